@@ -1,0 +1,1 @@
+"""Studies of coding agents, with evidence that a stranger can check."""

@@ -1,0 +1,1 @@
+"""Each agent CLI's command line, output and trace. Nothing here does I/O."""

@@ -1,0 +1,25 @@
+"""The failures that a user can meet, each with its exit code."""
+
+
+class SealrunError(Exception):
+    """A failure whose message names the cause and the fix."""
+
+    exit_code: int
+
+
+class EvidenceError(SealrunError):
+    """Stored evidence is missing, damaged or inconsistent."""
+
+    exit_code = 1
+
+
+class InputError(SealrunError):
+    """A command or a file that the user wrote cannot be used."""
+
+    exit_code = 2
+
+
+class NotReadyError(SealrunError):
+    """The engine, the store, a download or a key is not available."""
+
+    exit_code = 3

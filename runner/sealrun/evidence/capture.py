@@ -1,0 +1,74 @@
+"""What was observed of one container and of one model exchange."""
+
+from datetime import datetime
+from typing import Literal
+
+from sealrun.records import Digest, Record
+
+
+class Status(Record):
+    """The init's own account of the process. It exists only if the init lived to the end."""
+
+    # Null if the program could not be started. Death by signal N is 128 + N.
+    exit_code: int | None
+    seconds: float
+    # Why the init stopped the process: time ran out, it printed too much, or it stayed after its result.
+    stopped: Literal["deadline", "output", "lingered"] | None = None
+    start_error: str | None = None
+    # Bytes that were written past the output limit, and not kept.
+    stdout_dropped: int = 0
+    stderr_dropped: int = 0
+
+
+class Process(Record):
+    status: Status | None
+    out_of_memory: bool = False
+    # Why the engine could not create or start the container.
+    engine_error: str | None = None
+
+
+Refusal = Literal["path", "malformed", "model", "search", "allowance", "size"]
+
+# complete: the provider's response was read to its end (whatever its status).
+# refused: the gateway answered, and nothing was forwarded.  unreachable: no response head came.
+# cut: the provider broke off or fell silent.  abandoned: the actor hung up first.
+# open: the gateway died while the exchange was in progress.
+Ending = Literal["complete", "refused", "unreachable", "cut", "abandoned", "open"]
+
+
+class ExchangeHead(Record):
+    """An exchange without its bodies. Headers hold no credentials, and their names are in lower case."""
+
+    method: str
+    path: str
+    started: datetime
+    request_headers: dict[str, str]
+    status: int | None = None
+    response_headers: dict[str, str] = {}
+    first_byte_seconds: float | None = None
+    seconds: float | None = None
+    ending: Ending = "open"
+    refusal: Refusal | None = None
+    detail: str | None = None
+
+
+class Exchange(ExchangeHead):
+    request: Digest
+    response: Digest
+
+
+class Allowance(Record):
+    """The most that one call may ask of its provider. Null is no limit."""
+
+    requests: int | None = None
+    tokens: int | None = None
+
+
+class Usage(Record):
+    """`input` includes both cache counts, and `output` includes `reasoning`."""
+
+    input: int | None = None
+    cached_input: int | None = None
+    cache_write_input: int | None = None
+    output: int | None = None
+    reasoning: int | None = None

@@ -1,0 +1,1 @@
+"""The process that stands between an actor and its model."""

@@ -1,0 +1,1 @@
+"""What happens next, and every number, from a frozen study and its journals."""

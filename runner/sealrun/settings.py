@@ -1,0 +1,18 @@
+"""Settings of this machine, read from SEALRUN_* variables. None of them changes a score."""
+
+from pathlib import Path
+
+from platformdirs import user_cache_path, user_state_path
+from pydantic import Field
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SEALRUN_", env_ignore_empty=True, frozen=True)
+
+    store: str = "artifacts/store"
+    cache: Path = Field(default_factory=lambda: user_cache_path("sealrun"))
+    # Not under the cache or /tmp: after a crash it holds evidence that is not in the store yet.
+    scratch: Path = Field(default_factory=lambda: user_state_path("sealrun"))
+    # The image to pull as the base, or "build" to ask no registry.
+    base_image: str | None = None

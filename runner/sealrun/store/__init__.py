@@ -1,0 +1,1 @@
+"""Write-once storage: objects, packs and snapshots."""

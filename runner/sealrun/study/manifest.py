@@ -1,0 +1,107 @@
+"""The keys of study.yaml. Rules that span several keys are in `rules`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue, StringConstraints
+
+from sealrun.records import Record
+
+# Names become parts of ids and store keys.
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=100)]
+Text = Annotated[str, StringConstraints(min_length=1)]
+# Relative to the study's folder.
+StudyPath = Annotated[str, StringConstraints(min_length=1)]
+Command = Annotated[tuple[str, ...], Field(min_length=1)]
+Count = Annotated[int, Field(gt=0)]
+Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
+
+
+class Actor(Record):
+    """Every key is optional here, since an arm's keys complete the study's."""
+
+    cli: Literal["codex", "command"] | None = None
+    version: Text | None = None
+    model: Text | None = None
+    effort: Text | None = None
+    provider: Name | None = None
+    command: Command | None = None
+
+
+class Provider(Record):
+    base_url: Text | None = None
+    key_env: Text | None = None
+    script: StudyPath | None = None
+    # How long the provider may stay silent before the exchange counts as cut.
+    silence_seconds: Seconds = 300
+
+
+class Check(Record):
+    id: Name
+    file: Text | None = None
+    contains: Text | None = None
+    lacks: Text | None = None
+    response_contains: Text | None = None
+    run: Command | None = None
+    files: StudyPath | None = None
+    seconds: Seconds | None = None
+
+
+class Task(Record):
+    id: Name
+    prompt: Text | None = None
+    prompt_file: StudyPath | None = None
+    prompt_template: StudyPath | None = None
+    files: StudyPath | None = None
+    checks: tuple[Check, ...] = ()
+    cluster: Name | None = None
+
+
+class Arm(Record):
+    actor: Actor = Actor()
+    files: StudyPath | None = None
+
+
+class Profile(Record):
+    vars: dict[str, JsonValue] = {}
+    files: StudyPath | None = None
+
+
+class Schedule(Record):
+    seed: int = 1
+    concurrency: Annotated[int, Field(gt=0, le=256)] = 2
+
+
+class Limits(Record):
+    call_seconds: Seconds = 600
+    check_seconds: Seconds = 600
+    memory_mb: Annotated[int, Field(ge=32)] = 4096
+    processes: Annotated[int, Field(ge=16)] = 1024
+    # For each of stdout and stderr.
+    output_mb: Count = 1024
+    # For each of the workspace and HOME.
+    workspace_mb: Count = 20480
+    workspace_files: Count = 1_000_000
+    call_requests: Count = 1000
+    call_tokens: Count | None = None
+
+
+class Manifest(Record):
+    format: Literal[1]
+    name: Name
+    question: Text | None = None
+    actor: Actor = Actor()
+    providers: dict[Name, Provider] = {}
+    files: StudyPath | None = None
+    arms: Annotated[dict[Name, Arm], Field(min_length=1)]
+    baseline: Name | None = None
+    profiles: Annotated[dict[Name, Profile], Field(min_length=1)] = {"default": Profile()}
+    chain: bool = False
+    tasks: Annotated[tuple[Task, ...], Field(min_length=1)]
+    repetitions: Count = 1
+    schedule: Schedule = Schedule()
+    limits: Limits = Limits()
+    # Files and folders of the study that the freeze names only by salted commitment.
+    private: tuple[StudyPath, ...] = ()
+
+    def actor_of(self, arm: str) -> Actor:
+        return self.actor.model_copy(update={key: v for key, v in self.arms[arm].actor if v is not None})

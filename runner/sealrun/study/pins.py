@@ -1,0 +1,26 @@
+"""What the freeze records about the images and CLIs that were really used."""
+
+from typing import Literal
+
+from sealrun.records import Digest, Record
+
+
+class ImagePin(Record):
+    id: Digest
+    architecture: str
+    origin: Literal["pulled", "built"]
+    # For a pulled image, the name with its registry digest. For a built one, the recipe's name.
+    reference: str
+
+
+class ToolPin(Record):
+    cli: str
+    version: str
+    architecture: str
+    package: str
+    package_version: str
+    filename: str
+    package_digest: Digest
+    # The executable, relative to the folder that is mounted.
+    binary: str
+    binary_digest: Digest

@@ -1,0 +1,1 @@
+"""Runs a frozen study and records it."""

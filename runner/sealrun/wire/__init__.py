@@ -1,0 +1,1 @@
+"""The model providers' formats. Nothing here does I/O."""

@@ -1,0 +1,31 @@
+"""What every test shares: the rule for a missing engine, and an environment that reaches no outside host."""
+
+import os
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+from sealrun.errors import NotReadyError
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@cache
+def engine_problem():
+    from sealrun.runtime.engine import Engine
+
+    try:
+        Engine.connect().close()
+    except NotReadyError as error:
+        return str(error)
+    return None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("engine") and (problem := engine_problem()):
+        if os.environ.get("CI") == "true":
+            pytest.fail(f"CI needs a container engine: {problem}", pytrace=False)
+        pytest.skip(f"needs a container engine: {problem}")
