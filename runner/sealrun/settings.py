@@ -16,3 +16,7 @@ class Settings(BaseSettings):
     scratch: Path = Field(default_factory=lambda: user_state_path("sealrun"))
     # The image to pull as the base, or "build" to ask no registry.
     base_image: str | None = None
+    # Where the base image's packages come from when it is built.
+    debian_mirror: str = "http://deb.debian.org/debian"
+    # Where the CLIs' wheels come from: any index with Python's simple API.
+    package_index: str = "https://pypi.org/simple"

@@ -24,3 +24,5 @@ class ToolPin(Record):
     # The executable, relative to the folder that is mounted.
     binary: str
     binary_digest: Digest
+    # Of the names, modes and bytes of everything in that folder. Without it only the executable is checked.
+    folder_digest: Digest | None = None

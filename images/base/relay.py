@@ -1,0 +1,118 @@
+"""The init's event loop, and its relay from a loopback port to the gateway's socket.
+
+There are no threads: they would count against the actor's limit on processes.
+"""
+
+import _socket
+import select
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+CHUNK = 1 << 16
+# Further connections wait in the backlog, so that the init never runs out of files for its own work.
+MOST_CONNECTIONS = 256
+LONGEST_SLEEP = 3600
+
+
+class Loop:
+    def __init__(self) -> None:
+        self.poll = select.poll()
+        self.handlers: dict[int, Callable[[], None]] = {}
+
+    def watch(self, file: int, events: int, handler: "Callable[[], None]") -> None:
+        self.handlers[file] = handler
+        self.poll.register(file, events)
+
+    def forget(self, file: int) -> None:
+        if self.handlers.pop(file, None):
+            self.poll.unregister(file)
+
+    def turn(self, seconds: float) -> None:
+        for file, _ in self.poll.poll(min(max(seconds, 0), LONGEST_SLEEP) * 1000):
+            if handler := self.handlers.get(file):
+                handler()
+
+
+class Flow:
+    """One direction of a connection. It holds at most one chunk, so a slow reader slows the writer."""
+
+    def __init__(self, source: _socket.socket, sink: _socket.socket) -> None:
+        self.source = source
+        self.sink = sink
+        self.pending = b""
+        self.ended = False
+
+    def advance(self) -> None:
+        if self.ended:
+            return
+        try:
+            self.pending = self.pending or self.source.recv(CHUNK)
+            if self.pending:
+                self.pending = self.pending[self.sink.send(self.pending) :]
+            else:
+                self.ended = True
+                self.sink.shutdown(_socket.SHUT_WR)
+        except BlockingIOError:
+            return
+        except OSError:
+            self.pending, self.ended = b"", True
+
+
+class Relay:
+    def __init__(self, loop: Loop, port: int, path: str) -> None:
+        self.loop = loop
+        self.path = path
+        self.connections = 0
+        self.listener = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
+        # As bytes, the address needs no idna codec.
+        self.listener.bind((b"127.0.0.1", port))
+        self.listener.listen(1024)
+        self.listener.setblocking(False)
+        self.count(0)
+
+    def count(self, change: int) -> None:
+        self.connections += change
+        if self.connections < MOST_CONNECTIONS:
+            self.loop.watch(self.listener.fileno(), select.POLLIN, self.accept)
+        else:
+            self.loop.forget(self.listener.fileno())
+
+    def accept(self) -> None:
+        try:
+            file, _ = self.listener._accept()  # type: ignore[attr-defined]
+        except OSError:
+            return
+        actor = _socket.socket(fileno=file)
+        gateway = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        # Connecting must not block: a stuck gateway would hold up the deadline.
+        actor.setblocking(False)
+        gateway.setblocking(False)
+        try:
+            actor.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
+            gateway.connect(self.path)
+        except OSError:
+            actor.close()
+            gateway.close()
+            return
+        self.count(+1)
+        self.serve(Flow(actor, gateway), Flow(gateway, actor))
+
+    def serve(self, request: Flow, response: Flow) -> None:
+        request.advance()
+        response.advance()
+        # Once the gateway has hung up and its last byte is passed on, nothing more can be answered.
+        over = response.ended
+        for outgoing, incoming in ((request, response), (response, request)):
+            file = outgoing.source.fileno()
+            reading = 0 if outgoing.ended or outgoing.pending else select.POLLIN
+            events = reading | (select.POLLOUT if incoming.pending else 0)
+            if events and not over:
+                self.loop.watch(file, events, lambda: self.serve(request, response))
+            else:
+                self.loop.forget(file)
+        if over:
+            request.source.close()
+            response.source.close()
+            self.count(-1)

@@ -1,0 +1,68 @@
+"""What a container is given. The defaults give nothing: no network, capabilities, log or writable root."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+HOSTNAME = "sandbox"
+# For the containers that prepare a run and so belong to none.
+PROBE_LABELS = MappingProxyType({"sealrun.run": "freeze"})
+_NOTHING: Mapping[str, str] = MappingProxyType({})
+
+
+class Mount(NamedTuple):
+    source: Path
+    target: str
+    writable: bool = False
+
+
+class Container(NamedTuple):
+    image: str
+    argv: tuple[str, ...]
+    labels: Mapping[str, str]
+    user: tuple[int, int] = (0, 0)
+    env: Mapping[str, str] = _NOTHING
+    mounts: tuple[Mount, ...] = ()
+    # Target to mount options.
+    tmpfs: Mapping[str, str] = _NOTHING
+    capabilities: tuple[str, ...] = ()
+    memory_mb: int = 0
+    processes: int | None = None
+    writable_root: bool = False
+    logged: bool = False
+
+    def config(self) -> dict[str, Any]:
+        """The engine's request. docker-py's own builder would add the host's proxy variables."""
+        return {
+            "Image": self.image,
+            "Entrypoint": list(self.argv),
+            "Cmd": [],
+            "User": "{}:{}".format(*self.user),
+            "WorkingDir": "/",
+            "Env": [f"{key}={value}" for key, value in self.env.items()],
+            "Labels": dict(self.labels),
+            "Hostname": HOSTNAME,
+            "Healthcheck": {"Test": ["NONE"]},
+            # Unlike the network mode alone, this skips the engine's network set-up: half of a start.
+            "NetworkDisabled": True,
+            "HostConfig": {
+                "NetworkMode": "none",
+                "ReadonlyRootfs": not self.writable_root,
+                "CapDrop": ["ALL"],
+                "CapAdd": list(self.capabilities),
+                "SecurityOpt": ["no-new-privileges"],
+                # An engine's own defaults must not shift uids or put another process in PID 1.
+                "UsernsMode": "host",
+                "Init": False,
+                "LogConfig": {"Type": "json-file" if self.logged else "none"},
+                "Memory": self.memory_mb << 20,
+                "MemorySwap": self.memory_mb << 20,
+                "PidsLimit": self.processes,
+                "Tmpfs": dict(self.tmpfs),
+                "Mounts": [
+                    {"Type": "bind", "Source": str(source.absolute()), "Target": target, "ReadOnly": not rw}
+                    for source, target, rw in self.mounts
+                ],
+            },
+        }

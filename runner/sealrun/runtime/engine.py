@@ -1,0 +1,227 @@
+"""The container engine, behind one small interface. No other module imports docker."""
+
+import io
+import os
+import secrets
+import tarfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import docker
+from docker.context import ContextAPI
+from docker.errors import APIError, DockerException, NotFound
+from docker.utils import kwargs_from_env
+from urllib3.exceptions import HTTPError, ReadTimeoutError
+
+from sealrun.errors import NotReadyError
+from sealrun.records import Digest
+from sealrun.runtime.container import PROBE_LABELS, Container
+
+_THREADS = 256
+_REQUEST_SECONDS = 300
+# The errors of `requests` are OSErrors.
+_FAILURES = (DockerException, OSError, HTTPError)
+
+
+class Image(NamedTuple):
+    id: Digest
+    architecture: str
+    env: dict[str, str]
+    # Its names in registries, each with its digest there.
+    references: tuple[str, ...]
+
+
+class State(NamedTuple):
+    running: bool
+    exit_code: int
+    out_of_memory: bool
+    error: str | None
+
+
+class Engine:
+    """Thread-safe. Every method raises NotReadyError if the engine does not answer."""
+
+    def __init__(self, api: docker.APIClient) -> None:
+        self._api = api
+        self.architecture: str = api.version()["Arch"]
+
+    @classmethod
+    def connect(cls) -> Self:
+        """The engine that the `docker` command would use."""
+        where = os.environ.get("DOCKER_HOST") or "its default socket"
+        try:
+            address = _address()
+            where = address.get("base_url", where)
+            api = docker.APIClient(**address, timeout=_REQUEST_SECONDS, max_pool_size=_THREADS)
+            # As for the `docker` command, no proxy lies between us and a local engine.
+            api.trust_env = not api.base_url.startswith("http+docker://")
+            return cls(api)
+        except (*_FAILURES, ValueError) as error:
+            remedy = (
+                "Add yourself to the docker group (sudo usermod -aG docker $USER) and log in again."
+                if "Permission denied" in str(error)
+                else "Install and start Docker, or point DOCKER_HOST or `docker context use` at your engine."
+            )
+            raise NotReadyError(f"Cannot reach Docker at {where} ({_reason(error)}). {remedy}") from None
+
+    def close(self) -> None:
+        self._api.close()
+
+    def is_rootless(self) -> bool:
+        with _asking("describe itself"):
+            return "name=rootless" in (self._api.info().get("SecurityOptions") or [])
+
+    def image(self, name: str) -> Image | None:
+        with _asking(f"inspect the image {name}"):
+            try:
+                found = self._api.inspect_image(name)
+            except NotFound:
+                return None
+        variables = (entry.partition("=") for entry in (found.get("Config") or {}).get("Env") or [])
+        env = {key: value for key, _, value in variables}
+        return Image(found["Id"], found["Architecture"], env, tuple(found.get("RepoDigests") or ()))
+
+    def has_image(self, id: Digest) -> bool:
+        return self.image(id) is not None
+
+    def pull(self, name: str) -> str | None:
+        """Returns the complaint if the image cannot be pulled."""
+        try:
+            events = list(self._api.pull(name, stream=True, decode=True))
+        except _FAILURES as error:
+            return _reason(error)
+        return next((str(event["error"]) for event in events if "error" in event), None)
+
+    def load(self, archive: Path) -> str | None:
+        """Returns the complaint if the archive cannot be loaded."""
+        with _asking(f"load {archive}"), archive.open("rb") as file:
+            try:
+                events = list(self._api.load_image(file) or ())
+            except APIError as error:
+                return _reason(error)
+        return next((str(event["error"]) for event in events if "error" in event), None)
+
+    def remove_image(self, name: str) -> None:
+        with _asking(f"remove the image {name}"), suppress(NotFound):
+            self._api.remove_image(name)
+
+    def containers(self, labels: Mapping[str, str]) -> list[str]:
+        """The names of the containers, in any state, that have all these labels."""
+        wanted = [f"{key}={value}" for key, value in labels.items()]
+        with _asking("list containers"):
+            found = self._api.containers(all=True, filters={"label": wanted})
+        return sorted(name.lstrip("/") for container in found for name in (container["Names"] or [])[:1])
+
+    def start(self, name: str, container: Container) -> str | None:
+        """Create and start. Returns the engine's complaint if it refuses this container."""
+        with _asking(f"start the container {name}"):
+            try:
+                self._api.create_container_from_config(container.config(), name)
+                self._api.start(name)
+            except APIError as error:
+                return _reason(error)
+        return None
+
+    def wait(self, name: str, seconds: float) -> bool:
+        """True once the container is not running, or is gone. False if the time ran out first."""
+        with _asking(f"wait for the container {name}"), suppress(NotFound):
+            try:
+                self._api.wait(name, timeout=seconds)  # type: ignore[arg-type]
+            except OSError as error:
+                if error.args and isinstance(error.args[0], ReadTimeoutError):
+                    return False
+                raise
+        return True
+
+    def state(self, name: str) -> State | None:
+        with _asking(f"inspect the container {name}"):
+            try:
+                state = self._api.inspect_container(name)["State"]
+            except NotFound:
+                return None
+        return State(state["Running"], state["ExitCode"], state["OOMKilled"], state["Error"] or None)
+
+    def kill(self, name: str) -> None:
+        with _asking(f"kill the container {name}"), _unless_gone():
+            self._api.kill(name)
+
+    def remove(self, name: str) -> None:
+        with _asking(f"remove the container {name}"), _unless_gone():
+            self._api.remove_container(name, v=True, force=True)
+
+    def run(self, container: Container, seconds: float) -> tuple[bool, str]:
+        """Run one of sealrun's own commands and remove it: whether it succeeded, and its last words."""
+        name = probe_name()
+        try:
+            if complaint := self.start(name, container._replace(logged=True)):
+                return False, complaint
+            if not self.wait(name, seconds):
+                return False, f"it did not end within {seconds:g} s"
+            state = self.state(name)
+            with _asking(f"read the log of {name}"):
+                log = self._api.logs(name, tail=20).decode(errors="replace").strip()
+            return state is not None and state.exit_code == 0, log
+        finally:
+            self.remove(name)
+
+    def read_file(self, image: Digest, path: str) -> bytes | None:
+        """A small, regular file of an image, read without running anything."""
+        name = probe_name()
+        try:
+            with _asking(f"read {path} from the image {image}"), suppress(NotFound):
+                self._api.create_container_from_config(Container(image, ("-",), PROBE_LABELS).config(), name)
+                chunks, _ = self._api.get_archive(name, path)
+                with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
+                    member = archive.next()
+                    file = archive.extractfile(member) if member and member.isfile() else None
+                    return file.read() if file else None
+            return None
+        finally:
+            self.remove(name)
+
+
+def probe_name() -> str:
+    return f"sealrun-probe-{secrets.token_hex(8)}"
+
+
+def _address() -> dict[str, Any]:
+    if os.environ.get("DOCKER_HOST"):
+        return dict(kwargs_from_env())
+    name = os.environ.get("DOCKER_CONTEXT")
+    context = ContextAPI.get_context(name) if name else ContextAPI.get_current_context()
+    if context is None:
+        raise ValueError(f"the Docker context {name or 'in use'} does not exist")
+    if context.Name == "default":
+        return {}
+    return {"base_url": context.Host, "tls": context.TLSConfig or False}
+
+
+def _reason(error: BaseException) -> str:
+    """The engine's own words, or else the first cause under the HTTP client's wrappers."""
+    if isinstance(error, APIError):
+        return str(error.explanation or error)
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return str(getattr(error, "strerror", None) or error)
+
+
+@contextmanager
+def _asking(action: str) -> Iterator[None]:
+    try:
+        yield
+    except _FAILURES as error:
+        raise NotReadyError(
+            f"Docker could not {action} ({_reason(error)}). Check that `docker info` works, and run again."
+        ) from None
+
+
+@contextmanager
+def _unless_gone() -> Iterator[None]:
+    """404 is a container that is absent; 409 one that has stopped, or is being removed."""
+    try:
+        yield
+    except APIError as error:
+        if error.status_code not in (404, 409):
+            raise

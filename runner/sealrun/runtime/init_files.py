@@ -1,0 +1,70 @@
+"""The files that sealrun mounts into every call: the init with its own interpreter, hosts and passwd."""
+
+import os
+import shutil
+from pathlib import Path
+
+from sealrun import bundled
+from sealrun.errors import NotReadyError
+from sealrun.records import Digest, hex_of
+from sealrun.runtime.cache import key_of, locked, publish, publish_bytes, staging
+from sealrun.runtime.container import HOSTNAME, PROBE_LABELS, Container, Mount
+from sealrun.runtime.engine import Engine
+
+HOME = "/home/actor"
+INIT_FOLDER = "/.sealrun/init"
+# Through its own loader, so that it needs nothing from the image, not even a C library.
+INIT_ARGV = (
+    *(f"{INIT_FOLDER}/loader", "--inhibit-cache", "--library-path", f"{INIT_FOLDER}/lib"),
+    *(f"{INIT_FOLDER}/bin/python3", "-I", "-S", "-X", "utf8", f"{INIT_FOLDER}/init.pyc"),
+)
+# An image's variables are for the actor. These would reach the init's loader.
+INIT_ENV = {"LD_PRELOAD": "", "LD_AUDIT": "", "LC_ALL": "C"}
+_HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 ip6-localhost\n"
+
+
+def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
+    """Extracted from the base image once for each image and source of the init."""
+    sources = sorted((bundled.folder("images") / "base").glob("*.py"))
+    entry = cache / "init" / key_of(base.encode(), _HOSTS.encode(), *(path.read_bytes() for path in sources))
+    with locked(entry):
+        if (entry / "init.pyc").exists():
+            return entry
+        with staging(entry) as work:
+            # Copied, since the engine may not see the folder that sealrun is installed in.
+            for source in sources:
+                shutil.copyfile(source, work / source.name)
+            extract = Container(
+                base,
+                ("python3", "-I", "-S", "-B", "/.sealrun/extract.py", "/.sealrun/out"),
+                PROBE_LABELS,
+                user=(os.getuid(), os.getgid()),
+                mounts=(Mount(work, "/.sealrun", writable=True),),
+            )
+            succeeded, log = engine.run(extract, 300)
+            if not succeeded:
+                raise NotReadyError(
+                    f"Could not prepare the init from the base image:\n{log}\nThe image needs glibc and "
+                    f"Python 3.10 or newer, and the engine must see this machine's {cache} (SEALRUN_CACHE)."
+                )
+            (work / "out/hosts").write_text(_HOSTS)
+            (work / "out/hosts").chmod(0o644)
+            publish(work / "out", entry)
+    return entry
+
+
+def passwd_file(engine: Engine, cache: Path, image: Digest, user: tuple[int, int]) -> Path:
+    """The image's users, with the actor in place of whoever has its name or uid."""
+    uid, gid = user
+    entry = cache / "init" / f"passwd-{hex_of(image)[:16]}-{uid}-{gid}"
+    with locked(entry):
+        if not entry.exists():
+            lines = (engine.read_file(image, "/etc/passwd") or b"root:x:0:0::/root:/bin/sh").splitlines()
+            others = [
+                line
+                for line in lines
+                if line.split(b":")[2:3] != [b"%d" % uid] and not line.startswith(b"actor:")
+            ]
+            shell = "/bin/bash" if any(line.endswith(b":/bin/bash") for line in lines) else "/bin/sh"
+            publish_bytes(b"\n".join([*others, f"actor:x:{uid}:{gid}::{HOME}:{shell}\n".encode()]), entry)
+    return entry

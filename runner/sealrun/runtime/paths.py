@@ -1,0 +1,26 @@
+"""The files of one call on the host. images/base/init.py knows those in `io` by the same names."""
+
+from pathlib import Path
+
+
+class CallPaths:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        # The only part that is mounted, where the init alone can reach it.
+        self.io = root / "io"
+        self.job = self.io / "job"
+        self.stdin = self.io / "stdin"
+        self.stdout = self.io / "stdout"
+        self.stderr = self.io / "stderr"
+        self.started = self.io / "started"
+        self.status = self.io / "status"
+        self.out_of_memory = self.io / "out-of-memory"
+        self.socket = self.io / "sock"
+        self.spool = root / "spool"
+
+    def create(self) -> None:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.io.mkdir(exist_ok=True)
+        # The init is root without the power to override modes. `root` keeps other users out.
+        self.root.chmod(0o700)
+        self.io.chmod(0o777)

@@ -1,0 +1,244 @@
+"""Runs one call in a fresh container, under the init."""
+
+import marshal
+import os
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from sealrun.errors import NotReadyError
+from sealrun.evidence.capture import Process, Status
+from sealrun.records import Digest, Record, decode
+from sealrun.runtime.cache import sync, using_cache
+from sealrun.runtime.container import PROBE_LABELS, Container, Mount
+from sealrun.runtime.engine import Engine, State, probe_name
+from sealrun.runtime.image_build import PATH
+from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
+from sealrun.runtime.paths import CallPaths
+from sealrun.settings import Settings
+from sealrun.study.manifest import Limits
+from sealrun.study.pins import ImagePin
+
+TOOL_FOLDER = "/opt/cli"
+# How long a container may outlive its deadline, for the init to flush and leave.
+GRACE_SECONDS = 30.0
+_PRIVATE = "/.sealrun/private"
+_PROBE_SECONDS = 120
+_LONGEST_WAIT = 86400
+_EXIT_CAPTURE_FAILED = 74
+# The init was not run, found the call claimed, was killed, or went down with the engine.
+_EXITS_WITHOUT_FAULT = (0, 75, 137, 143, 255)
+
+
+class Job(Record):
+    name: str
+    labels: dict[str, str]
+    image: Digest
+    argv: Annotated[tuple[str, ...], Field(min_length=1)]
+    env: dict[str, str]
+    workdir: str = "/workspace"
+    workspace: Path
+    home: Path
+    tool: Path | None
+    gateway: bool
+    seconds: float
+    limits: Limits
+    # The actor is stopped if a JSON line with one of these types is its last for `linger_seconds`.
+    final_events: tuple[str, ...] = ()
+    linger_seconds: float = 5
+
+
+class Probed(NamedTuple):
+    process: Process
+    stdout: str
+    stderr: str
+
+
+class _Prepared(NamedTuple):
+    env: dict[str, str]
+    passwd: Path
+
+
+class Sandbox:
+    """Thread-safe. It keeps nothing about a call, so any process can wait for one that another started."""
+
+    def __init__(self, engine: Engine, settings: Settings, base: ImagePin) -> None:
+        if engine.is_rootless():
+            raise NotReadyError(
+                "This Docker engine is rootless, so the actor's uid could not write to its workspace. "
+                "Use an engine that runs as root (docker context use default)."
+            )
+        self.engine = engine
+        self.owner = (1000, 1000) if os.getuid() == 0 else None
+        self._user = self.owner or (os.getuid(), os.getgid())
+        self._cache = settings.cache
+        self._init = init_folder(engine, settings.cache, base.id)
+        self._images: dict[Digest, _Prepared] = {}
+        self._lock = threading.Lock()
+
+    def start(self, job: Job, paths: CallPaths) -> str | None:
+        """Returns the engine's complaint if this container cannot be created or started."""
+        image = self._prepare(job.image)
+        if image is None:
+            return f"No such image: {job.image}"
+        with _scratch(paths):
+            # The init of a call that was started before may be reading its job.
+            if not os.path.lexists(paths.started):
+                paths.job.write_bytes(self._instructions(job, image))
+                paths.job.chmod(0o644)
+                paths.stdin.chmod(0o644)
+        return self.engine.start(job.name, self._container(job, paths, image))
+
+    def wait(self, name: str, paths: CallPaths, seconds: float) -> Process:
+        """Wait until the container has stopped, and say what became of its process."""
+        try:
+            elapsed = max(0, time.time() - paths.started.lstat().st_mtime)
+        except FileNotFoundError:
+            elapsed = 0
+        # From here on the clock is the init's own, which stands still while the machine sleeps.
+        end = time.monotonic() + max(0, seconds - elapsed) + GRACE_SECONDS
+        while (left := end - time.monotonic()) > 0:
+            if self.engine.wait(name, min(left, _LONGEST_WAIT)):
+                return _process(paths, self.engine.state(name))
+        self.engine.kill(name)
+        if not self.engine.wait(name, 60):
+            raise NotReadyError(f"Docker cannot stop the container {name}. Restart it, and run again.")
+        return _process(paths, self.engine.state(name))
+
+    def remove(self, name: str) -> None:
+        self.engine.remove(name)
+
+    def probe(self, image: Digest, argv: tuple[str, ...], tool: Path | None = None) -> Probed:
+        """Run a short command just as an actor would be run, in an empty workspace."""
+        with using_cache(self._cache):
+            root = Path(tempfile.mkdtemp(prefix="probe-", dir=self._cache))
+        paths = CallPaths(root)
+        job = Job(
+            name=probe_name(),
+            labels=dict(PROBE_LABELS),
+            image=image,
+            argv=argv,
+            env={},
+            workspace=root / "workspace",
+            home=root / "home",
+            tool=tool,
+            gateway=False,
+            seconds=_PROBE_SECONDS,
+            limits=Limits(output_mb=1),
+        )
+        try:
+            with using_cache(self._cache):
+                paths.create()
+                paths.stdin.touch()
+                for folder in (job.workspace, job.home):
+                    folder.mkdir()
+                    os.chown(folder, *self._user)
+            if complaint := self.start(job, paths):
+                return Probed(Process(status=None, engine_error=complaint), "", "")
+            process = self.wait(job.name, paths, job.seconds)
+            return Probed(process, _text(paths.stdout), _text(paths.stderr))
+        finally:
+            self.remove(job.name)
+            shutil.rmtree(root, ignore_errors=True)
+
+    def _prepare(self, id: Digest) -> _Prepared | None:
+        with self._lock:
+            if id not in self._images and (image := self.engine.image(id)):
+                self._images[id] = _Prepared(image.env, passwd_file(self.engine, self._cache, id, self._user))
+            return self._images.get(id)
+
+    def _instructions(self, job: Job, image: _Prepared) -> bytes:
+        """The init's `Job`. Reading JSON would slow its start; version 4 of marshal dates from Python 3.4."""
+        env = {"PATH": PATH} | image.env | job.env | {"HOME": HOME}
+        fields = {
+            "argv": [argument.encode() for argument in job.argv],
+            "env": {key.encode(): value.encode() for key, value in env.items()},
+            "workdir": job.workdir.encode(),
+            "uid": self._user[0],
+            "gid": self._user[1],
+            "seconds": job.seconds,
+            "output_bytes": job.limits.output_mb << 20,
+            "gateway": job.gateway,
+            "final_events": list(job.final_events),
+            "linger_seconds": job.linger_seconds,
+        }
+        return marshal.dumps(fields, 4)
+
+    def _container(self, job: Job, paths: CallPaths, image: _Prepared) -> Container:
+        mounts = (
+            Mount(self._init, INIT_FOLDER),
+            Mount(self._init / "hosts", "/etc/hosts"),
+            Mount(image.passwd, "/etc/passwd"),
+            Mount(paths.io, f"{_PRIVATE}/io", writable=True),
+            Mount(job.workspace, job.workdir, writable=True),
+            Mount(job.home, HOME, writable=True),
+            *([Mount(job.tool, TOOL_FOLDER)] if job.tool else []),
+        )
+        return Container(
+            job.image,
+            INIT_ARGV,
+            job.labels,
+            env=INIT_ENV,
+            mounts=mounts,
+            # The actor may have the uid of the capture's owner, so a folder that only root can enter hides it.
+            # /tmp counts as memory that no kill frees, so it must not be able to take all of it.
+            tmpfs={_PRIVATE: "mode=700", "/tmp": f"exec,mode=1777,size={job.limits.memory_mb // 2}m"},
+            capabilities=("SETUID", "SETGID", "KILL"),
+            memory_mb=job.limits.memory_mb,
+            # One more for the init.
+            processes=job.limits.processes + 1,
+        )
+
+
+def fence(paths: CallPaths) -> bool:
+    """True: the actor has not started, and now never will from this folder. False: it may have started."""
+    with _scratch(paths):
+        paths.create()
+        try:
+            # The init's exclusive create fails on a link too, and a link shows who won.
+            paths.started.symlink_to("fenced")
+        except FileExistsError:
+            if not paths.started.is_symlink():
+                return False
+        sync(paths.io)
+    return True
+
+
+@contextmanager
+def _scratch(paths: CallPaths) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NotReadyError(
+            f"Cannot use the call's folder {paths.root} ({error}). Free some space, or check its owner."
+        ) from None
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8", errors="replace") if path.exists() else ""
+
+
+def _process(paths: CallPaths, state: State | None) -> Process:
+    with _scratch(paths):
+        out_of_memory = paths.out_of_memory.exists() or bool(state and state.out_of_memory)
+        if paths.status.exists():
+            status = decode(Status, paths.status.read_bytes(), str(paths.status))
+            return Process(status=status, out_of_memory=out_of_memory)
+    return Process(status=None, out_of_memory=out_of_memory, engine_error=_fault(state) if state else None)
+
+
+def _fault(state: State) -> str | None:
+    if state.error or state.exit_code in _EXITS_WITHOUT_FAULT:
+        return state.error
+    if state.exit_code == _EXIT_CAPTURE_FAILED:
+        return "The init could not write the call's capture. The disk under SEALRUN_SCRATCH may be full."
+    return (
+        f"The init ended with code {state.exit_code}. Delete `init` in sealrun's cache to have it made again."
+    )
