@@ -1,0 +1,156 @@
+"""The supervisor's handle on the gateway process."""
+
+import itertools
+import os
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Self, cast
+
+from sealrun.errors import NotReadyError
+from sealrun.gateway.routes import Live, Order, Outcome, Route
+from sealrun.gateway.spool import ask_to_close, is_held
+from sealrun.records import encode
+
+# Generous, since closing waits for the disk.
+_PATIENCE_SECONDS = 300
+# Keys are in the supervisor's environment, so the gateway gets only what Python and TLS need.
+_INHERITED = ("PYTHON", "SSL_CERT_", "LC_", "LANG", "HOME", "LD_LIBRARY_PATH", "DYLD_")
+
+
+class _Process:
+    """One gateway process, and the orders that it has not answered yet."""
+
+    def __init__(self, log: Path) -> None:
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with log.open("ab") as errors:
+            self.popen = subprocess.Popen(
+                [sys.executable, "-P", "-m", "sealrun.gateway.process"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env={name: value for name, value in os.environ.items() if name.startswith(_INHERITED)},
+                start_new_session=True,
+            )
+        self.spools: set[Path] = set()
+        self.ended = False
+        self._orders = cast(IO[bytes], self.popen.stdin)
+        self._numbers = itertools.count()
+        self._waiting: dict[int, Future[Outcome | None]] = {}
+        self._lock = threading.Lock()
+        self.listener = threading.Thread(target=self._listen, name="gateway", daemon=True)
+        self.listener.start()
+
+    def _listen(self) -> None:
+        with cast(IO[bytes], self.popen.stdout) as outcomes:
+            for line in outcomes:
+                # Python's start-up hooks may print before the gateway takes over the stream.
+                with suppress(ValueError):
+                    outcome = Outcome.model_validate_json(line)
+                    self._waiting.pop(outcome.number).set_result(outcome)
+        self.hang_up()
+        for waiting in self._waiting.values():
+            waiting.set_result(None)
+        self.popen.wait()
+
+    def ask(self, spool: Path, route: Route | None) -> Outcome | None:
+        """None if the process has gone."""
+        waiting: Future[Outcome | None] = Future()
+        with self._lock:
+            if self.ended:
+                return None
+            order = Order(number=next(self._numbers), spool=spool, route=route)
+            self._waiting[order.number] = waiting
+            with suppress(BrokenPipeError):
+                self._orders.write(encode(order) + b"\n")
+                self._orders.flush()
+        try:
+            return waiting.result(_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise NotReadyError(
+                f"The gateway (process {self.popen.pid}) does not answer. End it, then continue the run."
+            ) from None
+
+    def hang_up(self) -> None:
+        with self._lock, suppress(BrokenPipeError):
+            self.ended = True
+            self._orders.close()
+
+
+class Gateway:
+    """Thread-safe. Leaving the block does not end open calls: the process serves them out, then exits."""
+
+    def __init__(self, log: Path) -> None:
+        self._log = log
+        self._lock = threading.Lock()
+        self._process: _Process | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if process := self._process:
+            process.hang_up()
+            if not process.spools:
+                process.listener.join(5)
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.popen.pid if self._process else None
+
+    def start(self) -> None:
+        """Lets the process load while the caller does other work."""
+        self._running()
+
+    def _running(self) -> _Process:
+        with self._lock:
+            if self._process is None or self._process.ended:
+                try:
+                    self._process = _Process(self._log)
+                except OSError as error:
+                    raise NotReadyError(f"The gateway cannot be started: {error}.") from None
+            return self._process
+
+    def open(self, route: Route) -> None:
+        """Returns when the call's socket accepts."""
+        key = route.provider.key if isinstance(route.provider, Live) else None
+        if key and not (key.isascii() and key.isprintable()):
+            raise NotReadyError(
+                "The provider's key holds a line break or another character that HTTP cannot carry. "
+                "Set its variable again."
+            )
+        route = route.model_copy(update={name: v.absolute() for name, v in route if isinstance(v, Path)})
+        self.close(route.spool)
+        # A process may have died so recently that only this order shows it.
+        for _ in range(2):
+            process = self._running()
+            if outcome := process.ask(route.spool, route):
+                if outcome.error:
+                    raise NotReadyError(f"The gateway cannot open {route.spool.parent}: {outcome.error}.")
+                process.spools.add(route.spool)
+                return
+        raise NotReadyError(f"The gateway stops as soon as it starts. Its log is {self._log}.")
+
+    def close(self, spool: Path) -> None:
+        """Returns when the spool is final, whichever gateway held it, if any."""
+        spool = spool.absolute()
+        process = self._process
+        if process and spool in process.spools:
+            process.ask(spool, None)
+            process.spools.discard(spool)
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        try:
+            while is_held(spool):
+                if time.monotonic() > deadline:
+                    raise NotReadyError(
+                        f"An earlier gateway does not let go of {spool}. "
+                        "End the process `sealrun.gateway.process` that has it open, then continue the run."
+                    )
+                ask_to_close(spool)
+                time.sleep(0.02)
+        except OSError as error:
+            raise NotReadyError(f"{spool} cannot be closed: {error}. Make it writable again.") from None

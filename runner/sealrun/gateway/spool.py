@@ -1,0 +1,142 @@
+"""The folder in which one call's exchanges are written as they happen."""
+
+import fcntl
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from sealrun.evidence.capture import ExchangeHead
+from sealrun.records import encode
+
+_LOCK, _CLOSED, _STOP = "lock", "closed", "stop"
+
+
+class Spooled(NamedTuple):
+    head: ExchangeHead
+    request: Path
+    response: Path
+
+
+class Spool(NamedTuple):
+    exchanges: list[Spooled]
+    # False if a gateway took the call and did not record it to the end.
+    closed: bool
+
+
+def read_spool(spool: Path) -> Spool:
+    """The exchanges in the order of their requests. Tolerates a torn last write and an absent folder."""
+    # Read first: the marker vouches only for what was written before it.
+    closed = (spool / _CLOSED).exists()
+    heads = sorted(spool.glob("*.head"))
+    exchanges = []
+    for path in heads:
+        request, response = path.with_suffix(".request"), path.with_suffix(".response")
+        if (head := _latest_head(path)) and request.exists() and response.exists():
+            exchanges.append(Spooled(head, request, response))
+    never_held = not heads and not (spool / _LOCK).exists()
+    return Spool(exchanges, never_held or (closed and len(exchanges) == len(heads)))
+
+
+def _latest_head(path: Path) -> ExchangeHead | None:
+    for line in reversed(path.read_bytes().splitlines()):
+        with suppress(ValidationError):
+            return ExchangeHead.model_validate_json(line)
+    return None
+
+
+def is_held(spool: Path) -> bool:
+    """Whether a living gateway has this spool open."""
+    try:
+        with (spool / _LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
+
+
+def ask_to_close(spool: Path) -> None:
+    (spool / _STOP).touch()
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class SpoolWriteError(Exception):
+    """The spool cannot be written, so nothing more may pass."""
+
+
+class SpoolWriter:
+    """Holds a spool's lock from its creation until `close`. Both wait for the disk."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.failure: str | None = None
+        self._count = 0
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.glob("*.head")):
+            raise FileExistsError(f"{folder} already holds the exchanges of a call")
+        self._lock = (folder / _LOCK).open("ab")
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
+            (folder / _CLOSED).unlink(missing_ok=True)
+            (folder / _STOP).unlink(missing_ok=True)
+            # Without its lock file, a spool would read after a power cut as one that was never used.
+            _sync(folder)
+        except OSError:
+            self._lock.close()
+            raise
+
+    def is_unwanted(self) -> bool:
+        return os.path.exists(self.folder / _STOP) or not os.path.exists(self.folder / _LOCK)
+
+    def begin(self, head: ExchangeHead, request: bytes) -> "Entry":
+        self._count += 1
+        return Entry(self, self.folder / f"{self._count:08d}", head, request)
+
+    def append(self, path: Path, data: bytes) -> None:
+        """After one failure every write fails, so that no file has a gap in it."""
+        if self.failure is None:
+            try:
+                with path.open("ab") as file:
+                    file.write(data)
+                return
+            except OSError as error:
+                self.failure = error.strerror or str(error)
+        raise SpoolWriteError(self.failure)
+
+    def close(self) -> None:
+        with self._lock:
+            for path in self.folder.glob("*.*"):
+                _sync(path)
+            if self.failure is None:
+                (self.folder / _CLOSED).touch()
+            _sync(self.folder)
+
+
+class Entry:
+    """One exchange in a spool. Each change adds a whole head as a line, and the last whole line counts."""
+
+    def __init__(self, writer: SpoolWriter, stem: Path, head: ExchangeHead, request: bytes) -> None:
+        self._writer, self._stem, self.head = writer, stem, head
+        self.response = bytearray()
+        writer.append(stem.with_suffix(".request"), request)
+        self.add(b"")
+        self.update()
+
+    def add(self, data: bytes) -> None:
+        self._writer.append(self._stem.with_suffix(".response"), data)
+        self.response += data
+
+    def update(self, **fields: object) -> None:
+        self.head = self.head.model_copy(update=fields)
+        self._writer.append(self._stem.with_suffix(".head"), encode(self.head) + b"\n")

@@ -1,0 +1,34 @@
+"""The interface that each format's module has, and the list of those modules."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from sealrun.wire import chat, responses
+from sealrun.wire.messages import Draft, Reply, Request
+from sealrun.wire.values import Json
+
+
+class Format(Protocol):
+    # What follows the API's version in the address.
+    PATH: str
+
+    def key_headers(self, key: str) -> dict[str, str]: ...
+
+    def parse_request(self, body: Json) -> Request: ...
+
+    def parse_body(self, body: Json) -> Reply: ...
+
+    def parse_stream(self, payloads: Iterable[bytes]) -> Reply: ...
+
+    def render(self, draft: Draft, request: Request) -> list[bytes]:
+        """The body in pieces. A stream's last piece is its end marker."""
+
+    def render_error(self, status: int, code: str, message: str) -> bytes: ...
+
+
+FORMATS: tuple[Format, ...] = (responses, chat)
+
+
+def format_of(path: str) -> Format | None:
+    """`path` is as the actor sent it, with any query string."""
+    return next((each for each in FORMATS if path.partition("?")[0] == f"/v1{each.PATH}"), None)

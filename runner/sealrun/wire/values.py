@@ -1,0 +1,54 @@
+"""Typed access to JSON of unknown shape. A value of the wrong type reads as absent."""
+
+import json
+
+from sealrun.wire.messages import Message, Role
+
+Json = dict[str, object]
+
+
+def load(data: bytes) -> Json | None:
+    try:
+        value = json.loads(data.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def dump(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def at(value: object, *keys: str) -> object:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text(value: object, *keys: str) -> str | None:
+    found = at(value, *keys)
+    # JSON can hold a lone surrogate, which no record could store.
+    return found.encode(errors="replace").decode() if isinstance(found, str) else None
+
+
+def count(value: object, *keys: str) -> int | None:
+    found = at(value, *keys)
+    if isinstance(found, bool) or not isinstance(found, int | float):
+        return None
+    return int(found) if 0 <= found < 2**53 and found == int(found) else None
+
+
+def objects(value: object, *keys: str) -> list[Json]:
+    found = at(value, *keys)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def parts(content: object) -> list[str]:
+    """The texts of a content field, which is a string or a list of typed parts."""
+    found = [text(content), *(text(part, "text") or text(part, "refusal") for part in objects(content))]
+    return [part for part in found if part is not None]
+
+
+def messages(role: Role, content: object) -> list[Message]:
+    """A message with no text, such as an image, still takes its place in the conversation."""
+    return [Message(role=role, text=part, continues=i > 0) for i, part in enumerate(parts(content) or [""])]
