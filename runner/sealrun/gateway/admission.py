@@ -1,0 +1,45 @@
+"""Which requests of a call may go to its provider."""
+
+import re
+
+from sealrun.evidence.capture import ExchangeHead, Refusal
+from sealrun.gateway.provider import Question
+from sealrun.gateway.routes import Route
+from sealrun.wire.exchange import MAX_REQUEST_BYTES, read_request
+from sealrun.wire.formats import FORMATS, format_of
+
+_SEARCH = re.compile(r"web_search|web_fetch|browser_search|x_search")
+# Clients do not retry these, and do not take them for a bad key.
+_STATUS: dict[Refusal, int] = {"path": 404, "size": 413}
+
+
+class RefusedError(Exception):
+    def __init__(self, refusal: Refusal, reason: str) -> None:
+        super().__init__(f"sealrun refused this request: {reason}.")
+        self.refusal = refusal
+        self.status = _STATUS.get(refusal, 400)
+
+
+def admit(route: Route, head: ExchangeHead, body: bytes, requests: int, tokens: int) -> Question:
+    """`requests` and `tokens` are what the call has used so far."""
+    wire_format = format_of(head.path)
+    if wire_format is None or head.method != "POST":
+        paths = " and ".join(f"/v1{each.PATH}" for each in FORMATS)
+        raise RefusedError("path", f"only POST to {paths} is served")
+    if len(body) > MAX_REQUEST_BYTES:
+        raise RefusedError("size", f"it is larger than {MAX_REQUEST_BYTES // 2**20} MiB")
+    request = read_request(head, body)
+    if request is None:
+        raise RefusedError("malformed", "its body is not a JSON object, plain or in gzip, deflate or zstd")
+    if route.model is not None and request.model != route.model:
+        asked = repr(request.model[:200]) if request.model else "none"
+        raise RefusedError("model", f"the study's model is {route.model!r}, and it names {asked}")
+    if any(map(_SEARCH.search, request.provider_tools)):
+        raise RefusedError("search", "it lets the provider search the web; turn that off in the actor")
+    for unit, used, most in (
+        ("requests", requests, route.allowance.requests),
+        ("tokens", tokens, route.allowance.tokens),
+    ):
+        if most is not None and used >= most:
+            raise RefusedError("allowance", f"the call has used {used} {unit}, and is allowed {most}")
+    return Question(head, body, wire_format, request)

@@ -1,0 +1,99 @@
+"""One call's socket and spool, from opening to closing."""
+
+import asyncio
+import logging
+import os
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from aiohttp import web
+
+from sealrun.gateway.live import LiveProvider
+from sealrun.gateway.provider import Provider
+from sealrun.gateway.proxy import Proxy
+from sealrun.gateway.routes import Live, Route
+from sealrun.gateway.scripted import ScriptedProvider
+from sealrun.gateway.spool import SpoolWriter
+
+_POLL_SECONDS = 0.1
+_log = logging.getLogger(__name__)
+
+
+class Call:
+    def __init__(self, route: Route) -> None:
+        self._route = route
+        self._started_at: float | None = None
+        self.orphaned_at: float | None = None
+        self.ending = asyncio.Event()
+
+    async def open(self) -> None:
+        route = self._route
+        provider: Provider = (
+            LiveProvider(route.provider)
+            if isinstance(route.provider, Live)
+            else ScriptedProvider(route.provider.script)
+        )
+        self._spool = await asyncio.to_thread(SpoolWriter, route.spool)
+        self._proxy = Proxy(route, provider, self._spool)
+        self._server = web.Server(
+            self._proxy.handle, handler_cancellation=True, access_log=None, auto_decompress=False
+        )
+        try:
+            loop = asyncio.get_running_loop()
+            self._listener = await loop.create_unix_server(self._server, sock=_bound(route.socket))
+        except OSError:
+            await asyncio.to_thread(self._spool.close)
+            raise
+
+    async def serve(self) -> None:
+        """Returns when the call is over and its spool is final."""
+        while not self.ending.is_set() and not self._is_over():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.ending.wait(), _POLL_SECONDS)
+        self._listener.close()
+        with suppress(OSError):
+            self._route.socket.unlink()
+        await self._proxy.stop()
+        for connection in self._server.connections:
+            connection.force_close()
+        if self._spool.failure:
+            _log.error("%s could not be written: %s", self._route.spool, self._spool.failure)
+        try:
+            await asyncio.to_thread(self._spool.close)
+        except OSError as error:
+            _log.error("%s could not be closed: %s", self._route.spool, error)
+
+    def _is_over(self) -> bool:
+        route, moment = self._route, time.monotonic()
+        # Asked first, so that a file that appears between the two looks is not taken for a dangling link.
+        claimed = os.path.lexists(route.started_file)
+        if self._started_at is None and os.path.exists(route.started_file):
+            self._started_at = moment
+        if self._spool.is_unwanted():
+            return True
+        if self.orphaned_at is None:
+            return False
+        if os.path.exists(route.status_file):
+            return True
+        if self._started_at is None:
+            return claimed or moment > self.orphaned_at + route.grace_seconds
+        return moment > self._started_at + route.seconds + route.grace_seconds
+
+
+def _bound(path: Path) -> socket.socket:
+    """Binds from within the folder, since a socket's address holds only about 100 bytes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        os.chdir(path.parent)
+        listener.bind(path.name)
+        path.chmod(0o666)
+    except OSError:
+        listener.close()
+        raise
+    finally:
+        os.chdir("/")
+    return listener

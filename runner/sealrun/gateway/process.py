@@ -1,0 +1,77 @@
+"""The gateway's main program. It obeys its supervisor's pipe, and outlives it until open calls end."""
+
+import asyncio
+import logging
+import os
+import resource
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from sealrun.gateway.call import Call
+from sealrun.gateway.routes import Order, Outcome
+from sealrun.records import encode
+
+_MAX_ORDER_BYTES = 2**30
+
+
+class Switchboard:
+    def __init__(self, outcomes: int) -> None:
+        self._outcomes = outcomes
+        self._calls: dict[Path, tuple[Call, asyncio.Task[None]]] = {}
+        self._obeying: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        orders = asyncio.StreamReader(limit=_MAX_ORDER_BYTES)
+        loop = asyncio.get_running_loop()
+        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(orders), sys.stdin)
+        # A line with no end is from a supervisor that died while writing it.
+        while (line := await orders.readline()).endswith(b"\n"):
+            task = asyncio.create_task(self._obey(Order.model_validate_json(line)))
+            self._obeying.add(task)
+            task.add_done_callback(self._obeying.discard)
+        await asyncio.gather(*self._obeying)
+        os.close(self._outcomes)
+        for call, _ in self._calls.values():
+            call.orphaned_at = time.monotonic()
+        await asyncio.gather(*(serving for _, serving in self._calls.values()))
+
+    async def _obey(self, order: Order) -> None:
+        error = None
+        if order.route:
+            call = Call(order.route)
+            try:
+                await call.open()
+                self._calls[order.spool] = call, asyncio.create_task(call.serve())
+            except OSError as failure:
+                error = str(failure)
+            except ValueError:
+                error = "the provider's base_url is not a valid address"
+        elif order.spool in self._calls:
+            call, serving = self._calls.pop(order.spool)
+            call.ending.set()
+            await serving
+        with suppress(BrokenPipeError):
+            os.write(self._outcomes, b"\n" + encode(Outcome(number=order.number, error=error)) + b"\n")
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    # Each call needs several descriptors, and the usual soft limit is as low as 256.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    # Whatever a library prints goes to the log, and not to the supervisor.
+    outcomes = os.dup(1)
+    os.dup2(2, 1)
+    os.chdir("/")
+    asyncio.run(Switchboard(outcomes).run())
+
+
+if __name__ == "__main__":
+    main()

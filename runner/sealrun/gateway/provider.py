@@ -1,0 +1,41 @@
+"""What the gateway needs of a provider, of whichever kind."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from typing import NamedTuple, Protocol
+
+from sealrun.evidence.capture import ExchangeHead
+from sealrun.wire.formats import Format
+from sealrun.wire.messages import Request
+
+
+class Question(NamedTuple):
+    """A request that the gateway has admitted and recorded."""
+
+    head: ExchangeHead
+    body: bytes
+    format: Format
+    request: Request
+
+
+class Answer(NamedTuple):
+    """A response as it begins. Nothing in it is secret."""
+
+    status: int
+    headers: dict[str, str]
+    chunks: AsyncIterator[bytes]
+
+
+class BrokenOffError(Exception):
+    """The provider gave no response, or did not end it."""
+
+
+class Provider(Protocol):
+    def ask(self, question: Question) -> AbstractAsyncContextManager[Answer]: ...
+
+
+async def chunks_of(*pieces: bytes, then: BrokenOffError | None = None) -> AsyncIterator[bytes]:
+    for piece in pieces:
+        yield piece
+    if then:
+        raise then
