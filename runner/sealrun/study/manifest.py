@@ -7,13 +7,17 @@ from pydantic import Field, JsonValue, StringConstraints
 from sealrun.records import Record
 
 # Names become parts of ids and store keys.
-Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$", max_length=100)]
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$"
+Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN, max_length=100)]
 Text = Annotated[str, StringConstraints(min_length=1)]
 # Relative to the study's folder.
 StudyPath = Annotated[str, StringConstraints(min_length=1)]
 Command = Annotated[tuple[str, ...], Field(min_length=1)]
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
+
+# For each `cli`, the keys of an actor that mean nothing to it.
+FOREIGN_KEYS = {"codex": ("command",), "command": ("version", "effort")}
 
 
 class Actor(Record):
@@ -62,7 +66,7 @@ class Arm(Record):
 
 
 class Profile(Record):
-    vars: dict[str, JsonValue] = {}
+    vars: dict[str, JsonValue] = Field(default={})
     files: StudyPath | None = None
 
 
@@ -90,11 +94,11 @@ class Manifest(Record):
     name: Name
     question: Text | None = None
     actor: Actor = Actor()
-    providers: dict[Name, Provider] = {}
+    providers: dict[Name, Provider] = Field(default={})
     files: StudyPath | None = None
     arms: Annotated[dict[Name, Arm], Field(min_length=1)]
     baseline: Name | None = None
-    profiles: Annotated[dict[Name, Profile], Field(min_length=1)] = {"default": Profile()}
+    profiles: dict[Name, Profile] = Field(default={"default": Profile()}, min_length=1)
     chain: bool = False
     tasks: Annotated[tuple[Task, ...], Field(min_length=1)]
     repetitions: Count = 1
@@ -104,4 +108,6 @@ class Manifest(Record):
     private: tuple[StudyPath, ...] = ()
 
     def actor_of(self, arm: str) -> Actor:
-        return self.actor.model_copy(update={key: v for key, v in self.arms[arm].actor if v is not None})
+        """The arm's keys over the study's, less those that were meant for another `cli`."""
+        actor = self.actor.model_copy(update={key: v for key, v in self.arms[arm].actor if v is not None})
+        return actor.model_copy(update=dict.fromkeys(FOREIGN_KEYS[actor.cli] if actor.cli else ()))

@@ -1,0 +1,69 @@
+"""Answers questions about the annotations of pydantic models, so that no key is listed twice."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel, JsonValue
+from pydantic.fields import FieldInfo
+
+Form = Literal["model", "mapping", "list", "any", "scalar"]
+
+
+def bare(annotation: Any) -> Any:
+    return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+
+
+def choices(annotation: Any) -> list[Any]:
+    """The members of a union, or the annotation alone."""
+    if get_origin(bare(annotation)) in (Union, UnionType):
+        return [choice for member in get_args(bare(annotation)) for choice in choices(member)]
+    return [annotation]
+
+
+def allows_none(annotation: Any) -> bool:
+    return NoneType in choices(annotation)
+
+
+def form(annotation: Any) -> Form:
+    kind = bare(annotation)
+    if kind is JsonValue or kind is Any:
+        return "any"
+    if get_origin(kind) in (dict, Mapping):
+        return "mapping"
+    if get_origin(kind) in (tuple, list, Sequence):
+        return "list"
+    return "model" if isinstance(kind, type) and issubclass(kind, BaseModel) else "scalar"
+
+
+def item_type(annotation: Any) -> Any:
+    """What a list holds, or a mapping's values."""
+    return get_args(bare(annotation))[1 if form(annotation) == "mapping" else 0]
+
+
+@cache
+def fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
+    """By the key that a user writes."""
+    # Records defer their build, and forward references are unresolved until it is done.
+    model.model_rebuild()
+    return {info.alias or name: info for name, info in model.model_fields.items()}
+
+
+@cache
+def homes(model: type[BaseModel]) -> dict[str, list[str]]:
+    """For each key at any depth, the parents that it may have, such as `tasks[].checks[]`."""
+    found: dict[str, list[str]] = {}
+    for key, parent in _keys(model, "", ()):
+        found.setdefault(key, []).append(parent)
+    return {key: sorted(dict.fromkeys(parents), key=len) for key, parents in found.items()}
+
+
+def _keys(annotation: Any, path: str, above: tuple[Any, ...]) -> Iterator[tuple[str, str]]:
+    for choice in choices(annotation):
+        if form(choice) == "model" and bare(choice) not in above:
+            for key, info in fields(bare(choice)).items():
+                yield key, path
+                yield from _keys(info.annotation, f"{path}.{key}".lstrip("."), (*above, bare(choice)))
+        elif form(choice) in ("list", "mapping"):
+            yield from _keys(item_type(choice), path + ("[]" if form(choice) == "list" else ".NAME"), above)

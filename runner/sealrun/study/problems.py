@@ -1,0 +1,61 @@
+"""A fault in a file that the user wrote, and the one way in which faults are shown."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sealrun.errors import InputError
+
+MAX_SHOWN = 100
+
+
+class Problem(NamedTuple):
+    file: str
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}"
+
+
+class ProblemsError(InputError):
+    """Every problem that was found, one to a line, by file and then by line."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        # An alias or an inherited key meets the same fault several times.
+        unique = list(dict.fromkeys(problems))
+        files = list(dict.fromkeys(problem.file for problem in unique))
+        self.problems = sorted(unique, key=lambda problem: (files.index(problem.file), problem.line))
+        lines = [str(problem) for problem in self.problems[:MAX_SHOWN]]
+        if len(unique) > MAX_SHOWN:
+            lines.append(f"And {len(unique) - MAX_SHOWN} more problems.")
+        super().__init__("\n".join(lines))
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    folded = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word[:200].lower(), folded, n=1, cutoff=cutoff)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """The likely fix for a word that had to be one of `choices`."""
+    names = list(choices)
+    if match := nearest(word, names):
+        return f"Did you mean `{match}`?"
+    return otherwise or f"Use one of: {', '.join(names[:30])}."
+
+
+def looks_like_key(text: str) -> bool:
+    unbroken = re.findall(r"[A-Za-z0-9]{20,}", text)
+    return bool(re.search(r"\bsk-[\w-]{12}", text)) or any(re.search(r"\d", run) for run in unbroken)
+
+
+def shown(text: str) -> str:
+    """The user's own text, fit for a message: one short line, and never a pasted key."""
+    text = text[:200]
+    if looks_like_key(text):
+        return "(not shown, as it looks like a key)"
+    printable = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return f"`{printable}`" if len(printable) <= 80 else f"`{printable[:77]}...`"

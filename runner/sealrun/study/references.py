@@ -1,0 +1,48 @@
+"""Lists the files and folders that a manifest names, each with its role."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from sealrun.study.document import Place
+from sealrun.study.manifest import Manifest
+
+Role = Literal["study", "profile", "arm", "task", "hidden", "prompt", "template", "script"]
+# The roles of folders that are laid in a workspace.
+WORKSPACE_ROLES: tuple[Role, ...] = ("study", "profile", "arm", "task")
+
+
+class Reference(NamedTuple):
+    role: Role
+    # As written in the manifest.
+    path: str
+    place: Place
+
+    @property
+    def is_folder(self) -> bool:
+        return self.role == "hidden" or self.role in WORKSPACE_ROLES
+
+
+def references(manifest: Manifest) -> list[Reference]:
+    return [Reference(role, path, place) for role, path, place in _slots(manifest) if path]
+
+
+def rendered_for(manifest: Manifest, profile: str) -> list[Reference]:
+    """The prompt templates, and the folders whose *.j2 files are rendered with this profile's variables."""
+    own = ("profiles", profile, "files")
+    return [ref for ref in references(manifest) if ref.role in ("template", "arm") or ref.place == own]
+
+
+def _slots(manifest: Manifest) -> Iterator[tuple[Role, str | None, Place]]:
+    yield "study", manifest.files, ("files",)
+    for name, provider in manifest.providers.items():
+        yield "script", provider.script, ("providers", name, "script")
+    for name, profile in manifest.profiles.items():
+        yield "profile", profile.files, ("profiles", name, "files")
+    for name, arm in manifest.arms.items():
+        yield "arm", arm.files, ("arms", name, "files")
+    for index, task in enumerate(manifest.tasks):
+        yield "prompt", task.prompt_file, ("tasks", index, "prompt_file")
+        yield "template", task.prompt_template, ("tasks", index, "prompt_template")
+        yield "task", task.files, ("tasks", index, "files")
+        for number, check in enumerate(task.checks):
+            yield "hidden", check.files, ("tasks", index, "checks", number, "files")

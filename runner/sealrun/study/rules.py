@@ -1,0 +1,183 @@
+"""The rules of a manifest that span several keys. They read no file."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
+
+from sealrun.records import Record
+from sealrun.study.document import Document, Place
+from sealrun.study.manifest import FOREIGN_KEYS, Check, Manifest, Provider, Task
+from sealrun.study.problems import looks_like_key, shown, suggest
+
+MAX_EPISODES = 100_000
+
+_REQUIRED = {"codex": ("version", "model", "provider"), "command": ("command",)}
+_EXAMPLES = {"version": "0.162.0", "model": "gpt-5.5", "provider": "main", "command": "[sh, agent.sh]"}
+_EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
+_CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run"}
+
+
+def check_rules(manifest: Manifest, document: Document) -> None:
+    _size(manifest, document)
+    _distinct(document, "arm", ((("arms", name), name) for name in manifest.arms))
+    _distinct(document, "profile", ((("profiles", name), name) for name in manifest.profiles))
+    _distinct(document, "task", ((("tasks", n, "id"), task.id) for n, task in enumerate(manifest.tasks)))
+    if manifest.baseline and manifest.arms and manifest.baseline not in manifest.arms:
+        fix = suggest(manifest.baseline, manifest.arms)
+        document.report(("baseline",), f"the baseline {shown(manifest.baseline)} is not an arm. {fix}")
+    _actors(manifest, document)
+    for name, provider in manifest.providers.items():
+        _provider(provider, document, ("providers", name))
+    for index, task in enumerate(manifest.tasks):
+        _task(task, document, ("tasks", index))
+
+
+def _size(manifest: Manifest, document: Document) -> None:
+    planned = len(manifest.profiles) * len(manifest.arms) * len(manifest.tasks) * manifest.repetitions
+    if planned > MAX_EPISODES:
+        message = f"the study plans {planned:,} episodes, over the limit of {MAX_EPISODES:,}."
+        document.report(("repetitions",), f"{message} Lower `repetitions`, or split the study.")
+
+
+def _distinct(document: Document, noun: str, names: Iterable[tuple[Place, str]]) -> None:
+    # Names end up in file names, and some file systems ignore case.
+    seen: dict[str, tuple[Place, str]] = {}
+    for place, name in names:
+        first, spelling = seen.setdefault(name.lower(), (place, name))
+        if name and first != place:
+            case = "" if name == spelling else " (case does not count)"
+            where = f"first on line {document.line(first)}{case}"
+            document.report(place, f"duplicate {noun} {shown(name)}, {where}. Rename one.")
+
+
+def _given(record: Record, key: str, document: Document, place: Place) -> bool:
+    """A value that was rejected still shows what the author meant to give."""
+    return getattr(record, key) is not None or not document.sound((*place, key))
+
+
+def _one_of(record: Record, keys: tuple[str, ...], document: Document, place: Place, label: str) -> None:
+    usable = [key for key in keys if getattr(record, key) is not None]
+    if len(usable) > 1:
+        both = " and ".join(f"`{key}`" for key in usable)
+        document.report((*place, usable[1]), f"{label} has {both}. Keep only one.")
+    elif not any(_given(record, key, document, place) for key in keys):
+        document.report(place, f"{label} has none of {', '.join(f'`{key}`' for key in keys)}. Add one.")
+
+
+def _actors(manifest: Manifest, document: Document) -> None:
+    arms = list(manifest.arms)
+    merged = [manifest.actor_of(arm).cli for arm in arms]
+    _written_actor(manifest, document, None, [manifest.actor.cli, *merged])
+    lacking: dict[str, list[str]] = {}
+    for arm, cli in zip(arms, merged, strict=True):
+        _written_actor(manifest, document, arm, [cli])
+        if not document.sound(("arms", arm, "actor", "cli")):
+            continue
+        for key in _REQUIRED[cli] if cli else ("cli",):
+            own = _given(manifest.actor_of(arm), key, document, ("arms", arm, "actor"))
+            if not own and document.sound(("actor", key)):
+                lacking.setdefault(key, []).append(arm)
+    for key, names in lacking.items():
+        fix = f"Add it, as in `{key}: {_EXAMPLES.get(key, 'codex')}`."
+        if len(names) == len(arms) and (len(arms) > 1 or not manifest.arms[names[0]].actor.cli):
+            document.report(("actor",), f"`actor` has no `{key}`. {fix}")
+            continue
+        for arm in names:
+            document.report(("arms", arm, "actor"), f"the actor of arm {shown(arm)} has no `{key}`. {fix}")
+
+
+def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis: list[str | None]) -> None:
+    """Judges the keys of one `actor` mapping, which serve actors of the kinds in `clis`."""
+    actor = manifest.actor if arm is None else manifest.arms[arm].actor
+    place: Place = ("actor",) if arm is None else ("arms", arm, "actor")
+    kinds = [cli for cli in clis if cli]
+    unused = [key for key, value in actor if value and kinds and all(key in FOREIGN_KEYS[k] for k in kinds)]
+    for key in unused if document.sound((*place, "cli")) else ():
+        document.report((*place, key), f"a `{kinds[0]}` actor takes no `{key}`. Remove it, or change `cli`.")
+    if actor.version and "version" not in unused and not _EXACT_VERSION.fullmatch(actor.version):
+        example = f"{actor.version}.0" if re.fullmatch(r"\d+\.\d+", actor.version) else _EXAMPLES["version"]
+        message = f"{shown(actor.version)} is not an exact version. Write all three parts, as in {example}."
+        document.report((*place, "version"), message)
+    known = manifest.providers or document.sound(("providers",))
+    if actor.provider and known and actor.provider not in manifest.providers:
+        fix = suggest(actor.provider, manifest.providers, "Declare it under `providers`.")
+        document.report((*place, "provider"), f"there is no provider {shown(actor.provider)}. {fix}")
+    for key in ("model", "effort"):
+        if not (getattr(actor, key) or "").isprintable():
+            document.report((*place, key), f"`{key}` holds a control character. Write it on one line.")
+    _command(actor.command, document, (*place, "command"))
+
+
+def _command(words: tuple[str, ...] | None, document: Document, place: Place) -> None:
+    if not words or not document.sound(place):
+        return
+    if any("\0" in word for word in words):
+        document.report(place, "a command cannot hold a NUL character. Remove it.")
+    if not words[0].strip():
+        document.report(place, "the command's first item is empty. Name the program there.")
+    elif len(words) == 1 and " " in words[0]:
+        fix = "Put commas between the words, or use [sh, -c, ...]."
+        document.warn(place, f"{shown(words[0])} is taken as the name of one program. {fix}")
+
+
+def _provider(provider: Provider, document: Document, place: Place) -> None:
+    _one_of(provider, ("base_url", "script"), document, place, f"provider {shown(str(place[-1]))}")
+    if provider.base_url and (fault := _url_fault(provider.base_url)):
+        document.report((*place, "base_url"), f"`base_url` {fault}")
+    if provider.key_env is None:
+        return
+    # The value is never shown: the usual mistake is to paste the key itself.
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", provider.key_env) or looks_like_key(provider.key_env):
+        fix = "Write a name such as OPENAI_API_KEY, with no $, and export the key under that name."
+        document.report((*place, "key_env"), f"`key_env` is not the name of a variable. {fix}")
+    elif provider.script and not provider.base_url:
+        document.report((*place, "key_env"), "a scripted provider takes no key. Remove `key_env`.")
+
+
+def _url_fault(url: str) -> str | None:
+    malformed = "is not an http or https address. Write it as https://api.openai.com/v1."
+    try:
+        parts = urlsplit(url)
+        port = parts.port
+    except ValueError:
+        return malformed
+    if "@" in parts.netloc or "?" in url or "#" in url:
+        return "cannot hold credentials, a query or a fragment. Remove them, and name the key with `key_env`."
+    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0:
+        return malformed
+    return malformed if " " in url or not url.isprintable() else None
+
+
+def _task(task: Task, document: Document, place: Place) -> None:
+    label = f"task {shown(task.id)}" if task.id else "this task"
+    _one_of(task, ("prompt", "prompt_file", "prompt_template"), document, place, label)
+    if not task.checks and document.sound((*place, "checks")):
+        fix = "Add `checks`, such as [{id: said, response_contains: done}]."
+        document.report(place, f"nothing judges {label}. {fix}")
+    _distinct(document, "check", (((*place, "checks", n, "id"), c.id) for n, c in enumerate(task.checks)))
+    for index, check in enumerate(task.checks):
+        _check(check, document, (*place, "checks", index))
+
+
+def _check(check: Check, document: Document, place: Place) -> None:
+    label = f"check {shown(check.id)}" if check.id else "this check"
+    orphans = [
+        key
+        for key, needed in _CHECK_NEEDS.items()
+        if getattr(check, key) is not None and not _given(check, needed, document, place)
+    ]
+    for key in orphans:
+        other = {"contains": "use `response_contains`", "files": "use `file`"}.get(key, f"remove `{key}`")
+        document.report((*place, key), f"`{key}` needs `{_CHECK_NEEDS[key]}`. Add that, or {other}.")
+    if not orphans:
+        _one_of(check, ("file", "response_contains", "run"), document, place, label)
+    for key in ("contains", "lacks"):
+        if key in check.model_fields_set and not _given(check, key, document, place):
+            document.warn((*place, key), f'`{key}: null` checks nothing. Write "null" to look for that word.')
+    if check.file is not None:
+        path = PurePosixPath(check.file)
+        if path.is_absolute() or not path.parts or ".." in path.parts or "\0" in check.file:
+            message = f"{shown(check.file)} is not a path inside the workspace. Write one like out/a.txt."
+            document.report((*place, "file"), message)
+    _command(check.run, document, (*place, "run"))
