@@ -59,7 +59,7 @@ def _folder(study: "Study", ref: Reference, surveyor: Surveyor, writer: ObjectWr
         return take_snapshot(writer, survey.root, allowed, exclude=survey.left_out.keys(), authored=True)
     except TooLargeError as error:
         fix = "Trim the folder, or raise `workspace_mb` or `workspace_files` under `limits`."
-        raise TooLargeError(f"The study's folder `{ref.path}` is too large. {error} {fix}") from None
+        raise TooLargeError(f"{error} {fix}") from None
 
 
 def changed_files(before: Inputs, after: Inputs, objects: ObjectReader) -> list[str]:

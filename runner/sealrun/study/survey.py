@@ -109,7 +109,7 @@ class Surveyor:
             listings[folder] = [Path(entry.path) for entry in entries]
             for entry, path in zip(entries, listings[folder], strict=True):
                 is_folder = entry.is_dir(follow_symlinks=False)
-                if (identity := _identity(path)) in barred:
+                if (identity := _identity(path)) in barred and real(path) != root:
                     survey.left_out[path] = barred[identity]
                 elif is_folder and self._is_generated(path):
                     survey.left_out[path] = None

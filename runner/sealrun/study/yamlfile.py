@@ -1,10 +1,11 @@
 """Reads a YAML file as a model, guided by the model's types, and finds every fault in one pass."""
 
+from collections.abc import Callable
 from functools import cache
 from types import NoneType
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, cast, get_args
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
 
 from sealrun.records import R
 from sealrun.study.document import Document, Place
@@ -45,6 +46,7 @@ class _Reader:
     def _read(self, node: Node, annotation: Any, place: Place) -> Any:
         if node.is_null and node.text and allows_none(annotation):
             return None
+        node = _spelt_out(node, annotation)
         kind = _choose(node, annotation, place)
         if form(kind) == "model":
             return self._model(node, bare(kind), place)
@@ -121,6 +123,27 @@ class _Reader:
     def _reject(self, place: Place, message: str) -> None:
         self.document.report(place, message)
         self.document.reject(place)
+
+
+def _spelt_out(node: Node, annotation: Any) -> Node:
+    """Expands a short form, such as one value for a list of one, as the type's own validator would."""
+    if any(_fits(node, choice) for choice in choices(annotation) if choice is not NoneType):
+        return node
+    short = value = read_free(node)
+    for extra in reversed(getattr(annotation, "__metadata__", ())):
+        if isinstance(extra, BeforeValidator):
+            value = cast("Callable[[Any], Any]", extra.func)(value)
+
+    def rebuilt(part: Any) -> Node:
+        if part is short:
+            return node
+        if isinstance(part, dict):
+            return Node(node.line, entries={key: (node.line, rebuilt(inner)) for key, inner in part.items()})
+        if isinstance(part, list | tuple):
+            return Node(node.line, items=[rebuilt(inner) for inner in part])
+        return Node(node.line, str(part))
+
+    return rebuilt(value)
 
 
 def _choose(node: Node, annotation: Any, place: Place) -> Any:
