@@ -76,7 +76,7 @@ class Engine:
     def image(self, name: str) -> Image | None:
         with _asking(f"inspect the image {name}"):
             try:
-                found = self._api.inspect_image(name)
+                found = self._api.inspect_image(name)  # type: ignore[no-untyped-call]
             except NotFound:
                 return None
         variables = (entry.partition("=") for entry in (found.get("Config") or {}).get("Env") or [])
@@ -98,7 +98,7 @@ class Engine:
         """Returns the complaint if the archive cannot be loaded."""
         with _asking(f"load {archive}"), archive.open("rb") as file:
             try:
-                events = list(self._api.load_image(file) or ())
+                events = list(self._api.load_image(file) or ())  # type: ignore[no-untyped-call]
             except APIError as error:
                 return _reason(error)
         return next((str(event["error"]) for event in events if "error" in event), None)
@@ -118,7 +118,7 @@ class Engine:
         """Create and start. Returns the engine's complaint if it refuses this container."""
         with _asking(f"start the container {name}"):
             try:
-                self._api.create_container_from_config(container.config(), name)
+                self._api.create_container_from_config(container.config(), name)  # type: ignore[no-untyped-call]
                 self._api.start(name)
             except APIError as error:
                 return _reason(error)
@@ -171,7 +171,7 @@ class Engine:
         name = probe_name()
         try:
             with _asking(f"read {path} from the image {image}"), suppress(NotFound):
-                self._api.create_container_from_config(Container(image, ("-",), PROBE_LABELS).config(), name)
+                self._api.create_container_from_config(Container(image, ("-",), PROBE_LABELS).config(), name)  # type: ignore[no-untyped-call]
                 chunks, _ = self._api.get_archive(name, path)
                 with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
                     member = archive.next()

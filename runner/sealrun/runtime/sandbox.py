@@ -187,7 +187,7 @@ class Sandbox:
             job.labels,
             env=INIT_ENV,
             mounts=mounts,
-            # The actor may have the uid of the capture's owner, so a folder that only root can enter hides it.
+            # The actor may own the capture's folder, so one that only root can enter lies above it.
             # /tmp counts as memory that no kill frees, so it must not be able to take all of it.
             tmpfs={_PRIVATE: "mode=700", "/tmp": f"exec,mode=1777,size={job.limits.memory_mb // 2}m"},
             capabilities=("SETUID", "SETGID", "KILL"),
