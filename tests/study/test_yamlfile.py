@@ -60,6 +60,12 @@ def test_json_carries_any_text(question, ascii_only, indent):
     assert manifest.model_dump() == data
 
 
+def test_json_null_is_never_text():
+    data = {**parse(YAML).model_dump(), "format": 1.0, "name": None}
+    (message,) = faults(json.dumps(data)).splitlines()
+    assert "`name` has no value" in message
+
+
 def test_a_long_prompt_is_exact():
     prompt = "--help '$(x)' \"{{ y }}\" é😀\r\n" * 12000
     assert parse(YAML.replace("Go.", json.dumps(prompt))).tasks[0].prompt == prompt
@@ -97,6 +103,9 @@ def test_own_keys_win_over_merged_ones():
         ("profiles: {a b: {}}", 10, "ASCII letters"),
         ("profiles: {}", 10, "is empty"),
         ("limits:\n\tprocesses: 20", 11, "Replace tabs with spaces"),
+        ("question:\u00a0Why\nchain: true", 10, "no-break space"),
+        ("```", 10, "Markdown fence"),
+        ("// note\nchain: true", 10, "Start comments with #"),
         ("---\nname: b", 10, "second YAML document"),
         ("x-a: &a [*a]", 10, "anchor"),
         ("x-a: " + "[" * 2000, 10, "limit of 50"),

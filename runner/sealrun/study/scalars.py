@@ -35,6 +35,8 @@ def read_scalar(node: Node, kind: Any) -> Any:
         return float(text)
     if get_origin(kind) is Literal:
         allowed = {str(v).lower() if isinstance(v, bool) else str(v): v for v in get_args(kind)}
+        if text not in allowed and (match := _INTEGER.fullmatch(text)):
+            text = match[1]
         if text not in allowed:
             raise MismatchError(f"cannot be {shown(text)}. {suggest(text, allowed)}")
         return allowed[text]

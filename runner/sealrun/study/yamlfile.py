@@ -157,7 +157,7 @@ def _choose(node: Node, annotation: Any, place: Place) -> Any:
 
 def _fits(node: Node, kind: Any) -> bool:
     if form(kind) == "scalar":
-        return node.is_scalar and not node.is_blank
+        return node.is_scalar and not node.is_blank and not (node.is_null and node.style == "json")
     children = node.items if form(kind) == "list" else node.entries
     return form(kind) == "any" or children is not None or node.is_null
 
@@ -175,7 +175,7 @@ def _score(node: Node, kind: Any) -> float:
 
 
 def _wrong_form(node: Node, kind: Any, place: Place) -> str:
-    if node.is_blank:
+    if node.is_null:
         return "has no value. Give it one, in quotes if it starts with #, or remove it."
     if form(kind) == "scalar":
         fix = "Put quotes around text that starts with { or [, or holds `: `."

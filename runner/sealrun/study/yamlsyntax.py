@@ -19,6 +19,12 @@ _CORE_TAG = re.compile(r"tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 # Line breaks in YAML 1.1, and still to ruamel, but ordinary characters in YAML 1.2.
 _OLD_BREAKS = "\x85\u2028\u2029"
 _QUOTE = "Check the indentation, and put quotes around text that holds `: ` or starts with punctuation."
+# What comes along with text copied from a web page, a chat or another language.
+_PASTED = (
+    (r"[ -]*(?:[\w.]+:?)?\u00a0", "this line has a no-break space. Type an ordinary space there."),
+    (r"```", "this line is a Markdown fence. Remove it, and its twin."),
+    (r"\s*(?://|/\*)", "this is not a comment in YAML or JSON. Start comments with #."),
+)
 
 
 class Event(NamedTuple):
@@ -116,8 +122,11 @@ def _explain(error: MarkedYAMLError, lines: list[str]) -> UnreadableError:
     opened = error.context_mark.line if error.context_mark else index
     if re.match(r" *\t", lines[index]) or "'\\t'" in problem:
         return UnreadableError(index + 1, "YAML does not allow a tab here. Replace tabs with spaces.")
-    if re.match(r" *\u00a0", lines[index]):
-        return UnreadableError(index + 1, "this line is indented with no-break spaces. Use ordinary spaces.")
+    # The parser often stumbles a few lines after the cause.
+    for number in range(index, max(index - 4, -1), -1):
+        for pattern, message in _PASTED:
+            if re.match(pattern, lines[number]):
+                return UnreadableError(number + 1, message)
     if "escape" in problem:
         fix = "Double the backslash, or use single quotes."
     elif "quoted scalar" in context:

@@ -1,0 +1,1 @@
+"""Invoice arithmetic. Amounts are whole cents."""

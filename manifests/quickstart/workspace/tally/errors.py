@@ -1,0 +1,2 @@
+class TallyError(Exception):
+    """Something that the shop's staff can correct."""
