@@ -96,7 +96,7 @@ class LiveProvider:
         yield waiting
 
     async def _watched(self, chunks: AsyncIterator[bytes], encoding: str) -> AsyncIterator[bytes]:
-        """A compressed stream cannot be edited, so it is cut before the piece that would give the key away."""
+        """A compressed stream cannot be edited, so it is cut before it gives the key away."""
         waiting, withheld = b"", b""
         try:
             decoder = Decoder(encoding)

@@ -1,0 +1,136 @@
+"""A model provider on loopback, written from the published formats and not from sealrun's own renderer."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+USAGE = {"input": 1000, "cached_input": 400, "output": 51, "reasoning": 11}
+
+
+@dataclass
+class Received:
+    path: str
+    headers: dict
+    raw: bytes
+
+    @property
+    def body(self):
+        return json.loads(self.raw)
+
+
+@dataclass
+class Served:
+    """A response. A piece is bytes to send at once, or a threading.Event to wait for."""
+
+    pieces: list
+    # None closes the connection before any response.
+    status: int | None = 200
+    headers: dict = field(default_factory=lambda: {"content-type": "application/json"})
+    cut: bool = False
+
+
+def says(request, text="ok", usage=USAGE):
+    """The answer in the request's format, streamed if it asks for that."""
+    pieces = (_chat if "/chat/completions" in request.path else _responses)(request.body, text, usage)
+    kind = "text/event-stream" if request.body.get("stream") else "application/json"
+    return Served(pieces, headers={"content-type": kind})
+
+
+def fails(status, message="no", code=None):
+    return Served([json.dumps({"error": {"message": message, "code": code}}).encode()], status)
+
+
+def _counts(usage, taken, given):
+    return {
+        taken: usage["input"],
+        given: usage["output"],
+        f"{taken}_details": {"cached_tokens": usage.get("cached_input", 0)},
+        f"{given}_details": {"reasoning_tokens": usage.get("reasoning", 0)},
+        "total_tokens": usage["input"] + usage["output"],
+    }
+
+
+def _responses(body, text, usage):
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    item = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+    begun = {"id": "resp_1", "object": "response", "model": body.get("model"), "status": "in_progress"}
+    counts = _counts(usage, "input_tokens", "output_tokens")
+    whole = {**begun, "status": "completed", "output": [item], "error": None, "usage": counts}
+    if not body.get("stream"):
+        return [json.dumps(whole).encode()]
+    events = [
+        {"type": "response.created", "response": begun},
+        {"type": "response.output_item.added", "output_index": 0, "item": {**item, "content": []}},
+        {"type": "response.output_text.delta", "output_index": 0, "content_index": 0, "delta": text},
+        {"type": "response.output_item.done", "output_index": 0, "item": item},
+        {"type": "response.completed", "response": whole},
+    ]
+    return [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode() for event in events]
+
+
+def _chat(body, text, usage):
+    head = {"id": "chatcmpl-1", "model": body.get("model")}
+    counts = _counts(usage, "prompt_tokens", "completion_tokens")
+    if not body.get("stream"):
+        choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": text}}
+        return [json.dumps({**head, "choices": [choice], "usage": counts}).encode()]
+    deltas = [{"role": "assistant", "content": ""}, {"content": text[:1]}, {"content": text[1:]}]
+    chunks = [{"choices": [{"index": 0, "delta": delta}], "usage": None} for delta in deltas]
+    chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]})
+    if body.get("stream_options", {}).get("include_usage"):
+        chunks.append({"choices": [], "usage": counts})
+    return [*(f"data: {json.dumps(head | chunk)}\n\n".encode() for chunk in chunks), b"data: [DONE]\n\n"]
+
+
+class Upstream(ThreadingHTTPServer):
+    """A context manager. Set `answer` to a function from a Received to a Served."""
+
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, answer=says):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.answer = answer
+        self.requests = []
+        self.base_url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def log_message(self, *_):
+        pass
+
+    def handle(self):
+        # Tests end clients on purpose.
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers["content-length"]))
+        request = Received(self.path, {name.lower(): value for name, value in self.headers.items()}, raw)
+        self.server.requests.append(request)
+        served = self.server.answer(request)
+        if served.status is None:
+            self.close_connection = True
+            return
+        self.send_response(served.status)
+        for name, value in {**served.headers, "transfer-encoding": "chunked"}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for piece in served.pieces:
+            if isinstance(piece, threading.Event):
+                piece.wait(120)
+            else:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
+        if served.cut:
+            self.close_connection = True
+        else:
+            self.wfile.write(b"0\r\n\r\n")
