@@ -40,7 +40,10 @@ def copy_libraries(binary: Path, folder: Path) -> None:
 
 
 def compile_module(source: Path, target: Path) -> None:
-    py_compile.compile(str(source), str(target.with_suffix(".pyc")), doraise=True)
+    compiled = target.with_suffix(".pyc")
+    py_compile.compile(str(source), str(compiled), doraise=True)
+    # It has its source's mode, and the init cannot read another user's private file.
+    compiled.chmod(0o644)
 
 
 def main(folder: Path) -> None:

@@ -3,6 +3,7 @@
 import io
 import os
 import secrets
+import socket
 import tarfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -50,10 +51,11 @@ class Engine:
     @classmethod
     def connect(cls) -> Self:
         """The engine that the `docker` command would use."""
-        where = os.environ.get("DOCKER_HOST") or "its default socket"
+        where = os.environ.get("DOCKER_HOST") or "the current context"
         try:
             address = _address()
-            where = address.get("base_url", where)
+            where = address["base_url"]
+            _knock(where)
             api = docker.APIClient(**address, timeout=_REQUEST_SECONDS, max_pool_size=_THREADS)
             # As for the `docker` command, no proxy lies between us and a local engine.
             api.trust_env = not api.base_url.startswith("http+docker://")
@@ -194,8 +196,16 @@ def _address() -> dict[str, Any]:
     if context is None:
         raise ValueError(f"the Docker context {name or 'in use'} does not exist")
     if context.Name == "default":
-        return {}
+        return {"base_url": "unix:///var/run/docker.sock"}
     return {"base_url": context.Host, "tls": context.TLSConfig or False}
+
+
+def _knock(url: str) -> None:
+    """Try a local socket first, since docker-py leaks one that it cannot connect."""
+    if url.startswith("unix:///"):
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(_REQUEST_SECONDS)
+            connection.connect(url.removeprefix("unix://"))
 
 
 def _reason(error: BaseException) -> str:
