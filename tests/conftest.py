@@ -29,3 +29,10 @@ def pytest_runtest_setup(item):
         if os.environ.get("CI") == "true":
             pytest.fail(f"CI needs a container engine: {problem}", pytrace=False)
         pytest.skip(f"needs a container engine: {problem}")
+
+
+@pytest.fixture
+def lab(tmp_path):
+    from tests.support.lab import Lab
+
+    return Lab(tmp_path)

@@ -1,0 +1,42 @@
+"""Development and demo sessions. `nox` alone runs lint and tests."""
+
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "tests"]
+nox.options.reuse_venv = "yes"
+nox.options.default_venv_backend = "venv"
+
+
+def install(session: nox.Session, *extras: str) -> None:
+    """Install once, and again only when pyproject.toml changes, so that a warm session starts at once."""
+    wanted = Path("pyproject.toml").read_text()
+    stamp = Path(session.virtualenv.location) / "installed.toml"
+    if not stamp.exists() or stamp.read_text() != wanted:
+        session.install("--quiet", "--editable", f".[{','.join(extras)}]" if extras else ".")
+        stamp.write_text(wanted)
+
+
+@nox.session
+def demo(session: nox.Session) -> None:
+    """Run the bundled study on real Codex with a scripted model, and verify it."""
+    install(session)
+    session.run("sealrun", "demo", *session.posargs)
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Run the tests, on real containers where an engine answers."""
+    install(session, "test")
+    session.run("pytest", *(session.posargs or ["--numprocesses=3"]))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style, types and the direction of imports."""
+    install(session, "lint")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")

@@ -1,0 +1,45 @@
+"""What sealrun needs to know about one kind of actor."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from sealrun.study.manifest import Actor
+
+GATEWAY = "http://127.0.0.1:8787"
+PLACEHOLDER_KEY = "sealrun-placeholder"
+
+
+@dataclass(frozen=True)
+class Invocation:
+    argv: tuple[str, ...]
+    resume_argv: tuple[str, ...] | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    home_files: dict[str, bytes] = field(default_factory=dict)
+    final_events: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Output:
+    """What an actor's stdout says."""
+
+    response: str | None
+    # The response is stdout itself, of which `response` may be only the start.
+    verbatim: bool = False
+    conversation: str | None = None
+    # The CLI said that the turn failed, whatever its exit code.
+    failure: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class Adapter(Protocol):
+    # Whether images/<name>/ pins a package for it.
+    packaged: bool
+
+    def invocation(self, actor: Actor, executable: str) -> Invocation: ...
+
+    def read_output(self, stdout: Iterable[bytes]) -> Output:
+        """No bytes may make this raise: the actor writes them."""
+
+    def is_trace(self, path: str) -> bool:
+        """Whether this path in HOME is one of the CLI's native traces."""

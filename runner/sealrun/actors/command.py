@@ -1,0 +1,32 @@
+"""The `command` actor: the prompt is its stdin, and its stdout is the response."""
+
+from collections.abc import Iterable
+
+from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output
+from sealrun.study.manifest import Actor
+
+# Checks search the whole stream. Only this much of it is held as text.
+KEPT_BYTES = 1 << 20
+
+
+class Command:
+    packaged = False
+
+    def invocation(self, actor: Actor, executable: str) -> Invocation:
+        gateway = {
+            "OPENAI_BASE_URL": f"{GATEWAY}/v1",
+            "OPENAI_API_KEY": PLACEHOLDER_KEY,
+            "ANTHROPIC_BASE_URL": GATEWAY,
+            "ANTHROPIC_API_KEY": PLACEHOLDER_KEY,
+        }
+        return Invocation(argv=actor.command or (), env=gateway if actor.provider else {})
+
+    def read_output(self, stdout: Iterable[bytes]) -> Output:
+        kept = bytearray()
+        # Read to the end even so, because that is where the stream's digest is checked.
+        for chunk in stdout:
+            kept += chunk[: KEPT_BYTES - len(kept)]
+        return Output(response=kept.decode(errors="replace"), verbatim=True)
+
+    def is_trace(self, path: str) -> bool:
+        return False

@@ -1,0 +1,74 @@
+"""Reads JSON Lines that may be torn, damaged or hostile, and keeps going."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+MAX_LINE_BYTES = 64 << 20
+MAX_WARNINGS = 20
+
+Json = dict[str, Any]
+
+
+class Warnings:
+    """Counts repeats and bounds the total, since the actor decides how many there are."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[str] = Counter()
+
+    def add(self, message: str) -> None:
+        message = printable(message[:300])
+        full = len(self._counts) >= MAX_WARNINGS and message not in self._counts
+        self._counts["there are further warnings" if full else message] += 1
+
+    def all(self) -> tuple[str, ...]:
+        return tuple(text if n == 1 else f"{text} ({n} times)" for text, n in self._counts.items())
+
+
+def read_objects(chunks: Iterable[bytes], source: str, warnings: Warnings) -> Iterator[Json]:
+    for number, line in enumerate(_lines(chunks), 1):
+        if line is None:
+            warnings.add(
+                f"{source} line {number} is longer than {MAX_LINE_BYTES >> 20} MiB, and was not read"
+            )
+        elif line.strip():
+            try:
+                value = json.loads(line.decode(errors="replace"))
+            except (ValueError, RecursionError):
+                value = None
+            if isinstance(value, dict):
+                yield value
+            else:
+                warnings.add(f"{source} line {number} is not a JSON object")
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
+    """None stands for a line that is too long to hold."""
+    pending: list[bytes] = []
+    size = 0
+    for chunk in chunks:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*pending, end]) if size + len(end) <= MAX_LINE_BYTES else None
+            pending, size = [], 0
+        size += len(rest)
+        if size <= MAX_LINE_BYTES:
+            pending.append(rest)
+    if size:
+        yield b"".join(pending) if size <= MAX_LINE_BYTES else None
+
+
+def part(value: Json, key: str) -> Json:
+    found = value.get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def text(value: Json, key: str) -> str | None:
+    found = value.get(key)
+    return printable(found) if isinstance(found, str) else None
+
+
+def printable(value: str) -> str:
+    """JSON can spell half of a surrogate pair, which no encoding can write."""
+    return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,61 @@
+"""The entry point: the list of commands, and the one place where a failure becomes an exit code."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from sealrun.cli import reading, running
+from sealrun.errors import NotReadyError, SealrunError
+
+app = typer.Typer(
+    no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, add_completion=False
+)
+
+for command in (
+    running.demo,
+    running.plan,
+    running.run,
+    running.resume,
+    reading.list_,
+    reading.show,
+    reading.cat,
+    reading.checkout,
+    reading.verify,
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from sealrun.bundled import this_build
+
+        print(f"sealrun {this_build().version} (source {this_build().source})")
+        raise typer.Exit
+
+
+@app.callback()
+def sealrun(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Does this AGENTS.md, skill or memory make my agent better? Evidence that a stranger can check."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="sealrun")
+    except SealrunError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        _fail(
+            f"{error}. Check that the path can be used and that its disk has room.", NotReadyError.exit_code
+        )
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    from sealrun.cli.output import say
+
+    say(message, "red")
+    sys.exit(code)

@@ -1,0 +1,23 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder, or its study.yaml.")]
+Ref = Annotated[
+    str,
+    typer.Argument(metavar="REF", help="A run id, a bundle digest, a unique prefix of either, or `latest`."),
+]
+ObjectDigest = Annotated[
+    str, typer.Argument(metavar="DIGEST", help="sha256:<hex>, as `show --json` prints it.")
+]
+Store = Annotated[
+    str | None, typer.Option("--store", help="The store. Default: SEALRUN_STORE, else artifacts/store.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", min=1, max=256, help="Chains at a time. Default: schedule.concurrency."),
+]

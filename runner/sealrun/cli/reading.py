@@ -1,0 +1,69 @@
+"""The commands that read a store. None needs Docker, a network or a key."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sealrun.cli import options
+from sealrun.errors import InputError
+
+
+def list_(as_json: options.Json = False, store: options.Store = None) -> None:
+    """List the runs in the store."""
+    from sealrun.cli.output import emit
+    from sealrun.cli.setup import open_catalog
+    from sealrun.report.runs import list_runs, show_runs
+
+    emit(list_runs(open_catalog(store)), as_json, show_runs)
+
+
+def show(ref: options.Ref, as_json: options.Json = False, store: options.Store = None) -> None:
+    """Show a run's results, open or sealed. They are computed from the evidence each time."""
+    from sealrun.cli.output import emit
+    from sealrun.cli.setup import open_catalog
+    from sealrun.report.terminal import show_results
+    from sealrun.scoring.results import results
+
+    emit(results(open_catalog(store).find(ref)), as_json, show_results)
+
+
+def cat(ref: options.Ref, digest: options.ObjectDigest, store: options.Store = None) -> None:
+    """Print the exact bytes of one object, such as a prompt or a call's stdout."""
+    from sealrun.cli.setup import open_catalog, read_digest
+
+    evidence = open_catalog(store).find(ref)
+    sys.stdout.buffer.writelines(evidence.objects.stream(read_digest(evidence, digest)))
+    sys.stdout.buffer.flush()
+
+
+def checkout(
+    ref: options.Ref,
+    digest: options.ObjectDigest,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    store: options.Store = None,
+) -> None:
+    """Write a snapshot out as a folder."""
+    from sealrun.cli.output import say
+    from sealrun.cli.setup import open_catalog, read_snapshot
+    from sealrun.store.checkout import checkout as write_out
+
+    evidence = open_catalog(store).find(ref)
+    snapshot = read_snapshot(evidence, digest)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is in use. Name a new or empty folder.")
+    for path in write_out(evidence.objects, snapshot, folder):
+        say(f"{path} is a special file: it is listed in the snapshot, and was not created.")
+
+
+def verify(ref: options.Ref, as_json: options.Json = False, store: options.Store = None) -> None:
+    """Check a bundle offline: hash every object again, follow every journal, recompute every result."""
+    from sealrun.cli.output import emit
+    from sealrun.cli.setup import open_catalog
+    from sealrun.report.verdict import show_verdict
+    from sealrun.verify.bundle import verify as check
+
+    verdict = check(open_catalog(store), ref)
+    emit(verdict, as_json, show_verdict)
+    raise typer.Exit(0 if verdict.ok else 1)

@@ -1,0 +1,53 @@
+"""Opens what a command works on, from its options and the environment."""
+
+import re
+
+from pydantic import ValidationError
+
+from sealrun.errors import EvidenceError, InputError
+from sealrun.evidence.catalog import Catalog
+from sealrun.evidence.reading import Evidence
+from sealrun.records import Digest, hex_of
+from sealrun.settings import Settings
+from sealrun.store.location import open_backend
+from sealrun.store.trees import EMPTY, read_tree
+
+
+def read_settings(store: str | None) -> Settings:
+    try:
+        return Settings(store=store) if store else Settings()
+    except ValidationError as error:
+        problems = (f"SEALRUN_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise InputError("\n".join(problems)) from None
+
+
+def open_catalog(store: str | None) -> Catalog:
+    return Catalog(open_backend(read_settings(store).store))
+
+
+def read_digest(evidence: Evidence, text: str) -> Digest:
+    if not re.fullmatch("[0-9a-f]{64}", hex_of(text)):
+        raise InputError(
+            f"{text!r} is not a digest. Give sha256:<64 hex digits>, as `sealrun show --json` does."
+        )
+    digest = f"sha256:{hex_of(text)}"
+    if digest != EMPTY and not evidence.objects.has(digest):
+        run = evidence.run.id
+        raise InputError(
+            f"Run {run} has no object {digest}. `sealrun show {run} --json` lists its digests, "
+            f"and `sealrun verify {run}` finds any that are lost."
+        )
+    return digest
+
+
+def read_snapshot(evidence: Evidence, text: str) -> Digest:
+    digest = read_digest(evidence, text)
+    if digest != EMPTY:
+        # Damage is reported here, so that what fails below is only the choice of object.
+        for _ in evidence.objects.stream(digest):
+            pass
+    try:
+        read_tree(evidence.objects, digest)
+    except EvidenceError:
+        raise InputError(f"{digest} is not a snapshot. `sealrun cat` prints its bytes.") from None
+    return digest

@@ -1,0 +1,45 @@
+"""The two roots of a run's evidence: its record, which opens it, and its bundle, which seals it."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, StringConstraints
+
+from sealrun.records import Digest, Record, hex_of
+from sealrun.study.manifest import Name
+
+RunId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}-[1-9][0-9]*$")]
+
+
+def run_id(freeze: Digest, ordinal: int) -> RunId:
+    return f"{hex_of(freeze)[:12]}-{ordinal}"
+
+
+class Run(Record):
+    format: Literal[1] = 1
+    id: RunId
+    study: Name
+    freeze: Digest
+    ordinal: int
+    created: AwareDatetime
+    # The runs of the same inputs that the store held when this one was claimed.
+    earlier: tuple[RunId, ...] = ()
+
+
+class Bundle(Record):
+    format: Literal[1] = 1
+    run: Digest
+    # The bundle that this one extends.
+    parent: Digest | None = None
+    # The last entry of each chain's journal, by chain id, and of each start's journal.
+    chains: dict[str, Digest]
+    starts: tuple[Digest, ...]
+    results: Digest
+    # Objects that the evidence names, and that were left out on purpose.
+    withheld: tuple[Digest, ...] = ()
+
+
+class Location(Record):
+    """Whose shelves hold a bundle's objects. It is a hint for finding them, and proves nothing."""
+
+    run: RunId
+    study: Name

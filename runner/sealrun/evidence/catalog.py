@@ -1,0 +1,126 @@
+"""The freezes, runs and bundles of one store, and how a reference finds one."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+from sealrun.errors import EvidenceError, InputError
+from sealrun.evidence import keys
+from sealrun.evidence.bundle import Location, Run, run_id
+from sealrun.evidence.reading import Evidence, read_bundle
+from sealrun.records import Digest, Record, decode, encode, hex_of, now
+from sealrun.store.backend import Backend, MissingKeyError
+from sealrun.store.packed import PackedObjects
+
+
+class Pointer(Record):
+    digest: Digest
+
+
+class Catalog:
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        # Runs whose record cannot be read. They are reported, and do not block the others.
+        self.damaged: dict[str, str] = {}
+
+    def mark(self) -> None:
+        """Lets a later freeze recognise this folder as a store, and keep it out of workspaces."""
+        self.backend.create(keys.MARKER, b"This folder is a sealrun store, format 1.\n")
+
+    def study_objects(self, study: str) -> PackedObjects:
+        return PackedObjects(self.backend, [keys.study_shelf(study)])
+
+    def freezes(self, study: str, inputs: Digest) -> list[Digest]:
+        """Oldest first. There are several if the images of an earlier one could no longer be had."""
+        return self._pointers(keys.freezes(study, inputs))
+
+    def add_freeze(self, study: str, inputs: Digest, freeze: Digest, after: int) -> Digest:
+        """Returns the freeze that won, so that writers who freeze at the same time agree."""
+        return self._point(keys.numbered(keys.freezes(study, inputs), after + 1), freeze)
+
+    def runs(self) -> list[Run]:
+        """Oldest first."""
+        return sorted(self._readable_runs(), key=lambda run: (run.created, run.ordinal))
+
+    def claim_run(self, study: str, freeze: Digest, known: Sequence[Run], earlier: Sequence[Run]) -> str:
+        """The id of the first run not among `known`. Whoever claims it at the same time joins that run."""
+        taken = {run.id for run in known} | self.damaged.keys()
+        ordinal = next(n for n in count(1) if run_id(freeze, n) not in taken)
+        run = Run(
+            id=run_id(freeze, ordinal),
+            study=study,
+            freeze=freeze,
+            ordinal=ordinal,
+            created=now(),
+            earlier=tuple(run.id for run in earlier),
+        )
+        self.backend.create(keys.run_record(run.id), encode(run))
+        return run.id
+
+    def seals(self, run: str) -> list[Digest]:
+        """The run's one line of bundles, oldest first."""
+        return self._pointers(keys.seals(run))
+
+    def is_open(self, run: str) -> bool:
+        return not self.backend.keys(keys.seals(run))
+
+    def add_seal(self, run: Run, bundle: Digest, after: int) -> Digest:
+        self.backend.create(keys.location(bundle), encode(Location(run=run.id, study=run.study)))
+        return self._point(keys.numbered(keys.seals(run.id), after + 1), bundle)
+
+    def find(self, ref: str) -> Evidence:
+        name = self._resolve(ref)
+        if name.startswith("sha256:"):
+            return self.open_bundle(name)
+        if self.is_open(name):
+            return self.open_run(name)
+        return self.open_bundle(self.seals(name)[-1]).require_run(name)
+
+    def open_run(self, run: str) -> Evidence:
+        data = self.backend.read(keys.run_record(run))
+        record = decode(Run, data, keys.run_record(run))
+        return Evidence(self.backend, self._objects(run, record.study), data).require_run(run)
+
+    def open_bundle(self, digest: Digest) -> Evidence:
+        where = decode(Location, self.backend.read(keys.location(digest)), keys.location(digest))
+        objects = self._objects(where.run, where.study)
+        return Evidence(self.backend, objects, objects.read(read_bundle(objects, digest).run), digest)
+
+    def _objects(self, run: str, study: str) -> PackedObjects:
+        return PackedObjects(self.backend, [keys.run_shelf(run), keys.study_shelf(study)])
+
+    def _resolve(self, ref: str) -> str:
+        store = self.backend.location
+        if ref == "latest":
+            runs = self.runs()
+            if self.damaged:
+                raise EvidenceError(f"The latest run is unknown. {' '.join(self.damaged.values())}")
+            if not runs:
+                raise InputError(f"The store {store} has no runs. Start one, or name another with --store.")
+            return runs[-1].id
+        ids = self.backend.children(keys.RUNS)
+        if ref in ids:
+            return ref
+        bundles = [name for name in self.backend.children(keys.BUNDLES) if name.startswith(hex_of(ref))]
+        matches = [run for run in ids if run.startswith(ref)] + [f"sha256:{name}" for name in bundles]
+        if not matches or not hex_of(ref):
+            raise InputError(f"No run or bundle in {store} matches {ref!r}. `sealrun list` shows them.")
+        if len(matches) > 1:
+            raise InputError(f"{ref!r} could mean {', '.join(matches[:10])}. Give more of it.")
+        return matches[0]
+
+    def _readable_runs(self) -> Iterator[Run]:
+        for name in self.backend.children(keys.RUNS):
+            try:
+                yield decode(Run, self.backend.read(keys.run_record(name)), keys.run_record(name))
+            except MissingKeyError:
+                continue  # A claim that is being written, or that a crash cut short.
+            except EvidenceError as error:
+                self.damaged[name] = str(error)
+
+    def _pointers(self, prefix: str) -> list[Digest]:
+        return [decode(Pointer, self.backend.read(key), key).digest for key in self.backend.keys(prefix)]
+
+    def _point(self, key: str, digest: Digest) -> Digest:
+        if self.backend.create(key, encode(Pointer(digest=digest))):
+            return digest
+        return decode(Pointer, self.backend.read(key), key).digest

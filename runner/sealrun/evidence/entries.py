@@ -1,0 +1,85 @@
+"""What journals hold: a chain's intents and receipts, and the story of each start of a supervisor."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field
+
+from sealrun.bundled import Build
+from sealrun.evidence.capture import Allowance, Exchange, Process
+from sealrun.records import Digest, Record
+
+
+class Call(Record):
+    """Everything that a call is given. It follows from the freeze and the journal so far."""
+
+    id: str
+    episode: str
+    number: int
+    attempt: int
+    prompt: Digest
+    workspace: Digest
+    home: Digest
+    conversation: str | None
+
+
+class Intent(Record):
+    """The claim on a call. It is durable before the container starts."""
+
+    kind: Literal["intent"] = "intent"
+    at: AwareDatetime
+    call: Call
+    host: str
+    allowance: Allowance
+
+
+class Receipt(Record):
+    kind: Literal["receipt"] = "receipt"
+    at: AwareDatetime
+    call: str
+    process: Process
+    # Null where nothing was captured, which is not the same as an empty stream.
+    stdout: Digest | None
+    stderr: Digest | None
+    workspace_before: Digest
+    workspace: Digest | None
+    home: Digest | None
+    # The limit that the workspace or HOME went past, which is then why it has no snapshot.
+    oversize: str | None = None
+    # The CLI's own trace files that this call wrote to, by their path in HOME.
+    traces: dict[str, Digest] = {}
+    gateway: Literal["none", "closed", "died"]
+    exchanges: tuple[Exchange, ...] = ()
+
+
+class CheckReceipt(Record):
+    kind: Literal["check"] = "check"
+    at: AwareDatetime
+    call: str
+    check: str
+    # What the command saw: the call's snapshot under the check's hidden files.
+    workspace: Digest
+    process: Process
+    stdout: Digest | None
+    stderr: Digest | None
+
+
+class Started(Record):
+    kind: Literal["started"] = "started"
+    at: AwareDatetime
+    sealrun: Build
+    host: str
+
+
+class Paused(Record):
+    kind: Literal["paused"] = "paused"
+    at: AwareDatetime
+    reason: str
+
+
+Event = Intent | Receipt | CheckReceipt | Started | Paused
+
+
+class Entry(Record):
+    # The digest of the entry before this one. A journal's first entry names the run's record.
+    previous: Digest
+    event: Annotated[Event, Field(discriminator="kind")]

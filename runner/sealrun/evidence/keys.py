@@ -1,0 +1,48 @@
+"""The keys of a store. No other module spells one."""
+
+from sealrun.records import Digest, hex_of
+
+MARKER = "sealrun-store"
+RUNS = "runs/"
+BUNDLES = "bundles/"
+
+
+def numbered(prefix: str, number: int) -> str:
+    return f"{prefix}{number:06d}"
+
+
+def study_shelf(study: str) -> str:
+    return f"studies/{study}/packs/"
+
+
+def freezes(study: str, inputs: Digest) -> str:
+    return f"studies/{study}/freezes/{hex_of(inputs)}/"
+
+
+def run_record(run: str) -> str:
+    return f"{RUNS}{run}/run.json"
+
+
+def run_shelf(run: str) -> str:
+    return f"{RUNS}{run}/packs/"
+
+
+def chain_journal(run: str, position: int) -> str:
+    """By position in the schedule, because two ids may differ only by case, and some disks ignore it."""
+    return numbered(f"{RUNS}{run}/chains/", position) + "/"
+
+
+def starts(run: str) -> str:
+    return f"{RUNS}{run}/starts/"
+
+
+def start_journal(run: str, number: int) -> str:
+    return numbered(starts(run), number) + "/"
+
+
+def seals(run: str) -> str:
+    return f"{RUNS}{run}/seals/"
+
+
+def location(bundle: Digest) -> str:
+    return BUNDLES + hex_of(bundle)

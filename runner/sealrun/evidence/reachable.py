@@ -1,0 +1,40 @@
+"""The objects that a run's evidence names."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sealrun.evidence.entries import CheckReceipt, Event, Intent, Receipt
+from sealrun.records import Digest
+
+
+class Reference(NamedTuple):
+    digest: Digest
+    role: str
+    is_snapshot: bool = False
+
+
+def references(events: Iterable[Event]) -> Iterator[Reference]:
+    """An intent's objects are stored with its receipt, so an open intent names none yet."""
+    prompt = None
+    for event in events:
+        blobs: dict[str, Digest | None] = {}
+        snapshots: dict[str, Digest | None] = {}
+        if isinstance(event, Intent):
+            prompt = event.call.prompt
+        elif isinstance(event, CheckReceipt):
+            name = f"check {event.check} of {event.call}"
+            blobs = {"stdout": event.stdout, "stderr": event.stderr}
+            snapshots = {"workspace": event.workspace}
+        elif isinstance(event, Receipt):
+            name = f"call {event.call}"
+            blobs = {"prompt": prompt, "stdout": event.stdout, "stderr": event.stderr}
+            blobs |= {f"trace {path}": digest for path, digest in event.traces.items()}
+            for number, exchange in enumerate(event.exchanges, 1):
+                blobs |= {f"request {number}": exchange.request, f"response {number}": exchange.response}
+            snapshots = {
+                "starting workspace": event.workspace_before,
+                "workspace": event.workspace,
+                "HOME": event.home,
+            }
+        yield from (Reference(digest, f"{role} of {name}") for role, digest in blobs.items() if digest)
+        yield from (Reference(d, f"{role} of {name}", True) for role, d in snapshots.items() if d)

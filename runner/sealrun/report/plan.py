@@ -1,0 +1,70 @@
+"""What a study would do, before anything is run."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from sealrun.records import Record
+from sealrun.report.tables import table
+from sealrun.report.terminal import MOST_ROWS
+from sealrun.report.text import SCRIPTED, counted, plain
+from sealrun.study.loading import Study
+from sealrun.study.manifest import Actor
+from sealrun.study.schedule import Block, make_schedule
+
+
+class Plan(Record):
+    study: str
+    question: str | None
+    actors: dict[str, Actor]
+    scripted: bool
+    episodes: int
+    most_calls: int
+    schedule: tuple[Block, ...]
+    warnings: tuple[str, ...]
+
+
+def make_plan(study: Study) -> Plan:
+    manifest = study.manifest
+    schedule = make_schedule(manifest)
+    episodes = sum(len(chain.tasks) for block in schedule for chain in block.chains)
+    actors = {arm: manifest.actor_of(arm) for arm in manifest.arms}
+    return Plan(
+        study=manifest.name,
+        question=manifest.question,
+        actors=actors,
+        scripted=any(a.provider and manifest.providers[a.provider].script for a in actors.values()),
+        episodes=episodes,
+        most_calls=episodes,
+        schedule=schedule,
+        warnings=study.warnings,
+    )
+
+
+def show_plan(plan: Plan) -> Iterator[RenderableType]:
+    yield plain(plan.study + (f": {plan.question}" if plan.question else ""), "bold")
+    arms = [
+        [arm, f"{actor.cli} {actor.version or ''}", actor.model or "", actor.provider or ""]
+        for arm, actor in plan.actors.items()
+    ]
+    yield table(["arm", "actor", "model", "provider"], arms, labels=4)
+    blocks = [
+        [
+            number,
+            first.profile,
+            first.repetition,
+            ", ".join(first.tasks),
+            ", ".join(c.arm for c in block.chains),
+        ]
+        for number, block in enumerate(plan.schedule[:MOST_ROWS], 1)
+        for first in block.chains[:1]
+    ]
+    yield table(["block", "profile", "repetition", "tasks", "arms, in order"], blocks, labels=5)
+    if len(plan.schedule) > MOST_ROWS:
+        yield plain(f"--json lists all {len(plan.schedule):,} blocks.")
+    yield plain(
+        f"{counted(plan.episodes, 'episode')} in {counted(len(plan.schedule), 'block')}; "
+        f"at most {counted(plan.most_calls, 'call')}."
+    )
+    if plan.scripted:
+        yield plain(SCRIPTED.replace("was", "is"), "bold yellow")

@@ -1,0 +1,25 @@
+"""Makes text from agents and bundles safe to print, and numbers easy to read."""
+
+import re
+
+from rich.text import Text
+
+# Control characters could move the cursor or rewrite what was printed before. Surrogates cannot be encoded.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+SCRIPTED = "The model was scripted. This shows that the study works; it is no evidence about any real model."
+
+
+def plain(value: object, style: str = "") -> Text:
+    """Never read as markup or as terminal commands."""
+    return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(value)), style=style)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,25 @@
+"""What `verify` found, in the terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from sealrun.report.text import SCRIPTED, counted, plain
+from sealrun.verify.findings import Verdict
+
+
+def show_verdict(verdict: Verdict) -> Iterator[RenderableType]:
+    yield from (plain(f"warning: {text}", "yellow") for text in verdict.warnings)
+    yield from (plain(f"not checkable: {text}", "yellow") for text in verdict.not_checkable)
+    yield from (plain(f"problem: {text}", "red") for text in verdict.problems)
+    if not verdict.ok:
+        yield plain(f"The evidence does not hold: {counted(len(verdict.problems), 'problem')}.", "bold red")
+        return
+    yield plain(f"Verified {verdict.bundle}", "bold green")
+    yield plain(
+        f"{counted(verdict.objects, 'object')} hashed again, and {counted(verdict.episodes, 'episode')} "
+        "scored again from raw bytes. This shows that the bundle is whole and consistent, "
+        "not that its operator was honest."
+    )
+    if verdict.scripted:
+        yield plain(SCRIPTED, "bold yellow")

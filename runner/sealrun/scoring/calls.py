@@ -1,0 +1,63 @@
+"""One finished call, read from its receipt and raw bytes."""
+
+from dataclasses import dataclass
+
+from sealrun.actors.adapter import Adapter, Output
+from sealrun.actors.jsonlines import Warnings
+from sealrun.evidence.entries import Call, Receipt
+from sealrun.scoring.causes import Outcome, mishap
+from sealrun.scoring.document import CallResult
+from sealrun.scoring.traffic import Traffic
+from sealrun.store.objects import ObjectReader
+
+SHOWN_CHARACTERS = 64 * 1024
+
+
+@dataclass(frozen=True)
+class FinishedCall:
+    call: Call
+    receipt: Receipt
+    output: Output
+    traffic: Traffic
+    mishap: Outcome | None
+
+    @classmethod
+    def read(cls, objects: ObjectReader, adapter: Adapter, call: Call, receipt: Receipt) -> "FinishedCall":
+        output = adapter.read_output(objects.stream(receipt.stdout)) if receipt.stdout else Output(None)
+        traffic = Traffic.read(objects, receipt.exchanges)
+        return cls(call, receipt, output, traffic, mishap(receipt, output, traffic))
+
+    def result(self) -> CallResult:
+        status, response = self.receipt.process.status, self.output.response
+        return CallResult(
+            id=self.call.id,
+            number=self.call.number,
+            attempt=self.call.attempt,
+            exit_code=status.exit_code if status else None,
+            seconds=status.seconds if status else None,
+            stopped=status.stopped if status else None,
+            cause=self.mishap.cause if self.mishap else None,
+            detail=self.mishap.detail if self.mishap else None,
+            response=response and response[:SHOWN_CHARACTERS],
+            usage=self.traffic.usage,
+            requests=len(self.traffic.forwarded),
+            usage_missing=self.traffic.usage_missing,
+            prompt=self.call.prompt,
+            stdout=self.receipt.stdout,
+            stderr=self.receipt.stderr,
+            workspace_before=self.receipt.workspace_before,
+            workspace=self.receipt.workspace,
+            warnings=self._warnings(),
+        )
+
+    def _warnings(self) -> tuple[str, ...]:
+        warnings, process = Warnings(), self.receipt.process
+        if process.status and process.status.stopped == "lingered":
+            warnings.add("the CLI stayed alive after its result, and was stopped")
+        if process.status and (dropped := process.status.stdout_dropped + process.status.stderr_dropped):
+            warnings.add(f"{dropped} bytes past the output limit were not kept")
+        if process.out_of_memory and self.mishap is None:
+            warnings.add("a process of the actor was killed for lack of memory")
+        for message in self.traffic.warnings():
+            warnings.add(message)
+        return (*warnings.all(), *self.output.warnings)

@@ -1,0 +1,70 @@
+"""Follows a chain's journal, and says what happens next. Running, resuming and verifying all use this."""
+
+from collections.abc import Iterable, Mapping
+
+from sealrun.actors.registry import adapter_for
+from sealrun.errors import EvidenceError
+from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt
+from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.episode import CheckRun, Episode, Step
+from sealrun.store.objects import MemoryObjects
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.schedule import Chain
+
+
+class ChainState:
+    def __init__(self, study: FrozenStudy, chain: Chain, events: Iterable[Event] = ()) -> None:
+        self.chain = chain
+        self.adapter = adapter_for(study.actors[chain.arm])
+        # Prompts and starting workspaces are derived here, so that following a journal writes nothing.
+        self.derived = MemoryObjects(study.objects)
+        self.episodes = [Episode(study, chain, study.tasks[task], self.derived) for task in chain.tasks]
+        # The intent of `next_step`, if that call has been claimed and has no receipt yet.
+        self.open: Intent | None = None
+        self._position = 0
+        self.next_step: Step | None = self.episodes[0].begin(None) if self.episodes else None
+        for event in events:
+            self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        """Take one journal entry. Anything but what was due is refused."""
+        step = self.next_step
+        if isinstance(event, Intent) and isinstance(step, Call) and self.open is None:
+            self._expect("intent", step.model_dump(), event.call.model_dump())
+            self.open = event
+        elif isinstance(event, Receipt) and isinstance(step, Call) and self.open is not None:
+            due = {"call": step.id, "workspace": step.workspace}
+            self._expect("receipt", due, {"call": event.call, "workspace": event.workspace_before})
+            self.open = None
+            call = FinishedCall.read(self.derived, self.adapter, step, event)
+            self._go_on(self.episode.after_call(call))
+        elif isinstance(event, CheckReceipt) and isinstance(step, CheckRun):
+            due = {"call": step.call, "check": step.check.id, "workspace": step.workspace}
+            self._expect("check receipt", due, event.model_dump())
+            self._go_on(self.episode.after_check(event))
+        else:
+            raise EvidenceError(
+                f"{self.episode.id}: the journal has an entry ({event.kind}) that was not due."
+            )
+
+    @property
+    def episode(self) -> Episode:
+        """The one in progress, or the last."""
+        return self.episodes[self._position]
+
+    def _go_on(self, step: Step | None) -> None:
+        if step is None and self._position + 1 < len(self.episodes):
+            previous = self.episode
+            self._position += 1
+            step = self.episode.begin(previous.workspace)
+        self.next_step = step
+
+    def _expect(self, what: str, due: Mapping[str, object], found: Mapping[str, object]) -> None:
+        wrong = [
+            f"{key} {found[key]} instead of {value}" for key, value in due.items() if found[key] != value
+        ]
+        if wrong:
+            raise EvidenceError(
+                f"{self.episode.id}: the {what} does not follow from the frozen study. "
+                f"It has {'; '.join(wrong)}."
+            )

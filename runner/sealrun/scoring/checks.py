@@ -1,0 +1,60 @@
+"""The verdict of each kind of check."""
+
+from collections.abc import Iterable
+
+from sealrun.evidence.entries import CheckReceipt
+from sealrun.records import Digest
+from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.causes import Outcome, because
+from sealrun.scoring.document import CheckResult
+from sealrun.store import trees
+from sealrun.store.objects import ObjectReader
+from sealrun.study.manifest import Check
+
+
+def file_holds(objects: ObjectReader, workspace: Digest, check: Check) -> bool:
+    entry = trees.find(objects, workspace, check.file or "")
+    if entry is None or entry.kind != "file" or entry.digest is None:
+        return False
+    if check.contains is not None and not contains(objects.stream(entry.digest), check.contains):
+        return False
+    return check.lacks is None or not contains(objects.stream(entry.digest), check.lacks)
+
+
+def response_holds(objects: ObjectReader, call: FinishedCall, wanted: str) -> bool:
+    if call.output.verbatim and call.receipt.stdout:
+        return contains(objects.stream(call.receipt.stdout), wanted)
+    return wanted in (call.output.response or "")
+
+
+def command_holds(receipt: CheckReceipt) -> bool | Outcome:
+    """A command that hangs or runs out of memory fails, since it runs the agent's work."""
+    process, status = receipt.process, receipt.process.status
+    if complaint := process.engine_error or (status and status.start_error):
+        return because("check", f"check {receipt.check} could not be started: {complaint}")
+    if status is None:
+        return False if process.out_of_memory else because("check", f"check {receipt.check} was interrupted")
+    return status.exit_code == 0 and status.stopped is None
+
+
+def command_result(receipt: CheckReceipt) -> CheckResult:
+    status = receipt.process.status
+    return CheckResult(
+        id=receipt.check,
+        call=receipt.call,
+        exit_code=status.exit_code if status else None,
+        seconds=status.seconds if status else None,
+        stopped=status.stopped if status else None,
+        stdout=receipt.stdout,
+        stderr=receipt.stderr,
+    )
+
+
+def contains(chunks: Iterable[bytes], wanted: str) -> bool:
+    needle, tail, found = wanted.encode(), b"", False
+    # No early exit: a stream's digest is checked at its end.
+    for chunk in chunks:
+        window = tail + chunk
+        found = found or needle in window
+        tail = window[-len(needle) :]
+    return found

@@ -1,0 +1,84 @@
+"""The freeze: everything decided before a run, as it is stored."""
+
+import secrets
+from collections.abc import Callable
+from typing import Literal
+
+from sealrun.bundled import Build
+from sealrun.records import Digest, Record, encode
+from sealrun.store.objects import ObjectWriter
+from sealrun.study.inputs import Inputs
+from sealrun.study.manifest import Manifest
+from sealrun.study.pins import ImagePin, ToolPin
+from sealrun.study.provenance import GitState
+from sealrun.study.rendering import Rendered
+from sealrun.study.schedule import Block
+
+CONVERSATION = "{conversation}"
+
+
+class Launch(Record):
+    """How one arm's actor is started. It is frozen so that a later sealrun starts it in the same way."""
+
+    argv: tuple[str, ...]
+    # For a CLI that resumes by id, which takes the place of CONVERSATION.
+    resume_argv: tuple[str, ...] | None = None
+    env: dict[str, str]
+    home: Digest
+    # The types of the stdout events after which the CLI has nothing left to do.
+    final_events: tuple[str, ...] = ()
+    tool: ToolPin | None = None
+
+    def command(self, conversation: str | None) -> tuple[str, ...]:
+        if conversation is None or self.resume_argv is None:
+            return self.argv
+        return tuple(conversation if word == CONVERSATION else word for word in self.resume_argv)
+
+
+class Opening(Record):
+    """Its digest is a salted commitment: without this object, no guess at `digest` can be confirmed."""
+
+    salt: str
+    digest: Digest
+
+
+class Contents(Record):
+    """The study's files, as they were read and as they were rendered for each profile."""
+
+    inputs: Inputs
+    rendered: dict[str, Rendered]
+
+    def replacing(self, change: Callable[[str, Digest], Digest]) -> "Contents":
+        """The same paths, with `change(path, digest)` in place of each digest."""
+
+        def changed(part: Record) -> dict[str, dict[str, Digest]]:
+            return {
+                field: {path: change(path, digest) for path, digest in paths.items()} for field, paths in part
+            }
+
+        return Contents(
+            inputs=Inputs(**changed(self.inputs)),
+            rendered={profile: Rendered(**changed(part)) for profile, part in self.rendered.items()},
+        )
+
+
+class Freeze(Record):
+    format: Literal[1] = 1
+    sealrun: Build
+    git: GitState | None
+    manifest_file: str
+    manifest: Manifest
+    # For a path that the manifest lists as private, the digest is that of an Opening.
+    contents: Contents
+    image: ImagePin
+    launches: dict[str, Launch]
+    schedule: tuple[Block, ...]
+
+
+def commit_private(contents: Contents, manifest: Manifest, writer: ObjectWriter) -> Contents:
+    def commit(path: str, digest: Digest) -> Digest:
+        if path not in manifest.private:
+            return digest
+        return writer.put(encode(Opening(salt=secrets.token_hex(32), digest=digest)))
+
+    return contents.replacing(commit)

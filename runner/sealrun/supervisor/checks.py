@@ -1,0 +1,64 @@
+"""Runs a command check in a container of its own, on a copy of the snapshot."""
+
+from collections.abc import Callable
+
+from sealrun.evidence.capture import Process
+from sealrun.evidence.entries import CheckReceipt, Event
+from sealrun.records import now
+from sealrun.runtime.sandbox import Job
+from sealrun.scoring.episode import CheckRun
+from sealrun.store import trees
+from sealrun.store.checkout import checkout, remove_folder
+from sealrun.store.objects import ObjectReader
+from sealrun.study.schedule import Chain
+from sealrun.supervisor.calls import store_capture, store_snapshot
+from sealrun.supervisor.context import Context
+
+
+def run_check(
+    context: Context, chain: Chain, step: CheckRun, derived: ObjectReader, record: Callable[[Event], None]
+) -> None:
+    study, sandbox = context.evidence.study, context.sandbox
+    key = f"{step.call} check {step.check.id}"
+    paths = context.folder.paths(chain.id, key)
+    job = Job(
+        name=context.folder.container(key),
+        labels=context.folder.labels,
+        image=study.freeze.image.id,
+        argv=step.check.run or (),
+        env={},
+        workspace=paths.root / "workspace",
+        home=paths.root / "home",
+        tool=None,
+        gateway=False,
+        seconds=step.check.seconds or study.manifest.limits.check_seconds,
+        limits=study.manifest.limits,
+    )
+    # A check asks no model and changes no chain, so one that a crash cut short is simply run again.
+    if paths.root.exists():
+        sandbox.remove(job.name)
+        remove_folder(paths.root)
+    paths.create()
+    paths.stdin.write_bytes(b"")
+    checkout(derived, step.workspace, job.workspace, sandbox.owner)
+    checkout(derived, trees.EMPTY, job.home, sandbox.owner)
+    complaint = sandbox.start(job, paths)
+    process = (
+        Process(status=None, engine_error=complaint)
+        if complaint
+        else sandbox.wait(job.name, paths, job.seconds)
+    )
+    with context.evidence.objects.batch() as batch:
+        store_snapshot(batch, derived, step.workspace)
+        receipt = CheckReceipt(
+            at=now(),
+            call=step.call,
+            check=step.check.id,
+            workspace=step.workspace,
+            process=process,
+            stdout=store_capture(batch, paths.stdout),
+            stderr=store_capture(batch, paths.stderr),
+        )
+    record(receipt)
+    sandbox.remove(job.name)
+    remove_folder(paths.root)

@@ -1,0 +1,24 @@
+"""What all the chains of one supervisor share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sealrun.evidence.reading import Evidence
+from sealrun.gateway.client import Gateway
+from sealrun.gateway.routes import Live, Scripted
+from sealrun.runtime.sandbox import Sandbox
+from sealrun.supervisor.brake import Brake
+from sealrun.supervisor.scratch import RunFolder
+
+
+@dataclass(frozen=True)
+class Context:
+    evidence: Evidence
+    host: str
+    folder: RunFolder
+    sandbox: Sandbox
+    gateway: Gateway
+    brake: Brake
+    # Both by arm.
+    upstreams: dict[str, Live | Scripted]
+    tools: dict[str, Path]

@@ -1,0 +1,32 @@
+"""A folder that containers mount, and the snapshot that it is known to hold."""
+
+from pathlib import Path
+
+from sealrun.records import Digest
+from sealrun.store.checkout import checkout, remove_folder, update
+from sealrun.store.objects import ObjectReader, ObjectWriter
+from sealrun.store.snapshot import SnapshotLimits, StatCache, take_snapshot
+from sealrun.study.manifest import Limits
+
+
+class Folder:
+    def __init__(self, path: Path, owner: tuple[int, int] | None) -> None:
+        self.path = path
+        self._owner = owner
+        self._holds: Digest | None = None
+        self._cache = StatCache()
+
+    def lay(self, objects: ObjectReader, snapshot: Digest, afresh: bool = False) -> None:
+        """Make the folder hold `snapshot`, for a container that is about to change it."""
+        known, self._holds = self._holds, None
+        if known is None or afresh:
+            remove_folder(self.path)
+            self._cache = StatCache()
+            checkout(objects, snapshot, self.path, self._owner, self._cache)
+        else:
+            update(objects, known, snapshot, self.path, self._owner, self._cache)
+
+    def take(self, writer: ObjectWriter, limits: Limits) -> Digest:
+        bounds = SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
+        self._holds = take_snapshot(writer, self.path, bounds, self._cache)
+        return self._holds

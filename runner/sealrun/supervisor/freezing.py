@@ -1,0 +1,96 @@
+"""Turns a study folder into a freeze in the store."""
+
+from collections.abc import Iterable
+
+from sealrun.actors.registry import adapter_for
+from sealrun.bundled import this_build
+from sealrun.errors import NotReadyError
+from sealrun.records import Digest, encode
+from sealrun.runtime.base_image import base_image, require_image
+from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
+from sealrun.runtime.tools import pin_tool
+from sealrun.store import trees
+from sealrun.store.objects import ObjectWriter
+from sealrun.study.freeze import Contents, Freeze, Launch, commit_private
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.inputs import Inputs, read_inputs
+from sealrun.study.loading import Study
+from sealrun.study.manifest import Actor
+from sealrun.study.pins import ImagePin, ToolPin
+from sealrun.study.provenance import git_state
+from sealrun.study.rendering import render
+from sealrun.study.schedule import make_schedule
+from sealrun.supervisor.machine import Machine
+
+
+def store_inputs(machine: Machine, study: Study) -> Inputs:
+    machine.catalog.mark()
+    with machine.catalog.study_objects(study.manifest.name).batch() as batch:
+        return read_inputs(study, batch, machine.protected)
+
+
+def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
+    """The newest freeze of these inputs if it can still be run, else a new one."""
+    name, catalog = study.manifest.name, machine.catalog
+    objects = catalog.study_objects(name)
+    earlier = catalog.freezes(name, inputs.digest())
+    if earlier and _is_usable(machine, FrozenStudy(earlier[-1], objects), study, inputs):
+        return earlier[-1]
+    image = base_image(machine.engine, machine.settings, machine.say)
+    actors = {arm: study.manifest.actor_of(arm) for arm in study.manifest.arms}
+    tools = _pin_tools(machine, image, actors.values())
+    with objects.batch() as batch:
+        contents = Contents(inputs=inputs, rendered=render(study.manifest, inputs, batch))
+        record = Freeze(
+            sealrun=this_build(),
+            git=git_state(study.folder, machine.protected),
+            manifest_file=study.path.name,
+            manifest=study.manifest,
+            contents=commit_private(contents, study.manifest, batch),
+            image=image,
+            launches={arm: _launch(actor, tools, batch) for arm, actor in actors.items()},
+            schedule=make_schedule(study.manifest),
+        )
+        digest = batch.put(encode(record))
+    return catalog.add_freeze(name, inputs.digest(), digest, after=len(earlier))
+
+
+def matches(frozen: FrozenStudy, study: Study, inputs: Inputs) -> bool:
+    """The manifest is compared too: a shared store could pair our files with another provider address."""
+    return frozen.inputs.digest() == inputs.digest() and frozen.manifest == study.manifest
+
+
+def _is_usable(machine: Machine, frozen: FrozenStudy, study: Study, inputs: Inputs) -> bool:
+    if not matches(frozen, study, inputs):
+        return False
+    try:
+        require_image(machine.engine, machine.settings, frozen.freeze.image, machine.say)
+    except NotReadyError:
+        machine.say("The image of this study's last freeze can no longer be had. Freezing it again.")
+        return False
+    return True
+
+
+def _pin_tools(machine: Machine, image: ImagePin, actors: Iterable[Actor]) -> dict[tuple[str, str], ToolPin]:
+    wanted = sorted({_tool_of(actor) for actor in actors if adapter_for(actor).packaged})
+    if not wanted:
+        return {}
+    sandbox = Sandbox(machine.engine, machine.settings, image)
+    return {tool: pin_tool(sandbox, machine.settings, *tool, image, machine.say) for tool in wanted}
+
+
+def _tool_of(actor: Actor) -> tuple[str, str]:
+    return actor.cli or "", actor.version or ""
+
+
+def _launch(actor: Actor, tools: dict[tuple[str, str], ToolPin], writer: ObjectWriter) -> Launch:
+    tool = tools.get(_tool_of(actor))
+    invocation = adapter_for(actor).invocation(actor, f"{TOOL_FOLDER}/{tool.binary}" if tool else "")
+    return Launch(
+        argv=invocation.argv,
+        resume_argv=invocation.resume_argv,
+        env=invocation.env,
+        home=trees.from_files(writer, invocation.home_files),
+        final_events=invocation.final_events,
+        tool=tool,
+    )

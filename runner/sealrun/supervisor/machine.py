@@ -1,0 +1,33 @@
+"""What a supervisor has to work with on this machine."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sealrun.evidence.catalog import Catalog
+from sealrun.runtime.engine import Engine
+from sealrun.settings import Settings
+from sealrun.store.location import open_backend
+from sealrun.supervisor.scratch import Scratch
+
+
+@dataclass(frozen=True)
+class Machine:
+    settings: Settings
+    catalog: Catalog
+    engine: Engine
+    scratch: Scratch
+    say: Callable[[str], None]
+
+    @property
+    def protected(self) -> list[Path]:
+        """Folders that never reach a workspace, even if a study's `files` contain them."""
+        return [Path(self.catalog.backend.location), self.scratch.root, self.settings.cache]
+
+
+@contextmanager
+def open_machine(settings: Settings, say: Callable[[str], None]) -> Iterator[Machine]:
+    catalog = Catalog(open_backend(settings.store))
+    with closing(Engine.connect()) as engine:
+        yield Machine(settings, catalog, engine, Scratch(settings.scratch), say)

@@ -1,0 +1,52 @@
+"""Where each arm's model requests go, with the key read from this machine's environment."""
+
+import os
+
+from sealrun.errors import NotReadyError
+from sealrun.gateway.routes import Live, Scripted
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.manifest import Manifest, Provider
+from sealrun.study.script import Script
+from sealrun.study.yamlfile import parse_model
+
+
+def require_keys(manifest: Manifest) -> None:
+    """Called before the freeze as well, so that a missing key does not wait for a download."""
+    used = {manifest.actor_of(arm).provider for arm in manifest.arms}
+    problems = [
+        problem
+        for name, provider in manifest.providers.items()
+        if name in used and (problem := _key_problem(name, provider))
+    ]
+    if problems:
+        raise NotReadyError("\n".join(problems))
+
+
+def upstreams(study: FrozenStudy) -> dict[str, Live | Scripted]:
+    """By arm. An arm with no provider is absent."""
+    require_keys(study.manifest)
+    return {arm: _upstream(study, provider) for arm in study.actors if (provider := study.provider(arm))}
+
+
+def _upstream(study: FrozenStudy, provider: Provider) -> Live | Scripted:
+    if provider.script is not None:
+        source = study.objects.read(study.inputs.files[provider.script])
+        return Scripted(script=parse_model(source, provider.script, Script))
+    return Live(
+        base_url=provider.base_url or "", key=_key(provider), silence_seconds=provider.silence_seconds
+    )
+
+
+def _key(provider: Provider) -> str | None:
+    return os.environ.get(provider.key_env, "").strip() if provider.key_env else None
+
+
+def _key_problem(name: str, provider: Provider) -> str | None:
+    key = _key(provider)
+    if key == "":
+        return f"Provider {name} needs its key, and {provider.key_env} is not set. Export it and run again."
+    if key and not (key.isascii() and key.isprintable()):
+        return (
+            f"{provider.key_env} holds a line break or a character that is not ASCII. Export the key alone."
+        )
+    return None

@@ -1,0 +1,82 @@
+"""Working folders for open runs. No name in them reveals an arm, since actors can read mount tables."""
+
+import fcntl
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sealrun.errors import NotReadyError
+from sealrun.records import Digest, hex_of
+from sealrun.runtime.paths import CallPaths
+from sealrun.store.checkout import remove_folder
+
+
+class Scratch:
+    def __init__(self, root: Path) -> None:
+        self.root = root.absolute()
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.runs = self.root / "runs"
+        # Capture folders are writable by all, so that the init can use them. This keeps other users out.
+        self.runs.mkdir(mode=0o700, exist_ok=True)
+
+    @property
+    def host(self) -> str:
+        """A random name, not the hostname: it says whose scratch folder holds a call, and nothing else."""
+        link = self.root / "host"
+        with suppress(FileExistsError):
+            link.symlink_to(secrets.token_hex(8))
+        return os.readlink(link)
+
+    def trust(self, freeze: Digest) -> None:
+        self._trusted(freeze).mkdir(parents=True, exist_ok=True)
+
+    def trusts(self, freeze: Digest) -> bool:
+        return self._trusted(freeze).exists()
+
+    def _trusted(self, freeze: Digest) -> Path:
+        return self.root / "trusted" / hex_of(freeze)
+
+
+class RunFolder:
+    def __init__(self, scratch: Scratch, run: str, record: Digest) -> None:
+        self.run = run
+        self._record = record
+        # By the record's digest, because two stores can each have a run with the same id.
+        self.key = hex_of(record)[:16]
+        self.root = scratch.runs / self.key
+        self.gateway_log = self.root / "gateway.log"
+        self.labels = {"sealrun.run": run, "sealrun.record": self.key, "sealrun.host": scratch.host}
+
+    def chain(self, chain: str) -> Path:
+        return self.root / self._opaque(chain)
+
+    def paths(self, chain: str, job: str) -> CallPaths:
+        return CallPaths(self.chain(chain) / self._opaque(job))
+
+    def container(self, job: str) -> str:
+        return f"sealrun-{self.key}-{self._opaque(job)}"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The kernel releases this lock when its holder dies, so there is never a stale one."""
+        self.root.mkdir(exist_ok=True)
+        descriptor = os.open(self.root, os.O_RDONLY)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise NotReadyError(
+                    f"Another supervisor is working on run {self.run}. See `sealrun show {self.run}`."
+                ) from None
+            yield
+        finally:
+            os.close(descriptor)
+
+    def remove(self) -> None:
+        remove_folder(self.root)
+
+    def _opaque(self, name: str) -> str:
+        return hashlib.sha256(f"{self._record} {name}".encode()).hexdigest()[:16]

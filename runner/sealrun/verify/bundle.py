@@ -1,0 +1,98 @@
+"""The auditor's whole check of one run. It needs no engine, network or key."""
+
+from sealrun.errors import EvidenceError
+from sealrun.evidence.catalog import Catalog
+from sealrun.evidence.entries import Started
+from sealrun.evidence.reachable import Reference, references
+from sealrun.evidence.reading import Evidence
+from sealrun.records import decode
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.scoring.results import as_sealed, summarise
+from sealrun.verify.findings import Findings, Verdict
+from sealrun.verify.freeze import freeze_problems
+from sealrun.verify.objects import ObjectCheck
+from sealrun.verify.sealed import result_problems
+
+
+def verify(catalog: Catalog, ref: str) -> Verdict:
+    try:
+        evidence = catalog.find(ref)
+    except EvidenceError as error:
+        return Verdict(ok=False, problems=(str(error),))
+    findings = Findings()
+    objects = ObjectCheck(evidence.objects, evidence.bundle.withheld if evidence.bundle else (), findings)
+    _check_freeze(evidence, objects, findings)
+    _check_starts(evidence, findings)
+    episodes, unreadable = _follow_chains(evidence, objects, findings)
+    document = summarise(evidence, episodes)
+    _check_matrix(evidence, document, findings)
+    _check_results(evidence, document, unreadable, findings)
+    return Verdict(
+        ok=not findings.problems,
+        problems=tuple(findings.problems),
+        warnings=tuple(f"{c.id}: {text}" for e in episodes for c in e.calls for text in c.warnings),
+        not_checkable=tuple(findings.not_checkable),
+        run=evidence.run.id,
+        bundle=evidence.bundle_digest,
+        scripted=document.scripted,
+        objects=objects.count,
+        episodes=len(episodes),
+    )
+
+
+def _check_freeze(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> None:
+    for digest in evidence.study.blobs():
+        objects.check(Reference(digest, "frozen inputs"))
+    for digest in evidence.study.snapshots():
+        objects.check(Reference(digest, "frozen inputs", is_snapshot=True))
+    with findings.about(f"freeze {evidence.study.digest}"):
+        findings.problems.extend(freeze_problems(evidence))
+
+
+def _check_starts(evidence: Evidence, findings: Findings) -> None:
+    with findings.about("lineage"):
+        starts = evidence.starts()
+        if evidence.bundle and not (
+            starts and all(j.lines and isinstance(j.events[0], Started) for j in starts)
+        ):
+            findings.problems.append("lineage: the bundle does not record the start of each supervisor")
+
+
+def _follow_chains(
+    evidence: Evidence, objects: ObjectCheck, findings: Findings
+) -> tuple[list[EpisodeResult], set[str]]:
+    """The episodes that could be computed again, and the ids of those that could not."""
+    episodes: list[EpisodeResult] = []
+    unreadable: set[str] = set()
+    for chain in evidence.study.chains:
+        unreadable.update(map(chain.episode_id, chain.tasks))
+        with findings.about(chain.id):
+            events = evidence.journal(chain).events
+            for reference in references(events):
+                objects.check(reference)
+            episodes.extend(
+                episode.result() for episode in ChainState(evidence.study, chain, events).episodes
+            )
+    return episodes, unreadable - {episode.id for episode in episodes}
+
+
+def _check_matrix(evidence: Evidence, document: Results, findings: Findings) -> None:
+    if evidence.bundle is None:
+        findings.problems.append(f"run {evidence.run.id}: it is still open, so there is no bundle to verify")
+    else:
+        strays = evidence.bundle.chains.keys() - {chain.id for chain in evidence.study.chains}
+        findings.problems.extend(f"{chain}: the schedule has no such chain" for chain in sorted(strays))
+    for episode in document.episodes:
+        if episode.status == "pending":
+            findings.problems.append(
+                f"{episode.id}: this episode was planned, and its journal does not finish it"
+            )
+
+
+def _check_results(evidence: Evidence, document: Results, unreadable: set[str], findings: Findings) -> None:
+    if evidence.bundle is not None:
+        digest = evidence.bundle.results
+        with findings.about("results"):
+            sealed = decode(Results, evidence.objects.read(digest, limit=1 << 30), f"The object {digest}")
+            findings.problems.extend(result_problems(sealed, as_sealed(document), unreadable))

@@ -1,0 +1,35 @@
+"""What `verify` found."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sealrun.errors import EvidenceError
+from sealrun.records import Digest, Record
+
+
+class Verdict(Record):
+    ok: bool
+    problems: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    not_checkable: tuple[str, ...] = ()
+    run: str | None = None
+    bundle: Digest | None = None
+    scripted: bool | None = None
+    objects: int = 0
+    episodes: int = 0
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+        self.warnings: list[str] = []
+        self.not_checkable: list[str] = []
+
+    @contextmanager
+    def about(self, subject: str) -> Iterator[None]:
+        """Note a failure and go on, so that one problem does not hide the next."""
+        try:
+            yield
+        except EvidenceError as error:
+            message = str(error)
+            self.problems.append(message if message.startswith(subject) else f"{subject}: {message}")

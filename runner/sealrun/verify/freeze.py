@@ -1,0 +1,62 @@
+"""Checks that a freeze follows from the manifest that it holds."""
+
+from collections.abc import Iterator
+
+from sealrun.actors.registry import adapter_for
+from sealrun.errors import InputError
+from sealrun.evidence.bundle import run_id
+from sealrun.evidence.reading import Evidence
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.manifest import Manifest
+from sealrun.study.schedule import make_schedule
+from sealrun.study.yamlfile import parse_model
+from sealrun.verify.differences import differences
+
+
+def freeze_problems(evidence: Evidence) -> Iterator[str]:
+    """Rendered templates are taken as they are: rendering one from a bundle would run a stranger's code."""
+    run, study = evidence.run, evidence.study
+    if (run.id, run.study) != (run_id(run.freeze, run.ordinal), study.manifest.name):
+        yield f"run {run.id} of {run.study}: its id or its study's name does not follow from its freeze"
+    for problem in (*_manifest(study), *_schedule(study), *_launches(study)):
+        yield f"freeze {study.digest}: {problem}"
+
+
+def _manifest(study: FrozenStudy) -> Iterator[str]:
+    name = study.freeze.manifest_file
+    try:
+        written = parse_model(study.objects.read(study.inputs.files[name]), name, Manifest)
+    except InputError as error:
+        yield f"its manifest cannot be read: {error}"
+        return
+    # Only what the author wrote: the defaults are those of the version that froze it.
+    source, frozen = (
+        written.model_dump(mode="json", exclude_unset=True),
+        study.manifest.model_dump(mode="json"),
+    )
+    for path, wrote, holds in differences(source, frozen):
+        yield f"{name} gives {path} as {wrote}, but the freeze has {holds}"
+    if (list(written.arms), list(written.profiles)) != (list(study.actors), list(study.manifest.profiles)):
+        yield f"its arms or profiles are not those of {name}, in that order"
+
+
+def _schedule(study: FrozenStudy) -> Iterator[str]:
+    manifest = study.manifest
+    planned = len(manifest.arms) * len(manifest.profiles) * len(manifest.tasks) * manifest.repetitions
+    scheduled = sum(len(chain.tasks) for chain in study.chains)
+    # Counted first, so that a false number of repetitions cannot make us build a huge schedule.
+    if planned != scheduled:
+        yield f"its manifest plans {planned} episodes, but its schedule has {scheduled}"
+    elif make_schedule(manifest) != study.freeze.schedule:
+        yield f"its schedule is not the one that seed {manifest.schedule.seed} gives"
+
+
+def _launches(study: FrozenStudy) -> Iterator[str]:
+    """A CLI's flags are not derived again, since they may differ between versions of sealrun."""
+    for arm, actor in study.actors.items():
+        launch = study.freeze.launches[arm]
+        if not adapter_for(actor).packaged:
+            if launch.argv != actor.command:
+                yield f"arm {arm} starts {launch.argv}, but its manifest says {actor.command}"
+        elif launch.tool is None or (launch.tool.cli, launch.tool.version) != (actor.cli, actor.version):
+            yield f"arm {arm} is not pinned to {actor.cli} {actor.version}"

@@ -1,0 +1,37 @@
+"""Compares the results that a bundle claims with those computed again."""
+
+from collections.abc import Iterator
+
+from sealrun.records import Record
+from sealrun.scoring.document import Results
+from sealrun.verify.differences import differences
+
+
+def result_problems(sealed: Results, computed: Results, unreadable: set[str]) -> Iterator[str]:
+    """`unreadable` are the episodes whose evidence already has a problem. Totals then mean nothing."""
+    claims = {episode.id: episode for episode in sealed.episodes}
+    for episode in computed.episodes:
+        claim = claims.pop(episode.id, None)
+        if claim is None:
+            yield f"{episode.id}: the sealed results leave this episode out"
+        else:
+            yield from _compare(episode.id, claim, episode)
+            if claim.checks.keys() < episode.checks.keys():
+                yield f"{episode.id}: the sealed results leave out some of its checks"
+    for name in claims.keys() - unreadable:
+        yield f"{name}: the sealed results have this episode, but the schedule does not"
+    if unreadable:
+        return
+    if len(sealed.episodes) != len(computed.episodes) or sealed.arms.keys() != computed.arms.keys():
+        yield "results: the sealed results do not have one entry for each planned episode and arm"
+    elif [episode.id for episode in sealed.episodes] != [episode.id for episode in computed.episodes]:
+        yield "results: the sealed episodes are not in the order of the schedule"
+    yield from _compare("results", sealed, computed, exclude={"episodes"})
+
+
+def _compare(
+    subject: str, sealed: Record, computed: Record, exclude: set[str] | None = None
+) -> Iterator[str]:
+    claimed = sealed.model_dump(mode="json", exclude=exclude, exclude_unset=True)
+    for path, claim, found in differences(claimed, computed.model_dump(mode="json", exclude=exclude)):
+        yield f"{subject}: {path} is sealed as {claim}, but the evidence gives {found}"
