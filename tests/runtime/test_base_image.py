@@ -24,7 +24,8 @@ def registry(engine, machine_settings, tmp_path_factory):
     program = machine_settings.cache / "test-tools/docker-registry"
     with locked(program):
         if not program.exists():
-            with staging(program) as work:
+            with staging(program) as staged:
+                work = staged / "a path with spaces"
                 apt = debian.debian_apt(
                     work, machine_settings.debian_mirror, read_recipe().suite, engine.architecture
                 )

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from sealrun.errors import NotReadyError
 from sealrun.records import hex_of
@@ -51,13 +52,19 @@ def run(*argv: str | Path, cwd: Path | None = None) -> str:
     return done.stdout
 
 
+class Source(NamedTuple):
+    line: str
+    keyring: Path
+    architecture: str
+
+
 class Apt:
     """An apt that has nothing installed, and keeps all its files in one folder."""
 
-    def __init__(self, folder: Path, source: str | None = None, architecture: str | None = None) -> None:
-        """Without a `source` line it reads the host's own sources."""
+    def __init__(self, folder: Path, source: Source | None = None) -> None:
+        """Without a `source` it reads the host's own sources."""
         self.folder = folder = folder.absolute()
-        for name in ("lists/partial", "archives/partial", "none"):
+        for name in ("lists/partial", "archives/partial", "keys", "none"):
             (folder / name).mkdir(parents=True)
         (folder / "status").touch()
         (folder / "apt.conf").write_text(_CONFIG)
@@ -73,13 +80,16 @@ class Apt:
             "Dir::Etc::PreferencesParts": folder / "none",
         }
         if source:
-            (folder / "sources.list").write_text(source + "\n")
+            (folder / "sources.list").write_text(source.line + "\n")
+            # Not `signed-by`, which cannot take a path with a space in it.
+            shutil.copyfile(source.keyring, folder / "keys/source.gpg")
+            options["Dir::Etc::TrustedParts"] = folder / "keys"
+            options["Dir::Etc::Trusted"] = folder / "none/none.gpg"
             options["Dir::Etc::SourceList"] = folder / "sources.list"
             options["Dir::Etc::SourceParts"] = folder / "none"
             # Otherwise a mirror that does not answer is only a warning.
             options["APT::Update::Error-Mode"] = "any"
-        if architecture:
-            options["APT::Architecture"] = architecture
+            options["APT::Architecture"] = source.architecture
         self._command = ["apt-get", "-qy", "-c", str(folder / "apt.conf")]
         for key, value in options.items():
             self._command += ["-o", f"{key}={value}"]
@@ -105,8 +115,7 @@ def debian_apt(folder: Path, mirror: str, suite: str, architecture: str) -> Apt:
     if not keyring.exists():
         # Ubuntu does not install Debian's keys, but offers them under its own signature.
         keyring = Apt(folder / "host").unpack("debian-archive-keyring") / _KEYRING
-    escaped = str(keyring).replace("%", "%25").replace(" ", "%20")
-    return Apt(folder / "debian", f"deb [signed-by={escaped}] {mirror} {suite} main", architecture)
+    return Apt(folder / "debian", Source(f"deb {mirror} {suite} main", keyring, architecture))
 
 
 def make_repository(packages: Sequence[Path], folder: Path, suite: str) -> list[Path]:
