@@ -4,17 +4,21 @@ from pathlib import Path
 
 import nox
 
+LOCK = "constraints.lock"
+
 nox.options.sessions = ["lint", "tests"]
 nox.options.reuse_venv = "yes"
 nox.options.default_venv_backend = "venv"
 
 
 def install(session: nox.Session, *extras: str) -> None:
-    """Install once, and again only when pyproject.toml changes, so that a warm session starts at once."""
-    wanted = Path("pyproject.toml").read_text()
-    stamp = Path(session.virtualenv.location) / "installed.toml"
+    """Install once, and again only when the dependencies change, so that a warm session starts at once."""
+    wanted = Path("pyproject.toml").read_text() + Path(LOCK).read_text()
+    stamp = Path(session.virtualenv.location) / "installed.txt"
     if not stamp.exists() or stamp.read_text() != wanted:
-        session.install("--quiet", "--editable", f".[{','.join(extras)}]" if extras else ".")
+        session.install(
+            "--quiet", "--constraint", LOCK, "--editable", f".[{','.join(extras)}]" if extras else "."
+        )
         stamp.write_text(wanted)
 
 
@@ -40,3 +44,18 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
     session.run("lint-imports")
+
+
+@nox.session
+def lock(session: nox.Session) -> None:
+    """Pin every dependency again. Pass `-- --upgrade` to move to newer versions."""
+    session.install("--quiet", "uv")
+    options = (
+        "--quiet",
+        "--all-extras",
+        "--universal",
+        "--no-header",
+        "--no-annotate",
+        "--python-version=3.11",
+    )
+    session.run("uv", "pip", "compile", *options, "--output-file", LOCK, "pyproject.toml", *session.posargs)
