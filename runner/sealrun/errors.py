@@ -13,6 +13,14 @@ class EvidenceError(SealrunError):
     exit_code = 1
 
 
+class ObjectError(EvidenceError):
+    """One object cannot be read."""
+
+    def __init__(self, digest: str, message: str) -> None:
+        super().__init__(message)
+        self.digest = digest
+
+
 class InputError(SealrunError):
     """A command or a file that the user wrote cannot be used."""
 

@@ -146,3 +146,20 @@ def test_real_codex_reads_its_instructions_and_uses_its_tools(lab, model):
     (call,) = calls(results)
     assert (results.episodes[0].status, call.response, call.warnings) == ("passed", "done", ())
     assert (call.usage.input, call.usage.cached_input, call.usage.output) == (3000, 1200, 150)
+
+
+def test_an_actor_cannot_turn_its_failure_into_missing_data(lab):
+    lab.file("workspace/run.sh", "#!/bin/sh\n")
+    (lab.study / "workspace/run.sh").chmod(0o755)
+    checks = [{"id": "c", "run": ["./run.sh"]}]
+    tasks = [
+        task("locks", "chmod 0 .", checks),
+        task("next", "true", checks),
+        task("breaks", "rm run.sh", checks),
+    ]
+    results = lab.run(actor=OBEY, files="workspace", chain=True, tasks=tasks)
+    assert outcomes(results) == {
+        "locks": ("passed", None),
+        "next": ("passed", None),
+        "breaks": ("failed", None),
+    }

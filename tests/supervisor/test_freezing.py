@@ -92,3 +92,11 @@ def test_a_missing_key_stops_the_run_before_anything_is_stored(lab):
     with pytest.raises(NotReadyError, match="SEALRUN_TEST_UNSET is not set"):
         lab.attempt()
     assert not lab.store.exists()
+
+
+def test_a_damaged_store_does_not_block_the_study_or_hide_the_damage(lab):
+    first = lab.run(actor=shell("echo ok"))
+    for path in [*lab.store.glob("studies/*/packs/*"), *lab.store.glob("runs/*/run.json")]:
+        path.unlink()
+    assert lab.run().run != first.run
+    assert list(lab.json("list")["damaged"]) == [first.run]

@@ -140,3 +140,31 @@ def test_a_damaged_pack_is_named(forgery):
         assert pack.name in "\n".join(forgery.lab.verify().problems)
         pack.write_bytes(good)
     assert forgery.lab.verify().ok
+
+
+def test_a_key_added_to_the_frozen_manifest_is_caught(forgery):
+    forgery.freeze["manifest"]["baseline"] = "guided"
+    assert 'study.yaml gives baseline as null, but the freeze has "guided"' in forgery.problems()
+
+
+def test_a_hidden_difference_between_arms_is_caught(forgery):
+    forgery.freeze["launches"]["guided"]["env"]["HINT"] = "ok"
+    assert "have the same actor, but start it differently" in forgery.problems()
+
+
+def test_records_that_no_supervisor_writes_are_refused(forgery):
+    forgery.chains[PLAIN][1]["workspace"] = None
+    forgery.chains[GUIDED][0]["allowance"]["requests"] = None
+    problems = forgery.problems(parent=digest_of(b"no bundle"))
+    assert "has both streams and both snapshots" in problems
+    assert f"{GUIDED}: the intent allows more" in problems
+    assert "parent: Object" in problems
+    forgery.freeze["schedule"][0]["chains"][0]["tasks"] = []
+    assert "not a valid Freeze record" in forgery.problems()
+
+
+def test_a_withheld_response_makes_its_chain_not_checkable(forgery):
+    digest = forgery.chains[PLAIN][1]["stdout"] = digest_of(b"private")
+    verdict = forgery.lab.verify(forgery.seal(withheld=[digest]))
+    assert (verdict.ok, verdict.episodes) == (True, 1)
+    assert f"{PLAIN}: {digest} is withheld" in verdict.not_checkable

@@ -14,6 +14,8 @@ from sealrun.store.trees import EMPTY, read_tree
 
 
 def read_settings(store: str | None) -> Settings:
+    if store == "":
+        raise InputError("--store is empty. Name a folder, or leave the option out.")
     try:
         return Settings(store=store) if store else Settings()
     except ValidationError as error:

@@ -113,7 +113,9 @@ class Catalog:
             try:
                 yield decode(Run, self.backend.read(keys.run_record(name)), keys.run_record(name))
             except MissingKeyError:
-                continue  # A claim that is being written, or that a crash cut short.
+                # With no other key, it is a claim that is being written, or that a crash cut short.
+                if self.backend.keys(keys.starts(name)):
+                    self.damaged[name] = f"{keys.run_record(name)} is missing. Restore it from a copy."
             except EvidenceError as error:
                 self.damaged[name] = str(error)
 

@@ -1,8 +1,8 @@
 """What journals hold: a chain's intents and receipts, and the story of each start of a supervisor."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, model_validator
 
 from sealrun.bundled import Build
 from sealrun.evidence.capture import Allowance, Exchange, Process
@@ -49,6 +49,14 @@ class Receipt(Record):
     traces: dict[str, Digest] = {}
     gateway: Literal["none", "closed", "died"]
     exchanges: tuple[Exchange, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        """Otherwise a call could be judged on nothing, or on the workspace that it started from."""
+        snapshots = self.oversize or (self.workspace and self.home)
+        if self.process.status and not (self.stdout and self.stderr and snapshots):
+            raise ValueError("a call that ran to its end has both streams and both snapshots")
+        return self
 
 
 class CheckReceipt(Record):

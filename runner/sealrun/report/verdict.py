@@ -15,7 +15,10 @@ def show_verdict(verdict: Verdict) -> Iterator[RenderableType]:
     if not verdict.ok:
         yield plain(f"The evidence does not hold: {counted(len(verdict.problems), 'problem')}.", "bold red")
         return
-    yield plain(f"Verified {verdict.bundle}", "bold green")
+    if verdict.not_checkable:
+        yield plain(f"Verified in part: {verdict.bundle}", "bold yellow")
+    else:
+        yield plain(f"Verified {verdict.bundle}", "bold green")
     yield plain(
         f"{counted(verdict.objects, 'object')} hashed again, and {counted(verdict.episodes, 'episode')} "
         "scored again from raw bytes. This shows that the bundle is whole and consistent, "

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from sealrun.actors.registry import adapter_for
 from sealrun.errors import EvidenceError
+from sealrun.evidence.capture import Allowance
 from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt
 from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.episode import CheckRun, Episode, Step
@@ -15,6 +16,7 @@ from sealrun.study.schedule import Chain
 class ChainState:
     def __init__(self, study: FrozenStudy, chain: Chain, events: Iterable[Event] = ()) -> None:
         self.chain = chain
+        self.limits = study.manifest.limits
         self.adapter = adapter_for(study.actors[chain.arm])
         # Prompts and starting workspaces are derived here, so that following a journal writes nothing.
         self.derived = MemoryObjects(study.objects)
@@ -22,7 +24,7 @@ class ChainState:
         # The intent of `next_step`, if that call has been claimed and has no receipt yet.
         self.open: Intent | None = None
         self._position = 0
-        self.next_step: Step | None = self.episodes[0].begin(None) if self.episodes else None
+        self.next_step: Step | None = self.episodes[0].begin(None)
         for event in events:
             self.apply(event)
 
@@ -31,6 +33,7 @@ class ChainState:
         step = self.next_step
         if isinstance(event, Intent) and isinstance(step, Call) and self.open is None:
             self._expect("intent", step.model_dump(), event.call.model_dump())
+            self._expect_within_limits(event.allowance)
             self.open = event
         elif isinstance(event, Receipt) and isinstance(step, Call) and self.open is not None:
             due = {"call": step.id, "workspace": step.workspace}
@@ -58,6 +61,11 @@ class ChainState:
             self._position += 1
             step = self.episode.begin(previous.workspace)
         self.next_step = step
+
+    def _expect_within_limits(self, allowance: Allowance) -> None:
+        pairs = ((allowance.requests, self.limits.call_requests), (allowance.tokens, self.limits.call_tokens))
+        if any(limit is not None and (given is None or given > limit) for given, limit in pairs):
+            raise EvidenceError(f"{self.episode.id}: the intent allows more than the frozen limits do.")
 
     def _expect(self, what: str, due: Mapping[str, object], found: Mapping[str, object]) -> None:
         wrong = [

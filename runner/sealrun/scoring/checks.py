@@ -1,5 +1,6 @@
 """The verdict of each kind of check."""
 
+import posixpath
 from collections.abc import Iterable
 
 from sealrun.evidence.entries import CheckReceipt
@@ -27,9 +28,18 @@ def response_holds(objects: ObjectReader, call: FinishedCall, wanted: str) -> bo
     return wanted in (call.output.response or "")
 
 
-def command_holds(receipt: CheckReceipt) -> bool | Outcome:
-    """A command that hangs or runs out of memory fails, since it runs the agent's work."""
+def changed_program(objects: ObjectReader, check: Check, given: Digest, left: Digest) -> bool:
+    """Whether the check's program is a file of the workspace that the actor changed or removed."""
+    program = check.run[0] if check.run else ""
+    path = posixpath.normpath(program).removeprefix("/workspace/")
+    return "/" in program and trees.find(objects, given, path) != trees.find(objects, left, path)
+
+
+def command_holds(receipt: CheckReceipt, program_changed: bool) -> bool | Outcome:
+    """A command fails if it hangs, runs out of memory or was broken by the actor: it tests the actor's work."""
     process, status = receipt.process, receipt.process.status
+    if status and status.start_error and program_changed:
+        return False
     if complaint := process.engine_error or (status and status.start_error):
         return because("check", f"check {receipt.check} could not be started: {complaint}")
     if status is None:

@@ -60,7 +60,10 @@ class Episode:
 
     def after_check(self, receipt: CheckReceipt) -> Step | None:
         self.check_receipts.append(receipt)
-        verdict = checks.command_holds(receipt)
+        check = next(check for check in self.task.checks if check.id == receipt.check)
+        given = trees.overlay(self.derived, [self.calls[0].call.workspace, *self.study.hidden(check)])
+        changed = checks.changed_program(self.derived, check, given, receipt.workspace)
+        verdict = checks.command_holds(receipt, changed)
         if isinstance(verdict, Outcome):
             self.outcome = verdict
             return None

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from sealrun.errors import EvidenceError
+from sealrun.errors import EvidenceError, ObjectError
 from sealrun.records import Digest, digest_of
 from sealrun.store.backend import Backend, checked_prefix
 from sealrun.store.objects import MIB, READ_LIMIT, ObjectReader, ObjectWriter, chunks_of, over_limit
@@ -158,7 +158,7 @@ class PackedObjects(ObjectReader):
             found = f"is missing from {place}. It may be in an unreadable pack ({_some(unreadable)})."
         else:
             found = f"is missing from {place}."
-        return EvidenceError(f"Object {digest} {found} Restore the store from a good copy.")
+        return ObjectError(digest, f"Object {digest} {found} Restore the store from a good copy.")
 
 
 class _Batch(ObjectWriter):

@@ -2,6 +2,9 @@
 
 import hashlib
 from itertools import product
+from typing import Annotated
+
+from pydantic import Field
 
 from sealrun.records import Record
 from sealrun.study.manifest import Manifest
@@ -12,7 +15,7 @@ class Chain(Record):
     profile: str
     arm: str
     repetition: int
-    tasks: tuple[str, ...]
+    tasks: Annotated[tuple[str, ...], Field(min_length=1)]
 
     def episode_id(self, task: str) -> str:
         return f"{self.profile}/{self.arm}/{self.repetition}/{task}"

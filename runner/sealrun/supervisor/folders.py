@@ -24,6 +24,8 @@ class Folder:
             self._cache = StatCache()
             checkout(objects, snapshot, self.path, self._owner, self._cache)
         else:
+            # Snapshots do not hold the root's own mode, which the last actor may have changed.
+            self.path.chmod(0o755)
             update(objects, known, snapshot, self.path, self._owner, self._cache)
 
     def take(self, writer: ObjectWriter, limits: Limits) -> Digest:

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 from sealrun.actors.registry import adapter_for
 from sealrun.bundled import this_build
-from sealrun.errors import NotReadyError
+from sealrun.errors import EvidenceError, NotReadyError
 from sealrun.records import Digest, encode
 from sealrun.runtime.base_image import base_image, require_image
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
 from sealrun.runtime.tools import pin_tool
 from sealrun.store import trees
-from sealrun.store.objects import ObjectWriter
+from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.freeze import Contents, Freeze, Launch, commit_private
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.inputs import Inputs, read_inputs
@@ -34,7 +34,7 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
     name, catalog = study.manifest.name, machine.catalog
     objects = catalog.study_objects(name)
     earlier = catalog.freezes(name, inputs.digest())
-    if earlier and _is_usable(machine, FrozenStudy(earlier[-1], objects), study, inputs):
+    if earlier and _is_usable(machine, earlier[-1], objects, study, inputs):
         return earlier[-1]
     image = base_image(machine.engine, machine.settings, machine.say)
     actors = {arm: study.manifest.actor_of(arm) for arm in study.manifest.arms}
@@ -60,13 +60,14 @@ def matches(frozen: FrozenStudy, study: Study, inputs: Inputs) -> bool:
     return frozen.inputs.digest() == inputs.digest() and frozen.manifest == study.manifest
 
 
-def _is_usable(machine: Machine, frozen: FrozenStudy, study: Study, inputs: Inputs) -> bool:
-    if not matches(frozen, study, inputs):
-        return False
+def _is_usable(machine: Machine, digest: Digest, objects: ObjectReader, study: Study, inputs: Inputs) -> bool:
     try:
+        frozen = FrozenStudy(digest, objects)
+        if not matches(frozen, study, inputs):
+            return False
         require_image(machine.engine, machine.settings, frozen.freeze.image, machine.say)
-    except NotReadyError:
-        machine.say("The image of this study's last freeze can no longer be had. Freezing it again.")
+    except (EvidenceError, NotReadyError) as error:
+        machine.say(f"This study's last freeze cannot be used, so it is frozen again. {error}")
         return False
     return True
 

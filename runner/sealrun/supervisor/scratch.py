@@ -17,10 +17,15 @@ from sealrun.store.checkout import remove_folder
 class Scratch:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
-        self.root.mkdir(parents=True, exist_ok=True)
         self.runs = self.root / "runs"
-        # Capture folders are writable by all, so that the init can use them. This keeps other users out.
-        self.runs.mkdir(mode=0o700, exist_ok=True)
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            # Capture folders are writable by all, so that the init can use them. This keeps other users out.
+            self.runs.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise NotReadyError(
+                f"Cannot use {root} as the scratch folder ({error.strerror}). Set SEALRUN_SCRATCH to another."
+            ) from None
 
     @property
     def host(self) -> str:

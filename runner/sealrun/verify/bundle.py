@@ -4,7 +4,7 @@ from sealrun.errors import EvidenceError
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.entries import Started
 from sealrun.evidence.reachable import Reference, references
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.records import decode
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult, Results
@@ -20,10 +20,12 @@ def verify(catalog: Catalog, ref: str) -> Verdict:
         evidence = catalog.find(ref)
     except EvidenceError as error:
         return Verdict(ok=False, problems=(str(error),))
-    findings = Findings()
-    objects = ObjectCheck(evidence.objects, evidence.bundle.withheld if evidence.bundle else (), findings)
+    # Only what is really absent counts as withheld, so that damage cannot pass for it.
+    findings = Findings(evidence.objects.missing(evidence.bundle.withheld) if evidence.bundle else ())
+    objects = ObjectCheck(evidence.objects, findings)
     _check_freeze(evidence, objects, findings)
     _check_starts(evidence, findings)
+    _check_parent(evidence, findings)
     episodes, unreadable = _follow_chains(evidence, objects, findings)
     document = summarise(evidence, episodes)
     _check_matrix(evidence, document, findings)
@@ -57,6 +59,19 @@ def _check_starts(evidence: Evidence, findings: Findings) -> None:
             starts and all(j.lines and isinstance(j.events[0], Started) for j in starts)
         ):
             findings.problems.append("lineage: the bundle does not record the start of each supervisor")
+
+
+def _check_parent(evidence: Evidence, findings: Findings) -> None:
+    if evidence.bundle is None or evidence.bundle.parent is None:
+        return
+    with findings.about("parent"):
+        parent = read_bundle(evidence.objects, evidence.bundle.parent)
+        if parent.run != evidence.run_digest:
+            raise EvidenceError(f"{evidence.bundle.parent} is a bundle of another run")
+        for chain in evidence.study.chains:
+            head = parent.chains.get(chain.id)
+            if head and head not in (line.digest for line in evidence.journal(chain).lines):
+                findings.problems.append(f"{chain.id}: its journal does not extend that of the parent bundle")
 
 
 def _follow_chains(

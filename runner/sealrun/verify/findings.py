@@ -1,9 +1,9 @@
 """What `verify` found."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from sealrun.errors import EvidenceError
+from sealrun.errors import EvidenceError, ObjectError
 from sealrun.records import Digest, Record
 
 
@@ -20,7 +20,8 @@ class Verdict(Record):
 
 
 class Findings:
-    def __init__(self) -> None:
+    def __init__(self, withheld: Collection[Digest] = ()) -> None:
+        self._withheld = frozenset(withheld)
         self.problems: list[str] = []
         self.warnings: list[str] = []
         self.not_checkable: list[str] = []
@@ -31,5 +32,8 @@ class Findings:
         try:
             yield
         except EvidenceError as error:
+            if isinstance(error, ObjectError) and error.digest in self._withheld:
+                self.not_checkable.append(f"{subject}: {error.digest} is withheld")
+                return
             message = str(error)
             self.problems.append(message if message.startswith(subject) else f"{subject}: {message}")

@@ -1,5 +1,7 @@
 """Checks that a freeze follows from the manifest that it holds."""
 
+import json
+import os
 from collections.abc import Iterator
 
 from sealrun.actors.registry import adapter_for
@@ -29,15 +31,22 @@ def _manifest(study: FrozenStudy) -> Iterator[str]:
     except InputError as error:
         yield f"its manifest cannot be read: {error}"
         return
-    # Only what the author wrote: the defaults are those of the version that froze it.
-    source, frozen = (
-        written.model_dump(mode="json", exclude_unset=True),
-        study.manifest.model_dump(mode="json"),
-    )
-    for path, wrote, holds in differences(source, frozen):
-        yield f"{name} gives {path} as {wrote}, but the freeze has {holds}"
-    if (list(written.arms), list(written.profiles)) != (list(study.actors), list(study.manifest.profiles)):
-        yield f"its arms or profiles are not those of {name}, in that order"
+    source, frozen = _comparable(written), _comparable(study.manifest)
+    found = [
+        f"{name} gives {path} as {wrote}, but the freeze has {holds}"
+        for path, wrote, holds in differences(source, frozen)
+    ]
+    # As text too, since the order of arms and topics has meaning.
+    if not found and json.dumps(source) != json.dumps(frozen):
+        found.append(f"its manifest has keys that {name} lacks, or has them in another order")
+    yield from found
+
+
+def _comparable(manifest: Manifest) -> dict[str, object]:
+    """Loading a study writes each private path in every spelling that the manifest uses for it."""
+    return manifest.model_dump(mode="json") | {
+        "private": sorted(set(map(os.path.normpath, manifest.private)))
+    }
 
 
 def _schedule(study: FrozenStudy) -> Iterator[str]:
@@ -53,8 +62,11 @@ def _schedule(study: FrozenStudy) -> Iterator[str]:
 
 def _launches(study: FrozenStudy) -> Iterator[str]:
     """A CLI's flags are not derived again, since they may differ between versions of sealrun."""
+    first_with: dict[str, str] = {}
     for arm, actor in study.actors.items():
-        launch = study.freeze.launches[arm]
+        launch, twin = study.freeze.launches[arm], first_with.setdefault(actor.model_dump_json(), arm)
+        if launch != study.freeze.launches[twin]:
+            yield f"arms {twin} and {arm} have the same actor, but start it differently"
         if not adapter_for(actor).packaged:
             if launch.argv != actor.command:
                 yield f"arm {arm} starts {launch.argv}, but its manifest says {actor.command}"

@@ -1,7 +1,5 @@
 """Hashes again every object that the evidence names."""
 
-from collections.abc import Collection
-
 from sealrun.evidence.reachable import Reference
 from sealrun.records import Digest
 from sealrun.store import trees
@@ -10,8 +8,8 @@ from sealrun.verify.findings import Findings
 
 
 class ObjectCheck:
-    def __init__(self, objects: ObjectReader, withheld: Collection[Digest], findings: Findings) -> None:
-        self._objects, self._withheld, self._findings = objects, frozenset(withheld), findings
+    def __init__(self, objects: ObjectReader, findings: Findings) -> None:
+        self._objects, self._findings = objects, findings
         # Apart, because a file may have the same bytes as a tree, and the tree must still be opened.
         self._files: set[Digest] = set()
         self._trees: set[Digest] = {trees.EMPTY}
@@ -28,9 +26,6 @@ class ObjectCheck:
             if digest in seen:
                 continue
             seen.add(digest)
-            if digest in self._withheld:
-                self._findings.not_checkable.append(f"{role}: {digest} is withheld")
-                continue
             with self._findings.about(role):
                 if is_tree:
                     pending.extend(self._children(digest, reference.role))
