@@ -36,7 +36,7 @@ def changed_program(objects: ObjectReader, check: Check, given: Digest, left: Di
 
 
 def command_holds(receipt: CheckReceipt, program_changed: bool) -> bool | Outcome:
-    """A command fails if it hangs, runs out of memory or was broken by the actor: it tests the actor's work."""
+    """A command tests the actor's work, so it fails if it hangs, runs out of memory or was broken."""
     process, status = receipt.process, receipt.process.status
     if status and status.start_error and program_changed:
         return False

@@ -48,6 +48,18 @@ class Check(Record):
     run: Command | None = None
     files: StudyPath | None = None
     seconds: Seconds | None = None
+    # Sent as a reply if the check fails and the budget allows.
+    correction: Text | None = None
+
+
+class Change(Record):
+    """The user wants something else in this task."""
+
+    criteria: Annotated[dict[Name, Text], Field(min_length=1)]
+    # Whether it holds for the chain's later tasks too.
+    lasting: bool = False
+    # Empty for every profile.
+    profiles: tuple[Name, ...] = ()
 
 
 class Task(Record):
@@ -58,16 +70,41 @@ class Task(Record):
     files: StudyPath | None = None
     checks: tuple[Check, ...] = ()
     cluster: Name | None = None
+    changes: tuple[Change, ...] = ()
+    # False keeps the study's scripted user out of this task.
+    user: bool = True
 
 
 class Arm(Record):
     actor: Actor = Actor()
     files: StudyPath | None = None
+    setup: tuple[Task, ...] = ()
 
 
 class Profile(Record):
     vars: dict[str, JsonValue] = Field(default={})
     files: StudyPath | None = None
+    criteria: dict[Name, Text] = Field(default={})
+
+
+class Prior(Record):
+    """A conversation from before the study, in which each profile gave its values for these topics."""
+
+    topics: Annotated[tuple[Name, ...], Field(min_length=1)]
+    replies: Annotated[int, Field(ge=0)] = 1
+
+
+class User(Record):
+    # By topic, each allowed value with the user's words for it.
+    criteria: Annotated[dict[Name, Annotated[dict[Text, Text], Field(min_length=1)]], Field(min_length=1)]
+    submit_fields: tuple[Name, ...] = ()
+    closing: Text | None = None
+    prior: Prior | None = None
+
+
+class Payback(Record):
+    # What setting up an arm is assumed to cost, in replies for each chain.
+    setup_replies: tuple[Annotated[int, Field(ge=0)], ...] = ()
 
 
 class Schedule(Record):
@@ -87,6 +124,9 @@ class Limits(Record):
     workspace_files: Count = 1_000_000
     call_requests: Count = 1000
     call_tokens: Count | None = None
+    # For each episode.
+    replies: Annotated[int, Field(ge=0, le=1000)] = 3
+    calls: Annotated[int, Field(gt=0, le=1000)] = 4
 
 
 class Manifest(Record):
@@ -100,6 +140,9 @@ class Manifest(Record):
     baseline: Name | None = None
     profiles: dict[Name, Profile] = Field(default={"default": Profile()}, min_length=1)
     chain: bool = False
+    keep_home: bool = False
+    user: User | None = None
+    payback: Payback = Payback()
     tasks: Annotated[tuple[Task, ...], Field(min_length=1)]
     repetitions: Count = 1
     schedule: Schedule = Schedule()
