@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable
 
 from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output
+from sealrun.actors.codex_trace import read_counters, read_trace
 from sealrun.actors.jsonlines import Warnings, part, read_objects, text
+from sealrun.actors.trace import Trace
 from sealrun.study.freeze import CONVERSATION
 from sealrun.study.manifest import Actor
 
@@ -79,7 +81,7 @@ class Codex:
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:
         warnings = Warnings()
-        conversation = message = response = failure = None
+        conversation = message = response = failure = counters = None
         for event in read_objects(stdout, "stdout", warnings):
             kind, item = text(event, "type"), part(event, "item")
             if kind == "thread.started":
@@ -88,6 +90,7 @@ class Codex:
             elif kind == "turn.completed":
                 # Stdout does not mark commentary: the last message is the answer only once the turn ends.
                 response, failure = message or "", None
+                counters = read_counters(part(event, "usage"))
             elif kind == "turn.failed":
                 failure = text(part(event, "error"), "message") or "no reason given"
             elif kind == "error" or (kind == "item.completed" and text(item, "type") == "error"):
@@ -99,7 +102,17 @@ class Codex:
                     warnings.add(f"stdout has an item of the unknown type {text(item, 'type')}")
             elif kind not in _QUIET_EVENTS:
                 warnings.add(f"stdout has an event of the unknown type {kind}")
-        return Output(response, conversation=conversation, failure=failure, warnings=warnings.all())
+        return Output(
+            response,
+            conversation=conversation,
+            failure=failure,
+            counters=counters,
+            cumulative=True,
+            warnings=warnings.all(),
+        )
+
+    def read_trace(self, trace: Iterable[bytes]) -> Trace:
+        return read_trace(trace)
 
     def is_trace(self, path: str) -> bool:
         return path.startswith(".codex/sessions/") and path.endswith(".jsonl")
