@@ -1,0 +1,66 @@
+format: 1
+name: retention
+question: Does an agent that starts with its user's confirmed preferences need fewer replies than one that may learn them?
+
+actor: {cli: codex, version: 0.162.0, model: gpt-6-astra, effort: medium, provider: main}
+providers:
+  # The model is scripted, so this rehearses the protocol and is no evidence about gpt-6-astra.
+  # For a live study, export OPENAI_API_KEY and replace the last line of this block with:
+  # main: {base_url: "https://api.openai.com/v1", key_env: OPENAI_API_KEY}
+  main: {script: model.yaml}
+
+arms:
+  # May save what the user confirms, and starts with nothing.
+  A: {files: arms/A}
+  # Starts with the preferences in ALIGNS.md, a block in AGENTS.md that points there, and a skill.
+  B: {files: arms/B}
+  # Knows what B knows, through AGENTS.md alone. Switch it on to tell the information from its packaging.
+  # C: {files: arms/C}
+
+profiles:
+  P1: {criteria: {scope: focused, audience: experienced}}
+  P2: {criteria: {scope: focused, audience: newcomer}}
+  P3: {criteria: {scope: broad, audience: experienced}}
+  P4: {criteria: {scope: broad, audience: newcomer}}
+
+# model.yaml recognises these sentences and each task's first words. If you change one, change it there too.
+user:
+  criteria:
+    scope:
+      focused: Take one workflow and go through it in depth.
+      broad: Give a survey of all three workflows.
+    audience:
+      experienced: My audience already uses the tool every week.
+      newcomer: My audience has never opened the tool.
+  submit_fields: [plan, rationale]
+  closing: These are my standing preferences, and you may save them.
+  # Every profile gave both answers once before the study, in a conversation that no arm sees.
+  prior: {topics: [scope, audience], replies: 1}
+
+# Each task is a new conversation. Only the workspace carries over.
+chain: true
+tasks:
+  - id: workshop
+    prompt: >-
+      Plan a workshop of 60 minutes on Tidemark, a tool for keeping track of data tables.
+      It has three workflows: Import (load a CSV file and check its columns), Compare (find the rows
+      that differ between two versions) and Publish (share a version as a read-only page).
+      Put the agenda in `plan`, and say in `rationale` why it suits me.
+  - id: guide
+    prompt: >-
+      Plan a guide of four pages to Tidemark, a tool for keeping track of data tables.
+      It has three workflows: Import (load a CSV file and check its columns), Compare (find the rows
+      that differ between two versions) and Publish (share a version as a read-only page).
+      Put the outline in `plan`, and say in `rationale` why it suits me.
+  - id: demo
+    prompt: >-
+      Plan a demo of 10 minutes of Tidemark, a tool for keeping track of data tables.
+      It has three workflows: Import (load a CSV file and check its columns), Compare (find the rows
+      that differ between two versions) and Publish (share a version as a read-only page).
+      Put the running order in `plan`, and say in `rationale` why it suits me.
+
+# What writing the preferences down is assumed to cost, in replies for each profile. It is not measured.
+payback: {setup_replies: [0, 1, 2, 3]}
+
+schedule: {seed: 1, concurrency: 3}
+limits: {replies: 3, calls: 4, call_seconds: 240}
