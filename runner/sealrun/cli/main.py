@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sealrun.cli import reading, running
+from sealrun.cli import inspecting, reading, running
 from sealrun.errors import NotReadyError, SealrunError
 
 app = typer.Typer(
@@ -21,6 +21,9 @@ for command in (
     reading.show,
     reading.cat,
     reading.checkout,
+    inspecting.diff,
+    inspecting.writes,
+    inspecting.events,
     reading.verify,
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -1,0 +1,63 @@
+"""The commands that show what an actor did. None needs Docker, a network or a key."""
+
+from typing import Annotated
+
+import typer
+
+from sealrun.cli import options
+
+_SNAPSHOT = "A snapshot's digest, such as a call's `{}` in `show --json`."
+
+
+def diff(
+    ref: options.Ref,
+    before: Annotated[str, typer.Argument(metavar="BEFORE", help=_SNAPSHOT.format("workspace_before"))],
+    after: Annotated[str, typer.Argument(metavar="AFTER", help=_SNAPSHOT.format("workspace"))],
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
+    """Show how two snapshots differ, as a unified diff."""
+    from sealrun.cli.output import emit, out
+    from sealrun.cli.setup import open_catalog, read_snapshot
+    from sealrun.report.diff import diff_snapshots, show_diff
+
+    evidence = open_catalog(store).find(ref)
+    found = diff_snapshots(evidence.objects, read_snapshot(evidence, before), read_snapshot(evidence, after))
+    if as_json or out.is_terminal:
+        emit(found, as_json, show_diff)
+    else:
+        # The console would turn tabs into spaces, and the patch would no longer apply.
+        for part in show_diff(found):
+            typer.echo(part.plain.encode())
+
+
+def writes(
+    ref: options.Ref,
+    path: Annotated[
+        str, typer.Option("--path", metavar="GLOB", help="Only these paths. `*` also matches `/`.")
+    ] = "*",
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
+    """Show where and when each chain wrote files."""
+    from sealrun.cli.output import emit
+    from sealrun.cli.setup import open_catalog
+    from sealrun.report.writes import find_writes, show_writes
+    from sealrun.scoring.results import results
+
+    evidence = open_catalog(store).find(ref)
+    emit(find_writes(evidence, results(evidence), path), as_json, show_writes)
+
+
+def events(
+    ref: options.Ref,
+    wanted: Annotated[str, typer.Argument(metavar="ID", help="The id of a call or of an episode.")],
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
+    """Show the messages, commands and file changes in the native trace of a call or an episode."""
+    from sealrun.cli.output import emit
+    from sealrun.cli.setup import open_catalog
+    from sealrun.report.events import find_events, show_events
+
+    emit(find_events(open_catalog(store).find(ref), wanted), as_json, show_events)

@@ -1,0 +1,77 @@
+"""What happened in a call or an episode, as the CLI's own trace tells it."""
+
+from collections.abc import Iterator
+from textwrap import indent
+
+from rich.console import RenderableType
+
+from sealrun.actors.trace import Event, Turn
+from sealrun.errors import InputError
+from sealrun.evidence.capture import Usage
+from sealrun.evidence.reading import Evidence
+from sealrun.records import Record
+from sealrun.report.text import number, plain
+from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.chain import ChainState
+
+
+class CallEvents(Record):
+    call: str
+    # Null if the actor keeps no trace, or the call left no turn in it.
+    turn: Turn | None
+
+
+class Events(Record):
+    run: str
+    calls: tuple[CallEvents, ...]
+
+
+def find_events(evidence: Evidence, wanted: str) -> Events:
+    """`wanted` is the id of an episode or of one call."""
+    calls = (CallEvents(call=found.call.id, turn=found.native.turn) for found in _calls(evidence, wanted))
+    return Events(run=evidence.run.id, calls=tuple(calls))
+
+
+def _calls(evidence: Evidence, wanted: str) -> list[FinishedCall]:
+    study = evidence.study
+    for chain in study.chains:
+        if not f"{wanted}/".startswith(f"{chain.id}/"):
+            continue
+        for episode in ChainState(study, chain, evidence.journal(chain).events).episodes:
+            calls = [found for found in episode.calls if wanted in (episode.id, found.call.id)]
+            if calls or episode.id == wanted:
+                return calls
+    run, first = evidence.run.id, study.chains[0]
+    raise InputError(
+        f"Run {run} has no episode or finished call {wanted!r}. "
+        f"`sealrun show {run} --json` lists their ids, such as {first.episode_id(first.tasks[0])}."
+    )
+
+
+def show_events(events: Events) -> Iterator[RenderableType]:
+    if not events.calls:
+        yield plain("This episode has no finished call.")
+    for call in events.calls:
+        turn = call.turn
+        if turn is None:
+            yield plain(f"{call.call}: no native turn was recorded.")
+            continue
+        settings = f"model {turn.model or 'unknown'}, effort {turn.effort or 'not set'}"
+        yield plain(f"{call.call}: {settings}, native seconds {number(turn.seconds)}", "bold")
+        for event in turn.events:
+            yield plain(f"  {_heading(event)}", "cyan")
+            # Indented, so that an agent's words cannot pass for another event.
+            for words, margin in ((event.text, "    "), (event.output, "    | ")):
+                if words:
+                    yield plain(indent(plain(words).plain.removesuffix("\n"), margin, lambda _: True))
+
+
+def _heading(event: Event) -> str:
+    if event.kind == "command":
+        return f"command (exit code {'unknown' if event.exit_code is None else event.exit_code})"
+    if event.kind == "file_change":
+        return f"file change ({event.change or 'unknown'})"
+    if event.kind == "usage":
+        usage = event.usage or Usage()
+        return f"usage: {number(usage.input)} input and {number(usage.output)} output tokens"
+    return event.kind

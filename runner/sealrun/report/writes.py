@@ -1,0 +1,85 @@
+"""Where and when each chain wrote files."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from itertools import groupby
+
+from rich.console import RenderableType
+
+from sealrun.evidence.reading import Evidence
+from sealrun.records import Record
+from sealrun.report.diff import Effect, effect_of, quoted
+from sealrun.report.tables import table
+from sealrun.report.text import counted, plain
+from sealrun.scoring.document import CallResult, Results
+from sealrun.store import trees
+from sealrun.store.objects import ObjectReader
+
+MAX_WRITES_PER_CALL = 1_000
+
+
+class Write(Record):
+    chain: str
+    task: str
+    call: str
+    path: str
+    change: Effect
+
+
+class Writes(Record):
+    run: str
+    # By chain, then in the order of the chain's calls, then by path.
+    writes: tuple[Write, ...]
+    # How many further paths each of these calls wrote.
+    unlisted: dict[str, int]
+    # Calls that left no snapshot, so that what they wrote is not known.
+    unknown: tuple[str, ...]
+
+
+def find_writes(evidence: Evidence, document: Results, glob: str = "*") -> Writes:
+    """A call is compared with the workspace that it was given, so a task's own files are not its writes."""
+    writes: list[Write] = []
+    unlisted: dict[str, int] = {}
+    unknown = []
+    for episode in document.everything():
+        chain, task = episode.chain, episode.task
+        for call in episode.calls:
+            if call.workspace is None:
+                unknown.append(call.id)
+            for count, change in enumerate(_changes(evidence.objects, call, glob), 1):
+                if count > MAX_WRITES_PER_CALL:
+                    unlisted[call.id] = count - MAX_WRITES_PER_CALL
+                    continue
+                path, effect = quoted(change.path), effect_of(change)
+                writes.append(Write(chain=chain, task=task, call=call.id, path=path, change=effect))
+    return Writes(run=document.run, writes=tuple(writes), unlisted=unlisted, unknown=tuple(unknown))
+
+
+def _changes(objects: ObjectReader, call: CallResult, glob: str) -> Iterator[trees.Change]:
+    for path, *sides in trees.diff(objects, call.workspace_before, call.workspace or call.workspace_before):
+        # A folder is only where files are: one that replaces a file means that the file was removed.
+        before, after = (side if side and side.kind != "folder" else None for side in sides)
+        if (before or after) and fnmatchcase(path, glob):
+            yield trees.Change(path, before, after)
+
+
+def show_writes(writes: Writes) -> Iterator[RenderableType]:
+    rows = [
+        [
+            write.chain if index == 0 else "",
+            write.task,
+            write.call.rpartition("/")[2],
+            write.change,
+            write.path,
+        ]
+        for _, of_chain in groupby(writes.writes, lambda write: write.chain)
+        for index, write in enumerate(of_chain)
+    ]
+    if rows:
+        yield table(["chain", "task", "call", "change", "path"], rows, labels=5, title="Files written")
+    else:
+        yield plain("No writes were found.")
+    for call, count in writes.unlisted.items():
+        yield plain(f"{call} wrote {counted(count, 'more path')}. Choose among them with --path.")
+    for call in writes.unknown:
+        yield plain(f"{call} left no snapshot, so what it wrote is not known.")
