@@ -1,5 +1,6 @@
 import pytest
 
+from sealrun.actors.codex import Codex
 from sealrun.report import writes
 from tests.support.lab import CODEX, Lab, shell, task
 
@@ -74,3 +75,22 @@ def test_events_show_what_real_codex_did_as_text(lab):
     shown = lab.cli("events", "latest", episode.id)[0].decode()
     assert r"[red]\x1b[2J" in shown
     assert "command (exit code 3)\n    echo out; exit 3\n    | out\n" in shown
+
+
+def test_a_real_sub_agent_has_its_own_trace_without_its_parents_turn(lab):
+    spawn = "await tools.multi_agent_v1__spawn_agent({message: 'Help.', fork_context: true})"
+    script = f"await tools.multi_agent_v1__wait_agent({{targets: [({spawn}).agent_id]}})"
+    providers = lab.script(
+        {"when": {"prompt": "Help."}, "say": "helped", "usage": {"input": 7, "output": 1}},
+        {"when": {"step": 0}, "tool": {"name": "exec", "arguments": script}},
+        {"say": "ok"},
+    )
+    lab.run(actor=CODEX | {"model": "gpt-5.6-luna"}, providers=providers)
+    evidence = lab.catalog.find("latest")
+    receipt = evidence.journal(evidence.study.chains[0]).events[1]
+    traces = [Codex().read_trace(evidence.objects.stream(digest)) for digest in receipt.traces.values()]
+    parent, child = sorted(traces, key=lambda trace: trace.is_sub_agent)
+    assert (parent.is_sub_agent, child.is_sub_agent, parent.warnings, child.warnings) == (False, True, (), ())
+    assert [(turn.prompt, turn.response, turn.usage.input) for turn in child.turns] == [
+        ("Help.", "helped", 7)
+    ]

@@ -137,6 +137,8 @@ class _Reader:
 
     def take(self, line: Json) -> None:
         kind, payload = text(line, "type"), part(line, "payload")
+        if self._is_inherited(line):
+            return
         if kind == "session_meta":
             # A forked conversation repeats its parent's line after its own.
             self._meta = self._meta or payload
@@ -152,6 +154,13 @@ class _Reader:
             self._response(payload)
         elif kind not in _QUIET_LINES:
             self.warnings.add(f"the trace has a line of the unknown type {kind}")
+
+    def _is_inherited(self, line: Json) -> bool:
+        """A forked sub-agent's trace opens with a copy of its parent's turns."""
+        ordinal = _integer(line, "ordinal")
+        return ordinal is not None and ordinal < (
+            _integer(self._meta or {}, "subagent_history_start_ordinal") or 0
+        )
 
     def _event(self, event: Json) -> None:
         kind = text(event, "type")
