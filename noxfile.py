@@ -1,5 +1,7 @@
 """Development and demo sessions. `nox` alone runs lint and tests."""
 
+import argparse
+import json
 from pathlib import Path
 
 import nox
@@ -27,6 +29,22 @@ def demo(session: nox.Session) -> None:
     """Run the bundled study on real Codex with a scripted model, and verify it."""
     install(session)
     session.run("sealrun", "demo", *session.posargs)
+
+
+@nox.session
+def reproduce(session: nox.Session) -> None:
+    """Run any study and verify it: nox -s reproduce -- STUDY [--store FOLDER]."""
+    if not session.posargs:
+        session.error("Name a study, as in: nox -s reproduce -- manifests/retention")
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--store")
+    store = parser.parse_known_args(session.posargs)[0].store
+    install(session)
+    with session.chdir(session.invoked_from):
+        printed = session.run("sealrun", "run", *session.posargs, "--json", silent=True, stderr=None)
+        bundle = json.loads(str(printed))["bundle"]
+        for command in ("show", "verify"):
+            session.run("sealrun", command, bundle, *(["--store", store] if store else []))
 
 
 @nox.session

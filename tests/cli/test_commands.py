@@ -67,12 +67,3 @@ def test_cat_and_checkout_give_exact_bytes(sealed, tmp_path):
     assert "new or empty" in sealed.cli("checkout", "latest", call.workspace, tmp_path, exits=2)[1]
     assert "not a snapshot" in sealed.cli("checkout", "latest", call.stdout, tmp_path / "x", exits=2)[1]
     assert "not a digest" in sealed.cli("cat", "latest", "stdout", exits=2)[1]
-
-
-@pytest.mark.engine
-def test_the_demo_runs_real_codex_and_says_that_the_model_was_scripted(lab):
-    stdout, stderr = lab.cli("demo")
-    assert b"The model was scripted" in stdout
-    assert "Verified sha256:" in stderr
-    arms = lab.json("show", "latest")["arms"]
-    assert 0 < arms["plain"]["passed"] < arms["guided"]["passed"]

@@ -28,7 +28,7 @@ def test_each_profile_is_rendered_from_the_stored_inputs(tmp_path):
         entries = trees.walk(objects, rendered[profile].folders[folder])
         return {path: (objects.read(e.digest), e.mode) for path, e in entries if e.kind == "file"}
 
-    assert objects.read(rendered["A"].prompts["p.txt"]) == b"<a> <a> {}\n"
+    assert objects.read(rendered["A"].prompts["p.txt"].popitem()[1]) == b"<a> <a> {}\n"
     assert files("A", "own") == {"a": (b"3", 0o644)}
     assert files("B", "arm") == {"bin/go": (b"b", 0o755), "raw": (b"{{ no }}", 0o644)}
     assert list(rendered["B"].folders) == ["arm"]

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from sealrun.actors.trace import Trace
+from sealrun.evidence.capture import Usage
 from sealrun.study.manifest import Actor
 
 GATEWAY = "http://127.0.0.1:8787"
@@ -24,11 +26,14 @@ class Output:
     """What an actor's stdout says."""
 
     response: str | None
-    # The response is stdout itself, of which `response` may be only the start.
-    verbatim: bool = False
     conversation: str | None = None
     # The CLI said that the turn failed, whatever its exit code.
     failure: str | None = None
+    # `response` is only the start of stdout.
+    cut: bool = False
+    # The CLI's token counters as it printed them, and whether they cover earlier calls too.
+    counters: Usage | None = None
+    cumulative: bool = False
     warnings: tuple[str, ...] = ()
 
 
@@ -40,6 +45,9 @@ class Adapter(Protocol):
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:
         """No bytes may make this raise: the actor writes them."""
+
+    def read_trace(self, trace: Iterable[bytes]) -> Trace:
+        """Nor this: the actor can edit its trace."""
 
     def is_trace(self, path: str) -> bool:
         """Whether this path in HOME is one of the CLI's native traces."""

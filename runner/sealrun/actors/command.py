@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output
+from sealrun.actors.trace import Trace
 from sealrun.study.manifest import Actor
 
 # Checks search the whole stream. Only this much of it is held as text.
@@ -22,11 +23,15 @@ class Command:
         return Invocation(argv=actor.command or (), env=gateway if actor.provider else {})
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:
-        kept = bytearray()
+        kept, size = bytearray(), 0
         # Read to the end even so, because that is where the stream's digest is checked.
         for chunk in stdout:
             kept += chunk[: KEPT_BYTES - len(kept)]
-        return Output(response=kept.decode(errors="replace"), verbatim=True)
+            size += len(chunk)
+        return Output(response=kept.decode(errors="replace"), cut=size > KEPT_BYTES)
+
+    def read_trace(self, trace: Iterable[bytes]) -> Trace:
+        return Trace()
 
     def is_trace(self, path: str) -> bool:
         return False

@@ -30,8 +30,8 @@ class RunProgress:
             self._bar.stop()
 
     def began(self, document: Results) -> None:
-        total = len(document.episodes)
-        pending = sum(arm.pending for arm in document.arms.values())
+        total = len(document.everything())
+        pending = sum(episode.status == "pending" for episode in document.everything())
         model = ", with a scripted model" if document.scripted else ""
         say(f"Run {document.run}: {pending:,} of {counted(total, 'episode')} to do{model}.")
         self._bar.update(self._task, total=total, completed=total - pending, visible=True)

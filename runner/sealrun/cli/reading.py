@@ -57,13 +57,18 @@ def checkout(
         say(f"{path} is a special file: it is listed in the snapshot, and was not created.")
 
 
-def verify(ref: options.Ref, as_json: options.Json = False, store: options.Store = None) -> None:
+def verify(
+    ref: options.Ref,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on a warning too.")] = False,
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
     """Check a bundle offline: hash every object again, follow every journal, recompute every result."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_catalog
     from sealrun.report.verdict import show_verdict
     from sealrun.verify.bundle import verify as check
 
-    verdict = check(open_catalog(store), ref)
+    verdict = check(open_catalog(store), ref, strict)
     emit(verdict, as_json, show_verdict)
     raise typer.Exit(0 if verdict.ok else 1)

@@ -56,14 +56,18 @@ def resume(
 def demo(jobs: options.Jobs = None, as_json: options.Json = False, store: options.Store = None) -> None:
     """Run a bundled study on the real Codex CLI with a scripted model, verify it and show the result."""
     from sealrun.bundled import folder
-    from sealrun.cli.output import err
+    from sealrun.cli.output import emit, err
     from sealrun.cli.setup import open_catalog
     from sealrun.report.verdict import show_verdict
+    from sealrun.report.writes import find_writes, show_writes
     from sealrun.verify.bundle import verify
 
-    ended = _run(folder("manifests") / "quickstart", jobs, False, store)
+    ended = _run(folder("manifests") / "retention", jobs, False, store)
     _conclude(ended, as_json, store)
-    verdict = verify(open_catalog(store), ended.document.run)
+    catalog = open_catalog(store)
+    if not as_json:
+        emit(find_writes(catalog.find(ended.document.run), ended.document), False, show_writes)
+    verdict = verify(catalog, ended.document.run)
     for line in show_verdict(verdict):
         err.print(line, soft_wrap=True)
     raise typer.Exit(0 if verdict.ok else 1)

@@ -19,6 +19,7 @@ class Plan(Record):
     actors: dict[str, Actor]
     scripted: bool
     episodes: int
+    setup_episodes: int
     most_calls: int
     schedule: tuple[Block, ...]
     warnings: tuple[str, ...]
@@ -27,15 +28,18 @@ class Plan(Record):
 def make_plan(study: Study) -> Plan:
     manifest = study.manifest
     schedule = make_schedule(manifest)
-    episodes = sum(len(chain.tasks) for block in schedule for chain in block.chains)
+    chains, by_id = [chain for block in schedule for chain in block.chains], {t.id: t for t in manifest.tasks}
+    tasks = [by_id[task] for chain in chains for task in chain.tasks]
+    setup = [task for chain in chains for task in manifest.arms[chain.arm].setup]
     actors = {arm: manifest.actor_of(arm) for arm in manifest.arms}
     return Plan(
         study=manifest.name,
         question=manifest.question,
         actors=actors,
         scripted=any(a.provider and manifest.providers[a.provider].script for a in actors.values()),
-        episodes=episodes,
-        most_calls=episodes,
+        episodes=len(tasks),
+        setup_episodes=len(setup),
+        most_calls=sum(map(manifest.most_calls, tasks + setup)),
         schedule=schedule,
         warnings=study.warnings,
     )
@@ -62,8 +66,9 @@ def show_plan(plan: Plan) -> Iterator[RenderableType]:
     yield table(["block", "profile", "repetition", "tasks", "arms, in order"], blocks, labels=5)
     if len(plan.schedule) > MOST_ROWS:
         yield plain(f"--json lists all {len(plan.schedule):,} blocks.")
+    setup = f" and {counted(plan.setup_episodes, 'setup episode')}" if plan.setup_episodes else ""
     yield plain(
-        f"{counted(plan.episodes, 'episode')} in {counted(len(plan.schedule), 'block')}; "
+        f"{counted(plan.episodes, 'episode')}{setup} in {counted(len(plan.schedule), 'block')}; "
         f"at most {counted(plan.most_calls, 'call')}."
     )
     if plan.scripted:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from sealrun.report.behaviour import show_measures, show_payback
+from sealrun.report.resources import show_resources
 from sealrun.report.tables import table
-from sealrun.report.text import SCRIPTED, counted, number, plain
-from sealrun.scoring.document import ArmResult, EpisodeResult, Results
+from sealrun.report.text import SCRIPTED, counted, plain
+from sealrun.scoring.document import EpisodeResult, Results, Tally
 
 MOST_ROWS = 40
 _STYLES = {"passed": "green", "failed": "red", "error": "yellow", "pending": "dim"}
@@ -17,8 +19,12 @@ def show_results(document: Results) -> Iterator[RenderableType]:
     yield plain(f"{document.study}: run {document.run}, {document.state}", "bold")
     if document.question:
         yield plain(document.question)
-    yield _arms(document)
+    tallies = _tallies(document)
+    yield _arms(tallies)
     yield from _grid(document)
+    yield from show_measures(tallies)
+    yield from show_payback(document)
+    yield from show_resources(tallies)
     yield from _troubles(document)
     if document.earlier_runs:
         yield plain(f"Earlier runs of the same inputs: {', '.join(document.earlier_runs)}")
@@ -35,21 +41,18 @@ def status_of(episode: EpisodeResult) -> Text:
     return plain(episode.status + (f" ({why})" if why else ""), _STYLES.get(episode.status, ""))
 
 
-def _arms(document: Results) -> RenderableType:
-    arms = document.arms.values()
-    rare = [name for name in ("answered", "error", "pending") if any(getattr(arm, name) for arm in arms)]
-    counts = ["planned", "passed", "failed", *rare, "calls"]
-    tokens = ["input", "output"] if any(arm.usage or arm.usage_missing for arm in arms) else []
-    rows = [
-        [name, *(getattr(arm, count) for count in counts), *(_tokens(arm, field) for field in tokens)]
-        for name, arm in document.arms.items()
+def _tallies(document: Results) -> dict[str, Tally]:
+    setup = {f"{name} setup": arm.setup for name, arm in document.arms.items() if arm.setup}
+    return {**document.arms, **setup}
+
+
+def _arms(tallies: dict[str, Tally]) -> RenderableType:
+    rare = [
+        name for name in ("answered", "error", "pending") if any(getattr(t, name) for t in tallies.values())
     ]
-    return table(["arm", *counts, *(f"{field} tokens" for field in tokens)], rows)
-
-
-def _tokens(arm: ArmResult, field: str) -> str:
-    total = number(getattr(arm.usage, field) if arm.usage else None)
-    return total + (f" ({arm.usage_missing} missing)" if arm.usage_missing else "")
+    counts = ["planned", "passed", "failed", *rare]
+    rows = [[name, *(getattr(tally, count) for count in counts)] for name, tally in tallies.items()]
+    return table(["arm", *counts], rows)
 
 
 def _grid(document: Results) -> Iterator[RenderableType]:
@@ -57,19 +60,27 @@ def _grid(document: Results) -> Iterator[RenderableType]:
     for episode in document.episodes:
         key = (episode.profile, episode.task, episode.repetition)
         rows.setdefault(key, {})[episode.arm] = status_of(episode)
+    if all(episode.status == "passed" for episode in document.episodes):
+        return
     if len(rows) > MOST_ROWS:
         yield plain(f"--json lists all {len(document.episodes):,} episodes.")
         return
+    # A chain's tasks keep their order.
+    chained = any(episode.chain != episode.id for episode in document.episodes)
     names = ("profile", "task", "repetition")
     shown = [i for i, name in enumerate(names) if name == "task" or len({key[i] for key in rows}) > 1]
-    body = [[*(key[i] for i in shown), *(rows[key][arm] for arm in document.arms)] for key in sorted(rows)]
+    body = [
+        [*(key[i] for i in shown), *(rows[key][arm] for arm in document.arms)]
+        for key in sorted(rows, key=lambda key: (key[0], key[2], "" if chained else key[1]))
+    ]
     headers = [*(names[i] for i in shown), *document.arms]
     yield table(headers, body, labels=len(headers))
 
 
 def _troubles(document: Results) -> Iterator[RenderableType]:
-    lines = [f"{episode.id}: {episode.detail}" for episode in document.episodes if episode.detail]
-    lines += [f"{c.id}: warning: {text}" for e in document.episodes for c in e.calls for text in c.warnings]
+    episodes = document.everything()
+    lines = [f"{episode.id}: {episode.detail}" for episode in episodes if episode.detail]
+    lines += [f"{c.id}: warning: {text}" for e in episodes for c in e.calls for text in c.warnings]
     yield from map(plain, lines[:MOST_ROWS])
     if len(lines) > MOST_ROWS:
         yield plain(f"--json has {counted(len(lines) - MOST_ROWS, 'more such note')}.")

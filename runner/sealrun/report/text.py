@@ -7,7 +7,7 @@ from rich.text import Text
 # Control characters could move the cursor or rewrite what was printed before. Surrogates cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
-SCRIPTED = "The model was scripted. This shows that the study works; it is no evidence about any real model."
+SCRIPTED = "The model was scripted. This rehearses the protocol, and is no new evidence about a model."
 
 
 def plain(value: object, style: str = "") -> Text:
@@ -19,6 +19,10 @@ def number(value: float | None) -> str:
     if value is None:
         return "unknown"
     return f"{value:,}" if isinstance(value, int) else f"{value:,.3f}"
+
+
+def total(value: float | None, missing: int) -> str:
+    return number(value) + (f" ({missing:,} missing)" if missing else "")
 
 
 def counted(count: int, noun: str) -> str:

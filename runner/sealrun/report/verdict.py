@@ -24,5 +24,10 @@ def show_verdict(verdict: Verdict) -> Iterator[RenderableType]:
         "scored again from raw bytes. This shows that the bundle is whole and consistent, "
         "not that its operator was honest."
     )
+    if verdict.traced_calls:
+        yield plain(
+            f"{verdict.bound_calls:,} of {counted(verdict.traced_calls, 'call')} agree with "
+            "one native turn and with the gateway's record."
+        )
     if verdict.scripted:
         yield plain(SCRIPTED, "bold yellow")

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from sealrun.actors.adapter import Adapter, Output
+from sealrun.actors.adapter import Output
 from sealrun.actors.jsonlines import Warnings
+from sealrun.actors.registry import adapter_for
 from sealrun.evidence.entries import Call, Receipt
 from sealrun.scoring.causes import Outcome, mishap
 from sealrun.scoring.document import CallResult
+from sealrun.scoring.native import Binder, Native
 from sealrun.scoring.traffic import Traffic
 from sealrun.store.objects import ObjectReader
+from sealrun.study.manifest import Actor
 
 SHOWN_CHARACTERS = 64 * 1024
 
@@ -19,13 +22,19 @@ class FinishedCall:
     receipt: Receipt
     output: Output
     traffic: Traffic
+    native: Native
     mishap: Outcome | None
 
     @classmethod
-    def read(cls, objects: ObjectReader, adapter: Adapter, call: Call, receipt: Receipt) -> "FinishedCall":
+    def read(
+        cls, objects: ObjectReader, actor: Actor, call: Call, receipt: Receipt, earlier: "FinishedCall | None"
+    ) -> "FinishedCall":
+        adapter = adapter_for(actor)
         output = adapter.read_output(objects.stream(receipt.stdout)) if receipt.stdout else Output(None)
         traffic = Traffic.read(objects, receipt.exchanges)
-        return cls(call, receipt, output, traffic, mishap(receipt, output, traffic))
+        binder = Binder(objects, adapter, actor, call, receipt, output, traffic)
+        native = binder.bind(earlier.output if earlier else None)
+        return cls(call, receipt, output, traffic, native, mishap(receipt, output, traffic))
 
     def result(self) -> CallResult:
         status, response = self.receipt.process.status, self.output.response
@@ -42,6 +51,14 @@ class FinishedCall:
             usage=self.traffic.usage,
             requests=len(self.traffic.forwarded),
             usage_missing=self.traffic.usage_missing,
+            request_bytes=self.traffic.request_bytes,
+            response_bytes=self.traffic.response_bytes,
+            models=tuple(dict.fromkeys(reply.model for _, reply in self.traffic.forwarded if reply.model)),
+            conversation=self.output.conversation,
+            bound=self.native.bound,
+            native_usage=self.native.usage,
+            raw_counters_not_additive=self.output.counters,
+            native_seconds=self.native.turn.seconds if self.native.turn else None,
             prompt=self.call.prompt,
             stdout=self.receipt.stdout,
             stderr=self.receipt.stderr,
@@ -58,6 +75,6 @@ class FinishedCall:
             warnings.add(f"{dropped} bytes past the output limit were not kept")
         if process.out_of_memory and self.mishap is None:
             warnings.add("a process of the actor was killed for lack of memory")
-        for message in self.traffic.warnings():
+        for message in (*self.traffic.warnings(), *self.native.warnings):
             warnings.add(message)
         return (*warnings.all(), *self.output.warnings)

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from sealrun.actors.registry import adapter_for
 from sealrun.errors import EvidenceError
 from sealrun.evidence.capture import Allowance
 from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt
 from sealrun.scoring.calls import FinishedCall
-from sealrun.scoring.episode import CheckRun, Episode, Step
+from sealrun.scoring.episode import CheckRun, Episode, Inheritance, Step
 from sealrun.store.objects import MemoryObjects
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.schedule import Chain
@@ -17,14 +16,14 @@ class ChainState:
     def __init__(self, study: FrozenStudy, chain: Chain, events: Iterable[Event] = ()) -> None:
         self.chain = chain
         self.limits = study.manifest.limits
-        self.adapter = adapter_for(study.actors[chain.arm])
+        self.actor = study.actors[chain.arm]
         # Prompts and starting workspaces are derived here, so that following a journal writes nothing.
         self.derived = MemoryObjects(study.objects)
-        self.episodes = [Episode(study, chain, study.tasks[task], self.derived) for task in chain.tasks]
+        self.episodes = [Episode(study, assignment, self.derived) for assignment in study.assignments(chain)]
         # The intent of `next_step`, if that call has been claimed and has no receipt yet.
         self.open: Intent | None = None
         self._position = 0
-        self.next_step: Step | None = self.episodes[0].begin(None)
+        self.next_step: Step | None = self.episodes[0].begin(Inheritance())
         for event in events:
             self.apply(event)
 
@@ -39,7 +38,7 @@ class ChainState:
             due = {"call": step.id, "workspace": step.workspace}
             self._expect("receipt", due, {"call": event.call, "workspace": event.workspace_before})
             self.open = None
-            call = FinishedCall.read(self.derived, self.adapter, step, event)
+            call = FinishedCall.read(self.derived, self.actor, step, event, self.episode.latest)
             self._go_on(self.episode.after_call(call))
         elif isinstance(event, CheckReceipt) and isinstance(step, CheckRun):
             due = {"call": step.call, "check": step.check.id, "workspace": step.workspace}
@@ -59,7 +58,7 @@ class ChainState:
         if step is None and self._position + 1 < len(self.episodes):
             previous = self.episode
             self._position += 1
-            step = self.episode.begin(previous.workspace)
+            step = self.episode.begin(previous.leaves)
         self.next_step = step
 
     def _expect_within_limits(self, allowance: Allowance) -> None:

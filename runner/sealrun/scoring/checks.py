@@ -23,7 +23,7 @@ def file_holds(objects: ObjectReader, workspace: Digest, check: Check) -> bool:
 
 
 def response_holds(objects: ObjectReader, call: FinishedCall, wanted: str) -> bool:
-    if call.output.verbatim and call.receipt.stdout:
+    if call.output.cut and call.receipt.stdout:
         return contains(objects.stream(call.receipt.stdout), wanted)
     return wanted in (call.output.response or "")
 

@@ -9,6 +9,7 @@ ActorCause = Literal["timeout", "out_of_memory", "actor_exit", "unresolved", "li
 FaultCause = Literal["provider", "interrupted", "engine", "check"]
 Cause = ActorCause | FaultCause
 EpisodeStatus = Literal["passed", "failed", "answered", "error", "pending"]
+Measures = dict[str, bool | int | float | None]
 
 
 class CallResult(Record):
@@ -25,6 +26,16 @@ class CallResult(Record):
     # Requests that went to the provider, and how many of those that it accepted reported no usage.
     requests: int
     usage_missing: int
+    request_bytes: int
+    response_bytes: int
+    # The models that the provider said had answered.
+    models: tuple[str, ...]
+    conversation: str | None
+    # Whether prompt and response agree with one native turn and with the gateway. Null with no trace.
+    bound: bool | None
+    native_usage: Usage | None
+    raw_counters_not_additive: Usage | None
+    native_seconds: float | None
     prompt: Digest
     stdout: Digest | None
     stderr: Digest | None
@@ -45,32 +56,88 @@ class CheckResult(Record):
     stderr: Digest | None
 
 
-class EpisodeResult(Record):
+class Resources(Record):
+    """Totals over calls. Each `_missing` counts the parts that its total lacks."""
+
+    requests: int
+    request_bytes: int
+    response_bytes: int
+    usage: Usage | None
+    usage_missing: int
+    native_usage: Usage | None
+    native_usage_missing: int
+    usage_disagreements: int
+    seconds: float | None
+    seconds_missing: int
+    native_seconds: float | None
+    native_seconds_missing: int
+
+
+class EpisodeResult(Resources):
     id: str
+    chain: str
     profile: str
     arm: str
     repetition: int
     task: str
+    is_setup: bool
     status: EpisodeStatus
     cause: Cause | None
     detail: str | None
     checks: dict[str, bool]
-    measures: dict[str, bool | int | float | None]
+    measures: Measures
+    unsent_reply: str | None
     calls: tuple[CallResult, ...]
     check_runs: tuple[CheckResult, ...]
 
 
-class ArmResult(Record):
+class Tally(Resources):
     planned: int
     passed: int
     failed: int
     answered: int
     error: int
     pending: int
-    scripted: bool
     calls: int
-    usage: Usage | None
-    usage_missing: int
+    # Sums, in which true counts 1.
+    measures: dict[str, int | float | None]
+    measures_missing: dict[str, int]
+
+
+class ArmResult(Tally):
+    scripted: bool
+    # The arm's setup episodes, which count in none of its other fields.
+    setup: Tally | None
+
+
+class Cumulative(Record):
+    """One arm's replies in one profile's chains, or with a null profile, in all of them."""
+
+    profile: str | None
+    arm: str
+    chains: int
+    # Up to and including each task.
+    observed: tuple[int, ...]
+    # Episodes that are pending or in error, and may have needed more.
+    missing: int
+    observed_setup: int | None
+    assumed_prior: int | None
+
+
+class Recouped(Record):
+    profile: str | None
+    arm: str
+    basis: Literal["assumed", "observed"]
+    assumed_per_chain: int | None
+    setup_replies: int
+    outcome: Literal["reached", "not reached", "indeterminate"]
+    task: str | None
+
+
+class Payback(Record):
+    tasks: tuple[str, ...]
+    cumulative: tuple[Cumulative, ...]
+    recouped: tuple[Recouped, ...]
 
 
 class Results(Record):
@@ -86,4 +153,14 @@ class Results(Record):
     scripted: bool
     earlier_runs: tuple[str, ...]
     episodes: tuple[EpisodeResult, ...]
+    setup: tuple[EpisodeResult, ...]
     arms: dict[str, ArmResult]
+    # Derived on reading, and not sealed.
+    payback: Payback | None = None
+
+    def everything(self) -> list[EpisodeResult]:
+        """All episodes in schedule order, each chain's setup first."""
+        chains: dict[str, list[EpisodeResult]] = {episode.chain: [] for episode in self.episodes}
+        for episode in (*self.setup, *self.episodes):
+            chains.setdefault(episode.chain, []).append(episode)
+        return [episode for episodes in chains.values() for episode in episodes]

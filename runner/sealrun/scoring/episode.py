@@ -1,18 +1,20 @@
-"""One episode's course: the call that it needs, then its checks, then its outcome."""
+"""One episode's course: a call, its judgment, perhaps a reply and another call, and at last an outcome."""
 
 from typing import NamedTuple
 
 from sealrun.evidence.entries import Call, CheckReceipt
 from sealrun.records import Digest
 from sealrun.scoring import checks
+from sealrun.scoring.accounting import resources
 from sealrun.scoring.calls import FinishedCall
-from sealrun.scoring.causes import Outcome
+from sealrun.scoring.causes import Outcome, because
+from sealrun.scoring.dialogue import Dialogue
 from sealrun.scoring.document import EpisodeResult
+from sealrun.scoring.user import Reply, Unit, respond, schema
 from sealrun.store import trees
 from sealrun.store.objects import ObjectWriter
-from sealrun.study.frozen import FrozenStudy
-from sealrun.study.manifest import Check, Task
-from sealrun.study.schedule import Chain
+from sealrun.study.frozen import Assignment, FrozenStudy
+from sealrun.study.manifest import Check
 
 
 class CheckRun(NamedTuple):
@@ -26,44 +28,68 @@ class CheckRun(NamedTuple):
 Step = Call | CheckRun
 
 
+class Inheritance(NamedTuple):
+    """What an episode is left by the one before it in its chain."""
+
+    workspace: Digest | None = None
+    home: Digest | None = None
+    units: frozenset[Unit] = frozenset()
+
+
 class Episode:
-    def __init__(self, study: FrozenStudy, chain: Chain, task: Task, derived: ObjectWriter) -> None:
-        self.id = chain.episode_id(task.id)
-        self.study, self.chain, self.task, self.derived = study, chain, task, derived
+    def __init__(self, study: FrozenStudy, assignment: Assignment, derived: ObjectWriter) -> None:
+        self.study, self.assignment, self.derived = study, assignment, derived
+        self.id, self.chain, self.task = assignment.id, assignment.chain, assignment.task
+        self.user = study.manifest.user if self.task.user else None
+        self.launch = study.freeze.launches[self.chain.arm]
         self.calls: list[FinishedCall] = []
         self.check_receipts: list[CheckReceipt] = []
         self.verdicts: dict[str, bool] = {}
+        self.dialogue = Dialogue()
         self.outcome = Outcome("pending")
-        self.workspace = trees.EMPTY
+        self.workspace, self.home = trees.EMPTY, self.launch.home
+        # The call whose conversation the next one continues.
+        self.latest: FinishedCall | None = None
+        self._given = trees.EMPTY
 
-    def begin(self, previous: Digest | None) -> Step:
-        """`previous` is the workspace that the chain's earlier episode left, if there was one."""
-        self.workspace = trees.overlay(self.derived, self.study.layers(self.chain, self.task, previous))
-        return Call(
-            id=f"{self.id}/1.1",
-            episode=self.id,
-            number=1,
-            attempt=1,
-            prompt=self.derived.put(self.study.prompt(self.chain.profile, self.task)),
-            workspace=self.workspace,
-            home=self.study.freeze.launches[self.chain.arm].home,
-            conversation=None,
-        )
+    def begin(self, left: Inheritance) -> Call:
+        layers = self.study.layers(self.chain, self.task, left.workspace)
+        self._given = self.workspace = trees.overlay(self.derived, layers)
+        self.home = left.home if left.home and self.study.manifest.keep_home else self.launch.home
+        topics = self.user.prior.topics if self.user and self.user.prior else ()
+        standing = self.study.manifest.profiles[self.chain.profile].criteria
+        self.dialogue = Dialogue(left.units, [unit for unit in standing.items() if unit[0] in topics])
+        prompt = self.study.prompt(self.assignment)
+        if self.user:
+            prompt += (b"\n" if prompt.endswith(b"\n") else b"\n\n") + schema(self.user).encode()
+        return self._call(prompt)
+
+    @property
+    def leaves(self) -> Inheritance:
+        return Inheritance(self.workspace, self.home, self.dialogue.delivered)
 
     def after_call(self, call: FinishedCall) -> Step | None:
         self.calls.append(call)
-        self.workspace = call.receipt.workspace or self.workspace
+        self.latest, self.verdicts = call, {}
+        self.workspace, self.home = call.receipt.workspace or self.workspace, call.receipt.home or self.home
         if call.mishap:
             self.outcome = call.mishap
             return None
+        if self.user:
+            response = None if call.output.cut else call.output.response
+            due = respond(self.user, self.assignment.criteria, response)
+            self.dialogue.heard.append(due)
+            if due:
+                return self._reply(due)
         return self._judge()
 
     def after_check(self, receipt: CheckReceipt) -> Step | None:
         self.check_receipts.append(receipt)
         check = next(check for check in self.task.checks if check.id == receipt.check)
-        given = trees.overlay(self.derived, [self.calls[0].call.workspace, *self.study.hidden(check)])
-        changed = checks.changed_program(self.derived, check, given, receipt.workspace)
-        verdict = checks.command_holds(receipt, changed)
+        given = trees.overlay(self.derived, [self._given, *self.study.hidden(check)])
+        verdict = checks.command_holds(
+            receipt, checks.changed_program(self.derived, check, given, receipt.workspace)
+        )
         if isinstance(verdict, Outcome):
             self.outcome = verdict
             return None
@@ -82,21 +108,58 @@ class Episode:
                 self.verdicts[check.id] = checks.response_holds(self.derived, call, check.response_contains)
             else:
                 self.verdicts[check.id] = checks.file_holds(self.derived, self.workspace, check)
-        self.outcome = Outcome("passed" if all(self.verdicts.values()) else "failed")
+        failed = [check for check in self.task.checks if not self.verdicts[check.id]]
+        if corrections := dict.fromkeys(check.correction for check in failed if check.correction):
+            return self._reply(Reply("check", "\n".join(corrections)))
+        self.outcome = Outcome(
+            "failed" if failed else "passed" if self.task.checks or self.user else "answered"
+        )
         return None
 
+    def _reply(self, reply: Reply) -> Call | None:
+        limits, sent = self.study.manifest.limits, len(self.dialogue.sent)
+        if sent >= min(limits.replies, limits.calls - 1):
+            outcome = because("unresolved", f"a reply fell due after {sent}, the most that the limits allow")
+        elif self.launch.resume_argv and not self.calls[-1].output.conversation:
+            outcome = because("unresolved", "a reply fell due, but the CLI named no conversation to resume")
+        else:
+            self.dialogue.sent.append(reply)
+            return self._call(reply.text.encode())
+        self.dialogue.unsent, self.outcome = reply, outcome
+        return None
+
+    def _call(self, prompt: bytes) -> Call:
+        number = len(self.dialogue.sent) + 1
+        attempt = 1 + sum(call.call.number == number for call in self.calls)
+        return Call(
+            id=f"{self.id}/{number}.{attempt}",
+            episode=self.id,
+            number=number,
+            attempt=attempt,
+            prompt=self.derived.put(prompt),
+            workspace=self.workspace,
+            home=self.home,
+            conversation=self.latest.output.conversation if self.latest else None,
+        )
+
     def result(self) -> EpisodeResult:
+        calls = tuple(call.result() for call in self.calls)
+        corrects = any(check.correction for check in self.task.checks)
         return EpisodeResult(
+            **dict(resources(calls)),
             id=self.id,
+            chain=self.chain.id,
             profile=self.chain.profile,
             arm=self.chain.arm,
             repetition=self.chain.repetition,
             task=self.task.id,
+            is_setup=self.assignment.is_setup,
             status=self.outcome.status,
             cause=self.outcome.cause,
             detail=self.outcome.detail,
             checks=self.verdicts,
-            measures={},
-            calls=tuple(call.result() for call in self.calls),
+            measures=self.dialogue.measures(self.outcome.status, self.user is not None, corrects),
+            unsent_reply=self.dialogue.unsent.text if self.dialogue.unsent else None,
+            calls=calls,
             check_runs=tuple(map(checks.command_result, self.check_receipts)),
         )

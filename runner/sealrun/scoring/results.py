@@ -1,12 +1,13 @@
 """Every number of a run, from its frozen study and its journals."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from sealrun.evidence.reading import Evidence
+from sealrun.scoring.accounting import tally
 from sealrun.scoring.chain import ChainState
-from sealrun.scoring.document import ArmResult, EpisodeResult, Results
-from sealrun.wire.usage import add_usage
+from sealrun.scoring.document import ArmResult, EpisodeResult, Results, Tally
+from sealrun.scoring.payback import payback
+from sealrun.study.frozen import FrozenStudy
 
 
 def results(evidence: Evidence) -> Results:
@@ -16,11 +17,11 @@ def results(evidence: Evidence) -> Results:
 
 
 def summarise(evidence: Evidence, found: Iterable[EpisodeResult]) -> Results:
-    study, episodes = evidence.study, tuple(found)
-    arms = {
-        arm: _arm([episode for episode in episodes if episode.arm == arm], study.is_scripted(arm))
-        for arm in study.manifest.arms
-    }
+    study, everything = evidence.study, list(found)
+    episodes = tuple(episode for episode in everything if not episode.is_setup)
+    setup = tuple(episode for episode in everything if episode.is_setup)
+    arms = {arm: _arm(study, arm, episodes, setup) for arm in study.manifest.arms}
+    baseline = study.manifest.baseline or next(iter(arms))
     return Results(
         run=evidence.run.id,
         study=study.manifest.name,
@@ -28,31 +29,27 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult]) -> Results:
         state="sealed" if evidence.bundle else "open",
         freeze=study.digest,
         bundle=evidence.bundle_digest,
-        baseline=study.manifest.baseline or next(iter(arms)),
+        baseline=baseline,
         scripted=any(arm.scripted for arm in arms.values()),
         earlier_runs=evidence.run.earlier,
         episodes=episodes,
+        setup=setup,
         arms=arms,
+        payback=payback(study.manifest, baseline, episodes, setup),
     )
 
 
 def as_sealed(document: Results) -> Results:
-    """The form that a bundle holds, which cannot name the bundle's own digest."""
-    return document.model_copy(update={"state": "sealed", "bundle": None})
+    """The form that a bundle holds, with nothing derived on reading. It cannot name the bundle's digest."""
+    return document.model_copy(update={"state": "sealed", "bundle": None, "payback": None})
 
 
-def _arm(episodes: Sequence[EpisodeResult], scripted: bool) -> ArmResult:
-    counts = Counter(episode.status for episode in episodes)
-    calls = [call for episode in episodes for call in episode.calls]
+def _arm(
+    study: FrozenStudy, arm: str, episodes: Sequence[EpisodeResult], setup: Sequence[EpisodeResult]
+) -> ArmResult:
+    own_setup = [episode for episode in setup if episode.arm == arm]
     return ArmResult(
-        planned=len(episodes),
-        passed=counts["passed"],
-        failed=counts["failed"],
-        answered=counts["answered"],
-        error=counts["error"],
-        pending=counts["pending"],
-        scripted=scripted,
-        calls=len(calls),
-        usage=add_usage(call.usage for call in calls if call.usage),
-        usage_missing=sum(call.usage_missing for call in calls),
+        **tally([episode for episode in episodes if episode.arm == arm]),
+        scripted=study.is_scripted(arm),
+        setup=Tally(**tally(own_setup)) if own_setup else None,
     )

@@ -13,13 +13,17 @@ from sealrun.wire.usage import add_usage
 class Traffic:
     forwarded: tuple[tuple[Exchange, Reply], ...]
     refused: tuple[Exchange, ...]
+    request_bytes: int
+    response_bytes: int
 
     @classmethod
     def read(cls, objects: ObjectReader, exchanges: Sequence[Exchange]) -> "Traffic":
-        sent = (exchange for exchange in exchanges if exchange.ending != "refused")
+        sent = [exchange for exchange in exchanges if exchange.ending != "refused"]
         return cls(
             forwarded=tuple((e, read_reply(e, objects.read(e.response))) for e in sent),
             refused=tuple(exchange for exchange in exchanges if exchange.ending == "refused"),
+            request_bytes=sum(objects.size(exchange.request) for exchange in sent),
+            response_bytes=sum(objects.size(exchange.response) for exchange in sent),
         )
 
     @property

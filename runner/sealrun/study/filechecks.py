@@ -10,7 +10,7 @@ from sealrun.errors import InputError
 from sealrun.study.document import Document
 from sealrun.study.manifest import Manifest
 from sealrun.study.problems import ProblemsError, shown, suggest
-from sealrun.study.references import WORKSPACE_ROLES, Reference, references, rendered_for
+from sealrun.study.references import WORKSPACE_ROLES, Reference, references, rendered_for, task_key
 from sealrun.study.script import Script
 from sealrun.study.survey import Survey, Surveyor, real, within
 from sealrun.study.text import MAX_TEXT_BYTES, read_start
@@ -135,8 +135,8 @@ def _check_templates(
     surveys: dict[Reference, Survey],
     document: Document,
 ) -> None:
-    for name, profile in manifest.profiles.items():
-        if not document.sound(("profiles", name, "vars")):
+    for name in manifest.profiles:
+        if not all(document.sound(("profiles", name, key)) for key in ("vars", "criteria")):
             continue
         for ref in rendered_for(manifest, name):
             for filename, path in _templates(folder, ref, surveys) if ref in present else ():
@@ -146,7 +146,9 @@ def _check_templates(
                 with _reporting(document, ref):
                     if ref.is_folder and os.path.lexists(path.with_suffix("")):
                         raise InputError(f"{shown(filename)} would replace {shown(path.stem)}. Remove one.")
-                    rendered = render_template(read_start(path), filename, name, profile)
+                    rendered = render_template(
+                        read_start(path), filename, manifest, name, task_key(ref, manifest)
+                    )
                     if not ref.is_folder and not rendered:
                         raise InputError(f"{shown(filename)} gives profile `{name}` no prompt. Add text.")
 

@@ -51,14 +51,19 @@ class Contents(Record):
     def replacing(self, change: Callable[[str, Digest], Digest]) -> "Contents":
         """The same paths, with `change(path, digest)` in place of each digest."""
 
-        def changed(part: Record) -> dict[str, dict[str, Digest]]:
-            return {
-                field: {path: change(path, digest) for path, digest in paths.items()} for field, paths in part
+        def changed(paths: dict[str, Digest]) -> dict[str, Digest]:
+            return {path: change(path, digest) for path, digest in paths.items()}
+
+        def rendered(part: Rendered) -> Rendered:
+            prompts = {
+                path: {task: change(path, digest) for task, digest in by_task.items()}
+                for path, by_task in part.prompts.items()
             }
+            return Rendered(prompts=prompts, folders=changed(part.folders))
 
         return Contents(
-            inputs=Inputs(**changed(self.inputs)),
-            rendered={profile: Rendered(**changed(part)) for profile, part in self.rendered.items()},
+            inputs=Inputs(**{field: changed(paths) for field, paths in self.inputs}),
+            rendered={profile: rendered(part) for profile, part in self.rendered.items()},
         )
 
 

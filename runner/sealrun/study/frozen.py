@@ -1,13 +1,25 @@
 """A freeze opened for use: what each chain is given, read only from the frozen copy."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sealrun.errors import EvidenceError
 from sealrun.records import Digest, decode
 from sealrun.store.objects import ObjectReader
+from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
 from sealrun.study.freeze import Freeze, Opening
 from sealrun.study.manifest import Check, Provider, Task
 from sealrun.study.schedule import Chain
+
+
+class Assignment(NamedTuple):
+    """One planned episode."""
+
+    id: str
+    chain: Chain
+    task: Task
+    criteria: Criteria
+    is_setup: bool
 
 
 class FrozenStudy:
@@ -22,6 +34,7 @@ class FrozenStudy:
         self.tasks = {task.id: task for task in self.manifest.tasks}
         self.chains = [chain for block in self.freeze.schedule for chain in block.chains]
         self.actors = {arm: self.manifest.actor_of(arm) for arm in self.manifest.arms}
+        self._criteria = {name: criteria_by_task(self.manifest, name) for name in self.manifest.profiles}
         self._require_whole()
 
     def provider(self, arm: str) -> Provider | None:
@@ -32,12 +45,28 @@ class FrozenStudy:
         provider = self.provider(arm)
         return provider is not None and provider.script is not None
 
-    def prompt(self, profile: str, task: Task) -> bytes:
-        if task.prompt_template is not None:
-            return self.objects.read(self.contents.rendered[profile].prompts[task.prompt_template])
-        if task.prompt_file is not None:
-            return self.objects.read(self.inputs.files[task.prompt_file])
-        return (task.prompt or "").encode()
+    def assignments(self, chain: Chain) -> list[Assignment]:
+        """The chain's episodes in order, its arm's setup first."""
+        criteria = self._criteria[chain.profile]
+        setup = self.manifest.arms[chain.arm].setup
+        return [
+            *(
+                Assignment(f"{chain.id}/setup:{task.id}", chain, task, criteria[SETUP], True)
+                for task in setup
+            ),
+            *(Assignment(chain.episode_id(n), chain, self.tasks[n], criteria[n], False) for n in chain.tasks),
+        ]
+
+    def prompt(self, assignment: Assignment) -> bytes:
+        digest = self._prompt_digest(assignment)
+        return self.objects.read(digest) if digest else (assignment.task.prompt or "").encode()
+
+    def _prompt_digest(self, assignment: Assignment) -> Digest | None:
+        task = assignment.task
+        if task.prompt_template is None:
+            return None if task.prompt_file is None else self.inputs.files[task.prompt_file]
+        by_task = self.contents.rendered[assignment.chain.profile].prompts[task.prompt_template]
+        return by_task[SETUP if assignment.is_setup else task.id]
 
     def layers(self, chain: Chain, task: Task, previous: Digest | None) -> list[Digest]:
         """The snapshots that make up a task's starting workspace, lowest first."""
@@ -60,7 +89,7 @@ class FrozenStudy:
     def blobs(self) -> Iterator[Digest]:
         yield from (self.digest, *self.openings, *self.inputs.files.values())
         for rendered in self.contents.rendered.values():
-            yield from rendered.prompts.values()
+            yield from (digest for by_task in rendered.prompts.values() for digest in by_task.values())
 
     def snapshots(self) -> Iterator[Digest]:
         yield from (*self.inputs.folders.values(), *self.inputs.hidden.values())
@@ -85,16 +114,15 @@ class FrozenStudy:
                     self.inputs.files[provider.script]
             for chain in self.chains:
                 self.actors[chain.arm]
-                for task in map(self.tasks.__getitem__, chain.tasks):
-                    self._look_up(chain, task)
+                for assignment in self.assignments(chain):
+                    self._look_up(assignment)
         except KeyError as name:
             raise EvidenceError(f"The freeze {self.digest} names {name}, but does not hold it.") from None
 
-    def _look_up(self, chain: Chain, task: Task) -> None:
-        self.layers(chain, task, None)
-        for check in task.checks:
+    def _look_up(self, assignment: Assignment) -> None:
+        self.layers(assignment.chain, assignment.task, None)
+        self._prompt_digest(assignment)
+        for check in assignment.task.checks:
             self.hidden(check)
-        if task.prompt_template is not None:
-            self.contents.rendered[chain.profile].prompts[task.prompt_template]
-        if task.prompt_file is not None:
-            self.inputs.files[task.prompt_file]
+        for topic, words in self.manifest.user.criteria.items() if self.manifest.user else ():
+            words[assignment.criteria[topic]]

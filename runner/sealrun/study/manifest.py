@@ -1,5 +1,6 @@
 """The keys of study.yaml. Rules that span several keys are in `rules`."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, StringConstraints
@@ -149,6 +150,16 @@ class Manifest(Record):
     limits: Limits = Limits()
     # Files and folders of the study that the freeze names only by salted commitment.
     private: tuple[StudyPath, ...] = ()
+
+    def every_task(self) -> Iterator[tuple[tuple[str | int, ...], Task]]:
+        """Setup tasks too, each with its place in the manifest."""
+        yield from ((("tasks", number), task) for number, task in enumerate(self.tasks))
+        for name, arm in self.arms.items():
+            yield from ((("arms", name, "setup", number), task) for number, task in enumerate(arm.setup))
+
+    def most_calls(self, task: Task) -> int:
+        answers = (self.user and task.user) or any(check.correction for check in task.checks)
+        return min(self.limits.calls, self.limits.replies + 1) if answers else 1
 
     def actor_of(self, arm: str) -> Actor:
         """The arm's keys over the study's, less those that were meant for another `cli`."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from sealrun.study.criteria import SETUP
 from sealrun.study.document import Place
 from sealrun.study.manifest import Manifest
 
@@ -32,6 +33,11 @@ def rendered_for(manifest: Manifest, profile: str) -> list[Reference]:
     return [ref for ref in references(manifest) if ref.role in ("template", "arm") or ref.place == own]
 
 
+def task_key(ref: Reference, manifest: Manifest) -> str:
+    """Whose criteria a template is rendered with. An arm's and a profile's files are laid before any task."""
+    return manifest.tasks[int(ref.place[1])].id if ref.place[0] == "tasks" else SETUP
+
+
 def _slots(manifest: Manifest) -> Iterator[tuple[Role, str | None, Place]]:
     yield "study", manifest.files, ("files",)
     for name, provider in manifest.providers.items():
@@ -40,9 +46,9 @@ def _slots(manifest: Manifest) -> Iterator[tuple[Role, str | None, Place]]:
         yield "profile", profile.files, ("profiles", name, "files")
     for name, arm in manifest.arms.items():
         yield "arm", arm.files, ("arms", name, "files")
-    for index, task in enumerate(manifest.tasks):
-        yield "prompt", task.prompt_file, ("tasks", index, "prompt_file")
-        yield "template", task.prompt_template, ("tasks", index, "prompt_template")
-        yield "task", task.files, ("tasks", index, "files")
+    for place, task in manifest.every_task():
+        yield "prompt", task.prompt_file, (*place, "prompt_file")
+        yield "template", task.prompt_template, (*place, "prompt_template")
+        yield "task", task.files, (*place, "files")
         for number, check in enumerate(task.checks):
-            yield "hidden", check.files, ("tasks", index, "checks", number, "files")
+            yield "hidden", check.files, (*place, "checks", number, "files")

@@ -6,15 +6,17 @@ from sealrun.errors import InputError
 from sealrun.records import Digest, Record
 from sealrun.store import trees
 from sealrun.store.objects import ObjectWriter
+from sealrun.study.criteria import SETUP
 from sealrun.study.inputs import Inputs
 from sealrun.study.manifest import Manifest
-from sealrun.study.references import rendered_for
+from sealrun.study.references import rendered_for, task_key
 
 
 class Rendered(Record):
     """For one profile, by the path as written."""
 
-    prompts: dict[str, Digest]
+    # By template, then by the id of each task that uses it, since a task can change the criteria.
+    prompts: dict[str, dict[str, Digest]]
     # Each arm's folder and this profile's own, with *.j2 rendered and the suffix dropped.
     folders: dict[str, Digest]
 
@@ -29,19 +31,22 @@ class _Renderer:
 
     def all(self, inputs: Inputs) -> Rendered:
         refs = rendered_for(self.manifest, self.profile)
-        prompts = dict.fromkeys(ref.path for ref in refs if not ref.is_folder)
+        prompts: dict[str, dict[str, Digest]] = {}
+        for ref in (ref for ref in refs if not ref.is_folder):
+            task = task_key(ref, self.manifest)
+            prompt = self._text(ref.path, inputs.files[ref.path], task)
+            prompts.setdefault(ref.path, {})[task] = self.writer.put(prompt)
         folders = dict.fromkeys(ref.path for ref in refs if ref.is_folder)
         return Rendered(
-            prompts={path: self.writer.put(self._text(path, inputs.files[path])) for path in prompts},
+            prompts=prompts,
             folders={path: self._folder(path, inputs.folders[path]) for path in folders},
         )
 
-    def _text(self, filename: str, source: Digest) -> bytes:
+    def _text(self, filename: str, source: Digest, task: str = SETUP) -> bytes:
         # Readers of a bundle import this module for its record, and must never render.
         from sealrun.study.templates import render_template
 
-        profile = self.manifest.profiles[self.profile]
-        return render_template(self.writer.read(source), filename, self.profile, profile)
+        return render_template(self.writer.read(source), filename, self.manifest, self.profile, task)
 
     def _folder(self, folder: str, snapshot: Digest) -> Digest:
         entries: dict[str, trees.Entry] = {}

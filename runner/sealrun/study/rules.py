@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from sealrun.records import Record
+from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
 from sealrun.study.manifest import FOREIGN_KEYS, Check, Manifest, Provider, Task
 from sealrun.study.problems import looks_like_key, shown, suggest
@@ -29,12 +30,24 @@ def check_rules(manifest: Manifest, document: Document) -> None:
     _actors(manifest, document)
     for name, provider in manifest.providers.items():
         _provider(provider, document, ("providers", name))
-    for index, task in enumerate(manifest.tasks):
-        _task(task, document, ("tasks", index))
+    for name, arm in manifest.arms.items():
+        ids = ((("arms", name, "setup", n, "id"), task.id) for n, task in enumerate(arm.setup))
+        _distinct(document, "setup task", ids)
+    for place, task in manifest.every_task():
+        # A setup task may be there only for what it leaves behind.
+        has_user = task.user and (manifest.user is not None or not document.sound(("user",)))
+        _task(task, document, place, needs_checks=place[0] == "tasks" and not has_user)
+    check_criteria(manifest, document)
+    if manifest.payback.setup_replies and not (manifest.chain and len(manifest.arms) > 1):
+        document.report(
+            ("payback",), "`payback` needs `chain: true` and a second arm. Add them, or remove it."
+        )
 
 
 def _size(manifest: Manifest, document: Document) -> None:
-    planned = len(manifest.profiles) * len(manifest.arms) * len(manifest.tasks) * manifest.repetitions
+    chains = 1 if manifest.chain else len(manifest.tasks)
+    episodes = sum(len(manifest.tasks) + chains * len(arm.setup) for arm in manifest.arms.values())
+    planned = len(manifest.profiles) * manifest.repetitions * episodes
     if planned > MAX_EPISODES:
         message = f"the study plans {planned:,} episodes, over the limit of {MAX_EPISODES:,}."
         document.report(("repetitions",), f"{message} Lower `repetitions`, or split the study.")
@@ -149,10 +162,10 @@ def _url_fault(url: str) -> str | None:
     return malformed if " " in url or not url.isprintable() else None
 
 
-def _task(task: Task, document: Document, place: Place) -> None:
+def _task(task: Task, document: Document, place: Place, needs_checks: bool) -> None:
     label = f"task {shown(task.id)}" if task.id else "this task"
     _one_of(task, ("prompt", "prompt_file", "prompt_template"), document, place, label)
-    if not task.checks and document.sound((*place, "checks")):
+    if needs_checks and not task.checks and document.sound((*place, "checks")):
         fix = "Add `checks`, such as [{id: said, response_contains: done}]."
         document.report(place, f"nothing judges {label}. {fix}")
     _distinct(document, "check", (((*place, "checks", n, "id"), c.id) for n, c in enumerate(task.checks)))

@@ -10,7 +10,8 @@ from jinja2.exceptions import SecurityError, UndefinedError
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from sealrun.study.manifest import Profile
+from sealrun.study.criteria import criteria_by_task
+from sealrun.study.manifest import Manifest, Profile
 from sealrun.study.problems import Problem, ProblemsError, suggest
 from sealrun.study.text import decode_text
 
@@ -49,9 +50,12 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().call_binop(context, operator, left, right)
 
 
-def render_template(source: bytes, filename: str, profile_name: str, profile: Profile) -> bytes:
-    text = decode_text(source, filename)
-    variables = {**profile.vars, "vars": profile.vars, "criteria": {}}
+def render_template(source: bytes, filename: str, manifest: Manifest, profile_name: str, task: str) -> bytes:
+    text, profile = decode_text(source, filename), manifest.profiles[profile_name]
+    criteria = criteria_by_task(manifest, profile_name)[task]
+    topics = manifest.user.criteria if manifest.user else {}
+    words = {topic: topics.get(topic, {}).get(value, "") for topic, value in criteria.items()}
+    variables = {**profile.vars, "vars": profile.vars, "criteria": criteria, "words": words}
     rendered = bytearray()
     try:
         for piece in _sandbox(text).from_string(text).generate(variables):

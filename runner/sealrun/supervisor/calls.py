@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from sealrun.actors.adapter import Adapter
+from sealrun.actors.registry import adapter_for
 from sealrun.evidence.capture import Allowance, Exchange, Process
 from sealrun.evidence.entries import Call, Event, Intent, Receipt
 from sealrun.gateway.routes import Route
@@ -29,13 +29,13 @@ class Caller:
         self,
         context: Context,
         chain: Chain,
-        adapter: Adapter,
         derived: ObjectReader,
         record: Callable[[Event], None],
     ) -> None:
-        self.context, self.chain, self.adapter = context, chain, adapter
+        self.context, self.chain = context, chain
         self.derived, self.record = derived, record
         self.study = context.evidence.study
+        self.adapter = adapter_for(self.study.actors[chain.arm])
         self.limits = self.study.manifest.limits
         self.upstream = context.upstreams.get(chain.arm)
         root, owner = context.folder.chain(chain.id), context.sandbox.owner
@@ -95,7 +95,7 @@ class Caller:
         remove_folder(paths.spool)
         paths.create()
         self.workspace.lay(self.derived, call.workspace)
-        self.home.lay(self.derived, call.home, afresh=call.number == 1)
+        self.home.lay(self.derived, call.home, afresh=call.number == 1 and not self.study.manifest.keep_home)
         paths.stdin.write_bytes(self.derived.read(call.prompt))
         return paths
 

@@ -26,7 +26,7 @@ def run_chain(context: Context, chain: Chain, finished: Callable[[EpisodeResult]
         if episode.outcome.status != "pending":
             finished(episode.result())
 
-    caller = Caller(context, chain, state.adapter, state.derived, record)
+    caller = Caller(context, chain, state.derived, record)
     while (step := state.next_step) is not None:
         if state.open:
             caller.recover(state.open)

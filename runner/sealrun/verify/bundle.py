@@ -13,9 +13,11 @@ from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
 from sealrun.verify.objects import ObjectCheck
 from sealrun.verify.sealed import result_problems
+from sealrun.verify.traffic import TrafficCheck
 
 
-def verify(catalog: Catalog, ref: str) -> Verdict:
+def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
+    """With `strict`, a warning or a withheld object is enough to fail."""
     try:
         evidence = catalog.find(ref)
     except EvidenceError as error:
@@ -30,16 +32,22 @@ def verify(catalog: Catalog, ref: str) -> Verdict:
     document = summarise(evidence, episodes)
     _check_matrix(evidence, document, findings)
     _check_results(evidence, document, unreadable, findings)
+    calls = [call for episode in episodes for call in episode.calls]
+    findings.warnings.extend(f"{call.id}: {text}" for call in calls for text in call.warnings)
+    if strict:
+        findings.problems += findings.warnings + findings.not_checkable
     return Verdict(
         ok=not findings.problems,
         problems=tuple(findings.problems),
-        warnings=tuple(f"{c.id}: {text}" for e in episodes for c in e.calls for text in c.warnings),
+        warnings=tuple(findings.warnings),
         not_checkable=tuple(findings.not_checkable),
         run=evidence.run.id,
         bundle=evidence.bundle_digest,
         scripted=document.scripted,
         objects=objects.count,
         episodes=len(episodes),
+        traced_calls=sum(call.bound is not None for call in calls),
+        bound_calls=sum(call.bound is True for call in calls),
     )
 
 
@@ -80,15 +88,16 @@ def _follow_chains(
     """The episodes that could be computed again, and the ids of those that could not."""
     episodes: list[EpisodeResult] = []
     unreadable: set[str] = set()
+    traffic = TrafficCheck(evidence.study, findings)
     for chain in evidence.study.chains:
-        unreadable.update(map(chain.episode_id, chain.tasks))
+        unreadable.update(assignment.id for assignment in evidence.study.assignments(chain))
         with findings.about(chain.id):
             events = evidence.journal(chain).events
             for reference in references(events):
                 objects.check(reference)
-            episodes.extend(
-                episode.result() for episode in ChainState(evidence.study, chain, events).episodes
-            )
+            state = ChainState(evidence.study, chain, events)
+            episodes.extend(episode.result() for episode in state.episodes)
+            traffic.check(state)
     return episodes, unreadable - {episode.id for episode in episodes}
 
 
@@ -98,7 +107,7 @@ def _check_matrix(evidence: Evidence, document: Results, findings: Findings) -> 
     else:
         strays = evidence.bundle.chains.keys() - {chain.id for chain in evidence.study.chains}
         findings.problems.extend(f"{chain}: the schedule has no such chain" for chain in sorted(strays))
-    for episode in document.episodes:
+    for episode in document.everything():
         if episode.status == "pending":
             findings.problems.append(
                 f"{episode.id}: this episode was planned, and its journal does not finish it"

@@ -9,24 +9,25 @@ from sealrun.verify.differences import differences
 
 def result_problems(sealed: Results, computed: Results, unreadable: set[str]) -> Iterator[str]:
     """`unreadable` are the episodes whose evidence already has a problem. Totals then mean nothing."""
-    claims = {episode.id: episode for episode in sealed.episodes}
-    for episode in computed.episodes:
+    claims = {episode.id: episode for episode in sealed.everything()}
+    for episode in computed.everything():
         claim = claims.pop(episode.id, None)
         if claim is None:
             yield f"{episode.id}: the sealed results leave this episode out"
         else:
             yield from _compare(episode.id, claim, episode)
-            if claim.checks.keys() < episode.checks.keys():
-                yield f"{episode.id}: the sealed results leave out some of its checks"
+            if claim.checks.keys() < episode.checks.keys() or claim.measures.keys() < episode.measures.keys():
+                yield f"{episode.id}: the sealed results leave out some of its checks or measures"
     for name in claims.keys() - unreadable:
         yield f"{name}: the sealed results have this episode, but the schedule does not"
     if unreadable:
         return
-    if len(sealed.episodes) != len(computed.episodes) or sealed.arms.keys() != computed.arms.keys():
+    ids = [[episode.id for episode in (*found.episodes, *found.setup)] for found in (sealed, computed)]
+    if len(ids[0]) != len(ids[1]) or sealed.arms.keys() != computed.arms.keys():
         yield "results: the sealed results do not have one entry for each planned episode and arm"
-    elif [episode.id for episode in sealed.episodes] != [episode.id for episode in computed.episodes]:
+    elif ids[0] != ids[1] or len(sealed.setup) != len(computed.setup):
         yield "results: the sealed episodes are not in the order of the schedule"
-    yield from _compare("results", sealed, computed, exclude={"episodes"})
+    yield from _compare("results", sealed, computed, exclude={"episodes", "setup"})
 
 
 def _compare(

@@ -1,0 +1,120 @@
+"""Binds a call to one turn of the CLI's own trace and to the gateway's record, and notes any gap."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sealrun.actors.adapter import Adapter, Output
+from sealrun.actors.trace import Trace, Turn
+from sealrun.evidence.capture import Exchange, Usage
+from sealrun.evidence.entries import Call, Receipt
+from sealrun.scoring.traffic import Traffic
+from sealrun.store.objects import ObjectReader
+from sealrun.study.manifest import Actor
+from sealrun.wire.exchange import Reply, Request, read_request
+
+
+@dataclass(frozen=True)
+class Native:
+    turn: Turn | None = None
+    # The call's own usage by the CLI's count.
+    usage: Usage | None = None
+    # Null for an actor that keeps no trace.
+    bound: bool | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Binder:
+    objects: ObjectReader
+    adapter: Adapter
+    actor: Actor
+    call: Call
+    receipt: Receipt
+    output: Output
+    traffic: Traffic
+
+    def bind(self, earlier: Output | None) -> Native:
+        """`earlier` is the output of the call that this one follows in its conversation."""
+        if not self.adapter.packaged:
+            return Native()
+        if self.receipt.stdout is None:
+            return Native(bound=False)
+        prompt = self.objects.read(self.call.prompt).decode(errors="replace")
+        traces = [self.adapter.read_trace(self.objects.stream(d)) for d in self.receipt.traces.values()]
+        own = [trace for trace in traces if trace.conversation == self.output.conversation and trace.turns]
+        turn = own[0].turns[-1] if len(own) == 1 and len(own[0].turns) == self.call.number else None
+        gaps = [*self._against_trace(own, turn, prompt), *self._against_gateway(prompt)]
+        if self.call.conversation not in (None, self.output.conversation):
+            gaps.append("the CLI did not resume the episode's conversation")
+        usage = _own_usage(self.output, earlier) or (turn.usage if turn else None)
+        notes = [warning for trace in traces for warning in trace.warnings]
+        return Native(turn, usage, not gaps, (*gaps, *_usage_gap(usage, self.traffic.usage), *notes))
+
+    def _against_trace(self, own: list[Trace], turn: Turn | None, prompt: str) -> Iterator[str]:
+        if turn is None:
+            found = f"{len(own[0].turns)} turns" if len(own) == 1 else f"{len(own)} traces"
+            yield f"the CLI left {found} of this conversation, so call {self.call.number} has no native turn"
+            return
+        if not _same(turn.prompt, prompt):
+            yield "the native trace has another prompt"
+        if self.output.response is not None and not _same(turn.response, self.output.response):
+            yield "the native trace has another response"
+        yield from self._settings("the native trace", turn.model, turn.effort)
+
+    def _against_gateway(self, prompt: str) -> Iterator[str]:
+        first = self._own(iter(self.traffic.forwarded))
+        if first is None:
+            yield "the gateway saw no request of this conversation"
+            return
+        request = first[0]
+        # Only what follows the model's last words: an earlier call may have had the same prompt.
+        spoke = max(
+            (n for n, message in enumerate(request.messages) if message.role == "assistant"), default=-1
+        )
+        if not any(m.role == "user" and _same(m.text, prompt) for m in request.messages[spoke + 1 :]):
+            yield "the first request does not hold the prompt"
+        yield from self._settings("the first request", request.model, request.effort)
+        reply = (self._own(reversed(self.traffic.forwarded)) or first)[1]
+        if self.output.response is not None and not _same(reply.text, self.output.response):
+            yield "the response is not the model's last answer in the gateway's record"
+
+    def _own(self, pairs: Iterator[tuple[Exchange, Reply]]) -> tuple[Request, Reply] | None:
+        """The first of these exchanges that is the actor's own, and no sub-agent's."""
+        for exchange, reply in pairs:
+            request = read_request(exchange, self.objects.read(exchange.request))
+            if request and request.conversation == self.output.conversation:
+                return request, reply
+        return None
+
+    def _settings(self, source: str, model: str | None, effort: str | None) -> Iterator[str]:
+        if model != self.actor.model:
+            yield f"{source} names the model {model}, not {self.actor.model}"
+        if self.actor.effort and effort != self.actor.effort:
+            yield f"{source} names the effort {effort}, not {self.actor.effort}"
+
+
+def _same(found: str | None, expected: str) -> bool:
+    """CLIs trim white space and a byte-order mark."""
+    return (found or "").lstrip("\ufeff").strip() == expected.lstrip("\ufeff").strip()
+
+
+def _own_usage(output: Output, earlier: Output | None) -> Usage | None:
+    if output.counters is None or not output.cumulative or earlier is None:
+        return output.counters
+    if earlier.counters is None:
+        return None
+    before = dict(earlier.counters)
+    own = {key: None if n is None or before[key] is None else n - before[key] for key, n in output.counters}
+    return None if any(n is not None and n < 0 for n in own.values()) else Usage(**own)
+
+
+def disagree(native: Usage | None, gateway: Usage | None) -> list[str]:
+    """The fields that both know, and give differently."""
+    theirs = dict(gateway) if gateway else {}
+    return [key for key, n in native or () if n is not None and theirs.get(key) not in (None, n)]
+
+
+def _usage_gap(native: Usage | None, gateway: Usage | None) -> Iterator[str]:
+    if fields := disagree(native, gateway):
+        pairs = (f"{key} {getattr(native, key):,} against {getattr(gateway, key):,}" for key in fields)
+        yield f"the CLI's own token count differs from the gateway's: {'; '.join(pairs)}"

@@ -1,0 +1,41 @@
+"""Checks what only the gateway writes, which an honest run therefore cannot get wrong."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from sealrun.records import Digest
+from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.chain import ChainState
+from sealrun.study.frozen import FrozenStudy
+from sealrun.verify.findings import Findings
+from sealrun.wire.exchange import read_request
+
+
+class TrafficCheck:
+    def __init__(self, study: FrozenStudy, findings: Findings) -> None:
+        self._study, self._findings = study, findings
+        self._exchanges: dict[tuple[datetime, float | None, Digest], str] = {}
+        self._conversations: dict[str, str] = {}
+
+    def check(self, state: ChainState) -> None:
+        for episode in state.episodes:
+            for call in episode.calls:
+                name = call.call.id
+                self._findings.problems.extend(f"{name}: {text}" for text in self._problems(state, call))
+                if conversation := call.output.conversation:
+                    first = self._conversations.setdefault(conversation, episode.id)
+                    # A warning, because the id comes from stdout, which the actor can write to.
+                    if first != episode.id:
+                        self._findings.warnings.append(f"{name}: it shares its conversation with {first}")
+
+    def _problems(self, state: ChainState, call: FinishedCall) -> Iterator[str]:
+        model = self._study.actors[state.chain.arm].model
+        if (call.receipt.gateway == "none") != (self._study.provider(state.chain.arm) is None):
+            yield "its receipt and the freeze disagree on whether it had a provider"
+        for number, (exchange, _) in enumerate(call.traffic.forwarded, 1):
+            key = (exchange.started, exchange.seconds, exchange.request)
+            if (first := self._exchanges.setdefault(key, call.call.id)) != call.call.id:
+                yield f"request {number} is a copy of one that {first} made"
+            request = read_request(exchange, self._study.objects.read(exchange.request))
+            if model and (asked := request and request.model) != model:
+                yield f"request {number} asked for the model {asked}, but the study allows only {model}"
