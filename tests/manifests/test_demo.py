@@ -1,0 +1,42 @@
+import re
+
+import pytest
+
+from sealrun.bundled import folder
+
+pytestmark = pytest.mark.engine
+
+
+def test_the_demo_shows_the_published_tables_from_33_real_calls(lab):
+    stdout, stderr = lab.cli("demo")
+    lines = {re.sub(r"\s+", " ", line).strip() for line in stdout.decode().splitlines()}
+    assert {
+        "zero-reply fit 3 12",
+        "first-submission fit 12 12",
+        "final fit 12 12",
+        "replies 9 0",
+        "clarifications 9 0",
+        "repeating the earlier conversation 18 0",
+        "repeating the same chain 10 0",
+        "calls 21 12",
+        "P1 1/1/1 0/0/0",
+        "P2 1/0/0 0/0/0",
+        "P3 1/1/0 0/0/0",
+        "P4 1/1/1 0/0/0",
+        "A none 4 7 9 13",
+        "B 4 (assumed) 4 4 4 8",
+        "0 (assumed) workshop workshop workshop workshop workshop",
+        "1 (assumed) workshop workshop workshop workshop workshop",
+        "2 (assumed) guide not reached guide guide demo",
+        "3 (assumed) demo not reached not reached demo not reached",
+    } <= lines
+    assert b"rehearses the protocol, and is no new evidence about a model" in stdout
+    assert "33 of 33 calls agree" in stderr
+    assert lab.json("verify", "latest", "--strict")["ok"]
+
+
+def test_the_quickstart_shows_a_difference_on_real_codex(lab):
+    lab.study = folder("manifests") / "quickstart"
+    results = lab.run()
+    assert results.scripted
+    assert 0 < results.arms["plain"].passed < results.arms["guided"].passed
