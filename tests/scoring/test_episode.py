@@ -141,3 +141,17 @@ def test_mistakes_in_criteria_come_at_once(lab):
         "no profile `Z`",
     ):
         assert words in str(caught.value)
+
+
+def test_having_a_setup_does_not_change_whose_files_win(lab):
+    for name, text in {"arm/F": "arm ", "task/F": "task ", "task/G": "task"}.items():
+        lab.file(name, text)
+    arms = {"a": {"files": "arm"}, "b": {"files": "arm", "setup": [talk("s")]}}
+    results = lab.run(
+        actor=shell("cat F G; true"), arms=arms, tasks=[task(files="task")], limits={"replies": 9}
+    )
+    assert [call.response for call in calls(results)] == ["arm task"] * 2
+    assert [(episode.status, episode.calls[0].response) for episode in results.setup] == [
+        ("answered", "arm ")
+    ]
+    assert "4 calls allow only 3 replies" in load_study(lab.study).warnings[0]

@@ -53,8 +53,9 @@ class Episode:
         self._given = trees.EMPTY
 
     def begin(self, left: Inheritance) -> Call:
-        layers = self.study.layers(self.chain, self.task, left.workspace)
-        self._given = self.workspace = trees.overlay(self.derived, layers)
+        self._given = self.workspace = self.study.starting_workspace(
+            self.derived, self.assignment, left.workspace
+        )
         self.home = left.home if left.home and self.study.manifest.keep_home else self.launch.home
         topics = self.user.prior.topics if self.user and self.user.prior else ()
         standing = self.study.manifest.profiles[self.chain.profile].criteria

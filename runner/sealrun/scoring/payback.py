@@ -61,7 +61,7 @@ class _Group:
         both = (arm, baseline)
         all_passed = all(episode.status == "passed" for episode in self.episodes if episode.arm in both)
         set_up = all(e.status in ("passed", "answered") for e in self.setup if e.arm in both)
-        for each, cost in costs + (observed if ours.observed_setup is not None else []):
+        for each, cost in costs + (observed if any(e.arm in both for e in self.setup) else []):
             reached = (task.id for task, n in zip(self.manifest.tasks, saved, strict=True) if n >= cost)
             task = next(reached, None) if all_passed and set_up else None
             yield Recouped(

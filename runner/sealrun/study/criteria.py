@@ -53,6 +53,9 @@ def _user(user: User, document: Document) -> None:
         if name in seen:
             document.report(place, f"{shown(name)} is already a key of the response. Rename it.")
         seen.add(name)
+    for topic, values in user.criteria.items():
+        for value in (value for value, words in values.items() if words.isspace()):
+            document.report(("user", "criteria", topic, value), "the user's words are blank. Write them.")
     for number, topic in enumerate(user.prior.topics if user.prior else ()):
         if topic not in user.criteria:
             fix = suggest(topic, user.criteria)

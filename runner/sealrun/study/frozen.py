@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from sealrun.errors import EvidenceError
 from sealrun.records import Digest, decode
-from sealrun.store.objects import ObjectReader
+from sealrun.store import trees
+from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
 from sealrun.study.freeze import Freeze, Opening
 from sealrun.study.manifest import Check, Provider, Task
@@ -68,20 +69,29 @@ class FrozenStudy:
         by_task = self.contents.rendered[assignment.chain.profile].prompts[task.prompt_template]
         return by_task[SETUP if assignment.is_setup else task.id]
 
-    def layers(self, chain: Chain, task: Task, previous: Digest | None) -> list[Digest]:
-        """The snapshots that make up a task's starting workspace, lowest first."""
-        of_task = [self.inputs.folders[task.files]] if task.files else []
-        if previous is not None:
-            return [previous, *of_task]
+    def starting_workspace(
+        self, writer: ObjectWriter, assignment: Assignment, previous: Digest | None
+    ) -> Digest:
+        """`previous` is what the chain's earlier episode left, if there was one."""
+        under, of_task, of_arm = self._layers(assignment)
+        if previous is None:
+            return trees.overlay(writer, [*under, *of_task, *of_arm])
+        if of_task and of_arm and not assignment.is_setup and assignment.task.id == assignment.chain.tasks[0]:
+            # The first task lies under the arm's files after a setup too, or having one would be a confound.
+            treatment = [path for path, entry in trees.walk(writer, of_arm[0]) if entry.kind != "folder"]
+            of_task = [trees.without(writer, of_task[0], treatment)]
+        return trees.overlay(writer, [previous, *of_task])
+
+    def _layers(self, assignment: Assignment) -> tuple[list[Digest], list[Digest], list[Digest]]:
+        """The study's and profile's files, the task's, and the arm's."""
+
+        def of(folders: dict[str, Digest], path: str | None) -> list[Digest]:
+            return [folders[path]] if path else []
+
+        chain, plain = assignment.chain, self.inputs.folders
         rendered = self.contents.rendered[chain.profile].folders
-        study, profile = self.manifest.files, self.manifest.profiles[chain.profile].files
-        arm = self.manifest.arms[chain.arm].files
-        return [
-            *([self.inputs.folders[study]] if study else []),
-            *([rendered[profile]] if profile else []),
-            *of_task,
-            *([rendered[arm]] if arm else []),
-        ]
+        under = of(plain, self.manifest.files) + of(rendered, self.manifest.profiles[chain.profile].files)
+        return under, of(plain, assignment.task.files), of(rendered, self.manifest.arms[chain.arm].files)
 
     def hidden(self, check: Check) -> list[Digest]:
         return [self.inputs.hidden[check.files]] if check.files else []
@@ -120,7 +130,7 @@ class FrozenStudy:
             raise EvidenceError(f"The freeze {self.digest} names {name}, but does not hold it.") from None
 
     def _look_up(self, assignment: Assignment) -> None:
-        self.layers(assignment.chain, assignment.task, None)
+        self._layers(assignment)
         self._prompt_digest(assignment)
         for check in assignment.task.checks:
             self.hidden(check)

@@ -56,7 +56,7 @@ class Check(Record):
 class Change(Record):
     """The user wants something else in this task."""
 
-    criteria: Annotated[dict[Name, Text], Field(min_length=1)]
+    criteria: Annotated[dict[Text, Text], Field(min_length=1)]
     # Whether it holds for the chain's later tasks too.
     lasting: bool = False
     # Empty for every profile.
@@ -85,20 +85,20 @@ class Arm(Record):
 class Profile(Record):
     vars: dict[str, JsonValue] = Field(default={})
     files: StudyPath | None = None
-    criteria: dict[Name, Text] = Field(default={})
+    criteria: dict[Text, Text] = Field(default={})
 
 
 class Prior(Record):
     """A conversation from before the study, in which each profile gave its values for these topics."""
 
-    topics: Annotated[tuple[Name, ...], Field(min_length=1)]
+    topics: Annotated[tuple[Text, ...], Field(min_length=1)]
     replies: Annotated[int, Field(ge=0)] = 1
 
 
 class User(Record):
     # By topic, each allowed value with the user's words for it.
-    criteria: Annotated[dict[Name, Annotated[dict[Text, Text], Field(min_length=1)]], Field(min_length=1)]
-    submit_fields: tuple[Name, ...] = ()
+    criteria: Annotated[dict[Text, Annotated[dict[Text, Text], Field(min_length=1)]], Field(min_length=1)]
+    submit_fields: tuple[Text, ...] = ()
     closing: Text | None = None
     prior: Prior | None = None
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from sealrun.records import Record
 from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
-from sealrun.study.manifest import FOREIGN_KEYS, Check, Manifest, Provider, Task
+from sealrun.study.manifest import FOREIGN_KEYS, Check, Limits, Manifest, Provider, Task
 from sealrun.study.problems import looks_like_key, shown, suggest
 
 MAX_EPISODES = 100_000
@@ -38,9 +38,24 @@ def check_rules(manifest: Manifest, document: Document) -> None:
         has_user = task.user and (manifest.user is not None or not document.sound(("user",)))
         _task(task, document, place, needs_checks=place[0] == "tasks" and not has_user)
     check_criteria(manifest, document)
+    _reply_budget(manifest.limits, document)
     if manifest.payback.setup_replies and not (manifest.chain and len(manifest.arms) > 1):
         document.report(
             ("payback",), "`payback` needs `chain: true` and a second arm. Add them, or remove it."
+        )
+
+
+def _reply_budget(limits: Limits, document: Document) -> None:
+    written = limits.model_fields_set
+    if "replies" in written and limits.replies >= limits.calls:
+        fix = f"Set `calls: {limits.replies + 1}` to allow them all."
+        document.warn(
+            ("limits", "replies"), f"{limits.calls} calls allow only {limits.calls - 1} replies. {fix}"
+        )
+    elif "calls" in written and "replies" not in written and limits.calls > limits.replies + 1:
+        fix = f"Set `replies: {limits.calls - 1}` to allow them all."
+        document.warn(
+            ("limits", "calls"), f"{limits.replies} replies allow only {limits.replies + 1} calls. {fix}"
         )
 
 
