@@ -108,6 +108,32 @@ class Payback(Record):
     setup_replies: tuple[Annotated[int, Field(ge=0)], ...] = ()
 
 
+class Retries(Record):
+    # Further attempts at a call that ended in a provider's fault.
+    attempts: Annotated[int, Field(ge=0, le=100)] = 0
+    # The first wait. It doubles with each attempt, and a longer Retry-After wins.
+    backoff_seconds: Annotated[float, Field(ge=0, le=86400)] = 5
+    max_wait_seconds: Seconds = 600
+
+
+class Price(Record):
+    """For a million tokens."""
+
+    input: Money
+    output: Money
+    cached_input: Money | None = None
+    cache_write_input: Money | None = None
+
+
+class Budget(Record):
+    """For the whole run, every attempt included."""
+
+    requests: Count | None = None
+    tokens: Count | None = None
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    cost: Annotated[float, Field(gt=0)] | None = None
+
+
 class Schedule(Record):
     seed: int = 1
     concurrency: Annotated[int, Field(gt=0, le=256)] = 2
@@ -125,6 +151,7 @@ class Limits(Record):
     workspace_files: Count = 1_000_000
     call_requests: Count = 1000
     call_tokens: Count | None = None
+    call_cost: Annotated[float, Field(gt=0)] | None = None
     # For each episode.
     replies: Annotated[int, Field(ge=0, le=1000)] = 3
     calls: Annotated[int, Field(gt=0, le=1000)] = 4
@@ -148,6 +175,11 @@ class Manifest(Record):
     repetitions: Count = 1
     schedule: Schedule = Schedule()
     limits: Limits = Limits()
+    retries: Retries = Retries()
+    budget: Budget = Budget()
+    # By model.
+    prices: dict[Text, Price] = Field(default={})
+    currency: Text = "USD"
     # Files and folders of the study that the freeze names only by salted commitment.
     private: tuple[StudyPath, ...] = ()
 
