@@ -16,6 +16,7 @@ StudyPath = Annotated[str, StringConstraints(min_length=1)]
 Command = Annotated[tuple[str, ...], Field(min_length=1)]
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
+Money = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 # For each `cli`, the keys of an actor that mean nothing to it.
 FOREIGN_KEYS = {"codex": ("command",), "command": ("version", "effort")}
