@@ -12,7 +12,7 @@ from sealrun.settings import Settings
 from sealrun.store.location import open_backend
 from sealrun.study.loading import load_study
 from sealrun.supervisor.machine import open_machine
-from sealrun.supervisor.supervise import run_study
+from sealrun.supervisor.operations import run_study
 from sealrun.verify.bundle import verify
 
 CODEX = {"cli": "codex", "version": "0.162.0", "model": "gpt-5.5", "provider": "main"}
@@ -81,6 +81,7 @@ class Lab:
         self.study, self.store, self.scratch = root / "study", root / "store", root / "scratch"
         self.env = {}
         self.said = []
+        self.python = sys.executable
 
     @property
     def settings(self):
@@ -126,7 +127,7 @@ class Lab:
     def start(self, *args, **options):
         env = os.environ | {"SEALRUN_STORE": str(self.store), "SEALRUN_SCRATCH": str(self.scratch)} | self.env
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [sys.executable, "-m", "sealrun", *map(str, args)]
+        command = [self.python, "-m", "sealrun", *map(str, args)]
         return subprocess.Popen(command, env=env, cwd=self.root, start_new_session=True, **pipes | options)
 
     def cli(self, *args, exits=0):

@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sealrun.cli import inspecting, reading, running
+from sealrun.cli import cleaning, inspecting, reading, running
 from sealrun.errors import NotReadyError, SealrunError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ for command in (
     running.plan,
     running.run,
     running.resume,
+    running.retry,
+    running.abandon,
     reading.list_,
     reading.show,
     reading.cat,
@@ -25,6 +27,7 @@ for command in (
     inspecting.writes,
     inspecting.events,
     reading.verify,
+    cleaning.clean,
 ):
     app.command(command.__name__.rstrip("_"))(command)
 

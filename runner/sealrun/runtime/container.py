@@ -1,13 +1,31 @@
 """What a container is given. The defaults give nothing: no network, capabilities, log or writable root."""
 
+import hashlib
+import os
+import platform
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 HOSTNAME = "sandbox"
-# For the containers that prepare a run and so belong to none.
-PROBE_LABELS = MappingProxyType({"sealrun.run": "freeze"})
+
+
+def _process_table() -> str:
+    """Names the place where our process id has a meaning. One engine can serve several machines."""
+    parts = [platform.node()]
+    with suppress(OSError):
+        parts.append(Path("/etc/machine-id").read_text())
+    with suppress(OSError):
+        parts.append(os.readlink("/proc/self/ns/pid"))
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+# For the containers that prepare a run and so belong to none. `clean` finds their process by these.
+LOCAL_PROBES = MappingProxyType({"sealrun.run": "freeze", "sealrun.machine": _process_table()})
+PID_LABEL = "sealrun.pid"
+PROBE_LABELS = MappingProxyType({**LOCAL_PROBES, PID_LABEL: str(os.getpid())})
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 
 

@@ -111,10 +111,14 @@ class Engine:
 
     def containers(self, labels: Mapping[str, str]) -> list[str]:
         """The names of the containers, in any state, that have all these labels."""
+        return sorted(self.labelled(labels))
+
+    def labelled(self, labels: Mapping[str, str]) -> dict[str, dict[str, str]]:
+        """The same containers, each with all its labels."""
         wanted = [f"{key}={value}" for key, value in labels.items()]
         with _asking("list containers"):
             found = self._api.containers(all=True, filters={"label": wanted})
-        return sorted(name.lstrip("/") for container in found for name in (container["Names"] or [])[:1])
+        return {name.lstrip("/"): each["Labels"] for each in found for name in (each["Names"] or [])[:1]}
 
     def start(self, name: str, container: Container) -> str | None:
         """Create and start. Returns the engine's complaint if it refuses this container."""

@@ -1,9 +1,10 @@
 """What a place must offer to hold a store: keys that are created once, and read in ranges."""
 
+import fcntl
 import os
 import re
 import secrets
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -12,6 +13,7 @@ from sealrun.errors import EvidenceError, InputError, NotReadyError
 # No part starts with a dot, which rules out ".." and keeps such names free for unfinished writes.
 _PART = r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]*"
 _KEY = re.compile(rf"{_PART}(?:/{_PART})*")
+_STAGED_NAME = re.compile("[0-9a-f]{32}")
 _BUFFER = 1 << 20
 
 
@@ -48,15 +50,49 @@ def checked_prefix(prefix: str) -> str:
     return checked_key(prefix.removesuffix("/")) + "/" if prefix else ""
 
 
+def _create_locked(folder: Path) -> tuple[Path, int]:
+    """The lock shows that the file's writer is alive."""
+    while True:
+        path = folder / secrets.token_hex(16)
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o444)
+        # Where there are no locks, `sweep_staged` cannot take one either, and leaves the file.
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        if os.fstat(descriptor).st_nlink:
+            return path, descriptor
+        # It was swept before it was locked.
+        os.close(descriptor)
+
+
+def sweep_staged(folder: Path, remove: bool) -> list[Path]:
+    """The staged files in a folder whose writers have died."""
+    if folder.is_symlink() or not folder.is_dir():
+        return []
+    files = (path for path in sorted(folder.iterdir()) if _STAGED_NAME.fullmatch(path.name))
+    return [path for path in files if path.is_file() and _sweep(path, remove)]
+
+
+def _sweep(path: Path, remove: bool) -> bool:
+    with ExitStack() as stack:
+        try:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            return False
+        if remove:
+            path.unlink(missing_ok=True)
+        return True
+
+
 class StagedFile:
     """A local file in which a value is put together before it gets a key. Closing removes it."""
 
     def __init__(self, folder: Path) -> None:
-        self.path = folder / secrets.token_hex(16)
         self.size = 0
         self._buffer = bytearray()
         try:
-            self._descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o444)
+            self.path, self._descriptor = _create_locked(folder)
         except OSError as error:
             raise unavailable(folder, error) from None
 
@@ -115,6 +151,9 @@ class Backend(Protocol):
 
     def stage(self) -> StagedFile:
         """A place to put together a value too large for memory."""
+
+    def sweep(self, remove: bool) -> list[Path]:
+        """The staged files that dead writers left. Removing one changes no key."""
 
     def create_from(self, key: str, staged: StagedFile) -> bool:
         """As `create`, with the contents of a staged file, which must not be changed afterwards."""

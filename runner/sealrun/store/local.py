@@ -14,6 +14,7 @@ from sealrun.store.backend import (
     checked_key,
     checked_prefix,
     is_key,
+    sweep_staged,
     unavailable,
 )
 
@@ -50,6 +51,12 @@ class LocalBackend(Backend):
         except OSError as error:
             raise unavailable(self.location, error) from None
         return StagedFile(self.root / STAGING)
+
+    def sweep(self, remove: bool) -> list[Path]:
+        try:
+            return sweep_staged(self.root / STAGING, remove)
+        except OSError as error:
+            raise unavailable(self.location, error) from None
 
     def create_from(self, key: str, staged: StagedFile) -> bool:
         path = self.root / checked_key(key)

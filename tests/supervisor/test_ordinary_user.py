@@ -1,0 +1,94 @@
+"""Root ignores modes, so these run sealrun as a user who does not."""
+
+import os
+import pwd
+import site
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+import sealrun
+from sealrun.runtime.base_image import base_image
+from sealrun.store import trees
+from sealrun.supervisor.machine import open_machine
+from tests.support.crashes import holding, left
+from tests.support.lab import Lab, asking, task
+
+pytestmark = pytest.mark.engine
+
+SOCKET = Path("/var/run/docker.sock")
+LOCKSMITH = """
+name = sys.stdin.read()
+for folder in (name, os.path.expanduser("~/" + name)):
+    os.makedirs(folder + "/inner")
+    open(folder + "/inner/file", "w").write(str(os.getuid()))
+    for path in ("/inner/file", "/inner", ""):
+        os.chmod(folder + path, 0)
+print(ask(name))
+"""
+
+
+class UsersLab(Lab):
+    """Its commands run under an unused uid that is in the group of the engine's socket."""
+
+    def __init__(self, root):
+        super().__init__(root)
+        taken = {entry.pw_uid for entry in pwd.getpwall()}
+        self.uid = next(uid for uid in range(54321, 60000) if uid not in taken)
+        os.chown(root, self.uid, self.uid)
+        imports = [str(Path(sealrun.__file__).parents[1]), *site.getsitepackages()]
+        self.env = {"HOME": str(root), "PYTHONPATH": os.pathsep.join(imports), "PYTHONDONTWRITEBYTECODE": "1"}
+        self.env |= {"SEALRUN_CACHE": str(root / "cache"), "DOCKER_HOST": f"unix://{SOCKET}"}
+        self.identity = {"user": self.uid, "group": self.uid, "extra_groups": [SOCKET.stat().st_gid]}
+        self.python = self._interpreter()
+
+    def _interpreter(self):
+        """Ours may lie in root's home. The system's, of the same version, can use our packages."""
+        for python in (sys.executable, "/usr/bin/python{}.{}".format(*sys.version_info)):
+            command = [python, "-c", "import pydantic_core, sealrun"]
+            with suppress(OSError, subprocess.CalledProcessError):
+                subprocess.run(command, env=self.env, cwd=self.root, check=True, **self.identity)
+                return python
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        return stop("no other user can run this checkout")
+
+    def start(self, *args, **options):
+        return super().start(*args, **self.identity | options)
+
+
+@pytest.fixture
+def users_lab(lab):
+    if os.getuid() != 0:
+        lab.uid = os.getuid()
+        yield lab
+        return
+    # The user has no cache to build the image from.
+    with open_machine(lab.settings, print) as machine:
+        base_image(machine.engine, machine.settings, print)
+    # pytest's own folders are closed to other users.
+    with tempfile.TemporaryDirectory(prefix="sealrun-user-") as root:
+        yield UsersLab(Path(root))
+
+
+def test_a_user_resumes_snapshots_and_cleans_up_after_unreadable_files(users_lab):
+    lab = users_lab
+    with holding(lab) as held:
+        held.crash(actor=asking(LOCKSMITH), tasks=[task(name, name) for name in "abc"])
+        workspace = held.let_finish().parent / "workspace"
+        assert ((workspace / "b").stat().st_mode & 0o777, (workspace / "b").stat().st_uid) == (0, lab.uid)
+        assert [kept["reason"] for kept in lab.json("clean")["kept"]] == ["unstored"]
+
+        results = lab.json("resume", "latest")
+        assert [episode["status"] for episode in results["episodes"]] == ["passed"] * 3
+        assert (held.prompts, left(lab)) == (["a", "b", "c"], [])
+
+    objects, last = lab.catalog.find("latest").objects, results["episodes"][-1]["calls"][0]["workspace"]
+    for name in "abc":
+        assert objects.read(trees.find(objects, last, f"{name}/inner/file").digest) == str(lab.uid).encode()
+    assert lab.json("verify", "latest")["ok"]
+    assert lab.json("clean")["kept"] == []
+    assert list((lab.scratch / "runs").iterdir()) == []
