@@ -73,12 +73,19 @@ def holding(lab, hold=2):
                 remove_containers(lab, run.id)
 
 
-def kill(process, with_gateway=False):
-    gateways = _children(process) if with_gateway else []
-    assert len(gateways) == with_gateway
+def kill(process):
     with process:
         process.kill()
-    for gateway in gateways:
+
+
+def cut_power(lab, process):
+    """The gateway is stopped first, so that neither it nor the actor sees the other die."""
+    (gateway,) = _children(process)
+    os.kill(gateway, signal.SIGSTOP)
+    try:
+        kill(process)
+        remove_containers(lab)
+    finally:
         os.kill(gateway, signal.SIGKILL)
 
 
