@@ -188,8 +188,7 @@ class Call:
         self.stdout = self.capture(out, "stdout")
         self.stderr = self.capture(err, "stderr")
         self.wake_on_child_exit()
-        if job.gateway:
-            Relay(self.loop, GATEWAY_PORT, "sock")
+        self.relay = Relay(self.loop, GATEWAY_PORT, "sock") if job.gateway else None
 
     def capture(self, pipe: int, path: str) -> Stream:
         stream = Stream(pipe, path, self.job.output_bytes)
@@ -268,6 +267,7 @@ class Call:
             "start_error": start_error,
             "stdout_dropped": self.stdout.dropped,
             "stderr_dropped": self.stderr.dropped,
+            "gateway_misses": self.relay.misses if self.relay else 0,
         }
 
 

@@ -65,6 +65,7 @@ class Relay:
         self.loop = loop
         self.path = path
         self.connections = 0
+        self.misses = 0
         self.listener = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
         # As bytes, the address needs no idna codec.
         self.listener.bind((b"127.0.0.1", port))
@@ -93,6 +94,7 @@ class Relay:
             actor.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
             gateway.connect(self.path)
         except OSError:
+            self.misses += 1
             actor.close()
             gateway.close()
             return

@@ -51,3 +51,5 @@ tasks:
 
 schedule: {seed: 1, concurrency: 3}
 limits: {call_seconds: 600}
+# A call that ends in a provider's fault is tried twice more. Every attempt stays in the record.
+retries: {attempts: 2, backoff_seconds: 5}

@@ -9,7 +9,7 @@ CALLS = Path(__file__).parents[1] / "data" / "retention-calls.csv"
 
 def call(row):
     nothing = dict.fromkeys(CallResult.model_fields) | dict.fromkeys(
-        ["requests", "request_bytes", "response_bytes", "usage_missing"], 0
+        ["requests", "request_bytes", "response_bytes", "usage_missing", "cost_missing"], 0
     )
     # The study published no process times, so each one that was not lost stands here as one second.
     seconds = None if row["process_receipt_lost"] == "true" else 1.0

@@ -9,8 +9,8 @@ from sealrun.scoring.results import results as recomputed
 from sealrun.study.loading import load_study
 from sealrun.supervisor.choosing import choose_run
 from sealrun.supervisor.machine import open_machine
+from sealrun.supervisor.operations import resume_run
 from sealrun.supervisor.sealing import seal
-from sealrun.supervisor.supervise import resume_run
 from tests.support.lab import CODEX, Quiet, asking, calls, shell, task
 
 pytestmark = pytest.mark.engine

@@ -1,5 +1,6 @@
 """What sealrun needs to know about one kind of actor."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -31,6 +32,8 @@ class Output:
     failure: str | None = None
     # `response` is only the start of stdout.
     cut: bool = False
+    # Stdout did not give the response: it is from the trace and the gateway, after the container died.
+    reconstructed: bool = False
     # The CLI's token counters as it printed them, and whether they cover earlier calls too.
     counters: Usage | None = None
     cumulative: bool = False
@@ -51,3 +54,8 @@ class Adapter(Protocol):
 
     def is_trace(self, path: str) -> bool:
         """Whether this path in HOME is one of the CLI's native traces."""
+
+
+def is_conversation_id(text: str) -> bool:
+    """An id comes from the actor's own output, and goes on a command line."""
+    return re.fullmatch(r"[0-9A-Za-z][0-9A-Za-z_-]{0,99}", text) is not None

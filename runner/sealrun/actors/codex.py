@@ -1,10 +1,9 @@
 """OpenAI's Codex CLI: how it is started, and what its stdout says."""
 
 import json
-import re
 from collections.abc import Iterable
 
-from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output
+from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
 from sealrun.actors.codex_trace import read_counters, read_trace
 from sealrun.actors.jsonlines import Warnings, part, read_objects, text
 from sealrun.actors.trace import Trace
@@ -50,8 +49,6 @@ _QUIET_ITEMS = {
     "web_search",
     "todo_list",
 }
-# The id comes from the actor's stdout and goes on a command line.
-_THREAD_ID = re.compile(r"[0-9A-Za-z][0-9A-Za-z_-]{0,99}")
 
 
 class Codex:
@@ -86,7 +83,7 @@ class Codex:
             kind, item = text(event, "type"), part(event, "item")
             if kind == "thread.started":
                 thread = text(event, "thread_id") or ""
-                conversation = thread if _THREAD_ID.fullmatch(thread) else None
+                conversation = thread if is_conversation_id(thread) else None
             elif kind == "turn.completed":
                 # Stdout does not mark commentary: the last message is the answer only once the turn ends.
                 response, failure = message or "", None

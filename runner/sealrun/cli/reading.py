@@ -60,15 +60,19 @@ def checkout(
 def verify(
     ref: options.Ref,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on a warning too.")] = False,
+    kept: Annotated[bool, typer.Option("--keep", help="Keep an open run's verdict as a diagnostic.")] = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
     """Check a bundle offline: hash every object again, follow every journal, recompute every result."""
-    from sealrun.cli.output import emit
+    from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog
     from sealrun.report.verdict import show_verdict
     from sealrun.verify.bundle import verify as check
+    from sealrun.verify.diagnostic import keep
 
     verdict = check(open_catalog(store), ref, strict)
     emit(verdict, as_json, show_verdict)
+    if kept:
+        say(f"Kept in the run's lineage as the diagnostic {keep(open_catalog(store), verdict)}.")
     raise typer.Exit(0 if verdict.ok else 1)

@@ -1,25 +1,21 @@
 """The commands that plan and run a study. Each imports what it needs, so that --help stays quick."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from sealrun.cli import options
 
-if TYPE_CHECKING:
-    from sealrun.study.loading import Study
-    from sealrun.supervisor.supervise import Ended
-
-PAUSED = 4
+Trust = Annotated[bool, typer.Option("--trust", help="Allow a freeze that was made on another machine.")]
 
 
 def plan(study: options.Study, as_json: options.Json = False, store: options.Store = None) -> None:
     """Validate a study, and show its schedule and the most calls that it can make. Needs no Docker."""
     from sealrun.cli.output import emit
+    from sealrun.cli.setup import read_study
     from sealrun.report.plan import make_plan, show_plan
 
-    emit(make_plan(_load(study)), as_json, show_plan)
+    emit(make_plan(read_study(study)), as_json, show_plan)
 
 
 def run(
@@ -30,81 +26,95 @@ def run(
     store: options.Store = None,
 ) -> None:
     """Freeze a study if need be, run it and seal it. Continues the study's open run if it has one."""
-    _conclude(_run(study, jobs, new, store), as_json, store)
+    from sealrun.cli.session import Session
+    from sealrun.cli.setup import read_study
+    from sealrun.supervisor.operations import run_study
+
+    loaded = read_study(study)
+    Session(store, as_json).do(lambda machine, watcher: run_study(machine, loaded, watcher, jobs, new))
 
 
 def resume(
     ref: options.Ref,
     jobs: options.Jobs = None,
-    trust: Annotated[bool, typer.Option("--trust", help="Allow a freeze that was made elsewhere.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False,
+    trust: Trust = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
     """Continue an open run from its frozen copy."""
-    from sealrun.cli.output import say
-    from sealrun.cli.progress import RunProgress
+    from sealrun.cli.output import emit
+    from sealrun.cli.session import Session, show_forecast
     from sealrun.cli.setup import open_catalog, read_settings
-    from sealrun.supervisor.machine import open_machine
-    from sealrun.supervisor.supervise import resume_run
+    from sealrun.supervisor.operations import resume_run
+    from sealrun.supervisor.scratch import Scratch
+    from sealrun.supervisor.survey import forecast
 
     evidence = open_catalog(store).find(ref)
-    with open_machine(read_settings(store), say) as machine, RunProgress() as progress:
-        ended = resume_run(machine, evidence, progress, jobs, trust)
-    _conclude(ended, as_json, store)
+    if dry_run:
+        emit(forecast(evidence, Scratch(read_settings(store).scratch)), as_json, show_forecast)
+    else:
+        Session(store, as_json).do(
+            lambda machine, watcher: resume_run(machine, evidence, watcher, jobs, trust)
+        )
+
+
+def retry(
+    ref: options.Ref,
+    reason: Annotated[str, typer.Option(help="Why, for the record.")] = "the operator asked for it",
+    jobs: options.Jobs = None,
+    trust: Trust = False,
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
+    """Run errored episodes again from their starting snapshots. Every attempt stays in the record."""
+    from sealrun.cli.session import Session
+    from sealrun.cli.setup import open_catalog
+    from sealrun.supervisor.operations import retry_run
+
+    evidence = open_catalog(store).find(ref)
+    Session(store, as_json).do(
+        lambda machine, watcher: retry_run(machine, evidence, watcher, jobs, reason, trust)
+    )
+
+
+def abandon(
+    ref: options.Ref,
+    reason: Annotated[str, typer.Option(help="Why, for the record.")],
+    trust: Trust = False,
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
+    """Seal an open run as incomplete. Open calls are stored first, and nothing new is started."""
+    from sealrun.cli.session import Session
+    from sealrun.cli.setup import open_catalog
+    from sealrun.supervisor.operations import abandon_run
+
+    evidence = open_catalog(store).find(ref)
+    Session(store, as_json).do(
+        lambda machine, watcher: abandon_run(machine, evidence, watcher, reason, trust)
+    )
 
 
 def demo(jobs: options.Jobs = None, as_json: options.Json = False, store: options.Store = None) -> None:
     """Run a bundled study on the real Codex CLI with a scripted model, verify it and show the result."""
     from sealrun.bundled import folder
     from sealrun.cli.output import emit, err
-    from sealrun.cli.setup import open_catalog
+    from sealrun.cli.session import Session
+    from sealrun.cli.setup import open_catalog, read_study
     from sealrun.report.verdict import show_verdict
     from sealrun.report.writes import find_writes, show_writes
+    from sealrun.supervisor.operations import run_study
     from sealrun.verify.bundle import verify
 
-    ended = _run(folder("manifests") / "retention", jobs, False, store)
-    _conclude(ended, as_json, store)
+    study = read_study(folder("manifests") / "retention")
+    document = Session(store, as_json).do(
+        lambda machine, watcher: run_study(machine, study, watcher, jobs, False)
+    )
     catalog = open_catalog(store)
     if not as_json:
-        emit(find_writes(catalog.find(ended.document.run), ended.document), False, show_writes)
-    verdict = verify(catalog, ended.document.run)
+        emit(find_writes(catalog.find(document.run), document), False, show_writes)
+    verdict = verify(catalog, document.run)
     for line in show_verdict(verdict):
         err.print(line, soft_wrap=True)
     raise typer.Exit(0 if verdict.ok else 1)
-
-
-def _load(path: Path) -> "Study":
-    from sealrun.cli.output import say
-    from sealrun.study.loading import load_study
-
-    study = load_study(path)
-    for warning in study.warnings:
-        say(f"warning: {warning}", "yellow")
-    return study
-
-
-def _run(path: Path, jobs: int | None, new: bool, store: str | None) -> "Ended":
-    from sealrun.cli.output import say
-    from sealrun.cli.progress import RunProgress
-    from sealrun.cli.setup import read_settings
-    from sealrun.supervisor.machine import open_machine
-    from sealrun.supervisor.supervise import run_study
-
-    study = _load(path)
-    with open_machine(read_settings(store), say) as machine, RunProgress() as progress:
-        return run_study(machine, study, progress, jobs, new)
-
-
-def _conclude(ended: "Ended", as_json: bool, store: str | None) -> None:
-    import shlex
-
-    from sealrun.cli.output import emit, say
-    from sealrun.report.terminal import show_results
-
-    emit(ended.document, as_json, show_results)
-    if ended.pause:
-        command = shlex.join(
-            ["sealrun", "resume", ended.document.run, *(["--store", store] if store else [])]
-        )
-        say(f"The run is paused: {ended.pause}\nContinue it with: {command}", "yellow")
-        raise typer.Exit(PAUSED)

@@ -1,9 +1,12 @@
 """Opens what a command works on, from its options and the environment."""
 
 import re
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
+from sealrun.cli.output import say
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.reading import Evidence
@@ -11,6 +14,9 @@ from sealrun.records import Digest, hex_of
 from sealrun.settings import Settings
 from sealrun.store.location import open_backend
 from sealrun.store.trees import EMPTY, read_tree
+
+if TYPE_CHECKING:
+    from sealrun.study.loading import Study
 
 
 def read_settings(store: str | None) -> Settings:
@@ -53,3 +59,12 @@ def read_snapshot(evidence: Evidence, text: str) -> Digest:
     except EvidenceError:
         raise InputError(f"{digest} is not a snapshot. `sealrun cat` prints its bytes.") from None
     return digest
+
+
+def read_study(path: Path) -> "Study":
+    from sealrun.study.loading import load_study
+
+    study = load_study(path)
+    for warning in study.warnings:
+        say(f"warning: {warning}", "yellow")
+    return study

@@ -18,6 +18,8 @@ class Status(Record):
     # Bytes that were written past the output limit, and not kept.
     stdout_dropped: int = 0
     stderr_dropped: int = 0
+    # Connections of the actor that found no gateway.
+    gateway_misses: int = 0
 
 
 class Process(Record):
@@ -27,7 +29,7 @@ class Process(Record):
     engine_error: str | None = None
 
 
-Refusal = Literal["path", "malformed", "model", "search", "allowance", "size"]
+Refusal = Literal["path", "malformed", "model", "search", "allowance", "unmetered", "size"]
 
 # complete: the provider's response was read to its end (whatever its status).
 # refused: the gateway answered, and nothing was forwarded.  unreachable: no response head came.
@@ -58,10 +60,12 @@ class Exchange(ExchangeHead):
 
 
 class Allowance(Record):
-    """The most that one call may ask of its provider. Null is no limit."""
+    """The most that one call may use. Null is no limit."""
 
     requests: int | None = None
     tokens: int | None = None
+    seconds: float | None = None
+    cost: float | None = None
 
 
 class Usage(Record):

@@ -61,7 +61,14 @@ class Catalog:
         return self._pointers(keys.seals(run))
 
     def is_open(self, run: str) -> bool:
-        return not self.backend.keys(keys.seals(run))
+        sealed = len(self.backend.keys(keys.seals(run)))
+        return not sealed or keys.numbered(keys.reopened(run), sealed) in self.backend.keys(
+            keys.reopened(run)
+        )
+
+    def reopen(self, run: str) -> None:
+        """Its bundles stay as they are, and the next seal is a child of the newest."""
+        self.backend.create(keys.numbered(keys.reopened(run), len(self.seals(run))), b"")
 
     def add_seal(self, run: Run, bundle: Digest, after: int) -> Digest:
         self.backend.create(keys.location(bundle), encode(Location(run=run.id, study=run.study)))
@@ -78,7 +85,9 @@ class Catalog:
     def open_run(self, run: str) -> Evidence:
         data = self.backend.read(keys.run_record(run))
         record = decode(Run, data, keys.run_record(run))
-        return Evidence(self.backend, self._objects(run, record.study), data).require_run(run)
+        return Evidence(
+            self.backend, self._objects(run, record.study), data, seals=self.seals(run)
+        ).require_run(run)
 
     def open_bundle(self, digest: Digest) -> Evidence:
         where = decode(Location, self.backend.read(keys.location(digest)), keys.location(digest))

@@ -45,6 +45,8 @@ class Receipt(Record):
     home: Digest | None
     # The limit that the workspace or HOME went past, which is then why it has no snapshot.
     oversize: str | None = None
+    # The disk was full when the call ended, so anything in it may have failed for that reason.
+    disk_full: bool = False
     # The CLI's own trace files that this call wrote to, by their path in HOME.
     traces: dict[str, Digest] = {}
     gateway: Literal["none", "closed", "died"]
@@ -71,6 +73,15 @@ class CheckReceipt(Record):
     stderr: Digest | None
 
 
+class Retry(Record):
+    """The operator's decision to run an errored episode again, and with it the rest of its chain."""
+
+    kind: Literal["retry"] = "retry"
+    at: AwareDatetime
+    episode: str
+    reason: str
+
+
 class Started(Record):
     kind: Literal["started"] = "started"
     at: AwareDatetime
@@ -84,7 +95,36 @@ class Paused(Record):
     reason: str
 
 
-Event = Intent | Receipt | CheckReceipt | Started | Paused
+Recovery = Literal["adopted", "started", "gave up"]
+
+
+class Recovered(Record):
+    """What a supervisor did about a call that an earlier one had claimed."""
+
+    kind: Literal["recovered"] = "recovered"
+    at: AwareDatetime
+    call: str
+    action: Recovery
+
+
+class Abandoned(Record):
+    """The operator's decision to seal the run as incomplete."""
+
+    kind: Literal["abandoned"] = "abandoned"
+    at: AwareDatetime
+    reason: str
+
+
+class Diagnostic(Record):
+    """A verdict on the run while it was open. It is a journal of one entry."""
+
+    kind: Literal["diagnostic"] = "diagnostic"
+    at: AwareDatetime
+    sealrun: Build
+    verdict: Digest
+
+
+Event = Intent | Receipt | CheckReceipt | Retry | Started | Paused | Recovered | Abandoned | Diagnostic
 
 
 class Entry(Record):

@@ -46,3 +46,8 @@ def seals(run: str) -> str:
 
 def location(bundle: Digest) -> str:
     return BUNDLES + hex_of(bundle)
+
+
+def reopened(run: str) -> str:
+    """Key N here says that the run goes on after its Nth seal."""
+    return f"{RUNS}{run}/reopened/"

@@ -1,5 +1,7 @@
 """One run's evidence, open or sealed, behind one interface."""
 
+from collections.abc import Sequence
+
 from sealrun.errors import EvidenceError
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Bundle, Run
@@ -20,6 +22,7 @@ class Evidence:
         objects: PackedObjects,
         run_data: bytes,
         bundle_digest: Digest | None = None,
+        seals: Sequence[Digest] = (),
     ) -> None:
         self.backend = backend
         self.objects = objects
@@ -29,27 +32,31 @@ class Evidence:
         self.study = FrozenStudy(self.run.freeze, objects)
         self.bundle_digest = bundle_digest
         self.bundle = read_bundle(objects, bundle_digest) if bundle_digest else None
+        # The bundles that an open run already has. It goes on from the last.
+        self.seals = tuple(seals)
+        self._base = self.bundle or (read_bundle(objects, seals[-1]) if seals else None)
         self._positions = {chain.id: number for number, chain in enumerate(self.study.chains, 1)}
 
     def prefix(self, chain: Chain) -> str:
         return keys.chain_journal(self.run.id, self._positions[chain.id])
 
     def journal(self, chain: Chain) -> Journal:
-        if self.bundle is None:
-            return Journal(self.run_digest).catch_up(self.backend, self.prefix(chain))
-        return Journal.sealed(
-            self.objects, self.run_digest, self.bundle.chains.get(chain.id, self.run_digest)
-        )
+        head = self._base.chains.get(chain.id, self.run_digest) if self._base else self.run_digest
+        journal = Journal.sealed(self.objects, self.run_digest, head)
+        return journal if self.bundle else journal.catch_up(self.backend, self.prefix(chain))
 
     def starts(self) -> list[Journal]:
-        if self.bundle is not None:
-            return [Journal.sealed(self.objects, self.run_digest, head) for head in self.bundle.starts]
-        prefix = keys.starts(self.run.id)
-        journals = (
-            Journal(self.run_digest).catch_up(self.backend, f"{prefix}{name}/")
-            for name in self.backend.children(prefix)
-        )
-        return [journal for journal in journals if journal.lines]
+        heads = self._base.starts if self._base else ()
+        journals = [Journal.sealed(self.objects, self.run_digest, head) for head in heads]
+        if self.bundle is None:
+            prefix = keys.starts(self.run.id)
+            later = (f"{prefix}{name}/" for name in self.backend.children(prefix))
+            journals += [
+                Journal(self.run_digest).catch_up(self.backend, start)
+                for start in later
+                if start > keys.start_journal(self.run.id, len(heads))
+            ]
+        return journals
 
     def require_run(self, run: str) -> "Evidence":
         if self.run.id != run:

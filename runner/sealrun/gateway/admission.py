@@ -1,12 +1,15 @@
 """Which requests of a call may go to its provider."""
 
+import math
 import re
+from collections.abc import Sequence
 
-from sealrun.evidence.capture import ExchangeHead, Refusal
+from sealrun.evidence.capture import ExchangeHead, Refusal, Usage
 from sealrun.gateway.provider import Question
 from sealrun.gateway.routes import Route
 from sealrun.wire.exchange import MAX_REQUEST_BYTES, read_request
 from sealrun.wire.formats import FORMATS, format_of
+from sealrun.wire.usage import cost_of, total_tokens
 
 _SEARCH = re.compile(r"web_search|web_fetch|browser_search|x_search")
 # Clients do not retry these, and do not take them for a bad key.
@@ -20,8 +23,10 @@ class RefusedError(Exception):
         self.status = _STATUS.get(refusal, 400)
 
 
-def admit(route: Route, head: ExchangeHead, body: bytes, requests: int, tokens: int) -> Question:
-    """`requests` and `tokens` are what the call has used so far."""
+def admit(
+    route: Route, head: ExchangeHead, body: bytes, requests: int, usages: Sequence[Usage | None]
+) -> Question:
+    """`requests` counts those forwarded so far, and `usages` has what each answered one reported."""
     wire_format = format_of(head.path)
     if wire_format is None or head.method != "POST":
         paths = " and ".join(f"/v1{each.PATH}" for each in FORMATS)
@@ -36,10 +41,18 @@ def admit(route: Route, head: ExchangeHead, body: bytes, requests: int, tokens: 
         raise RefusedError("model", f"the study's model is {route.model!r}, and it names {asked}")
     if any(map(_SEARCH.search, request.provider_tools)):
         raise RefusedError("search", "it lets the provider search the web; turn that off in the actor")
+    _within_allowance(route, requests, usages)
+    return Question(head, body, wire_format, request)
+
+
+def _within_allowance(route: Route, requests: int, usages: Sequence[Usage | None]) -> None:
+    costs = [cost_of(usage, route.price) for usage in usages]
+    if route.allowance.cost is not None and None in costs:
+        raise RefusedError("unmetered", "the cost of an earlier request is unknown, and cost is limited")
     for unit, used, most in (
         ("requests", requests, route.allowance.requests),
-        ("tokens", tokens, route.allowance.tokens),
+        ("tokens", sum(map(total_tokens, usages)), route.allowance.tokens),
+        ("in cost", math.fsum(cost or 0 for cost in costs), route.allowance.cost),
     ):
         if most is not None and used >= most:
             raise RefusedError("allowance", f"the call has used {used} {unit}, and is allowed {most}")
-    return Question(head, body, wire_format, request)

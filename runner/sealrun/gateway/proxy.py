@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from sealrun.evidence.capture import Ending, ExchangeHead, Refusal
+from sealrun.evidence.capture import Ending, ExchangeHead, Refusal, Usage
 from sealrun.gateway.admission import RefusedError, admit
 from sealrun.gateway.credentials import public_headers, public_path
 from sealrun.gateway.live import HOP_HEADERS
@@ -18,7 +18,6 @@ from sealrun.records import now
 from sealrun.wire.encoding import MAX_BODY_BYTES
 from sealrun.wire.exchange import MAX_REQUEST_BYTES, OWN_CODE, read_reply
 from sealrun.wire.formats import FORMATS, format_of
-from sealrun.wire.usage import total_tokens
 
 # Refusals cost the actor nothing, so without these it could fill the disk with them.
 MAX_REFUSALS = 100
@@ -31,7 +30,7 @@ class Proxy:
     def __init__(self, route: Route, provider: Provider, spool: SpoolWriter) -> None:
         self._route, self._provider, self._spool = route, provider, spool
         self._requests = 0
-        self._tokens = 0
+        self._usages: list[Usage | None] = []
         self._flowing: set[Entry] = set()
         self._refusals: Counter[Refusal] = Counter()
         self._handlers: set[asyncio.Task[object]] = set()
@@ -65,7 +64,7 @@ class Proxy:
     async def _serve(self, client: web.BaseRequest, head: ExchangeHead) -> web.StreamResponse:
         body = await _read_body(client)
         try:
-            question = admit(self._route, head, body, self._requests, self._tokens_so_far())
+            question = admit(self._route, head, body, self._requests, self._usages_so_far())
         except RefusedError as refused:
             return self._refuse(head, body, refused)
         entry = self._spool.begin(head, body)
@@ -75,16 +74,18 @@ class Proxy:
             return await _Passage(client, entry).run(self._provider, question)
         finally:
             self._flowing.discard(entry)
-            self._tokens += self._tokens_of(entry)
+            self._usages += self._usage_of(entry)
 
-    def _tokens_so_far(self) -> int:
+    def _usages_so_far(self) -> list[Usage | None]:
         # A client may act on the end marker, and ask again, before that exchange has ended here.
-        return self._tokens + sum(map(self._tokens_of, self._flowing))
+        return self._usages + [usage for entry in self._flowing for usage in self._usage_of(entry) if usage]
 
-    def _tokens_of(self, entry: Entry) -> int:
-        if self._route.allowance.tokens is None:
-            return 0
-        return total_tokens(read_reply(entry.head, bytes(entry.response)).usage)
+    def _usage_of(self, entry: Entry) -> list[Usage | None]:
+        """Nothing for a request that the provider turned down, or where no limit needs it."""
+        allowance = self._route.allowance
+        if (allowance.tokens is None and allowance.cost is None) or (entry.head.status or 0) >= 300:
+            return []
+        return [read_reply(entry.head, bytes(entry.response)).usage]
 
     def _refuse(self, head: ExchangeHead, body: bytes, refused: RefusedError) -> web.Response:
         detail = str(refused)

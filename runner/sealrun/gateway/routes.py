@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from sealrun.evidence.capture import Allowance
 from sealrun.records import Record
+from sealrun.study.manifest import Price
 from sealrun.study.script import Script
 
 
@@ -29,6 +30,7 @@ class Route(Record):
     provider: Live | Scripted
     model: str | None
     allowance: Allowance
+    price: Price | None = None
     socket: Path
     spool: Path
     # These tell a gateway that has lost its supervisor when the call is over.

@@ -10,14 +10,14 @@ from sealrun.report.text import number, total
 from sealrun.scoring.document import Tally
 
 
-def show_resources(tallies: dict[str, Tally]) -> Iterator[RenderableType]:
-    columns = [_cells(tally) for tally in tallies.values()]
+def show_resources(tallies: dict[str, Tally], currency: str) -> Iterator[RenderableType]:
+    columns = [_cells(tally, currency) for tally in tallies.values()]
     labels = dict.fromkeys(label for column in columns for label in column)
     rows = [[label, *(column.get(label, "") for column in columns)] for label in labels]
     yield table(["totals", *tallies], rows, title="Resources")
 
 
-def _cells(tally: Tally) -> dict[str, str]:
+def _cells(tally: Tally, currency: str) -> dict[str, str]:
     cells = {"calls": number(tally.calls), "process seconds": total(tally.seconds, tally.seconds_missing)}
     if tally.native_seconds is not None or tally.native_seconds_missing:
         cells["native seconds"] = total(tally.native_seconds, tally.native_seconds_missing)
@@ -29,6 +29,7 @@ def _cells(tally: Tally) -> dict[str, str]:
             "input tokens": total(usage.input, tally.usage_missing),
             "  of which cached": number(usage.cached_input),
             "output tokens": total(usage.output, tally.usage_missing),
+            f"cost in {currency}": "unknown" if tally.cost is None else total(tally.cost, tally.cost_missing),
         }
     if tally.usage_disagreements or tally.native_usage_missing:
         native = tally.native_usage or Usage()

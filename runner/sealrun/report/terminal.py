@@ -24,8 +24,9 @@ def show_results(document: Results) -> Iterator[RenderableType]:
     yield from _grid(document)
     yield from show_measures(tallies)
     yield from show_payback(document)
-    yield from show_resources(tallies)
+    yield from show_resources(tallies, document.currency)
     yield from _troubles(document)
+    yield from _lineage(document)
     if document.earlier_runs:
         yield plain(f"Earlier runs of the same inputs: {', '.join(document.earlier_runs)}")
     if document.scripted:
@@ -77,9 +78,20 @@ def _grid(document: Results) -> Iterator[RenderableType]:
     yield table(headers, body, labels=len(headers))
 
 
+def _lineage(document: Results) -> Iterator[RenderableType]:
+    if len(document.lineage) > 1:
+        rows = [[f"{m.at:%F %T}", m.version, m.kind, m.detail] for m in document.lineage[-MOST_ROWS:]]
+        yield table(["when (UTC)", "sealrun", "what", ""], rows, labels=4, title="Lineage")
+    if document.abandoned is not None:
+        yield plain(f"This run is incomplete. It was abandoned: {document.abandoned}", "bold yellow")
+
+
 def _troubles(document: Results) -> Iterator[RenderableType]:
     episodes = document.everything()
     lines = [f"{episode.id}: {episode.detail}" for episode in episodes if episode.detail]
+    lines += [
+        f"{c.id}: {c.detail}; {c.superseded}" for e in episodes for c in e.calls if c.superseded and c.detail
+    ]
     lines += [f"{c.id}: warning: {text}" for e in episodes for c in e.calls for text in c.warnings]
     yield from map(plain, lines[:MOST_ROWS])
     if len(lines) > MOST_ROWS:

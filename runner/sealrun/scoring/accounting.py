@@ -22,6 +22,8 @@ def resources(calls: Sequence[CallResult]) -> Resources:
         native_usage=add_usage(call.native_usage for call in calls if call.native_usage),
         native_usage_missing=sum(call.native_usage is None for call in traced),
         usage_disagreements=sum(bool(disagree(call.native_usage, call.usage)) for call in calls),
+        cost=_known((call.cost for call in calls), digits=12),
+        cost_missing=sum(call.cost_missing for call in calls),
         seconds=_known(call.seconds for call in calls),
         seconds_missing=sum(call.seconds is None for call in calls),
         native_seconds=_known(call.native_seconds for call in calls),
@@ -50,9 +52,9 @@ def tally(episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
     return dict(built)
 
 
-def _known(values: Iterable[float | None]) -> float | None:
+def _known(values: Iterable[float | None], digits: int = 6) -> float | None:
     known = [value for value in values if value is not None]
     if not known:
         return None
     # fsum gives the same result on every Python version, where sum does not.
-    return sum(known) if all(isinstance(value, int) for value in known) else round(math.fsum(known), 6)
+    return sum(known) if all(isinstance(value, int) for value in known) else round(math.fsum(known), digits)

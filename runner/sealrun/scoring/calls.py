@@ -1,17 +1,17 @@
 """One finished call, read from its receipt and raw bytes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sealrun.actors.adapter import Output
 from sealrun.actors.jsonlines import Warnings
 from sealrun.actors.registry import adapter_for
-from sealrun.evidence.entries import Call, Receipt
-from sealrun.scoring.causes import Outcome, mishap
+from sealrun.evidence.entries import Call, Intent, Receipt
+from sealrun.scoring.causes import Inquest, Outcome
 from sealrun.scoring.document import CallResult
 from sealrun.scoring.native import Binder, Native
 from sealrun.scoring.traffic import Traffic
 from sealrun.store.objects import ObjectReader
-from sealrun.study.manifest import Actor
+from sealrun.study.frozen import FrozenStudy
 
 SHOWN_CHARACTERS = 64 * 1024
 
@@ -24,17 +24,28 @@ class FinishedCall:
     traffic: Traffic
     native: Native
     mishap: Outcome | None
+    superseded: str | None = None
 
     @classmethod
     def read(
-        cls, objects: ObjectReader, actor: Actor, call: Call, receipt: Receipt, earlier: "FinishedCall | None"
+        cls,
+        study: FrozenStudy,
+        arm: str,
+        objects: ObjectReader,
+        intent: Intent,
+        receipt: Receipt,
+        earlier: Output | None,
     ) -> "FinishedCall":
+        """`earlier` is the output of the call that this one follows in its conversation."""
+        actor = study.actors[arm]
         adapter = adapter_for(actor)
         output = adapter.read_output(objects.stream(receipt.stdout)) if receipt.stdout else Output(None)
-        traffic = Traffic.read(objects, receipt.exchanges)
-        binder = Binder(objects, adapter, actor, call, receipt, output, traffic)
-        native = binder.bind(earlier.output if earlier else None)
-        return cls(call, receipt, output, traffic, native, mishap(receipt, output, traffic))
+        traffic = Traffic.read(objects, receipt, study.price(arm))
+        binder = Binder(objects, adapter, actor, intent.call, receipt, output, traffic)
+        if receipt.process.status is None:
+            binder = replace(binder, output=binder.reconstruct())
+        inquest = Inquest(study.manifest.limits, intent.allowance, receipt, binder.output, traffic)
+        return cls(intent.call, receipt, binder.output, traffic, binder.bind(earlier), inquest.mishap())
 
     def result(self) -> CallResult:
         status, response = self.receipt.process.status, self.output.response
@@ -45,12 +56,16 @@ class FinishedCall:
             exit_code=status.exit_code if status else None,
             seconds=status.seconds if status else None,
             stopped=status.stopped if status else None,
+            reconstructed=self.output.reconstructed,
+            superseded=self.superseded,
             cause=self.mishap.cause if self.mishap else None,
             detail=self.mishap.detail if self.mishap else None,
             response=response and response[:SHOWN_CHARACTERS],
             usage=self.traffic.usage,
             requests=len(self.traffic.forwarded),
             usage_missing=self.traffic.usage_missing,
+            cost=self.traffic.cost,
+            cost_missing=self.traffic.cost_missing,
             request_bytes=self.traffic.request_bytes,
             response_bytes=self.traffic.response_bytes,
             models=tuple(dict.fromkeys(reply.model for _, reply in self.traffic.forwarded if reply.model)),
@@ -73,6 +88,10 @@ class FinishedCall:
             warnings.add("the CLI stayed alive after its result, and was stopped")
         if process.status and (dropped := process.status.stdout_dropped + process.status.stderr_dropped):
             warnings.add(f"{dropped} bytes past the output limit were not kept")
+        if self.output.reconstructed:
+            warnings.add(
+                "its container died; the response is rebuilt from the trace and the gateway's record"
+            )
         if process.out_of_memory and self.mishap is None:
             warnings.add("a process of the actor was killed for lack of memory")
         for message in (*self.traffic.warnings(), *self.native.warnings):

@@ -1,10 +1,11 @@
 """Follows a chain's journal, and says what happens next. Running, resuming and verifying all use this."""
 
 from collections.abc import Iterable, Mapping
+from itertools import dropwhile
 
 from sealrun.errors import EvidenceError
-from sealrun.evidence.capture import Allowance
-from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt
+from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
+from sealrun.scoring.allowances import is_within
 from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.episode import CheckRun, Episode, Inheritance, Step
 from sealrun.store.objects import MemoryObjects
@@ -14,9 +15,7 @@ from sealrun.study.schedule import Chain
 
 class ChainState:
     def __init__(self, study: FrozenStudy, chain: Chain, events: Iterable[Event] = ()) -> None:
-        self.chain = chain
-        self.limits = study.manifest.limits
-        self.actor = study.actors[chain.arm]
+        self.study, self.chain = study, chain
         # Prompts and starting workspaces are derived here, so that following a journal writes nothing.
         self.derived = MemoryObjects(study.objects)
         self.episodes = [Episode(study, assignment, self.derived) for assignment in study.assignments(chain)]
@@ -32,14 +31,18 @@ class ChainState:
         step = self.next_step
         if isinstance(event, Intent) and isinstance(step, Call) and self.open is None:
             self._expect("intent", step.model_dump(), event.call.model_dump())
-            self._expect_within_limits(event.allowance)
+            if not is_within(event.allowance, self.study.manifest.limits):
+                raise EvidenceError(f"{self.episode.id}: the intent allows more than the frozen limits do.")
             self.open = event
         elif isinstance(event, Receipt) and isinstance(step, Call) and self.open is not None:
             due = {"call": step.id, "workspace": step.workspace}
             self._expect("receipt", due, {"call": event.call, "workspace": event.workspace_before})
-            self.open = None
-            call = FinishedCall.read(self.derived, self.actor, step, event, self.episode.latest)
+            intent, self.open, latest = self.open, None, self.episode.latest
+            earlier = latest.output if latest else None
+            call = FinishedCall.read(self.study, self.chain.arm, self.derived, intent, event, earlier)
             self._go_on(self.episode.after_call(call))
+        elif isinstance(event, Retry):
+            self._rewind(event)
         elif isinstance(event, CheckReceipt) and isinstance(step, CheckRun):
             due = {"call": step.call, "check": step.check.id, "workspace": step.workspace}
             self._expect("check receipt", due, event.model_dump())
@@ -61,10 +64,21 @@ class ChainState:
             step = self.episode.begin(previous.leaves)
         self.next_step = step
 
-    def _expect_within_limits(self, allowance: Allowance) -> None:
-        pairs = ((allowance.requests, self.limits.call_requests), (allowance.tokens, self.limits.call_tokens))
-        if any(limit is not None and (given is None or given > limit) for given, limit in pairs):
-            raise EvidenceError(f"{self.episode.id}: the intent allows more than the frozen limits do.")
+    def obstacle_to_retry(self, episode: str) -> str | None:
+        rest = list(dropwhile(lambda found: found.id != episode, self.episodes))
+        if not rest or rest[0].outcome.status != "error":
+            return "it is not an errored episode of this chain"
+        if scored := [later.id for later in rest if later.outcome.status not in ("error", "pending")]:
+            return f"{scored[0]} came later in its chain, and has been scored"
+        return f"call {self.open.call.id} is open; resume the run first" if self.open else None
+
+    def _rewind(self, retry: Retry) -> None:
+        if obstacle := self.obstacle_to_retry(retry.episode):
+            raise EvidenceError(f"{retry.episode}: the journal retries it, but {obstacle}.")
+        self._position = [episode.id for episode in self.episodes].index(retry.episode)
+        for episode in self.episodes[self._position :]:
+            episode.rewind(f"retried: {retry.reason}")
+        self.next_step = self.episode.begin(self.episode.inherited)
 
     def _expect(self, what: str, due: Mapping[str, object], found: Mapping[str, object]) -> None:
         wrong = [

@@ -1,5 +1,6 @@
 """The results document, which `--json` prints and a bundle seals."""
 
+from datetime import datetime
 from typing import Literal
 
 from sealrun.evidence.capture import Usage
@@ -19,6 +20,9 @@ class CallResult(Record):
     exit_code: int | None
     seconds: float | None
     stopped: Literal["deadline", "output", "lingered"] | None
+    reconstructed: bool
+    # Why a later attempt took this one's place. It still counts in every total of resources.
+    superseded: str | None
     cause: Cause | None
     detail: str | None
     response: str | None
@@ -26,6 +30,8 @@ class CallResult(Record):
     # Requests that went to the provider, and how many of those that it accepted reported no usage.
     requests: int
     usage_missing: int
+    cost: float | None
+    cost_missing: int
     request_bytes: int
     response_bytes: int
     # The models that the provider said had answered.
@@ -67,6 +73,8 @@ class Resources(Record):
     native_usage: Usage | None
     native_usage_missing: int
     usage_disagreements: int
+    cost: float | None
+    cost_missing: int
     seconds: float | None
     seconds_missing: int
     native_seconds: float | None
@@ -140,6 +148,15 @@ class Payback(Record):
     recouped: tuple[Recouped, ...]
 
 
+class Moment(Record):
+    start: int
+    kind: Literal["started", "recovered", "paused", "abandoned", "diagnostic"]
+    at: datetime
+    version: str
+    source: Digest
+    detail: str
+
+
 class Results(Record):
     format: Literal[1] = 1
     run: str
@@ -152,11 +169,15 @@ class Results(Record):
     # True if any arm's model was scripted. Such a run shows that the study works, not how a model behaves.
     scripted: bool
     earlier_runs: tuple[str, ...]
+    # Why the run was sealed with episodes pending.
+    abandoned: str | None
+    currency: str
     episodes: tuple[EpisodeResult, ...]
     setup: tuple[EpisodeResult, ...]
     arms: dict[str, ArmResult]
     # Derived on reading, and not sealed.
     payback: Payback | None = None
+    lineage: tuple[Moment, ...] = ()
 
     def everything(self) -> list[EpisodeResult]:
         """All episodes in schedule order, each chain's setup first."""

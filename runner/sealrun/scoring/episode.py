@@ -1,5 +1,7 @@
 """One episode's course: a call, its judgment, perhaps a reply and another call, and at last an outcome."""
 
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sealrun.evidence.entries import Call, CheckReceipt
@@ -51,8 +53,13 @@ class Episode:
         # The call whose conversation the next one continues.
         self.latest: FinishedCall | None = None
         self._given = trees.EMPTY
+        # When the next call is a declared retry, the end of its wait.
+        self.not_before: datetime | None = None
+        self._retries = 0
+        self.inherited = Inheritance()
 
     def begin(self, left: Inheritance) -> Call:
+        self.inherited = left
         self._given = self.workspace = self.study.starting_workspace(
             self.derived, self.assignment, left.workspace
         )
@@ -70,8 +77,10 @@ class Episode:
         return Inheritance(self.workspace, self.home, self.dialogue.delivered)
 
     def after_call(self, call: FinishedCall) -> Step | None:
+        if self._may_retry(call):
+            return self._retry(call)
         self.calls.append(call)
-        self.latest, self.verdicts = call, {}
+        self.latest, self.verdicts, self.not_before, self._retries = call, {}, None, 0
         self.workspace, self.home = call.receipt.workspace or self.workspace, call.receipt.home or self.home
         if call.mishap:
             self.outcome = call.mishap
@@ -83,6 +92,28 @@ class Episode:
             if due:
                 return self._reply(due)
         return self._judge()
+
+    def rewind(self, reason: str) -> None:
+        """Forget the outcome, for the operator's retry. The calls stay."""
+        self.calls = [replace(call, superseded=call.superseded or reason) for call in self.calls]
+        self.latest, self.verdicts, self.not_before, self._retries = None, {}, None, 0
+        self.dialogue, self.outcome = Dialogue(), Outcome("pending")
+
+    def _may_retry(self, call: FinishedCall) -> bool:
+        """A refused key would only be refused again."""
+        faulted = (
+            call.mishap is not None and call.mishap.cause == "provider" and call.traffic.fault == "provider"
+        )
+        return faulted and self._retries < self.study.manifest.retries.attempts
+
+    def _retry(self, call: FinishedCall) -> Call:
+        """The same call again, from the same workspace and HOME."""
+        retries = self.study.manifest.retries
+        wait = max(retries.backoff_seconds * 2**self._retries, call.traffic.retry_after)
+        self.not_before = call.receipt.at + timedelta(seconds=min(wait, retries.max_wait_seconds))
+        self._retries += 1
+        self.calls.append(replace(call, superseded="the study declares retries for a provider's fault"))
+        return self._call(self.derived.read(call.call.prompt))
 
     def after_check(self, receipt: CheckReceipt) -> Step | None:
         self.check_receipts.append(receipt)

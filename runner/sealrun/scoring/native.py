@@ -1,9 +1,10 @@
 """Binds a call to one turn of the CLI's own trace and to the gateway's record, and notes any gap."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from sealrun.actors.adapter import Adapter, Output
+from sealrun.actors.adapter import Adapter, Output, is_conversation_id
 from sealrun.actors.trace import Trace, Turn
 from sealrun.evidence.capture import Exchange, Usage
 from sealrun.evidence.entries import Call, Receipt
@@ -34,21 +35,48 @@ class Binder:
     traffic: Traffic
 
     def bind(self, earlier: Output | None) -> Native:
-        """`earlier` is the output of the call that this one follows in its conversation."""
         if not self.adapter.packaged:
             return Native()
         if self.receipt.stdout is None:
             return Native(bound=False)
         prompt = self.objects.read(self.call.prompt).decode(errors="replace")
-        traces = [self.adapter.read_trace(self.objects.stream(d)) for d in self.receipt.traces.values()]
-        own = [trace for trace in traces if trace.conversation == self.output.conversation and trace.turns]
-        turn = own[0].turns[-1] if len(own) == 1 and len(own[0].turns) == self.call.number else None
+        own, turn = self._turn()
         gaps = [*self._against_trace(own, turn, prompt), *self._against_gateway(prompt)]
         if self.call.conversation not in (None, self.output.conversation):
             gaps.append("the CLI did not resume the episode's conversation")
         usage = _own_usage(self.output, earlier) or (turn.usage if turn else None)
-        notes = [warning for trace in traces for warning in trace.warnings]
+        notes = [warning for trace in self._traces for warning in trace.warnings]
         return Native(turn, usage, not gaps, (*gaps, *_usage_gap(usage, self.traffic.usage), *notes))
+
+    def reconstruct(self) -> Output:
+        """For a call with no status: its response, if the trace and the gateway agree on a final answer."""
+        mains = [trace.conversation for trace in self._traces if not trace.is_sub_agent]
+        # A power cut can lose stdout, and the conversation's id with it.
+        conversation = self.output.conversation or (mains[0] if len(mains) == 1 else None)
+        if conversation is None or not is_conversation_id(conversation) or self.receipt.workspace is None:
+            return self.output
+        binder = replace(self, output=replace(self.output, conversation=conversation))
+        turn, last = binder._turn()[1], binder._own(reversed(self.traffic.forwarded))
+        if turn is None or turn.response is None or last is None:
+            return self.output
+        reply = last[1]
+        if (
+            not reply.finished
+            or reply.tool_calls
+            or reply.text is None
+            or not _same(reply.text, turn.response)
+        ):
+            return self.output
+        return replace(binder.output, response=turn.response, failure=None, reconstructed=True)
+
+    @cached_property
+    def _traces(self) -> list[Trace]:
+        return [self.adapter.read_trace(self.objects.stream(d)) for d in self.receipt.traces.values()]
+
+    def _turn(self) -> tuple[list[Trace], Turn | None]:
+        """The traces of this conversation, and this call's turn if it is exactly one."""
+        own = [t for t in self._traces if t.conversation == self.output.conversation and t.turns]
+        return own, own[0].turns[-1] if len(own) == 1 and len(own[0].turns) == self.call.number else None
 
     def _against_trace(self, own: list[Trace], turn: Turn | None, prompt: str) -> Iterator[str]:
         if turn is None:

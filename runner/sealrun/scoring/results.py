@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from sealrun.evidence.reading import Evidence
 from sealrun.scoring.accounting import tally
 from sealrun.scoring.chain import ChainState
-from sealrun.scoring.document import ArmResult, EpisodeResult, Results, Tally
+from sealrun.scoring.document import ArmResult, EpisodeResult, Moment, Results, Tally
+from sealrun.scoring.lineage import lineage
 from sealrun.scoring.payback import payback
 from sealrun.study.frozen import FrozenStudy
 
@@ -13,10 +14,12 @@ from sealrun.study.frozen import FrozenStudy
 def results(evidence: Evidence) -> Results:
     study = evidence.study
     states = (ChainState(study, chain, evidence.journal(chain).events) for chain in study.chains)
-    return summarise(evidence, (episode.result() for state in states for episode in state.episodes))
+    return summarise(
+        evidence, (episode.result() for state in states for episode in state.episodes), lineage(evidence)
+    )
 
 
-def summarise(evidence: Evidence, found: Iterable[EpisodeResult]) -> Results:
+def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[Moment, ...]) -> Results:
     study, everything = evidence.study, list(found)
     episodes = tuple(episode for episode in everything if not episode.is_setup)
     setup = tuple(episode for episode in everything if episode.is_setup)
@@ -32,6 +35,9 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult]) -> Results:
         baseline=baseline,
         scripted=any(arm.scripted for arm in arms.values()),
         earlier_runs=evidence.run.earlier,
+        abandoned=next((moment.detail for moment in story if moment.kind == "abandoned"), None),
+        currency=study.manifest.currency,
+        lineage=story,
         episodes=episodes,
         setup=setup,
         arms=arms,
@@ -41,7 +47,7 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult]) -> Results:
 
 def as_sealed(document: Results) -> Results:
     """The form that a bundle holds, with nothing derived on reading. It cannot name the bundle's digest."""
-    return document.model_copy(update={"state": "sealed", "bundle": None, "payback": None})
+    return document.model_copy(update={"state": "sealed", "bundle": None, "payback": None, "lineage": ()})
 
 
 def _arm(

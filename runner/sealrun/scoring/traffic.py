@@ -1,12 +1,16 @@
 """What a call's recorded exchanges say, parsed from their raw bytes."""
 
-from collections.abc import Sequence
+import math
+import re
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 
 from sealrun.evidence.capture import Exchange, Usage
+from sealrun.evidence.entries import Receipt
 from sealrun.store.objects import ObjectReader
+from sealrun.study.manifest import Price
 from sealrun.wire.exchange import Reply, fault_of, read_reply
-from sealrun.wire.usage import add_usage
+from sealrun.wire.usage import add_usage, cost_of
 
 
 @dataclass(frozen=True)
@@ -15,15 +19,21 @@ class Traffic:
     refused: tuple[Exchange, ...]
     request_bytes: int
     response_bytes: int
+    price: Price | None
+    # The gateway's record may lack whole exchanges.
+    may_have_gaps: bool
 
     @classmethod
-    def read(cls, objects: ObjectReader, exchanges: Sequence[Exchange]) -> "Traffic":
+    def read(cls, objects: ObjectReader, receipt: Receipt, price: Price | None) -> "Traffic":
+        exchanges = receipt.exchanges
         sent = [exchange for exchange in exchanges if exchange.ending != "refused"]
         return cls(
             forwarded=tuple((e, read_reply(e, objects.read(e.response))) for e in sent),
             refused=tuple(exchange for exchange in exchanges if exchange.ending == "refused"),
             request_bytes=sum(objects.size(exchange.request) for exchange in sent),
             response_bytes=sum(objects.size(exchange.response) for exchange in sent),
+            price=price,
+            may_have_gaps=receipt.gateway == "died" and not exchanges,
         )
 
     @property
@@ -31,9 +41,39 @@ class Traffic:
         return add_usage(reply.usage for _, reply in self.forwarded if reply.usage)
 
     @property
-    def usage_missing(self) -> int:
+    def _accepted(self) -> list[Usage | None]:
         """An error status is a request that the provider turned down, so it has no usage to miss."""
-        return sum(reply.usage is None and (e.status or 0) < 300 for e, reply in self.forwarded)
+        usages = [reply.usage for exchange, reply in self.forwarded if (exchange.status or 0) < 300]
+        return [*usages, None] if self.may_have_gaps else usages
+
+    @property
+    def usage_missing(self) -> int:
+        return self._accepted.count(None)
+
+    @property
+    def cost(self) -> float | None:
+        known = [cost for usage in self._accepted if (cost := cost_of(usage, self.price)) is not None]
+        return math.fsum(known) if known else None
+
+    @property
+    def cost_missing(self) -> int:
+        return sum(cost_of(usage, self.price) is None for usage in self._accepted)
+
+    @property
+    def is_torn(self) -> bool:
+        return any(exchange.ending == "open" and not reply.finished for exchange, reply in self.forwarded)
+
+    @property
+    def retry_after(self) -> float:
+        """The seconds that the provider asked for in its last response, as a number or as a date."""
+        exchange = self.forwarded[-1][0]
+        value = exchange.response_headers.get("retry-after", "").strip()
+        if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+            return float(value)
+        try:
+            return (parsedate_to_datetime(value) - exchange.started).total_seconds()
+        except (TypeError, ValueError, OverflowError):
+            return 0
 
     @property
     def fault(self) -> str | None:

@@ -9,7 +9,7 @@ from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
 from sealrun.study.freeze import Freeze, Opening
-from sealrun.study.manifest import Check, Provider, Task
+from sealrun.study.manifest import Check, Price, Provider, Task
 from sealrun.study.schedule import Chain
 
 
@@ -41,6 +41,9 @@ class FrozenStudy:
     def provider(self, arm: str) -> Provider | None:
         name = self.actors[arm].provider
         return None if name is None else self.manifest.providers[name]
+
+    def price(self, arm: str) -> Price | None:
+        return self.manifest.prices.get(self.actors[arm].model or "")
 
     def is_scripted(self, arm: str) -> bool:
         provider = self.provider(arm)

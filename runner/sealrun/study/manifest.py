@@ -14,9 +14,9 @@ Text = Annotated[str, StringConstraints(min_length=1)]
 # Relative to the study's folder.
 StudyPath = Annotated[str, StringConstraints(min_length=1)]
 Command = Annotated[tuple[str, ...], Field(min_length=1)]
+Money = Annotated[float, Field(ge=0, le=10**9)]
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
-Money = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 # For each `cli`, the keys of an actor that mean nothing to it.
 FOREIGN_KEYS = {"codex": ("command",), "command": ("version", "effort")}
@@ -192,7 +192,8 @@ class Manifest(Record):
 
     def most_calls(self, task: Task) -> int:
         answers = (self.user and task.user) or any(check.correction for check in task.checks)
-        return min(self.limits.calls, self.limits.replies + 1) if answers else 1
+        calls = min(self.limits.calls, self.limits.replies + 1) if answers else 1
+        return calls * (1 + self.retries.attempts)
 
     def actor_of(self, arm: str) -> Actor:
         """The arm's keys over the study's, less those that were meant for another `cli`."""

@@ -39,6 +39,7 @@ def check_rules(manifest: Manifest, document: Document) -> None:
         _task(task, document, place, needs_checks=place[0] == "tasks" and not has_user)
     check_criteria(manifest, document)
     _reply_budget(manifest.limits, document)
+    _prices(manifest, document)
     if manifest.payback.setup_replies and not (manifest.chain and len(manifest.arms) > 1):
         document.report(
             ("payback",), "`payback` needs `chain: true` and a second arm. Add them, or remove it."
@@ -57,6 +58,21 @@ def _reply_budget(limits: Limits, document: Document) -> None:
         document.warn(
             ("limits", "calls"), f"{limits.replies} replies allow only {limits.replies + 1} calls. {fix}"
         )
+
+
+def _prices(manifest: Manifest, document: Document) -> None:
+    place = ("budget", "cost") if manifest.budget.cost else ("limits", "call_cost")
+    if not (manifest.budget.cost or manifest.limits.call_cost) or not document.sound(("prices",)):
+        return
+    actors = (manifest.actor_of(arm) for arm in manifest.arms)
+    for model in dict.fromkeys(actor.model for actor in actors if actor.provider):
+        if model not in manifest.prices:
+            fix = (
+                f"Add `prices: {{{model}: {{input: ..., output: ...}}}}`."
+                if model
+                else "Give the actor a `model`."
+            )
+            document.report(place, f"a limit on cost needs the price of each arm's model. {fix}")
 
 
 def _size(manifest: Manifest, document: Document) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from sealrun.evidence.entries import Call, Event, Receipt
+from sealrun.records import now
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
 from sealrun.store.checkout import remove_folder
@@ -12,28 +13,45 @@ from sealrun.supervisor.checks import run_check
 from sealrun.supervisor.context import Context
 
 
-def run_chain(context: Context, chain: Chain, finished: Callable[[EpisodeResult], None]) -> None:
-    evidence = context.evidence
-    journal = evidence.journal(chain)
-    state = ChainState(evidence.study, chain, journal.events)
+class ChainRunner:
+    def __init__(self, context: Context, chain: Chain, finished: Callable[[EpisodeResult], None]) -> None:
+        self._context, self._chain, self._finished = context, chain, finished
+        self._journal = context.evidence.journal(chain)
+        self.state = ChainState(context.evidence.study, chain, self._journal.events)
+        self._inherited = self.state.open
 
-    def record(event: Event) -> None:
-        episode = state.episode
-        journal.append(evidence.backend, evidence.prefix(chain), event)
-        state.apply(event)
+    def run(self) -> None:
+        context, state = self._context, self.state
+        caller = Caller(context, self._chain, state.derived, self._record)
+        while (step := state.next_step) is not None:
+            if state.open:
+                caller.recover(state.open)
+            elif not isinstance(step, Call):
+                run_check(context, self._chain, step, state.derived, self._record)
+            elif not self._make(caller, step):
+                break
+        remove_folder(context.folder.chain(self._chain.id))
+
+    def _make(self, caller: Caller, call: Call) -> bool:
+        brake, not_before = self._context.brake, self.state.episode.not_before
+        if not_before:
+            brake.sleep((not_before - now()).total_seconds())
+        allowance = None if brake.reason else self._context.ledger.allow(self._chain.id)
+        # Asked again, since waiting for an allowance can take as long as another call.
+        if allowance is None or brake.reason:
+            return False
+        caller.make(call, allowance)
+        return True
+
+    def _record(self, event: Event) -> None:
+        context, episode = self._context, self.state.episode
+        self._journal.append(context.evidence.backend, context.evidence.prefix(self._chain), event)
+        self.state.apply(event)
         if isinstance(event, Receipt):
-            context.brake.observe(episode.calls[-1])
+            call = episode.calls[-1]
+            adopted = self._inherited is not None and self._inherited.call.id == event.call
+            crashed = adopted and call.mishap is not None and call.mishap.cause != "provider"
+            context.brake.observe(call, counts=not crashed and episode.not_before is None)
+            context.ledger.settle(self._chain.id, call.result())
         if episode.outcome.status != "pending":
-            finished(episode.result())
-
-    caller = Caller(context, chain, state.derived, record)
-    while (step := state.next_step) is not None:
-        if state.open:
-            caller.recover(state.open)
-        elif not isinstance(step, Call):
-            run_check(context, chain, step, state.derived, record)
-        elif context.brake.reason is None:
-            caller.make(step)
-        else:
-            break
-    remove_folder(context.folder.chain(chain.id))
+            self._finished(episode.result())

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Process
 from sealrun.evidence.entries import CheckReceipt, Event
 from sealrun.records import now
@@ -11,8 +12,9 @@ from sealrun.store import trees
 from sealrun.store.checkout import checkout, remove_folder
 from sealrun.store.objects import ObjectReader
 from sealrun.study.schedule import Chain
-from sealrun.supervisor.calls import store_capture, store_snapshot
+from sealrun.supervisor.collecting import store_capture, store_snapshot
 from sealrun.supervisor.context import Context
+from sealrun.supervisor.disk import require_room, was_full
 
 
 def run_check(
@@ -38,6 +40,7 @@ def run_check(
     if paths.root.exists():
         sandbox.remove(job.name)
         remove_folder(paths.root)
+    require_room(context.folder.root)
     paths.create()
     paths.stdin.write_bytes(b"")
     checkout(derived, step.workspace, job.workspace, sandbox.owner)
@@ -48,6 +51,8 @@ def run_check(
         if complaint
         else sandbox.wait(job.name, paths, job.seconds)
     )
+    if was_full(paths):
+        raise NotReadyError(f"the disk filled up during check {step.check.id}. Free some space.")
     with context.evidence.objects.batch() as batch:
         store_snapshot(batch, derived, step.workspace)
         receipt = CheckReceipt(

@@ -5,18 +5,17 @@ from datetime import datetime, timedelta
 from sealrun.errors import NotReadyError
 from sealrun.evidence.entries import Intent
 from sealrun.records import now
-from sealrun.study.manifest import Limits
 
 # Time for the other machine to start the container and store the evidence, and for clocks that differ.
 GRACE_SECONDS = 120
 
 
-def expiry(intent: Intent, limits: Limits) -> datetime:
-    return intent.at + timedelta(seconds=limits.call_seconds + GRACE_SECONDS)
+def expiry(intent: Intent) -> datetime:
+    return intent.at + timedelta(seconds=(intent.allowance.seconds or 0) + GRACE_SECONDS)
 
 
-def require_expired(intent: Intent, limits: Limits) -> None:
-    if now() < (end := expiry(intent, limits)):
+def require_expired(intent: Intent) -> None:
+    if now() < (end := expiry(intent)):
         raise NotReadyError(
             f"Another machine holds call {intent.call.id}, and may still be running it. Continue the run "
             f"there, or here after {end:%Y-%m-%d %H:%M:%S} UTC, when the call counts as interrupted."

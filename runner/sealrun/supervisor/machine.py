@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from sealrun.actors.jsonlines import printable
 from sealrun.evidence.catalog import Catalog
 from sealrun.runtime.engine import Engine
 from sealrun.settings import Settings
@@ -24,6 +25,12 @@ class Machine:
     def protected(self) -> list[Path]:
         """Folders that never reach a workspace, even if a study's `files` contain them."""
         return [Path(self.catalog.backend.location), self.scratch.root, self.settings.cache]
+
+    def without_paths(self, text: str) -> str:
+        """For text that goes into a bundle."""
+        for path, name in zip(self.protected, ("the store", "the scratch folder", "the cache"), strict=True):
+            text = text.replace(str(path), f"[{name}]")
+        return printable(text)
 
 
 @contextmanager

@@ -15,12 +15,13 @@ def seal(catalog: Catalog, evidence: Evidence, document: Results) -> Digest:
         journals = ((chain.id, evidence.journal(chain)) for chain in evidence.study.chains)
         bundle = Bundle(
             run=batch.put(evidence.run_data),
+            parent=evidence.seals[-1] if evidence.seals else None,
             chains={chain: _store(batch, journal) for chain, journal in journals if journal.lines},
             starts=tuple(_store(batch, journal) for journal in evidence.starts()),
             results=batch.put(encode(as_sealed(document))),
         )
         digest = batch.put(encode(bundle))
-    return catalog.add_seal(evidence.run, digest, after=0)
+    return catalog.add_seal(evidence.run, digest, after=len(evidence.seals))
 
 
 def _store(batch: ObjectWriter, journal: Journal) -> Digest:

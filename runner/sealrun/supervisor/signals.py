@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from sealrun.supervisor.brake import Brake
-
 
 @contextmanager
-def braking_on_signals(brake: Brake, say: Callable[[str], None]) -> Iterator[None]:
+def on_signals(first: Callable[[str], None], second: Callable[[str], None]) -> Iterator[None]:
+    """Each is given the signal's name. Signals after the second are ignored."""
+    handlers = [first, second]
+
     def handle(number: int, frame: FrameType | None) -> None:
-        brake.pull(f"stopped by {signal.Signals(number).name}")
-        say("Starting nothing new, and letting the open calls finish.")
+        if handlers:
+            handlers.pop(0)(signal.Signals(number).name)
 
     # Only the main thread may set handlers.
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()

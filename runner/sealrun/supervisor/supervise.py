@@ -1,42 +1,35 @@
-"""A supervisor's whole life: freeze, claim the run, work through its chains, seal."""
+"""One start of a supervisor: take up the run's chains, work through them, and seal or pause."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import count
-from typing import NamedTuple, Protocol
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import NamedTuple, NoReturn, Protocol
 
 from sealrun.bundled import this_build
-from sealrun.errors import InputError, NotReadyError
-from sealrun.evidence import keys
-from sealrun.evidence.entries import Paused, Started
-from sealrun.evidence.journal import Journal
+from sealrun.errors import NotReadyError
+from sealrun.evidence.entries import Abandoned, Paused, Started
+from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
 from sealrun.gateway.client import Gateway
 from sealrun.records import now
 from sealrun.runtime.base_image import require_image
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.runtime.tools import tool_folder
-from sealrun.scoring.document import EpisodeResult, Results
-from sealrun.scoring.results import results
-from sealrun.study.loading import Study
-from sealrun.study.schedule import Chain
+from sealrun.scoring.document import EpisodeResult, Moment, Results
+from sealrun.scoring.lineage import lineage
+from sealrun.scoring.results import results, summarise
 from sealrun.supervisor.brake import Brake
-from sealrun.supervisor.chains import run_chain
-from sealrun.supervisor.choosing import choose_run
+from sealrun.supervisor.chains import ChainRunner
+from sealrun.supervisor.claims import require_expired
 from sealrun.supervisor.context import Context
+from sealrun.supervisor.ledger import Ledger
 from sealrun.supervisor.machine import Machine
-from sealrun.supervisor.providers import require_keys, upstreams
+from sealrun.supervisor.providers import upstreams
 from sealrun.supervisor.scratch import RunFolder
 from sealrun.supervisor.sealing import seal
-from sealrun.supervisor.signals import braking_on_signals
-
-
-class Watcher(Protocol):
-    def began(self, document: Results) -> None: ...
-
-    def finished(self, episode: EpisodeResult) -> None:
-        """Called from the chains' threads."""
+from sealrun.supervisor.signals import on_signals
+from sealrun.supervisor.survey import Standing, survey
 
 
 class Ended(NamedTuple):
@@ -45,85 +38,156 @@ class Ended(NamedTuple):
     pause: str | None
 
 
-def run_study(machine: Machine, study: Study, watcher: Watcher, jobs: int | None, new: bool) -> Ended:
-    require_keys(study.manifest)
-    evidence = choose_run(machine, study, new)
-    machine.scratch.trust(evidence.study.digest)
-    return supervise(machine, evidence, watcher, jobs)
+class Watcher(Protocol):
+    def began(self, document: Results) -> None: ...
+
+    def finished(self, episode: EpisodeResult) -> None:
+        """Called from the chains' threads."""
+
+    def leave(self, ended: Ended) -> NoReturn:
+        """End this process now. To the run that is the same as a kill, which costs nothing."""
 
 
-def resume_run(
-    machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None, trust: bool
-) -> Ended:
-    if evidence.bundle is not None:
-        machine.say(f"Run {evidence.run.id} is already sealed.")
-        return Ended(results(evidence), None)
-    if trust:
-        machine.scratch.trust(evidence.study.digest)
-    if not machine.scratch.trusts(evidence.study.digest):
-        raise _untrusted(evidence)
-    return supervise(machine, evidence, watcher, jobs)
+class Supervisor:
+    def __init__(self, machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None) -> None:
+        self.machine, self.evidence, self.watcher = machine, evidence, watcher
+        self.jobs = jobs or evidence.study.manifest.schedule.concurrency
+        self.folder = RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
+        self.brake = Brake(evidence.study.manifest.budget)
+        self.standings: dict[str, Standing] = {}
+        self._lineage: tuple[Moment, ...] = ()
 
+    def supervise(self) -> Ended:
+        with self.folder.held():
+            return self.carry_on()
 
-def supervise(machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None) -> Ended:
-    folder = RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
-    with folder.held(), _context(machine, evidence, folder) as context:
-        watcher.began(results(evidence))
-        journal, prefix = _note_start(context)
-        with braking_on_signals(context.brake, machine.say):
-            _work(context, evidence.study.chains, watcher, jobs)
-        document = results(evidence)
-        if any(arm.pending for arm in document.arms.values()):
-            reason = context.brake.reason or "some episodes are unfinished"
-            journal.append(evidence.backend, prefix, Paused(at=now(), reason=reason))
-            return Ended(document, reason)
-        for container in machine.engine.containers(folder.labels):
-            context.sandbox.remove(container)
-        bundle = seal(machine.catalog, evidence, document)
-        folder.remove()
-    return Ended(document.model_copy(update={"state": "sealed", "bundle": bundle}), None)
+    def carry_on(self) -> Ended:
+        """For a caller that holds the run's folder."""
+        if not self._take_stock():
+            return self._as_sealed_by_another()
+        unfinished = [standing for standing in self.standings.values() if standing.next_step is not None]
+        with (
+            self._context(may_start=bool(unfinished)) as context,
+            on_signals(self._stop, partial(self._leave, context.start)),
+        ):
+            self.watcher.began(self._document())
+            self._work(context, unfinished)
+            return self._end(context.start, self.brake.reason or context.ledger.refusal)
 
+    def abandon(self, reason: str) -> Ended:
+        """Store the calls that are open, start nothing, and seal the run as it is."""
+        with self.folder.held():
+            if not self._take_stock():
+                return self._as_sealed_by_another()
+            self.brake.pull(reason)
+            with self._context(may_start=False) as context:
+                self._work(context, [standing for standing in self.standings.values() if standing.open])
+            if held := [standing.open.call.id for standing in self.standings.values() if standing.open]:
+                raise NotReadyError(f"Call {held[0]} could not be stored. `sealrun resume` says why.")
+            context.start.note(Abandoned(at=now(), reason=reason))
+            return self._seal(self._document())
 
-@contextmanager
-def _context(machine: Machine, evidence: Evidence, folder: RunFolder) -> Iterator[Context]:
-    freeze, settings = evidence.study.freeze, machine.settings
-    routes = upstreams(evidence.study)
-    require_image(machine.engine, settings, freeze.image, machine.say)
-    pins = {arm: launch.tool for arm, launch in freeze.launches.items() if launch.tool}
-    folders = {pin: tool_folder(settings, pin, machine.say) for pin in set(pins.values())}
-    sandbox = Sandbox(machine.engine, settings, freeze.image)
-    with Gateway(folder.gateway_log) as gateway:
-        tools = {arm: folders[pin] for arm, pin in pins.items()}
-        yield Context(evidence, machine.scratch.host, folder, sandbox, gateway, Brake(), routes, tools)
+    def _take_stock(self) -> bool:
+        """False if the run was sealed while we waited for it."""
+        if not self.machine.catalog.is_open(self.evidence.run.id):
+            return False
+        self.standings = {standing.chain.id: standing for standing in survey(self.evidence)}
+        for standing in self.standings.values():
+            if standing.open and standing.open.host != self.machine.scratch.host:
+                require_expired(standing.open)
+        return True
 
+    def _as_sealed_by_another(self) -> Ended:
+        self.folder.remove()
+        return Ended(results(self.machine.catalog.find(self.evidence.run.id)), None)
 
-def _note_start(context: Context) -> tuple[Journal, str]:
-    evidence = context.evidence
-    journal = Journal(evidence.run_digest)
-    started = Started(at=now(), sealrun=this_build(), host=context.host)
-    prefixes = (keys.start_journal(evidence.run.id, number) for number in count(len(evidence.starts()) + 1))
-    return journal, next(prefix for prefix in prefixes if journal.claim(evidence.backend, prefix, started))
+    @contextmanager
+    def _context(self, may_start: bool) -> Iterator[Context]:
+        machine, study = self.machine, self.evidence.study
+        routes, tools = {}, {}
+        if may_start:
+            routes = upstreams(study)
+            require_image(machine.engine, machine.settings, study.freeze.image, machine.say)
+            pins = {arm: launch.tool for arm, launch in study.freeze.launches.items() if launch.tool}
+            folders = {pin: tool_folder(machine.settings, pin, machine.say) for pin in set(pins.values())}
+            tools = {arm: folders[pin] for arm, pin in pins.items()}
+        with Gateway(self.folder.gateway_log) as gateway:
+            if routes:
+                gateway.start()
+            yield Context(
+                evidence=self.evidence,
+                host=machine.scratch.host,
+                folder=self.folder,
+                sandbox=Sandbox(machine.engine, machine.settings, study.freeze.image),
+                gateway=gateway,
+                brake=self.brake,
+                ledger=Ledger(study, self.standings.values(), self.jobs),
+                start=Start(
+                    self.evidence, Started(at=now(), sealrun=this_build(), host=machine.scratch.host)
+                ),
+                may_start=may_start,
+                upstreams=routes,
+                tools=tools,
+            )
 
+    def _work(self, context: Context, unfinished: list[Standing]) -> None:
+        def work(standing: Standing) -> None:
+            try:
+                if (standing.open or not self.brake.reason) and context.ledger.admit(standing.chain.id):
+                    self._run_chain(context, standing)
+            except (NotReadyError, OSError) as error:
+                self.brake.pull(str(error))
+            except BaseException:
+                self.brake.pull("sealrun failed")
+                raise
+            finally:
+                context.ledger.leave(standing.chain.id)
 
-def _work(context: Context, chains: Sequence[Chain], watcher: Watcher, jobs: int | None) -> None:
-    def work(chain: Chain) -> None:
+        # Open calls come first, then the rest of their blocks: later ones may have to wait for those to end.
+        order = sorted(unfinished, key=lambda s: (s.open is None, not context.ledger.has_begun(s.chain.id)))
+        with ThreadPoolExecutor(self.jobs) as pool:
+            list(pool.map(work, order))
+
+    def _run_chain(self, context: Context, standing: Standing) -> None:
+        runner = ChainRunner(context, standing.chain, self.watcher.finished)
         try:
-            run_chain(context, chain, watcher.finished)
-        except (NotReadyError, OSError) as error:
-            context.brake.pull(str(error))
-        except BaseException:
-            context.brake.pull("sealrun failed")
-            raise
+            runner.run()
+        finally:
+            self.standings[standing.chain.id] = Standing.of(runner.state)
 
-    with ThreadPoolExecutor(jobs or context.evidence.study.manifest.schedule.concurrency) as pool:
-        list(pool.map(work, chains))
+    def _document(self) -> Results:
+        # The store may be out of reach, and the results are still known.
+        with suppress(NotReadyError):
+            self._lineage = lineage(self.evidence)
+        episodes = (episode for standing in self.standings.values() for episode in standing.episodes)
+        return summarise(self.evidence, episodes, self._lineage)
 
+    def _end(self, start: Start, reason: str | None) -> Ended:
+        if all(standing.next_step is None for standing in self.standings.values()):
+            try:
+                return self._seal(self._document())
+            except (NotReadyError, OSError) as error:
+                reason = str(error)
+        return self._pause(start, reason or "some episodes are unfinished")
 
-def _untrusted(evidence: Evidence) -> InputError:
-    providers = evidence.study.manifest.providers.values()
-    sends = [f"send {p.key_env or 'no key'} to {p.base_url}" for p in providers if p.base_url]
-    would = "; ".join([f"use the image {evidence.study.freeze.image.reference}", *sends])
-    return InputError(
-        f"Run {evidence.run.id} was frozen on another machine. Continuing it would {would}.\n"
-        "If that is what you want, add --trust, or use `sealrun run` on your own copy of the study."
-    )
+    def _pause(self, start: Start, reason: str) -> Ended:
+        # The store may be the very reason for the pause.
+        with suppress(NotReadyError):
+            start.note(Paused(at=now(), reason=self.machine.without_paths(reason)))
+        return Ended(self._document(), reason)
+
+    def _seal(self, document: Results) -> Ended:
+        for container in self.machine.engine.containers(self.folder.labels):
+            self.machine.engine.remove(container)
+        bundle = seal(self.machine.catalog, self.evidence, document)
+        self.folder.remove()
+        return Ended(document.model_copy(update={"state": "sealed", "bundle": bundle}), None)
+
+    def _stop(self, name: str) -> None:
+        self.brake.pull(f"stopped by {name}")
+        self.machine.say("Starting nothing new, and letting open calls finish. Do that again to leave now.")
+
+    def _leave(self, start: Start, name: str) -> None:
+        reason = f"left at a second signal ({name}); open calls go on, and will be adopted"
+        self.standings = {standing.chain.id: standing for standing in survey(self.evidence)}
+        self.watcher.leave(self._pause(start, reason))

@@ -2,12 +2,12 @@
 
 from sealrun.errors import EvidenceError
 from sealrun.evidence.catalog import Catalog
-from sealrun.evidence.entries import Started
 from sealrun.evidence.reachable import Reference, references
 from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.records import decode
 from sealrun.scoring.chain import ChainState
-from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.scoring.document import EpisodeResult, Moment, Results
+from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import as_sealed, summarise
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
@@ -26,10 +26,10 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
     findings = Findings(evidence.objects.missing(evidence.bundle.withheld) if evidence.bundle else ())
     objects = ObjectCheck(evidence.objects, findings)
     _check_freeze(evidence, objects, findings)
-    _check_starts(evidence, findings)
+    story = _check_starts(evidence, objects, findings)
     _check_parent(evidence, findings)
     episodes, unreadable = _follow_chains(evidence, objects, findings)
-    document = summarise(evidence, episodes)
+    document = summarise(evidence, episodes, story)
     _check_matrix(evidence, document, findings)
     _check_results(evidence, document, unreadable, findings)
     calls = [call for episode in episodes for call in episode.calls]
@@ -60,13 +60,15 @@ def _check_freeze(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
         findings.problems.extend(freeze_problems(evidence))
 
 
-def _check_starts(evidence: Evidence, findings: Findings) -> None:
+def _check_starts(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> tuple[Moment, ...]:
     with findings.about("lineage"):
-        starts = evidence.starts()
-        if evidence.bundle and not (
-            starts and all(j.lines and isinstance(j.events[0], Started) for j in starts)
-        ):
-            findings.problems.append("lineage: the bundle does not record the start of each supervisor")
+        for reference in references(event for journal in evidence.starts() for event in journal.events):
+            objects.check(reference)
+        story = lineage(evidence)
+        if evidence.bundle and not any(moment.kind == "started" for moment in story):
+            findings.problems.append("lineage: the bundle records no start of a supervisor")
+        return story
+    return ()
 
 
 def _check_parent(evidence: Evidence, findings: Findings) -> None:
@@ -107,11 +109,12 @@ def _check_matrix(evidence: Evidence, document: Results, findings: Findings) -> 
     else:
         strays = evidence.bundle.chains.keys() - {chain.id for chain in evidence.study.chains}
         findings.problems.extend(f"{chain}: the schedule has no such chain" for chain in sorted(strays))
-    for episode in document.everything():
-        if episode.status == "pending":
-            findings.problems.append(
-                f"{episode.id}: this episode was planned, and its journal does not finish it"
-            )
+    pending = [episode.id for episode in document.everything() if episode.status == "pending"]
+    if pending and document.abandoned is not None:
+        findings.warnings.append(f"the run is incomplete, with {len(pending)} pending: {document.abandoned}")
+    else:
+        problem = "this episode was planned, and its journal does not finish it"
+        findings.problems.extend(f"{episode}: {problem}" for episode in pending)
 
 
 def _check_results(evidence: Evidence, document: Results, unreadable: set[str], findings: Findings) -> None:

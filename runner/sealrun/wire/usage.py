@@ -1,8 +1,10 @@
 """Arithmetic on token counts, in which unknown stays unknown."""
 
+import math
 from collections.abc import Iterable
 
 from sealrun.evidence.capture import Usage
+from sealrun.study.manifest import Price
 
 
 def add_usage(parts: Iterable[Usage]) -> Usage | None:
@@ -20,3 +22,19 @@ def add_usage(parts: Iterable[Usage]) -> Usage | None:
 def total_tokens(usage: Usage | None) -> int:
     """The tokens that are known to have been spent."""
     return 0 if usage is None else (usage.input or 0) + (usage.output or 0)
+
+
+def cost_of(usage: Usage | None, price: Price | None) -> float | None:
+    """None unless all that was used has a price. Cache counts that the provider left out are plain input."""
+    if usage is None or price is None or usage.input is None or usage.output is None:
+        return None
+    read, written = usage.cached_input or 0, usage.cache_write_input or 0
+    parts = [
+        (max(0, usage.input - read - written), price.input),
+        (read, price.cached_input),
+        (written, price.cache_write_input),
+        (usage.output, price.output),
+    ]
+    if any(tokens and rate is None for tokens, rate in parts):
+        return None
+    return math.fsum(tokens * (rate or 0) for tokens, rate in parts) / 1e6

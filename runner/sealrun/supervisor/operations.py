@@ -1,0 +1,92 @@
+"""What an operator can ask for: run a study, or resume, retry or abandon a run."""
+
+from sealrun.errors import InputError
+from sealrun.evidence.entries import Retry
+from sealrun.evidence.reading import Evidence
+from sealrun.records import now
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.results import results
+from sealrun.study.loading import Study
+from sealrun.study.schedule import Chain
+from sealrun.supervisor.choosing import choose_run
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.providers import require_keys
+from sealrun.supervisor.scratch import RunFolder
+from sealrun.supervisor.supervise import Ended, Supervisor, Watcher
+
+
+def run_study(machine: Machine, study: Study, watcher: Watcher, jobs: int | None, new: bool) -> Ended:
+    require_keys(study.manifest)
+    evidence = choose_run(machine, study, new)
+    machine.scratch.trust(evidence.study.digest)
+    return Supervisor(machine, evidence, watcher, jobs).supervise()
+
+
+def resume_run(
+    machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None, trust: bool
+) -> Ended:
+    if evidence.bundle is not None:
+        machine.say(f"Run {evidence.run.id} is already sealed.")
+        return Ended(results(evidence), None)
+    require_trust(machine, evidence, trust)
+    return Supervisor(machine, evidence, watcher, jobs).supervise()
+
+
+def abandon_run(machine: Machine, evidence: Evidence, watcher: Watcher, reason: str, trust: bool) -> Ended:
+    if evidence.bundle is not None:
+        raise InputError(f"Run {evidence.run.id} is already sealed, so there is nothing to abandon.")
+    require_trust(machine, evidence, trust)
+    return Supervisor(machine, evidence, watcher, None).abandon(reason)
+
+
+def retry_run(
+    machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None, reason: str, trust: bool
+) -> Ended:
+    """Journal a retry for each chain that may have one, and then run as usual."""
+    require_trust(machine, evidence, trust)
+    require_keys(evidence.study.manifest)
+    run = evidence.run.id
+    with RunFolder(machine.scratch, run, evidence.run_digest).held():
+        evidence = machine.catalog.find(run)
+        due = _retries(machine, evidence)
+        if evidence.bundle is not None:
+            machine.catalog.reopen(run)
+            evidence = machine.catalog.open_run(run)
+        for chain, episode in due:
+            decision = Retry(at=now(), episode=episode, reason=reason)
+            evidence.journal(chain).append(evidence.backend, evidence.prefix(chain), decision)
+        return Supervisor(machine, evidence, watcher, jobs).carry_on()
+
+
+def _retries(machine: Machine, evidence: Evidence) -> list[tuple[Chain, str]]:
+    if results(evidence).abandoned is not None:
+        raise InputError(f"Run {evidence.run.id} was abandoned, which is final. Start another run.")
+    due: list[tuple[Chain, str]] = []
+    refusals: list[str] = []
+    for chain in evidence.study.chains:
+        state = ChainState(evidence.study, chain, evidence.journal(chain).events)
+        for episode in (episode for episode in state.episodes if episode.outcome.status == "error"):
+            if obstacle := state.obstacle_to_retry(episode.id):
+                refusals.append(f"{episode.id} cannot be retried: {obstacle}.")
+            else:
+                due.append((chain, episode.id))
+                break
+    if not due:
+        raise InputError("\n".join(refusals) or f"Run {evidence.run.id} has no errored episode to retry.")
+    for refusal in refusals:
+        machine.say(refusal)
+    return due
+
+
+def require_trust(machine: Machine, evidence: Evidence, trust: bool) -> None:
+    if trust:
+        machine.scratch.trust(evidence.study.digest)
+    if machine.scratch.trusts(evidence.study.digest):
+        return
+    providers = evidence.study.manifest.providers.values()
+    sends = [f"send {p.key_env or 'no key'} to {p.base_url}" for p in providers if p.base_url]
+    would = "; ".join([f"use the image {evidence.study.freeze.image.reference}", *sends])
+    raise InputError(
+        f"Run {evidence.run.id} was frozen on another machine. Continuing it would {would}.\n"
+        "If that is what you want, add --trust, or use `sealrun run` on your own copy of the study."
+    )
