@@ -19,6 +19,8 @@ def choose_run(machine: Machine, study: Study, new: bool) -> Evidence:
             raise _changed(evidence, study, inputs)
     else:
         digest = freeze(machine, study, inputs)
+        # Before the claim, so that a crash cannot leave a run that its own machine takes for a stranger's.
+        machine.scratch.trust(digest)
         same_inputs = catalog.freezes(name, inputs.digest())
         earlier = [run for run in runs if run.freeze in same_inputs]
         evidence = catalog.open_run(catalog.claim_run(name, digest, runs, earlier))
