@@ -55,6 +55,13 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def faults(session: nox.Session) -> None:
+    """Kill the supervisor 200 times, then kill containers and gateways, tear writes and fill disks."""
+    install(session, "test")
+    session.run("pytest", "tests/faults", "--timeout=1800", *session.posargs, env={"FAULTS": "full"})
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the direction of imports."""
     install(session, "lint")
