@@ -36,3 +36,11 @@ def lab(tmp_path):
     from tests.support.lab import Lab
 
     return Lab(tmp_path)
+
+
+@pytest.fixture
+def upstream():
+    from tests.support.upstream import Upstream
+
+    with Upstream() as server:
+        yield server

@@ -95,6 +95,8 @@ class Upstream(ThreadingHTTPServer):
         self.answer = answer
         self.requests = []
         self.base_url = f"http://127.0.0.1:{self.server_port}/v1"
+        # For a manifest.
+        self.providers = {"main": {"base_url": self.base_url}}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *_):
