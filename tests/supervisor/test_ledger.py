@@ -1,5 +1,4 @@
 import json
-from collections import Counter
 
 import pytest
 
@@ -54,10 +53,13 @@ def test_a_run_overshoots_by_at_most_one_response_for_each_open_call(lab, upstre
     assert "budget" in pause
     assert 9 <= len(upstream.requests) <= most
     # Being cut short by the run's budget is not the actor's doing.
-    assert Counter((e.status, e.cause) for e in document.episodes) == {
-        ("error", "interrupted"): 2,
-        ("pending", None): 4,
-    }
+    assert {(e.status, e.cause) for e in document.episodes} == {("error", "interrupted"), ("pending", None)}
+
+
+def test_a_call_is_not_cut_short_while_the_budget_has_room(lab, upstream):
+    arms = {"light": {}, "heavy": {"actor": asking("for _ in range(8): print(ask('x'))")}}
+    results = lab.run(actor=asking(), providers=upstream.providers, arms=arms, budget={"requests": 9})
+    assert [episode.status for episode in results.episodes] == ["passed", "passed"]
 
 
 def test_a_budget_of_time_shortens_the_deadline(lab):

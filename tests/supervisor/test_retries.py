@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 from email.utils import format_datetime
 
@@ -135,3 +136,17 @@ def test_retry_reruns_a_chain_from_its_first_error(lab, upstream):
         "ok 3 xxx\n",
     ]
     assert lab.verify().ok
+
+
+def test_a_silent_provider_is_no_timeout_and_a_rejected_request_is_not_retried(lab, upstream):
+    released = threading.Event()
+    upstream.answer = lambda request: fails(400) if prompt_of(request) == "bad" or released.wait(60) else None
+    retries, tasks = {"attempts": 1, "backoff_seconds": 0}, [task("hang", "hang"), task("bad", "bad")]
+    results = lab.run(
+        actor=asking(), providers=upstream.providers, tasks=tasks, retries=retries, limits={"call_seconds": 5}
+    )
+    released.set()
+    assert {e.task: (e.cause, len(e.calls)) for e in results.episodes} == {
+        "hang": ("provider", 2),
+        "bad": ("provider", 1),
+    }

@@ -48,6 +48,8 @@ class Inquest:
             return because("interrupted", "the container ended without a status")
         if self.traffic.fault in ("key", "provider"):
             return because("provider", self.traffic.fault_detail)
+        if status.stopped == "deadline" and (silence := self.traffic.final_silence) > status.seconds / 2:
+            return because("provider", f"the provider had not begun to answer after {silence:.0f} s")
         own = self._past_a_limit(status) or self._bad_exit(status)
         if self.receipt.gateway == "died" and (own or status.gateway_misses or self.traffic.is_torn):
             return because("interrupted", "the gateway died during the call")

@@ -36,7 +36,8 @@ class Dialogue:
                 **self._units(),
             }
         measures: Measures = {**counts, **(self._fits(status) if with_user else {})}
-        return dict.fromkeys(measures) if status == "pending" else measures
+        # An episode that did not run its course might have needed more.
+        return measures | dict.fromkeys({"pending": measures, "error": counts}.get(status, ()))
 
     def _units(self) -> dict[str, int]:
         units = [unit for reply in self.sent for unit in reply.units]

@@ -100,10 +100,7 @@ class Episode:
         self.dialogue, self.outcome = Dialogue(), Outcome("pending")
 
     def _may_retry(self, call: FinishedCall) -> bool:
-        """A refused key would only be refused again."""
-        faulted = (
-            call.mishap is not None and call.mishap.cause == "provider" and call.traffic.fault == "provider"
-        )
+        faulted = call.mishap is not None and call.mishap.cause == "provider" and not call.traffic.is_rejected
         return faulted and self._retries < self.study.manifest.retries.attempts
 
     def _retry(self, call: FinishedCall) -> Call:

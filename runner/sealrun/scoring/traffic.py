@@ -60,6 +60,18 @@ class Traffic:
         return sum(cost_of(usage, self.price) is None for usage in self._accepted)
 
     @property
+    def final_silence(self) -> float:
+        """How long the last request had waited for any response when the actor went away."""
+        last = self.forwarded[-1][0] if self.forwarded else None
+        return (last.seconds or 0) if last and last.ending == "abandoned" and last.status is None else 0
+
+    @property
+    def is_rejected(self) -> bool:
+        """The provider turned the last request down, and would do so again."""
+        status = self.forwarded[-1][0].status if self.forwarded else None
+        return self.fault == "key" or (400 <= (status or 0) < 500 and status not in (408, 409, 429))
+
+    @property
     def is_torn(self) -> bool:
         return any(exchange.ending == "open" and not reply.finished for exchange, reply in self.forwarded)
 

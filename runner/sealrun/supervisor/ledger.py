@@ -1,5 +1,6 @@
 """Keeps a run within its budget: which blocks may start, and how much each call is allowed."""
 
+import math
 import threading
 from collections.abc import Iterable
 
@@ -61,22 +62,29 @@ class Ledger:
             return True
 
     def allow(self, chain: str) -> Allowance | None:
-        """The call's limits, or its share of what is left if that is less. None if nothing is left."""
+        """The call's limits, or less if the budget has less. None if nothing is left."""
         with self._changed:
-            while empty := [unit for unit in self._caps if self._free(unit) < _LEAST[unit]]:
-                # An open call whose chain has no thread yet will not end while we wait.
-                if self._admitted.isdisjoint(self._open):
-                    self.refusal = self.refusal or f"its budget of {empty[0]} is spent"
-                    return None
+            # An open call whose chain has no thread yet will not end while we wait.
+            while self._is_tight() and not self._admitted.isdisjoint(self._open):
                 self._changed.wait(1)
             allowed = dict(full_allowance(self._limits))
             sharers = max(1, min(self._jobs, sum(len(b.waiting) for b in self._running)) - len(self._open))
             for unit in self._caps:
-                share = max(_LEAST[unit], self._free(unit) / sharers)
-                share = int(share) if unit in ("requests", "tokens") else share
-                allowed[unit] = share if allowed[unit] is None else min(share, allowed[unit])
+                if (free := self._free(unit)) < _LEAST[unit]:
+                    self.refusal = self.refusal or f"its budget of {unit} is spent"
+                    return None
+                share = min(free, max(self._ample(unit), free / sharers), allowed[unit] or math.inf)
+                allowed[unit] = int(share) if unit in ("requests", "tokens") else share
             self._open[chain] = Allowance(**allowed)
             return self._open[chain]
+
+    def _is_tight(self) -> bool:
+        """Then a call waits for the open ones to hand back what they did not use, and is not cut short."""
+        return any(self._free(unit) < self._ample(unit) for unit in self._caps)
+
+    def _ample(self, unit: str) -> float:
+        limit = getattr(full_allowance(self._limits), unit) or math.inf
+        return max(_LEAST[unit], min(limit, 2 * self._dearest[unit] if self._dearest else math.inf))
 
     def settle(self, chain: str, call: CallResult) -> None:
         with self._changed:

@@ -65,12 +65,14 @@ class Supervisor:
         """For a caller that holds the run's folder."""
         if not self._take_stock():
             return self._as_sealed_by_another()
+        if (document := self._document()).abandoned is not None:
+            return self._seal(document)
         unfinished = [standing for standing in self.standings.values() if standing.next_step is not None]
         with (
             self._context(may_start=bool(unfinished)) as context,
             on_signals(self._stop, partial(self._leave, context.start)),
         ):
-            self.watcher.began(self._document())
+            self.watcher.began(document)
             self._work(context, unfinished)
             return self._end(context.start, self.brake.reason or context.ledger.refusal)
 
