@@ -37,7 +37,8 @@ class Dialogue:
             }
         measures: Measures = {**counts, **(self._fits(status) if with_user else {})}
         # An episode that did not run its course might have needed more.
-        return measures | dict.fromkeys({"pending": measures, "error": counts}.get(status, ()))
+        unknown = measures if status == "pending" else counts if status == "error" else {}
+        return measures | dict.fromkeys(unknown)
 
     def _units(self) -> dict[str, int]:
         units = [unit for reply in self.sent for unit in reply.units]
