@@ -22,12 +22,15 @@ class Scripted(Record):
     script: Script
 
 
+Upstream = Live | Scripted
+
+
 class Route(Record):
     """One call's way to its model."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    provider: Live | Scripted
+    provider: Upstream
     model: str | None
     allowance: Allowance
     price: Price | None = None

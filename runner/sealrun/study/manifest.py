@@ -19,7 +19,26 @@ Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
 
 # For each `cli`, the keys of an actor that mean nothing to it.
-FOREIGN_KEYS = {"codex": ("command",), "command": ("version", "effort")}
+FOREIGN_KEYS = {"codex": ("command",), "command": ("version", "effort", "source", "settings", "mcp")}
+
+
+class Source(Record):
+    """Where to get a CLI's build, in place of its makers' package at that version."""
+
+    # Exactly one of these three. `package` is NAME==VERSION on the package index.
+    package: Text | None = None
+    url: Text | None = None
+    file: StudyPath | None = None
+    sha256: Annotated[str, StringConstraints(pattern=r"^(sha256:)?[0-9a-fA-F]{64}$")]
+    # The executable's path in the archive, if it is not where the makers' package has it.
+    binary: Text | None = None
+
+
+class McpServer(Record):
+    """A server that the CLI starts in its own container, and speaks to over stdio."""
+
+    command: Command
+    env: dict[Text, str] = Field(default={})
 
 
 class Actor(Record):
@@ -31,6 +50,17 @@ class Actor(Record):
     effort: Text | None = None
     provider: Name | None = None
     command: Command | None = None
+    source: Source | None = None
+    # Further words for the CLI's command line, and keys of its own configuration.
+    args: tuple[str, ...] | None = None
+    settings: dict[Text, JsonValue] | None = None
+    mcp: dict[Name, McpServer] | None = None
+    web_search: bool | None = None
+    env: dict[Text, str] | None = None
+    # A folder that is laid in HOME.
+    home: StudyPath | None = None
+    # Paths of the study's files that this CLI reads somewhere else.
+    relocate: dict[Text, Text] | None = None
 
 
 class Provider(Record):
@@ -39,6 +69,10 @@ class Provider(Record):
     script: StudyPath | None = None
     # How long the provider may stay silent before the exchange counts as cut.
     silence_seconds: Seconds = 300
+    # The header that carries the key. By default it is the one that the request's format uses.
+    key_header: Text | None = None
+    headers: dict[Text, str] = Field(default={})
+    query: dict[Text, str] = Field(default={})
 
 
 class Check(Record):

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from sealrun.actors.registry import adapter_for
 from sealrun.evidence.capture import Allowance, Process
-from sealrun.evidence.entries import Call, Event, Intent, Receipt, Recovered, Recovery
+from sealrun.evidence.entries import Call, Event, Intent, Receipt, Recovered
+from sealrun.evidence.lineage import Start
 from sealrun.gateway.routes import Route
 from sealrun.records import now
 from sealrun.runtime.paths import CallPaths
@@ -14,7 +15,7 @@ from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.schedule import Chain
 from sealrun.supervisor.claims import require_expired
 from sealrun.supervisor.collecting import Collector, store_snapshot
-from sealrun.supervisor.context import Context
+from sealrun.supervisor.context import Bench
 from sealrun.supervisor.disk import require_room
 from sealrun.supervisor.folders import Folder
 
@@ -24,17 +25,16 @@ class Caller:
 
     def __init__(
         self,
-        context: Context,
+        bench: Bench,
         chain: Chain,
         derived: ObjectReader,
         record: Callable[[Event], None],
     ) -> None:
-        self.context, self.chain = context, chain
+        self.bench, self.chain = bench, chain
         self.derived, self.record = derived, record
-        self.study = context.evidence.study
+        self.study = bench.study
         self.limits = self.study.manifest.limits
-        self.upstream = context.upstreams.get(chain.arm)
-        root, owner = context.folder.chain(chain.id), context.sandbox.owner
+        root, owner = bench.folder.chain(chain.id), bench.sandbox.owner
         self.workspace = Folder(root / "workspace", owner)
         self.home = Folder(root / "home", owner)
         self.collector = Collector(
@@ -47,36 +47,33 @@ class Caller:
 
     def make(self, call: Call, allowance: Allowance) -> None:
         paths = self._prepare(call)
-        intent = Intent(at=now(), call=call, host=self.context.host, allowance=allowance)
+        intent = Intent(at=now(), call=call, host=self.bench.host, allowance=allowance)
         self.record(intent)
         self._finish(intent, paths, self._start(intent, paths))
 
-    def recover(self, intent: Intent) -> None:
+    def recover(self, intent: Intent, start: Start, may_start: bool) -> None:
         """Finish a call that an earlier supervisor claimed: start it if it never started, else adopt it."""
-        call, context = intent.call, self.context
-        paths = context.folder.paths(self.chain.id, call.id)
-        if intent.host != context.host:
+        call, bench = intent.call, self.bench
+        paths = bench.folder.paths(self.chain.id, call.id)
+        if intent.host != bench.host:
             require_expired(intent)
-        if intent.host != context.host or not paths.root.exists():
-            self._note(call, "gave up")
-            context.sandbox.remove(context.folder.container(call.id))
+        if intent.host != bench.host or not paths.root.exists():
+            start.note(Recovered(at=now(), call=call.id, action="gave up"))
+            bench.sandbox.remove(bench.folder.container(call.id))
             self._store(call, lambda batch: self.collector.nothing(call))
-        elif fence(paths) and context.may_start:
-            self._note(call, "started")
-            context.sandbox.remove(context.folder.container(call.id))
-            context.gateway.close(paths.spool)
+        elif fence(paths) and may_start:
+            start.note(Recovered(at=now(), call=call.id, action="started"))
+            bench.sandbox.remove(bench.folder.container(call.id))
+            bench.gateway.close(paths.spool)
             self._prepare(call)
             self._finish(intent, paths, self._start(intent, paths))
         else:
-            self._note(call, "adopted")
+            start.note(Recovered(at=now(), call=call.id, action="adopted"))
             self._finish(intent, paths, None)
 
-    def _note(self, call: Call, action: Recovery) -> None:
-        self.context.start.note(Recovered(at=now(), call=call.id, action=action))
-
     def _prepare(self, call: Call) -> CallPaths:
-        paths = self.context.folder.paths(self.chain.id, call.id)
-        require_room(self.context.folder.root)
+        paths = self.bench.folder.paths(self.chain.id, call.id)
+        require_room(self.bench.folder.root)
         # The root stays: as long as it exists, this machine knows whether the call ever started.
         remove_folder(paths.io)
         remove_folder(paths.spool)
@@ -87,10 +84,10 @@ class Caller:
         return paths
 
     def _start(self, intent: Intent, paths: CallPaths) -> str | None:
-        context, call, launch = self.context, intent.call, self.study.freeze.launches[self.chain.arm]
-        if self.upstream:
+        bench, call, launch = self.bench, intent.call, self.study.freeze.launches[self.chain.arm]
+        if upstream := bench.upstream(self.chain, call):
             route = Route(
-                provider=self.upstream,
+                provider=upstream,
                 model=self.study.actors[self.chain.arm].model,
                 allowance=intent.allowance,
                 price=self.study.price(self.chain.arm),
@@ -100,36 +97,36 @@ class Caller:
                 status_file=paths.status,
                 seconds=self._seconds(intent),
             )
-            context.gateway.open(route)
+            bench.gateway.open(route)
         job = Job(
-            name=context.folder.container(call.id),
-            labels=context.folder.labels,
+            name=bench.folder.container(call.id),
+            labels=bench.folder.labels,
             image=self.study.freeze.image.id,
             argv=launch.command(call.conversation),
             env={**launch.env, "SEALRUN_CALL": str(call.number)},
             workspace=self.workspace.path,
             home=self.home.path,
-            tool=context.tools.get(self.chain.arm),
-            gateway=self.upstream is not None,
+            tool=bench.tools.get(self.chain.arm),
+            gateway=upstream is not None,
             seconds=self._seconds(intent),
             limits=self.limits,
             final_events=launch.final_events,
         )
-        return context.sandbox.start(job, paths)
+        return bench.sandbox.start(job, paths)
 
     def _finish(self, intent: Intent, paths: CallPaths, complaint: str | None) -> None:
-        context, name = self.context, self.context.folder.container(intent.call.id)
+        bench, name = self.bench, self.bench.folder.container(intent.call.id)
         if complaint is None:
-            process = context.sandbox.wait(name, paths, self._seconds(intent))
+            process = bench.sandbox.wait(name, paths, self._seconds(intent))
         else:
             process = Process(status=None, engine_error=complaint)
-        context.gateway.close(paths.spool)
+        bench.gateway.close(paths.spool)
         self._store(intent.call, lambda batch: self.collector.collect(batch, intent.call, paths, process))
-        context.sandbox.remove(name)
+        bench.sandbox.remove(name)
         remove_folder(paths.root)
 
     def _store(self, call: Call, collect: Callable[[ObjectWriter], Receipt]) -> None:
-        with self.context.evidence.objects.batch() as batch:
+        with self.bench.batch() as batch:
             batch.put(self.derived.read(call.prompt))
             store_snapshot(batch, self.derived, call.workspace)
             receipt = collect(batch)

@@ -22,15 +22,15 @@ class ChainRunner:
 
     def run(self) -> None:
         context, state = self._context, self.state
-        caller = Caller(context, self._chain, state.derived, self._record)
+        caller = Caller(context.bench, self._chain, state.derived, self._record)
         while (step := state.next_step) is not None:
             if state.open:
-                caller.recover(state.open)
+                caller.recover(state.open, context.start, context.may_start)
             elif not isinstance(step, Call):
-                run_check(context, self._chain, step, state.derived, self._record)
+                run_check(context.bench, self._chain, step, state.derived, self._record)
             elif not self._make(caller, step):
                 break
-        remove_folder(context.folder.chain(self._chain.id))
+        remove_folder(context.bench.folder.chain(self._chain.id))
 
     def _make(self, caller: Caller, call: Call) -> bool:
         brake, not_before = self._context.brake, self.state.episode.not_before

@@ -13,19 +13,19 @@ from sealrun.store.checkout import checkout, remove_folder
 from sealrun.store.objects import ObjectReader
 from sealrun.study.schedule import Chain
 from sealrun.supervisor.collecting import store_capture, store_snapshot
-from sealrun.supervisor.context import Context
+from sealrun.supervisor.context import Bench
 from sealrun.supervisor.disk import require_room, was_full
 
 
 def run_check(
-    context: Context, chain: Chain, step: CheckRun, derived: ObjectReader, record: Callable[[Event], None]
+    bench: Bench, chain: Chain, step: CheckRun, derived: ObjectReader, record: Callable[[Event], None]
 ) -> None:
-    study, sandbox = context.evidence.study, context.sandbox
+    study, sandbox = bench.study, bench.sandbox
     key = f"{step.call} check {step.check.id}"
-    paths = context.folder.paths(chain.id, key)
+    paths = bench.folder.paths(chain.id, key)
     job = Job(
-        name=context.folder.container(key),
-        labels=context.folder.labels,
+        name=bench.folder.container(key),
+        labels=bench.folder.labels,
         image=study.freeze.image.id,
         argv=step.check.run or (),
         env={},
@@ -40,7 +40,7 @@ def run_check(
     if paths.root.exists():
         sandbox.remove(job.name)
         remove_folder(paths.root)
-    require_room(context.folder.root)
+    require_room(bench.folder.root)
     paths.create()
     paths.stdin.write_bytes(b"")
     checkout(derived, step.workspace, job.workspace, sandbox.owner)
@@ -53,7 +53,7 @@ def run_check(
     )
     if was_full(paths):
         raise NotReadyError(f"the disk filled up during check {step.check.id}. Free some space.")
-    with context.evidence.objects.batch() as batch:
+    with bench.batch() as batch:
         store_snapshot(batch, derived, step.workspace)
         receipt = CheckReceipt(
             at=now(),

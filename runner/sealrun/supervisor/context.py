@@ -1,30 +1,46 @@
-"""What all the chains of one supervisor share."""
+"""What it takes to make calls. A run, a canary and a replay each have their own."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from sealrun.evidence.entries import Call
 from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
 from sealrun.gateway.client import Gateway
-from sealrun.gateway.routes import Live, Scripted
+from sealrun.gateway.routes import Upstream
 from sealrun.runtime.sandbox import Sandbox
+from sealrun.store.objects import ObjectWriter
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.schedule import Chain
 from sealrun.supervisor.brake import Brake
 from sealrun.supervisor.ledger import Ledger
 from sealrun.supervisor.scratch import RunFolder
 
 
 @dataclass(frozen=True)
-class Context:
-    evidence: Evidence
+class Bench:
+    study: FrozenStudy
     host: str
     folder: RunFolder
     sandbox: Sandbox
     gateway: Gateway
+    # Opens a place for a call's objects, which are safe once its block has ended.
+    batch: Callable[[], AbstractContextManager[ObjectWriter]]
+    upstream: Callable[[Chain, Call], Upstream | None]
+    # The CLIs' folders, by arm.
+    tools: dict[str, Path]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all the chains of one supervisor share."""
+
+    bench: Bench
+    evidence: Evidence
     brake: Brake
     ledger: Ledger
     start: Start
-    # False if calls may only be collected. The two below are then empty.
+    # False if calls may only be collected.
     may_start: bool
-    # Both by arm.
-    upstreams: dict[str, Live | Scripted]
-    tools: dict[str, Path]

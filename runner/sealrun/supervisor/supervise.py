@@ -15,14 +15,14 @@ from sealrun.gateway.client import Gateway
 from sealrun.records import now
 from sealrun.runtime.base_image import require_image
 from sealrun.runtime.sandbox import Sandbox
-from sealrun.runtime.tools import tool_folder
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import results, summarise
 from sealrun.supervisor.brake import Brake
 from sealrun.supervisor.chains import ChainRunner
 from sealrun.supervisor.claims import require_expired
-from sealrun.supervisor.context import Context
+from sealrun.supervisor.context import Bench, Context
+from sealrun.supervisor.equipment import obtain_tools
 from sealrun.supervisor.ledger import Ledger
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import upstreams
@@ -106,31 +106,26 @@ class Supervisor:
     @contextmanager
     def _context(self, may_start: bool) -> Iterator[Context]:
         machine, study = self.machine, self.evidence.study
-        routes, tools = {}, {}
+        routes = upstreams(study) if may_start else {}
         if may_start:
-            routes = upstreams(study)
             require_image(machine.engine, machine.settings, study.freeze.image, machine.say)
-            pins = {arm: launch.tool for arm, launch in study.freeze.launches.items() if launch.tool}
-            folders = {pin: tool_folder(machine.settings, pin, machine.say) for pin in set(pins.values())}
-            tools = {arm: folders[pin] for arm, pin in pins.items()}
+        tools = obtain_tools(machine, study) if may_start else {}
         with Gateway(self.folder.gateway_log) as gateway:
             if routes:
                 gateway.start()
-            yield Context(
-                evidence=self.evidence,
+            bench = Bench(
+                study=study,
                 host=machine.scratch.host,
                 folder=self.folder,
                 sandbox=Sandbox(machine.engine, machine.settings, study.freeze.image),
                 gateway=gateway,
-                brake=self.brake,
-                ledger=Ledger(study, self.standings.values(), self.jobs),
-                start=Start(
-                    self.evidence, Started(at=now(), sealrun=this_build(), host=machine.scratch.host)
-                ),
-                may_start=may_start,
-                upstreams=routes,
+                batch=self.evidence.objects.batch,
+                upstream=lambda chain, call: routes.get(chain.arm),
                 tools=tools,
             )
+            ledger = Ledger(study, self.standings.values(), self.jobs)
+            start = Start(self.evidence, Started(at=now(), sealrun=this_build(), host=bench.host))
+            yield Context(bench, self.evidence, self.brake, ledger, start, may_start)
 
     def _work(self, context: Context, unfinished: list[Standing]) -> None:
         def work(standing: Standing) -> None:
