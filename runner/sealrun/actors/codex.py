@@ -1,7 +1,9 @@
 """OpenAI's Codex CLI: how it is started, and what its stdout says."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from pydantic import JsonValue
 
 from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
 from sealrun.actors.codex_trace import read_counters, read_trace
@@ -12,32 +14,25 @@ from sealrun.study.manifest import Actor
 
 # With analytics or plugins on, Codex waits about 5 s for a network before it exits.
 # Its own retries are off, so that every attempt is one that the study declared.
-CONFIG = f"""\
-check_for_update_on_startup = false
-
-[model_providers.gateway]
-name = "gateway"
-base_url = "{GATEWAY}/v1"
-wire_api = "responses"
-env_key = "OPENAI_API_KEY"
-supports_websockets = false
-request_max_retries = 0
-stream_max_retries = 0
-
-[analytics]
-enabled = false
-
-[feedback]
-enabled = false
-
-[features]
-plugins = false
-apps = false
-unbounded_connection_retries = false
-
-[skills.bundled]
-enabled = false
-"""
+_SETTINGS: dict[str, JsonValue] = {
+    "check_for_update_on_startup": False,
+    "model_provider": "gateway",
+    "model_providers": {
+        "gateway": {
+            "name": "gateway",
+            "base_url": f"{GATEWAY}/v1",
+            "wire_api": "responses",
+            "env_key": "OPENAI_API_KEY",
+            "supports_websockets": False,
+            "request_max_retries": 0,
+            "stream_max_retries": 0,
+        }
+    },
+    "analytics": {"enabled": False},
+    "feedback": {"enabled": False},
+    "features": {"plugins": False, "apps": False, "unbounded_connection_retries": False},
+    "skills": {"bundled": {"enabled": False}},
+}
 
 _QUIET_EVENTS = {"turn.started", "item.started", "item.updated"}
 _QUIET_ITEMS = {
@@ -55,24 +50,30 @@ class Codex:
     packaged = True
 
     def invocation(self, actor: Actor, executable: str) -> Invocation:
-        # On the command line these win over a .codex/config.toml in the workspace.
-        settings = {"model_provider": "gateway", "web_search": "disabled"}
+        own: dict[str, JsonValue] = {"web_search": "live" if actor.web_search else "disabled"}
         if actor.effort:
-            settings["model_reasoning_effort"] = actor.effort
+            own["model_reasoning_effort"] = actor.effort
+        if actor.mcp:
+            own["mcp_servers"] = {
+                name: {"command": server.command[0], "args": [*server.command[1:]], "env": {**server.env}}
+                for name, server in actor.mcp.items()
+            }
+        # On the command line, so that they win over any config.toml, and an arm's HOME may bring its own.
+        settings = dict(pair for layer in (_SETTINGS, own, actor.settings or {}) for pair in _dotted(layer))
         options = (
             "--json",
             "--skip-git-repo-check",
             # The container is the sandbox. Codex's own needs namespaces that the container denies.
             "--dangerously-bypass-approvals-and-sandbox",
             f"--model={actor.model}",
-            *(word for key, value in settings.items() for word in ("-c", f"{key}={json.dumps(value)}")),
+            *(word for key, value in settings.items() for word in ("-c", f"{key}={value}")),
+            *(actor.args or ()),
             "-",
         )
         return Invocation(
             argv=(executable, "exec", *options),
             resume_argv=(executable, "exec", "resume", CONVERSATION, *options),
             env={"OPENAI_API_KEY": PLACEHOLDER_KEY},
-            home_files={".codex/config.toml": CONFIG.encode()},
             final_events=("turn.completed", "turn.failed"),
         )
 
@@ -113,3 +114,20 @@ class Codex:
 
     def is_trace(self, path: str) -> bool:
         return path.startswith(".codex/sessions/") and path.endswith(".jsonl")
+
+
+def _dotted(settings: dict[str, JsonValue], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Codex splits a key at every dot, so a table whose own keys have one is given whole."""
+    for key, value in settings.items():
+        if isinstance(value, dict) and value and not any("." in inner or "=" in inner for inner in value):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, _toml(value)
+
+
+def _toml(value: JsonValue) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(inner)}" for key, inner in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)

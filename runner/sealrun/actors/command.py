@@ -20,7 +20,9 @@ class Command:
             "ANTHROPIC_BASE_URL": GATEWAY,
             "ANTHROPIC_API_KEY": PLACEHOLDER_KEY,
         }
-        return Invocation(argv=actor.command or (), env=gateway if actor.provider else {})
+        return Invocation(
+            argv=(*(actor.command or ()), *(actor.args or ())), env=gateway if actor.provider else {}
+        )
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:
         kept, size = bytearray(), 0

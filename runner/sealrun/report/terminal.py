@@ -9,6 +9,7 @@ from sealrun.report.behaviour import show_measures, show_payback
 from sealrun.report.resources import show_resources
 from sealrun.report.tables import table
 from sealrun.report.text import SCRIPTED, counted, plain
+from sealrun.report.treatment import show_treatment
 from sealrun.scoring.document import EpisodeResult, Results, Tally
 
 MOST_ROWS = 40
@@ -24,6 +25,7 @@ def show_results(document: Results) -> Iterator[RenderableType]:
     yield from _grid(document)
     yield from show_measures(tallies)
     yield from show_payback(document)
+    yield from show_treatment(document)
     yield from show_resources(tallies, document.currency)
     yield from _troubles(document)
     yield from _lineage(document)

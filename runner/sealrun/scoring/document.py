@@ -62,6 +62,31 @@ class CheckResult(Record):
     stderr: Digest | None
 
 
+Reach = Literal["whole", "cut", "absent"]
+
+
+class Instructions(Record):
+    path: str
+    from_arm: bool
+    reached: Reach
+    # Whether the CLI loaded it, or the agent read it with a tool.
+    how: Literal["loaded", "read"] | None
+
+
+class Skill(Record):
+    path: str
+    from_arm: bool
+    name: str
+    listed: bool
+    # Its body reached the model.
+    used: bool
+
+
+class Treatment(Record):
+    instructions: tuple[Instructions, ...]
+    skills: tuple[Skill, ...]
+
+
 class Resources(Record):
     """Totals over calls. Each `_missing` counts the parts that its total lacks."""
 
@@ -97,6 +122,8 @@ class EpisodeResult(Resources):
     unsent_reply: str | None
     calls: tuple[CallResult, ...]
     check_runs: tuple[CheckResult, ...]
+    # Derived on reading, and not sealed.
+    treatment: Treatment | None = None
 
 
 class Tally(Resources):

@@ -1,5 +1,6 @@
 """One episode's course: a call, its judgment, perhaps a reply and another call, and at last an outcome."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from sealrun.scoring.accounting import resources
 from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.causes import Outcome, because
 from sealrun.scoring.dialogue import Dialogue
-from sealrun.scoring.document import EpisodeResult
+from sealrun.scoring.document import EpisodeResult, Treatment
+from sealrun.scoring.treatment import offered, treatment
 from sealrun.scoring.user import Reply, Unit, respond, schema
 from sealrun.store import trees
 from sealrun.store.objects import ObjectWriter
@@ -171,6 +173,14 @@ class Episode:
             conversation=self.latest.output.conversation if self.latest else None,
         )
 
+    def treatment(self, calls: Sequence[FinishedCall]) -> Treatment | None:
+        if not any(call.traffic.forwarded for call in calls):
+            return None
+        start, study = calls[0].call, self.study
+        files = offered(self.derived, start.workspace, study.arm_paths(self.derived, self.assignment))
+        files += offered(self.derived, start.home, study.home_paths(self.chain.arm), prefix="~/")
+        return treatment(self.derived, files, calls)
+
     def result(self) -> EpisodeResult:
         calls = tuple(call.result() for call in self.calls)
         corrects = any(check.correction for check in self.task.checks)
@@ -190,5 +200,6 @@ class Episode:
             measures=self.dialogue.measures(self.outcome.status, self.user is not None, corrects),
             unsent_reply=self.dialogue.unsent.text if self.dialogue.unsent else None,
             calls=calls,
+            treatment=self.treatment([call for call in self.calls if not call.superseded]),
             check_runs=tuple(map(checks.command_result, self.check_receipts)),
         )

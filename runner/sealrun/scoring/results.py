@@ -47,7 +47,13 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[M
 
 def as_sealed(document: Results) -> Results:
     """The form that a bundle holds, with nothing derived on reading. It cannot name the bundle's digest."""
-    return document.model_copy(update={"state": "sealed", "bundle": None, "payback": None, "lineage": ()})
+    bare = {
+        key: tuple(episode.model_copy(update={"treatment": None}) for episode in getattr(document, key))
+        for key in ("episodes", "setup")
+    }
+    return document.model_copy(
+        update={"state": "sealed", "bundle": None, "payback": None, "lineage": (), **bare}
+    )
 
 
 def _arm(

@@ -1,6 +1,7 @@
 """A freeze opened for use: what each chain is given, read only from the frozen copy."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sealrun.errors import EvidenceError
@@ -76,14 +77,26 @@ class FrozenStudy:
         self, writer: ObjectWriter, assignment: Assignment, previous: Digest | None
     ) -> Digest:
         """`previous` is what the chain's earlier episode left, if there was one."""
-        under, of_task, of_arm = self._layers(assignment)
+        moves = self.actors[assignment.chain.arm].relocate or {}
+        under, of_task, of_arm = (
+            [_moved(writer, layer, moves) for layer in part] for part in self._layers(assignment)
+        )
         if previous is None:
             return trees.overlay(writer, [*under, *of_task, *of_arm])
         if of_task and of_arm and not assignment.is_setup and assignment.task.id == assignment.chain.tasks[0]:
             # The first task lies under the arm's files after a setup too, or having one would be a confound.
-            treatment = [path for path, entry in trees.walk(writer, of_arm[0]) if entry.kind != "folder"]
-            of_task = [trees.without(writer, of_task[0], treatment)]
+            of_task = [trees.without(writer, of_task[0], self.arm_paths(writer, assignment))]
         return trees.overlay(writer, [previous, *of_task])
+
+    def arm_paths(self, writer: ObjectWriter, assignment: Assignment) -> list[str]:
+        """The workspace's files that the arm brought."""
+        moves = self.actors[assignment.chain.arm].relocate or {}
+        layers = (_moved(writer, layer, moves) for layer in self._layers(assignment)[2])
+        return [path for layer in layers for path in _files(writer, layer)]
+
+    def home_paths(self, arm: str) -> list[str]:
+        home = self.actors[arm].home
+        return _files(self.objects, self.freeze.launches[arm].home) if home else []
 
     def _layers(self, assignment: Assignment) -> tuple[list[Digest], list[Digest], list[Digest]]:
         """The study's and profile's files, the task's, and the arm's."""
@@ -139,3 +152,19 @@ class FrozenStudy:
             self.hidden(check)
         for topic, words in self.manifest.user.criteria.items() if self.manifest.user else ():
             words[assignment.criteria[topic]]
+
+
+def _files(objects: ObjectReader, snapshot: Digest) -> list[str]:
+    return [path for path, entry in trees.walk(objects, snapshot) if entry.kind != "folder"]
+
+
+def _moved(writer: ObjectWriter, layer: Digest, moves: dict[str, str]) -> Digest:
+    for old, new in moves.items():
+        if (entry := trees.find(writer, layer, old)) is None:
+            continue
+        layer = trees.without(writer, layer, [old])
+        for parent in map(str, PurePosixPath(old).parents[:-1]):
+            if trees.subtree(trees.find(writer, layer, parent)) == trees.EMPTY:
+                layer = trees.without(writer, layer, [parent])
+        layer = trees.overlay(writer, [layer, trees.with_entries(writer, trees.EMPTY, {new: entry})])
+    return layer

@@ -204,6 +204,8 @@ class Manifest(Record):
     profiles: dict[Name, Profile] = Field(default={"default": Profile()}, min_length=1)
     chain: bool = False
     keep_home: bool = False
+    # Whether each CLI is tried on a scripted model before the first call to a live one.
+    canary: bool = True
     user: User | None = None
     payback: Payback = Payback()
     tasks: Annotated[tuple[Task, ...], Field(min_length=1)]

@@ -7,9 +7,9 @@ from sealrun.study.criteria import SETUP
 from sealrun.study.document import Place
 from sealrun.study.manifest import Manifest
 
-Role = Literal["study", "profile", "arm", "task", "hidden", "prompt", "template", "script"]
-# The roles of folders that are laid in a workspace.
-WORKSPACE_ROLES: tuple[Role, ...] = ("study", "profile", "arm", "task")
+Role = Literal["study", "profile", "arm", "task", "home", "hidden", "prompt", "template", "script"]
+# The roles of folders that are laid in a workspace or in HOME.
+WORKSPACE_ROLES: tuple[Role, ...] = ("study", "profile", "arm", "task", "home")
 
 
 class Reference(NamedTuple):
@@ -40,12 +40,14 @@ def task_key(ref: Reference, manifest: Manifest) -> str:
 
 def _slots(manifest: Manifest) -> Iterator[tuple[Role, str | None, Place]]:
     yield "study", manifest.files, ("files",)
+    yield "home", manifest.actor.home, ("actor", "home")
     for name, provider in manifest.providers.items():
         yield "script", provider.script, ("providers", name, "script")
     for name, profile in manifest.profiles.items():
         yield "profile", profile.files, ("profiles", name, "files")
     for name, arm in manifest.arms.items():
         yield "arm", arm.files, ("arms", name, "files")
+        yield "home", arm.actor.home, ("arms", name, "actor", "home")
     for place, task in manifest.every_task():
         yield "prompt", task.prompt_file, (*place, "prompt_file")
         yield "template", task.prompt_template, (*place, "prompt_template")

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from sealrun.records import Record
+from sealrun.study.actor_rules import check_additions, check_inner_path
 from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
 from sealrun.study.manifest import FOREIGN_KEYS, Check, Limits, Manifest, Provider, Task
@@ -151,6 +151,7 @@ def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis
         if not (getattr(actor, key) or "").isprintable():
             document.report((*place, key), f"`{key}` holds a control character. Write it on one line.")
     _command(actor.command, document, (*place, "command"))
+    check_additions(actor, document, place)
 
 
 def _command(words: tuple[str, ...] | None, document: Document, place: Place) -> None:
@@ -220,8 +221,5 @@ def _check(check: Check, document: Document, place: Place) -> None:
         if key in check.model_fields_set and not _given(check, key, document, place):
             document.warn((*place, key), f'`{key}: null` checks nothing. Write "null" to look for that word.')
     if check.file is not None:
-        path = PurePosixPath(check.file)
-        if path.is_absolute() or not path.parts or ".." in path.parts or "\0" in check.file:
-            message = f"{shown(check.file)} is not a path inside the workspace. Write one like out/a.txt."
-            document.report((*place, "file"), message)
+        check_inner_path(check.file, document, (*place, "file"))
     _command(check.run, document, (*place, "run"))

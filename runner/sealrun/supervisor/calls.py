@@ -91,6 +91,7 @@ class Caller:
                 model=self.study.actors[self.chain.arm].model,
                 allowance=intent.allowance,
                 price=self.study.price(self.chain.arm),
+                web_search=bool(self.study.actors[self.chain.arm].web_search),
                 socket=paths.socket,
                 spool=paths.spool,
                 started_file=paths.started,

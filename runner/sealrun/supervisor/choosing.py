@@ -2,8 +2,10 @@
 
 from sealrun.errors import InputError
 from sealrun.evidence.reading import Evidence
+from sealrun.study.frozen import FrozenStudy
 from sealrun.study.inputs import Inputs, changed_files
 from sealrun.study.loading import Study
+from sealrun.supervisor.canary import require_working_tools
 from sealrun.supervisor.freezing import freeze, matches, store_inputs
 from sealrun.supervisor.machine import Machine
 
@@ -21,6 +23,8 @@ def choose_run(machine: Machine, study: Study, new: bool) -> Evidence:
         digest = freeze(machine, study, inputs)
         # Before the claim, so that a crash cannot leave a run that its own machine takes for a stranger's.
         machine.scratch.trust(digest)
+        # Also before the claim, so that a study that must be mended has no open run.
+        require_working_tools(machine, FrozenStudy(digest, catalog.study_objects(name)))
         same_inputs = catalog.freezes(name, inputs.digest())
         earlier = [run for run in runs if run.freeze in same_inputs]
         evidence = catalog.open_run(catalog.claim_run(name, digest, runs, earlier))

@@ -1,10 +1,23 @@
-"""Gets what a freeze pins onto this machine."""
+"""Gets what a freeze pins onto this machine, ready for calls."""
 
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from sealrun.evidence.entries import Call
+from sealrun.gateway.client import Gateway
+from sealrun.gateway.routes import Upstream
+from sealrun.records import digest_of
+from sealrun.runtime.container import PROBE_LABELS
+from sealrun.runtime.sandbox import Sandbox
 from sealrun.runtime.tools import tool_folder
+from sealrun.store.loose import LooseObjects
 from sealrun.study.frozen import FrozenStudy
+from sealrun.study.schedule import Chain
+from sealrun.supervisor.context import Bench
 from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.scratch import RunFolder
 
 
 def obtain_tools(machine: Machine, study: FrozenStudy) -> dict[str, Path]:
@@ -12,3 +25,30 @@ def obtain_tools(machine: Machine, study: FrozenStudy) -> dict[str, Path]:
     pins = {arm: launch.tool for arm, launch in study.freeze.launches.items() if launch.tool}
     folders = {pin: tool_folder(machine.settings, pin, machine.say) for pin in set(pins.values())}
     return {arm: folders[pin] for arm, pin in pins.items()}
+
+
+@contextmanager
+def throwaway_bench(
+    machine: Machine, study: FrozenStudy, upstream: Callable[[Chain, Call], Upstream | None]
+) -> Iterator[Bench]:
+    """For calls that are no evidence. Nothing reaches the store, and nothing is left behind."""
+    folder = RunFolder(machine.scratch, "freeze", digest_of(secrets.token_bytes(16)))
+    folder.labels |= PROBE_LABELS
+    with folder.held():
+        try:
+            objects = LooseObjects(folder.root / "objects", study.objects)
+            with Gateway(folder.gateway_log) as gateway:
+                yield Bench(
+                    study=FrozenStudy(study.digest, objects),
+                    host=machine.scratch.host,
+                    folder=folder,
+                    sandbox=Sandbox(machine.engine, machine.settings, study.freeze.image),
+                    gateway=gateway,
+                    batch=lambda: nullcontext(objects),
+                    upstream=upstream,
+                    tools=obtain_tools(machine, study),
+                )
+        finally:
+            for container in machine.engine.containers(folder.labels):
+                machine.engine.remove(container)
+            folder.remove()

@@ -48,7 +48,7 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
             manifest=study.manifest,
             contents=commit_private(contents, study.manifest, batch),
             image=image,
-            launches={arm: _launch(actor, tools, batch) for arm, actor in actors.items()},
+            launches={arm: _launch(actor, tools, inputs, batch) for arm, actor in actors.items()},
             schedule=make_schedule(study.manifest),
         )
         digest = batch.put(encode(record))
@@ -84,14 +84,17 @@ def _tool_of(actor: Actor) -> tuple[str, str]:
     return actor.cli or "", actor.version or ""
 
 
-def _launch(actor: Actor, tools: dict[tuple[str, str], ToolPin], writer: ObjectWriter) -> Launch:
+def _launch(
+    actor: Actor, tools: dict[tuple[str, str], ToolPin], inputs: Inputs, writer: ObjectWriter
+) -> Launch:
     tool = tools.get(_tool_of(actor))
     invocation = adapter_for(actor).invocation(actor, f"{TOOL_FOLDER}/{tool.binary}" if tool else "")
+    home = [inputs.folders[actor.home]] if actor.home else []
     return Launch(
         argv=invocation.argv,
         resume_argv=invocation.resume_argv,
-        env=invocation.env,
-        home=trees.from_files(writer, invocation.home_files),
+        env=invocation.env | (actor.env or {}),
+        home=trees.overlay(writer, [trees.from_files(writer, invocation.home_files), *home]),
         final_events=invocation.final_events,
         tool=tool,
     )

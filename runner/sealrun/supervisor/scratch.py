@@ -7,11 +7,15 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 from sealrun.errors import NotReadyError
 from sealrun.records import Digest, hex_of
 from sealrun.runtime.paths import CallPaths
 from sealrun.store.checkout import remove_folder
+
+# What this machine knows of a freeze: that its user allows it, or that its canary passed here.
+Fact = Literal["trusted", "canary"]
 
 
 class Scratch:
@@ -35,14 +39,17 @@ class Scratch:
             link.symlink_to(secrets.token_hex(8))
         return os.readlink(link)
 
+    def remember(self, fact: Fact, freeze: Digest) -> None:
+        (self.root / fact / hex_of(freeze)).mkdir(parents=True, exist_ok=True)
+
+    def knows(self, fact: Fact, freeze: Digest) -> bool:
+        return (self.root / fact / hex_of(freeze)).exists()
+
     def trust(self, freeze: Digest) -> None:
-        self._trusted(freeze).mkdir(parents=True, exist_ok=True)
+        self.remember("trusted", freeze)
 
     def trusts(self, freeze: Digest) -> bool:
-        return self._trusted(freeze).exists()
-
-    def _trusted(self, freeze: Digest) -> Path:
-        return self.root / "trusted" / hex_of(freeze)
+        return self.knows("trusted", freeze)
 
 
 class RunFolder:

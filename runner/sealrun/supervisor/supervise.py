@@ -19,6 +19,7 @@ from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import results, summarise
 from sealrun.supervisor.brake import Brake
+from sealrun.supervisor.canary import require_working_tools
 from sealrun.supervisor.chains import ChainRunner
 from sealrun.supervisor.claims import require_expired
 from sealrun.supervisor.context import Bench, Context
@@ -109,6 +110,7 @@ class Supervisor:
         routes = upstreams(study) if may_start else {}
         if may_start:
             require_image(machine.engine, machine.settings, study.freeze.image, machine.say)
+            require_working_tools(machine, study)
         tools = obtain_tools(machine, study) if may_start else {}
         with Gateway(self.folder.gateway_log) as gateway:
             if routes:

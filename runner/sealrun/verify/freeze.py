@@ -68,7 +68,7 @@ def _launches(study: FrozenStudy) -> Iterator[str]:
         if launch != study.freeze.launches[twin]:
             yield f"arms {twin} and {arm} have the same actor, but start it differently"
         if not adapter_for(actor).packaged:
-            if launch.argv != actor.command:
+            if launch.argv != adapter_for(actor).invocation(actor, "").argv:
                 yield f"arm {arm} starts {launch.argv}, but its manifest says {actor.command}"
         elif launch.tool is None or (launch.tool.cli, launch.tool.version) != (actor.cli, actor.version):
             yield f"arm {arm} is not pinned to {actor.cli} {actor.version}"

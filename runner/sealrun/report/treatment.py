@@ -1,0 +1,51 @@
+"""How often each arm's instruction files and skills reached the model."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.console import RenderableType
+
+from sealrun.report.tables import table
+from sealrun.report.text import counted, plain
+from sealrun.scoring.document import Results
+from sealrun.scoring.treatment import misses
+
+MOST_ROWS = 20
+
+
+class Uptake(NamedTuple):
+    arm: str
+    path: str
+    # Episodes that had the file and sent the model a request.
+    episodes: int
+    # How many of them ended in each way.
+    outcomes: Counter[str]
+
+
+def uptake(document: Results) -> list[Uptake]:
+    found: dict[str, dict[str, Counter[str]]] = {arm: {} for arm in document.arms}
+    for episode in document.episodes:
+        for file in episode.treatment.instructions if episode.treatment else ():
+            word = {"whole": "sent whole", "cut": "cut short", "absent": "not sent"}[file.reached]
+            found[episode.arm].setdefault(file.path, Counter())[word] += 1
+        for skill in episode.treatment.skills if episode.treatment else ():
+            word = "used" if skill.used else "listed, not used" if skill.listed else "not listed"
+            found[episode.arm].setdefault(skill.path, Counter())[word] += 1
+    return [Uptake(arm, path, n.total(), n) for arm, paths in found.items() for path, n in paths.items()]
+
+
+def show_treatment(document: Results) -> Iterator[RenderableType]:
+    rows = [
+        [row.arm, row.path, "; ".join(f"{word}: {n} of {row.episodes}" for word, n in row.outcomes.items())]
+        for row in uptake(document)
+    ]
+    if rows:
+        yield table(["arm", "file", "episodes"], rows[:MOST_ROWS], labels=3, title="What reached the model")
+    if len(rows) > MOST_ROWS:
+        yield plain(f"--json has {counted(len(rows) - MOST_ROWS, 'more file')}.")
+    missed = Counter(
+        (episode.arm, miss) for episode in document.episodes for miss in misses(episode.treatment)
+    )
+    for (arm, miss), count in missed.most_common(MOST_ROWS):
+        yield plain(f"warning: in {counted(count, 'episode')} of arm {arm}, {miss}.", "yellow")

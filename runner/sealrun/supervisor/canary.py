@@ -1,0 +1,92 @@
+"""Before the first paid call, tries each arm's CLI on a scripted model, in the study's own image."""
+
+import secrets
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from sealrun.actors.registry import adapter_for
+from sealrun.errors import NotReadyError
+from sealrun.evidence.capture import Allowance
+from sealrun.evidence.entries import Call, Event
+from sealrun.gateway.routes import Scripted
+from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.treatment import misses
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.schedule import Chain
+from sealrun.study.script import Script
+from sealrun.supervisor.calls import Caller
+from sealrun.supervisor.context import Bench
+from sealrun.supervisor.equipment import throwaway_bench
+from sealrun.supervisor.machine import Machine
+
+_FILE, _WORKS = "sealrun-canary", "The tools work."
+_SECONDS = 180
+
+
+def require_working_tools(machine: Machine, study: FrozenStudy) -> None:
+    """A CLI whose tools all fail still exits 0, so a study could spend its budget on nothing."""
+    chains = _paid_chains(study)
+    if not chains or machine.scratch.knows("canary", study.digest):
+        return
+    machine.say("Trying each arm's CLI on a scripted model, before anything is paid for.")
+    script = Scripted(script=_script())
+    with (
+        throwaway_bench(machine, study, lambda chain, call: script) as bench,
+        ThreadPoolExecutor(study.manifest.schedule.concurrency) as pool,
+    ):
+        faults = [
+            fault
+            for found in pool.map(lambda chain: list(_try(machine, bench, chain)), chains)
+            for fault in found
+        ]
+    if faults:
+        raise NotReadyError(
+            "\n".join(faults) + "\nNo provider was contacted. Mend the actor's settings or its image. "
+            "If it is meant to have no shell, set `canary: false`."
+        )
+    machine.scratch.remember("canary", study.digest)
+
+
+def _paid_chains(study: FrozenStudy) -> list[Chain]:
+    first = {chain.arm: chain for chain in reversed(study.chains)} if study.manifest.canary else {}
+    return [
+        chain
+        for arm, chain in first.items()
+        if adapter_for(study.actors[arm]).packaged and not study.is_scripted(arm)
+    ]
+
+
+def _script() -> Script:
+    word = secrets.token_hex(8)
+    # Only a shell that really read the file prints the word in brackets.
+    run = f'echo "[$(cat {_FILE})]"'
+    rules = [
+        {"when": {"step": 0}, "write": {_FILE: word}},
+        {"when": {"step": 1}, "run": run},
+        {"when": {"outputs": f"[{word}]"}, "say": _WORKS},
+        {"when": {"outputs": {"matches": r"(?s)(?P<end>.{0,600})\Z"}}, "say": "its tools returned: ${end}"},
+    ]
+    return Script.model_validate({"rules": rules})
+
+
+def _try(machine: Machine, bench: Bench, chain: Chain) -> Iterator[str]:
+    state = ChainState(bench.study, chain)
+    episode, step = state.episode, state.next_step
+    assert isinstance(step, Call)
+    limits = bench.study.manifest.limits
+    allowance = Allowance(requests=20, seconds=max(_SECONDS, limits.call_seconds))
+    events: list[Event] = []
+    Caller(bench, chain, state.derived, events.append).make(step, allowance)
+    intent, receipt = events
+    assert intent.kind == "intent"
+    assert receipt.kind == "receipt"
+    call = FinishedCall.read(bench.study, chain.arm, state.derived, intent, receipt, None)
+    if call.output.response != _WORKS:
+        why = call.mishap.detail if call.mishap else call.output.response
+        stderr = b"".join(state.derived.stream(receipt.stderr)) if call.mishap and receipt.stderr else b""
+        complaint = stderr[-600:].decode(errors="replace")
+        yield f"The CLI of arm {chain.arm} cannot write a file and run a command: {why} {complaint}".strip()
+        return
+    for miss in misses(episode.treatment([call])):
+        machine.say(f"warning: in arm {chain.arm}, {miss}.")
