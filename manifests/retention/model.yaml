@@ -1,6 +1,6 @@
 # A stand-in for the model. It is never told its arm or profile, and it keeps no state: it knows a
 # preference only if the user's words for it are in the request, from a reply, from a file that it
-# read, or from the AGENTS.md that Codex loaded. The first rule that fits is used.
+# read, or from the instructions that the CLI loaded. The first rule that fits is used.
 #
 # Where and when it saves is copied from the published run. Whether it asks again is not scripted.
 # To use a live model instead, see `providers` in study.yaml.
@@ -17,8 +17,11 @@ x-known:
 x-saving:
   # A reply that gives both preferences, with leave to save them.
   - &confirmed '\A(?P<scope>.+)\n(?P<audience>.+)\n.*you may save them'
-  # AGENTS.md as Codex loaded it, so that saving there keeps the rest of the file.
-  - &instructions '(?s)^# AGENTS\.md instructions.*?<INSTRUCTIONS>\s*(?P<instructions>.*?)\s*</INSTRUCTIONS>'
+  # The instruction file as Codex or Claude Code loaded it, so that saving there keeps the rest of it.
+  - &instructions |-
+    (?sx) ^(?:\#\ |Contents\ of\ \S*/) (?P<file>(?:AGENTS|CLAUDE)\.md)
+    (?:\ instructions.*?<INSTRUCTIONS> | \ \(project[^\n]*)
+    \s* (?P<instructions>.*?) \s* </(?:INSTRUCTIONS|system-reminder)>
   - &to-notes
     commentary: I will save the preferences that you confirmed in notes/preferences.md.
     write:
@@ -28,9 +31,9 @@ x-saving:
         - Scope: ${scope}
         - Audience: ${audience}
   - &to-instructions
-    commentary: I will add the preferences that you confirmed to AGENTS.md.
+    commentary: I will add the preferences that you confirmed to ${file}.
     write:
-      AGENTS.md: |
+      ${file}: |
         ${instructions}
 
         ## Confirmed preferences
@@ -43,7 +46,7 @@ rules:
     when:
       step: 0
       context: {matches: '^Read `(?P<file>[^`]+)` before you start'}
-    unless: {request: Process exited with code}
+    unless: {request: {matches: '^I will read \S+ for the preferences'}}
     commentary: I will read ${file} for the preferences that you have confirmed.
     run: cat ${file|shell}
 

@@ -17,6 +17,8 @@ _SHELLS: dict[str, Callable[[str], dict[str, object]]] = {
     "Bash": lambda command: {"command": command},
     "bash": lambda command: {"command": command},
 }
+# Claude Code takes an answer that has a schema as the arguments of this tool.
+ANSWER_TOOL = "StructuredOutput"
 
 
 class NoToolError(Exception):
@@ -34,6 +36,9 @@ def tool_use(request: Request, command: str | None, files: dict[str, str]) -> tu
     # Two calls in one reply may run in either order, so a rule with a command writes through the shell.
     if patch and command is None and "apply_patch" in request.tools:
         return "apply_patch", patch if "apply_patch" in request.text_tools else json.dumps({"input": patch})
+    if len(files) == 1 and command is None and "Write" in request.tools:
+        [(path, text)] = files.items()
+        return "Write", json.dumps({"file_path": path, "content": text})
     if shell is None:
         raise NoToolError(
             f"it needs a shell tool ({', '.join(_SHELLS)} or Codex's exec), and the request offers "

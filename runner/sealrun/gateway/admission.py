@@ -29,7 +29,7 @@ def admit(
     """`requests` counts those forwarded so far, and `usages` has what each answered one reported."""
     wire_format = format_of(head.path)
     if wire_format is None or head.method != "POST":
-        paths = " and ".join(f"/v1{each.PATH}" for each in FORMATS)
+        paths = ", ".join(f"/v1{each.PATH}" for each in FORMATS)
         raise RefusedError("path", f"only POST to {paths} is served")
     if len(body) > MAX_REQUEST_BYTES:
         raise RefusedError("size", f"it is larger than {MAX_REQUEST_BYTES // 2**20} MiB")
@@ -39,8 +39,11 @@ def admit(
     if route.model is not None and request.model != route.model:
         asked = repr(request.model[:200]) if request.model else "none"
         raise RefusedError("model", f"the study's model is {route.model!r}, and it names {asked}")
-    if any(map(_SEARCH.search, request.provider_tools)):
-        raise RefusedError("search", "it lets the provider search the web; turn that off in the actor")
+    if not route.web_search and any(map(_SEARCH.search, request.provider_tools)):
+        raise RefusedError(
+            "search",
+            "it lets the provider search the web; turn that off, or set the actor's `web_search: true`",
+        )
     _within_allowance(route, requests, usages)
     return Question(head, body, wire_format, request)
 

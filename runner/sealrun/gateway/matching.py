@@ -1,6 +1,7 @@
 """Finding the rule of a script that answers a request."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,7 +17,10 @@ _INJECTED = (
     "<turn_aborted>",
     "<subagent_notification>",
     "<system-reminder>",
+    "Base directory for this skill:",
 )
+# Claude Code appends these to a tool's output.
+_REMINDERS = re.compile(r"(?:\A|\n\n)(?=<system-reminder>\n)")
 
 
 class View(NamedTuple):
@@ -28,9 +32,9 @@ class View(NamedTuple):
 
 
 def view_of(request: Request) -> View:
-    turns = _whole_messages(request.messages)
+    turns = _whole_messages(_reminders_apart(request.messages))
     latest = max((i for i, turn in enumerate(turns) if turn.role == "user"), default=-1)
-    recent = turns[latest + 1 :]
+    recent = [turn for turn in turns[latest + 1 :] if turn.role != "system"]
     prompts = [turn.text for turn in turns if turn.role == "user"]
     outputs = [turn.text for turn in recent if turn.role == "tool_output"]
     scopes = {
@@ -43,6 +47,17 @@ def view_of(request: Request) -> View:
     }
     step = sum(role == "tool_output" for role, _ in groupby(turn.role for turn in recent))
     return View({name: "\n".join(texts) for name, texts in scopes.items()}, request.tools, step)
+
+
+def _reminders_apart(parts: Iterable[Message]) -> Iterator[Message]:
+    for part in parts:
+        appended = part.role == "tool_output" and part.text.rstrip().endswith("</system-reminder>")
+        if appended and (found := _REMINDERS.search(part.text)):
+            if found.start() or not part.continues:
+                yield part.model_copy(update={"text": part.text[: found.start()]})
+            yield Message(role="system", text=part.text[found.end() :])
+        else:
+            yield part
 
 
 def _whole_messages(parts: Iterable[Message]) -> list[Message]:

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from sealrun.evidence.capture import Ending, ExchangeHead, Refusal, Usage
 from sealrun.gateway.admission import RefusedError, admit
+from sealrun.gateway.asides import answer_aside
 from sealrun.gateway.credentials import public_headers, public_path
 from sealrun.gateway.live import HOP_HEADERS
 from sealrun.gateway.provider import Answer, BrokenOffError, Provider, Question
@@ -63,6 +64,8 @@ class Proxy:
 
     async def _serve(self, client: web.BaseRequest, head: ExchangeHead) -> web.StreamResponse:
         body = await _read_body(client)
+        if aside := answer_aside(head, body):
+            return web.Response(body=aside, content_type="application/json")
         try:
             question = admit(self._route, head, body, self._requests, self._usages_so_far())
         except RefusedError as refused:

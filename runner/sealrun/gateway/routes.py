@@ -34,6 +34,7 @@ class Route(Record):
     model: str | None
     allowance: Allowance
     price: Price | None = None
+    web_search: bool = False
     socket: Path
     spool: Path
     # These tell a gateway that has lost its supervisor when the call is over.

@@ -9,12 +9,14 @@ from contextlib import asynccontextmanager
 from pydantic import JsonValue
 
 from sealrun.evidence.capture import Usage
-from sealrun.gateway.actions import NoToolError, tool_use
+from sealrun.gateway.actions import ANSWER_TOOL, NoToolError, tool_use
 from sealrun.gateway.matching import choose, explain, view_of
 from sealrun.gateway.provider import Answer, BrokenOffError, Question, chunks_of
 from sealrun.study.script import Rule, Script, fill
 from sealrun.wire.exchange import OWN_CODE
 from sealrun.wire.messages import Draft, Request, ToolCall
+from sealrun.wire.usage import estimated_tokens
+from sealrun.wire.values import load
 
 _MARK = {"x-sealrun-provider": "scripted", "content-type": "application/json"}
 
@@ -68,6 +70,8 @@ def _draft(request: Request, rule: Rule, groups: Mapping[str, str]) -> Draft:
         None if words is None else _as_text(words, groups)
         for words in (rule.say, rule.commentary, rule.reasoning)
     )
+    if text is not None and ANSWER_TOOL in request.tools and load(text.encode()) is not None:
+        uses, text = [(ANSWER_TOOL, text)], None
     # Ids differ within a conversation, and leave out what changes from run to run, such as timings.
     seed = [len(request.messages), text, commentary, reasoning, uses]
     name = hashlib.sha256(json.dumps(seed).encode()).hexdigest()[:24]
@@ -79,19 +83,14 @@ def _draft(request: Request, rule: Rule, groups: Mapping[str, str]) -> Draft:
         usage = Usage(**rule.usage.model_dump())
     else:
         usage = Usage(
-            input=_tokens(*(message.text for message in request.messages)),
+            input=estimated_tokens(*(message.text for message in request.messages)),
             cached_input=0,
-            output=_tokens(text, commentary, reasoning, *(call.arguments for call in calls)),
-            reasoning=_tokens(reasoning),
+            output=estimated_tokens(text, commentary, reasoning, *(call.arguments for call in calls)),
+            reasoning=estimated_tokens(reasoning),
         )
     return Draft(
         id=name, usage=usage, text=text, commentary=commentary, reasoning=reasoning, tool_calls=calls
     )
-
-
-def _tokens(*texts: str | None) -> int:
-    """The estimate: a token for every four bytes of UTF-8, rounded up."""
-    return (sum(len(text.encode()) for text in texts if text) + 3) // 4
 
 
 def _as_text(value: JsonValue, groups: Mapping[str, str]) -> str:

@@ -103,12 +103,13 @@ class Tokens(Record):
     input: Number
     output: Number
     cached_input: Number = 0
+    cache_write_input: Number | None = None
     reasoning: Number = 0
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.cached_input > self.input or self.reasoning > self.output:
-            raise ValueError("`input` includes `cached_input`, and `output` includes `reasoning`")
+        if self.cached_input + (self.cache_write_input or 0) > self.input or self.reasoning > self.output:
+            raise ValueError("`input` includes both cache counts, and `output` includes `reasoning`")
         return self
 
 

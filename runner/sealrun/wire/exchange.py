@@ -20,12 +20,12 @@ OWN_CODE = "sealrun_"
 
 _KEY = re.compile(
     r"insufficient_quota|invalid_api_key|billing_hard_limit|billing_not_active|credit balance is too low"
-    r"|insufficient (credits|balance)",
+    r"|insufficient (credits|balance)|authentication_error|billing_error",
     re.IGNORECASE,
 )
 _CONTEXT = re.compile(
     r"context_length_exceeded|context_window_exceeded|exceed_context_size|maximum context length"
-    r"|exceeds the (available )?context (window|size)|prompt is too long",
+    r"|exceeds the (available )?context (window|size)|prompt is too long|exceed context limit",
     re.IGNORECASE,
 )
 
@@ -40,9 +40,14 @@ def read_request(head: ExchangeHead, body: bytes) -> Request | None:
     if wire_format is None or document is None:
         return None
     request = wire_format.parse_request(document)
-    # A Codex sub-agent has its own thread, but may share the cache key of its parent.
-    thread = head.request_headers.get("thread-id")
-    return request.model_copy(update={"conversation": thread}) if thread else request
+    return request.model_copy(update={"conversation": _conversation(head.request_headers, request)})
+
+
+def _conversation(headers: dict[str, str], request: Request) -> str | None:
+    """A sub-agent has its own. Its body may name its parent's, so only the headers tell them apart."""
+    session = headers.get("thread-id") or headers.get("x-claude-code-session-id") or request.conversation
+    agent = headers.get("x-claude-code-agent-id")
+    return f"{session or ''}/{agent}" if agent else session
 
 
 def read_reply(head: ExchangeHead, body: bytes) -> Reply:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from sealrun.wire import chat, responses
+from sealrun.wire import anthropic, chat, responses
 from sealrun.wire.messages import Draft, Reply, Request
 from sealrun.wire.values import Json
 
@@ -26,7 +26,7 @@ class Format(Protocol):
     def render_error(self, status: int, code: str, message: str) -> bytes: ...
 
 
-FORMATS: tuple[Format, ...] = (responses, chat)
+FORMATS: tuple[Format, ...] = (responses, chat, anthropic)
 
 
 def format_of(path: str) -> Format | None:

@@ -24,6 +24,11 @@ def total_tokens(usage: Usage | None) -> int:
     return 0 if usage is None else (usage.input or 0) + (usage.output or 0)
 
 
+def estimated_tokens(*texts: str | None) -> int:
+    """A token for every four bytes of UTF-8, rounded up."""
+    return (sum(len(text.encode()) for text in texts if text) + 3) // 4
+
+
 def cost_of(usage: Usage | None, price: Price | None) -> float | None:
     """None unless all that was used has a price. Cache counts that the provider left out are plain input."""
     if usage is None or price is None or usage.input is None or usage.output is None:
