@@ -10,7 +10,8 @@ import pytest
 
 from sealrun.errors import InputError, NotReadyError
 from sealrun.runtime.package_index import linux_wheels
-from sealrun.runtime.tools import parse_version, pin_tool, spell_version, tool_folder
+from sealrun.runtime.tool_sources import parse_version, spell_version
+from sealrun.runtime.tools import pin_tool, tool_folder
 from sealrun.settings import Settings
 
 PACKAGE = "openai-codex-cli-bin"

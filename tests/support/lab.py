@@ -16,6 +16,7 @@ from sealrun.supervisor.operations import run_study
 from sealrun.verify.bundle import verify
 
 CODEX = {"cli": "codex", "version": "0.162.0", "model": "gpt-5.5", "provider": "main"}
+CLAUDE = {"cli": "claude-code", "version": "2.1.358", "model": "claude-sonnet-4-6", "provider": "main"}
 
 # Defines ask(text), which sends one chat request through the gateway and returns the answer.
 CLIENT = """

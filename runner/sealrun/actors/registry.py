@@ -1,12 +1,15 @@
-"""The adapter for each value of `actor.cli`."""
+"""The adapter for each value of `actor.cli`, as its recipe in images/ names it."""
+
+from pkgutil import resolve_name
 
 from sealrun.actors.adapter import Adapter
-from sealrun.actors.codex import Codex
 from sealrun.actors.command import Command
+from sealrun.study.clis import COMMAND, recipe_of
 from sealrun.study.manifest import Actor
-
-_ADAPTERS: dict[str, Adapter] = {"codex": Codex(), "command": Command()}
 
 
 def adapter_for(actor: Actor) -> Adapter:
-    return _ADAPTERS[actor.cli or "command"]
+    if actor.cli is None or actor.cli == COMMAND:
+        return Command()
+    adapter: Adapter = resolve_name(recipe_of(actor.cli).adapter)()
+    return adapter

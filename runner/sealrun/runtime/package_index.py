@@ -32,8 +32,11 @@ class Wheel(NamedTuple):
     digest: Digest
 
 
-def linux_wheels(index: str, package: str, architecture: str) -> list[Wheel]:
-    """By version, and manylinux before musllinux. A file with no SHA-256 is never offered."""
+def linux_wheels(index: str, package: str, architecture: str, portable: bool = False) -> list[Wheel]:
+    """By version, and manylinux before musllinux. A file with no SHA-256 is never offered.
+
+    `portable` adds the wheels that are for any platform.
+    """
     machine = _MACHINES.get(architecture, architecture)
     wheels = []
     for url, sha256 in _files(f"{index.rstrip('/')}/{package}/"):
@@ -43,18 +46,19 @@ def linux_wheels(index: str, package: str, architecture: str) -> list[Wheel]:
         except InvalidWheelFilename:
             continue
         fits = any("linux" in tag.platform and tag.platform.endswith(f"_{machine}") for tag in tags)
+        fits |= portable and any(tag.platform == "any" for tag in tags)
         if fits and re.fullmatch("[0-9a-f]{64}", sha256):
             wheels.append(Wheel(version, filename, url, f"sha256:{sha256}"))
     return sorted(wheels)
 
 
-def download(wheel: Wheel, target: Path) -> None:
-    with target.open("wb") as file, _fetching(wheel.url, "*/*") as response:
+def download(url: str, digest: Digest, target: Path) -> None:
+    with target.open("wb") as file, fetching(url, {}) as response:
         shutil.copyfileobj(response, file, 1 << 20)
-    if (actual := file_digest(target)) != wheel.digest:
+    if (actual := file_digest(target)) != digest:
         raise NotReadyError(
-            f"The download of {wheel.filename} has the digest {actual}, not {wheel.digest}, and was "
-            "discarded. Run again; if it stays so, check your proxy and SEALRUN_PACKAGE_INDEX."
+            f"The download of {url} has the digest {actual}, not {digest}, and was "
+            "discarded. Run again; if it stays so, check your proxy, SEALRUN_PACKAGE_INDEX and any `source`."
         )
 
 
@@ -71,7 +75,7 @@ class _Links(HTMLParser):
 
 def _files(page: str) -> list[tuple[str, str]]:
     """Each file's address and SHA-256."""
-    with _fetching(page, _ACCEPT) as response:
+    with fetching(page, {"Accept": _ACCEPT}) as response:
         text = response.read().decode(errors="replace")
         if "json" not in response.headers.get_content_type():
             links = _Links()
@@ -87,13 +91,13 @@ def _files(page: str) -> list[tuple[str, str]]:
 
 
 @contextmanager
-def _fetching(url: str, accept: str) -> Iterator[HTTPResponse]:
+def fetching(url: str, headers: dict[str, str]) -> Iterator[HTTPResponse]:
     """urllib honours SSL_CERT_FILE and the proxy variables."""
     try:
         if "@" in urlsplit(url).netloc:
             url = re.sub("//[^/]*@", "//", url, count=1)
             raise ValueError("an address with a password is not supported")
-        request = Request(url, headers={"Accept": accept, "User-Agent": "sealrun"})
+        request = Request(url, headers={"Accept": "*/*", "User-Agent": "sealrun"} | headers)
         with build_opener().open(request, timeout=_SILENCE_SECONDS) as response:
             yield response
     except (OSError, HTTPException, ValueError) as error:

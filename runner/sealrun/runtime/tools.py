@@ -1,77 +1,67 @@
 """Fetches, checks and caches the agent CLIs. images/<cli>/tool.toml says where each comes from."""
 
-import bisect
 import os
 import re
-import shutil
-import tomllib
-import zipfile
-import zlib
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
-
-from sealrun import bundled
 from sealrun.errors import EvidenceError, InputError, NotReadyError
-from sealrun.records import Digest, Record, decode, digest_of, encode, hex_of
-from sealrun.runtime.cache import Say, file_digest, locked, publish, publish_bytes, staging
-from sealrun.runtime.package_index import Wheel, download, linux_wheels
+from sealrun.records import Digest, decode, digest_of, encode, hex_of
+from sealrun.runtime.archives import Layout, unpack
+from sealrun.runtime.cache import Say, file_digest, key_of, locked, publish, publish_bytes, staging
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
+from sealrun.runtime.tool_sources import Build, declared_build, makers_build, parse_version, pinned_build
 from sealrun.settings import Settings
+from sealrun.study.clis import ToolRecipe, recipe_of
+from sealrun.study.manifest import Source
 from sealrun.study.pins import ImagePin, ToolPin
 
 # Digests of the files that this process has hashed, by all that a write would change.
 _hashed: dict[tuple[Path, int, int, int], Digest] = {}
 
 
-class ToolRecipe(Record):
-    package: str
-    # The folder in the wheel that is mounted, and the executable in that folder.
-    folder: str
-    binary: str
-    version_arguments: tuple[str, ...]
-    # Its one group is the version.
-    version_pattern: str
-
-
 def pin_tool(
-    sandbox: Sandbox, settings: Settings, cli: str, version: str, image: ImagePin, say: Say
+    sandbox: Sandbox,
+    settings: Settings,
+    cli: str,
+    version: str,
+    image: ImagePin,
+    say: Say,
+    *,
+    source: Source | None = None,
+    study: Path | None = None,
 ) -> ToolPin:
     """Obtain this exact version, and see that it runs in the image and is what it should be."""
-    recipe = _recipe(cli)
+    recipe, architecture = recipe_of(cli), image.architecture
     wanted = parse_version(version)
     if wanted is None:
         raise InputError(f"{version!r} is not an exact version of {cli}. Write one such as 1.2.3.")
-    remembered = settings.cache / "tools" / f"{cli}-{wanted}-{image.architecture}.json"
+    name = key_of(encode(source)) if source else wanted
+    remembered = settings.cache / "tools" / f"{cli}-{name}-{architecture}.json"
     with locked(remembered, say):
         pin = _recall(remembered)
         if pin is None:
-            wheel = _find_wheel(settings, recipe, cli, wanted, image.architecture)
-            pin = _first_fetch(settings, recipe, cli, wheel, image.architecture, say)
+            build = (
+                declared_build(settings, source, architecture, study)
+                if source
+                else makers_build(settings, cli, wanted, architecture, say)
+            )
+            pin = _first_fetch(settings, cli, version, source, build, architecture, say)
             publish_bytes(encode(pin), remembered)
     pin = pin.model_copy(update={"version": version})
-    _check_version(sandbox, recipe, pin, tool_folder(settings, pin, say), image)
+    _check_version(sandbox, recipe, pin, tool_folder(settings, pin, say, study), image)
     return pin
 
 
-def tool_folder(settings: Settings, pin: ToolPin, say: Say) -> Path:
+def tool_folder(settings: Settings, pin: ToolPin, say: Say, study: Path | None = None) -> Path:
     """The CLI's folder, as it was pinned: from the cache, or else fetched again by its digest."""
-    folder = _entry(settings, pin.package_digest)
+    folder = _entry(settings, pin.cli, pin.package_digest, pin.source)
     with locked(folder, say):
         if _holds(folder, pin):
             return folder
         if folder.exists():
             say(f"The cached {pin.cli} {pin.version} was changed after its download, and will be replaced")
-        recipe = _recipe(pin.cli)
-        wheels = linux_wheels(settings.package_index, recipe.package, pin.architecture)
-        wheel = next((wheel for wheel in wheels if wheel.digest == pin.package_digest), None)
-        if wheel is None:
-            raise NotReadyError(
-                f"The package index has no {pin.filename} with the digest {pin.package_digest}. Set "
-                f"SEALRUN_PACKAGE_INDEX to one that has, or delete {folder.parent} and start a new run."
-            )
-        _fetch(recipe, wheel, folder, say)
+        _fetch(pin.cli, pin.source, pinned_build(settings, pin, study), folder, say)
         if not _holds(folder, pin):
             raise NotReadyError(
                 f"{pin.filename} does not hold the files that were pinned for {pin.cli} {pin.version}. "
@@ -80,31 +70,10 @@ def tool_folder(settings: Settings, pin: ToolPin, say: Say) -> Path:
     return folder
 
 
-def parse_version(text: str) -> Version | None:
-    """A CLI's version as Python's packages spell it: 0.162.0-alpha.17.2 is 0.162.0a17.post2."""
-    try:
-        return Version(re.sub(r"(-(?:alpha|beta|rc)\.\d+)\.(\d+)$", r"\1.post\2", text))
-    except InvalidVersion:
-        return None
-
-
-def spell_version(version: Version) -> str:
-    if not version.pre or version.is_devrelease:
-        return str(version)
-    stage = {"a": "alpha", "b": "beta", "rc": "rc"}[version.pre[0]]
-    patch = "" if version.post is None else f".{version.post}"
-    return f"{version.base_version}-{stage}.{version.pre[1]}{patch}"
-
-
-def _recipe(cli: str) -> ToolRecipe:
-    known = {path.parent.name: path for path in bundled.folder("images").glob("*/tool.toml")}
-    if cli not in known:
-        raise InputError(f"This sealrun cannot fetch the CLI {cli!r}. It knows: {', '.join(sorted(known))}.")
-    return ToolRecipe.model_validate(tomllib.loads(known[cli].read_text()))
-
-
-def _entry(settings: Settings, package_digest: Digest) -> Path:
-    return settings.cache / "tools" / hex_of(package_digest)
+def _entry(settings: Settings, cli: str, package_digest: Digest, source: Source | None) -> Path:
+    # What is unpacked from a source depends on where its executable is looked for.
+    layout = f"-{key_of(cli.encode(), (source.binary or '').encode())}" if source else ""
+    return settings.cache / "tools" / f"{hex_of(package_digest)}{layout}"
 
 
 def _recall(path: Path) -> ToolPin | None:
@@ -113,80 +82,45 @@ def _recall(path: Path) -> ToolPin | None:
     return None
 
 
-def _find_wheel(
-    settings: Settings, recipe: ToolRecipe, cli: str, wanted: Version, architecture: str
-) -> Wheel:
-    wheels = linux_wheels(settings.package_index, recipe.package, architecture)
-    for wheel in wheels:
-        if wheel.version == wanted:
-            return wheel
-    if not wheels:
-        raise NotReadyError(
-            f"The package index lists no {recipe.package} for {architecture} Linux. "
-            "Check SEALRUN_PACKAGE_INDEX, or use an x86-64 or Arm engine."
-        )
-    versions = sorted({wheel.version for wheel in wheels})
-    place = bisect.bisect(versions, wanted)
-    near = ", ".join(spell_version(version) for version in versions[max(0, place - 3) : place + 3])
-    raise InputError(
-        f"{cli} {spell_version(wanted)} is not published as {recipe.package} for {architecture}. "
-        f"Set the actor's version to one that is; the nearest are {near}."
-    )
-
-
 def _first_fetch(
-    settings: Settings, recipe: ToolRecipe, cli: str, wheel: Wheel, architecture: str, say: Say
+    settings: Settings,
+    cli: str,
+    version: str,
+    source: Source | None,
+    build: Build,
+    architecture: str,
+    say: Say,
 ) -> ToolPin:
-    folder = _entry(settings, wheel.digest)
+    folder = _entry(settings, cli, build.digest, source)
     with locked(folder, say):
-        _fetch(recipe, wheel, folder, say)
+        binary = _fetch(cli, source, build, folder, say)
         return ToolPin(
             cli=cli,
-            version=spell_version(wheel.version),
+            version=version,
             architecture=architecture,
-            package=recipe.package,
-            package_version=str(wheel.version),
-            filename=wheel.filename,
-            package_digest=wheel.digest,
-            binary=recipe.binary,
-            binary_digest=_digest(folder / recipe.binary),
+            package=build.package,
+            package_version=build.package_version,
+            filename=build.filename,
+            package_digest=build.digest,
+            binary=binary,
+            binary_digest=_digest(folder / binary),
             folder_digest=_folder_digest(folder),
+            source=source,
         )
 
 
-def _fetch(recipe: ToolRecipe, wheel: Wheel, folder: Path, say: Say) -> None:
-    say(f"Downloading {wheel.filename}")
+def _fetch(cli: str, source: Source | None, build: Build, folder: Path, say: Say) -> str:
+    """Returns the executable's path in `folder`."""
+    recipe = recipe_of(cli)
     with staging(folder) as work:
-        download(wheel, work / "wheel")
-        files = work / "files"
-        try:
-            _unpack(work / "wheel", recipe.folder, files)
-            if not (files / recipe.binary).is_file():
-                raise zipfile.BadZipFile(f"it has no {recipe.folder}/{recipe.binary}")
-        except (zipfile.BadZipFile, zlib.error) as error:
-            raise NotReadyError(f"Cannot use {wheel.filename} ({error}). Choose another version.") from None
-        (files / recipe.binary).chmod(0o755)
-        publish(files, folder)
-
-
-def _unpack(wheel: Path, inner: str, target: Path) -> None:
-    """Plain files only, readable by the actor's uid whatever this user's umask is."""
-    target.mkdir()
-    with zipfile.ZipFile(wheel) as archive:
-        for member in archive.infolist():
-            name = PurePosixPath(member.filename)
-            if member.is_dir() or not name.is_relative_to(inner):
-                continue
-            if ".." in name.parts:
-                raise zipfile.BadZipFile(f"{name} lies outside its folder")
-            path = target / name.relative_to(inner)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with archive.open(member) as source, path.open("wb") as file:
-                shutil.copyfileobj(source, file, 1 << 20)
-            path.chmod(0o755 if member.external_attr >> 16 & 0o111 else 0o644)
-    for path in (target, *target.rglob("*")):
-        if path.is_dir():
-            path.chmod(0o755)
+        archive, files = work / "archive", work / "files"
+        build.copy_to(archive, say)
+        usual = Layout(recipe.folder, recipe.binary)
+        layout = unpack(archive, build.filename, usual, source.binary if source else None, files)
+        # Another run may have this folder mounted.
+        if not folder.is_dir() or _folder_digest(folder) != _folder_digest(files):
+            publish(files, folder)
+    return layout.binary
 
 
 def _holds(folder: Path, pin: ToolPin) -> bool:
@@ -229,5 +163,5 @@ def _check_version(sandbox: Sandbox, recipe: ToolRecipe, pin: ToolPin, folder: P
     if parse_version(reported) != parse_version(pin.version):
         raise NotReadyError(
             f"The study asks for {pin.cli} {pin.version}, but the CLI in {pin.filename} reports {reported}. "
-            "Choose another version, or check SEALRUN_PACKAGE_INDEX."
+            f"Choose another version, or check {'`source`' if pin.source else 'SEALRUN_PACKAGE_INDEX'}."
         )

@@ -10,7 +10,7 @@ from sealrun.errors import InputError
 from sealrun.study.document import Document
 from sealrun.study.manifest import Manifest
 from sealrun.study.problems import ProblemsError, shown, suggest
-from sealrun.study.references import WORKSPACE_ROLES, Reference, references, rendered_for, task_key
+from sealrun.study.references import WORKSPACE_ROLES, Reference, builds, references, rendered_for, task_key
 from sealrun.study.script import Script
 from sealrun.study.survey import Survey, Surveyor, real, within
 from sealrun.study.text import MAX_TEXT_BYTES, read_start
@@ -20,6 +20,8 @@ from sealrun.study.yamlfile import parse_model
 def check_files(path: Path, manifest: Manifest, document: Document) -> None:
     folder = path.parent
     present = [ref for ref in references(manifest) if _is_present(folder, ref, document)]
+    for ref in builds(manifest):
+        _is_present(folder, ref, document)
     surveyor = Surveyor(path, manifest)
     surveys: dict[Reference, Survey] = {}
     for ref in present:

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, StringConstraints
 
-from sealrun.records import Record
+from sealrun.records import Digest, Record
+from sealrun.study.clis import foreign_keys
 
 # Names become parts of ids and store keys.
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$"
@@ -17,9 +18,6 @@ Command = Annotated[tuple[str, ...], Field(min_length=1)]
 Money = Annotated[float, Field(ge=0, le=10**9)]
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
-
-# For each `cli`, the keys of an actor that mean nothing to it.
-FOREIGN_KEYS = {"codex": ("command",), "command": ("version", "effort", "source", "settings", "mcp")}
 
 
 class Source(Record):
@@ -33,6 +31,10 @@ class Source(Record):
     # The executable's path in the archive, if it is not where the makers' package has it.
     binary: Text | None = None
 
+    @property
+    def digest(self) -> Digest:
+        return f"sha256:{self.sha256.removeprefix('sha256:').lower()}"
+
 
 class McpServer(Record):
     """A server that the CLI starts in its own container, and speaks to over stdio."""
@@ -44,7 +46,7 @@ class McpServer(Record):
 class Actor(Record):
     """Every key is optional here, since an arm's keys complete the study's."""
 
-    cli: Literal["codex", "command"] | None = None
+    cli: Name | None = None
     version: Text | None = None
     model: Text | None = None
     effort: Text | None = None
@@ -234,4 +236,4 @@ class Manifest(Record):
     def actor_of(self, arm: str) -> Actor:
         """The arm's keys over the study's, less those that were meant for another `cli`."""
         actor = self.actor.model_copy(update={key: v for key, v in self.arms[arm].actor if v is not None})
-        return actor.model_copy(update=dict.fromkeys(FOREIGN_KEYS[actor.cli] if actor.cli else ()))
+        return actor.model_copy(update=dict.fromkeys(foreign_keys(actor.cli) if actor.cli else ()))

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from sealrun.records import Digest, Record
+from sealrun.study.manifest import Source
 
 
 class ImagePin(Record):
@@ -17,8 +18,9 @@ class ToolPin(Record):
     cli: str
     version: str
     architecture: str
-    package: str
-    package_version: str
+    # Null for a build that came from an address or a file.
+    package: str | None
+    package_version: str | None
     filename: str
     package_digest: Digest
     # The executable, relative to the folder that is mounted.
@@ -26,3 +28,5 @@ class ToolPin(Record):
     binary_digest: Digest
     # Of the names, modes and bytes of everything in that folder. Without it only the executable is checked.
     folder_digest: Digest | None = None
+    # As the manifest gave it. Null for the makers' package.
+    source: Source | None = None

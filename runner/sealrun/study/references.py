@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from sealrun.study.criteria import SETUP
 from sealrun.study.document import Place
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest import Manifest, Source
 
-Role = Literal["study", "profile", "arm", "task", "home", "hidden", "prompt", "template", "script"]
+Role = Literal["build", "study", "profile", "arm", "task", "home", "hidden", "prompt", "template", "script"]
 # The roles of folders that are laid in a workspace or in HOME.
 WORKSPACE_ROLES: tuple[Role, ...] = ("study", "profile", "arm", "task", "home")
 
@@ -25,6 +25,17 @@ class Reference(NamedTuple):
 
 def references(manifest: Manifest) -> list[Reference]:
     return [Reference(role, path, place) for role, path, place in _slots(manifest) if path]
+
+
+def builds(manifest: Manifest) -> list[Reference]:
+    """The local files of CLIs. They are no inputs to store: the manifest holds their digests."""
+    actors: dict[Place, Source | None] = {("actor",): manifest.actor.source}
+    actors |= {("arms", name, "actor"): arm.actor.source for name, arm in manifest.arms.items()}
+    return [
+        Reference("build", source.file, (*place, "source", "file"))
+        for place, source in actors.items()
+        if source and source.file
+    ]
 
 
 def rendered_for(manifest: Manifest, profile: str) -> list[Reference]:

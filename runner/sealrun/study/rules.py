@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Iterable
-from urllib.parse import urlsplit
 
 from sealrun.records import Record
 from sealrun.study.actor_rules import check_additions, check_inner_path
+from sealrun.study.clis import foreign_keys, known_clis, recipes, required_keys
 from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
-from sealrun.study.manifest import FOREIGN_KEYS, Check, Limits, Manifest, Provider, Task
-from sealrun.study.problems import looks_like_key, shown, suggest
+from sealrun.study.manifest import Check, Limits, Manifest, Provider, Source, Task
+from sealrun.study.problems import shown, suggest
+from sealrun.study.provider_rules import check_provider
 
 MAX_EPISODES = 100_000
 
-_REQUIRED = {"codex": ("version", "model", "provider"), "command": ("command",)}
-_EXAMPLES = {"version": "0.162.0", "model": "gpt-5.5", "provider": "main", "command": "[sh, agent.sh]"}
+_EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
 _EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
 _CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run"}
 
@@ -116,14 +116,14 @@ def _actors(manifest: Manifest, document: Document) -> None:
     lacking: dict[str, list[str]] = {}
     for arm, cli in zip(arms, merged, strict=True):
         _written_actor(manifest, document, arm, [cli])
-        if not document.sound(("arms", arm, "actor", "cli")):
+        if not document.sound(("arms", arm, "actor", "cli")) or (cli and cli not in known_clis()):
             continue
-        for key in _REQUIRED[cli] if cli else ("cli",):
+        for key in required_keys(cli) if cli else ("cli",):
             own = _given(manifest.actor_of(arm), key, document, ("arms", arm, "actor"))
             if not own and document.sound(("actor", key)):
                 lacking.setdefault(key, []).append(arm)
     for key, names in lacking.items():
-        fix = f"Add it, as in `{key}: {_EXAMPLES.get(key, 'codex')}`."
+        fix = f"Add it, as in `{key}: {_example(key, manifest.actor_of(names[0]).cli)}`."
         if len(names) == len(arms) and (len(arms) > 1 or not manifest.arms[names[0]].actor.cli):
             document.report(("actor",), f"`actor` has no `{key}`. {fix}")
             continue
@@ -131,16 +131,40 @@ def _actors(manifest: Manifest, document: Document) -> None:
             document.report(("arms", arm, "actor"), f"the actor of arm {shown(arm)} has no `{key}`. {fix}")
 
 
+def _example(key: str, cli: str | None) -> str:
+    own = recipes()[cli].examples if cli in recipes() else {}
+    return (_EXAMPLES | {"cli": "` or `cli: ".join(known_clis())} | own)[key]
+
+
+def _source(source: Source, document: Document, place: Place) -> None:
+    _one_of(source, ("package", "url", "file"), document, place, "`source`")
+    if source.package and not re.fullmatch(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+", source.package):
+        document.report((*place, "package"), "`package` is not a name and a version. Write NAME==1.2.3.")
+    if source.url and _url_fault(source.url.partition("?")[0]):
+        fix = "Write one, or download the build and name it with `file`."
+        document.report((*place, "url"), f"`url` is not an http or https address without credentials. {fix}")
+    path = PurePosixPath(source.binary or "")
+    if source.binary and (path.is_absolute() or not path.parts or ".." in path.parts or "\0" in str(path)):
+        document.report((*place, "binary"), "`binary` is not a path in an archive. Write one like bin/agent.")
+
+
 def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis: list[str | None]) -> None:
     """Judges the keys of one `actor` mapping, which serve actors of the kinds in `clis`."""
     actor = manifest.actor if arm is None else manifest.arms[arm].actor
     place: Place = ("actor",) if arm is None else ("arms", arm, "actor")
     kinds = [cli for cli in clis if cli]
-    unused = [key for key, value in actor if value and kinds and all(key in FOREIGN_KEYS[k] for k in kinds)]
+    if actor.cli and actor.cli not in known_clis():
+        fix = suggest(actor.cli, known_clis())
+        document.report((*place, "cli"), f"there is no CLI {shown(actor.cli)}. {fix}")
+        return
+    if actor.source:
+        _source(actor.source, document, (*place, "source"))
+    unused = [key for key, value in actor if value and kinds and all(key in foreign_keys(k) for k in kinds)]
     for key in unused if document.sound((*place, "cli")) else ():
         document.report((*place, key), f"a `{kinds[0]}` actor takes no `{key}`. Remove it, or change `cli`.")
     if actor.version and "version" not in unused and not _EXACT_VERSION.fullmatch(actor.version):
-        example = f"{actor.version}.0" if re.fullmatch(r"\d+\.\d+", actor.version) else _EXAMPLES["version"]
+        usual = _example("version", kinds[0] if kinds else None)
+        example = f"{actor.version}.0" if re.fullmatch(r"\d+\.\d+", actor.version) else usual
         message = f"{shown(actor.version)} is not an exact version. Write all three parts, as in {example}."
         document.report((*place, "version"), message)
     known = manifest.providers or document.sound(("providers",))
@@ -168,30 +192,7 @@ def _command(words: tuple[str, ...] | None, document: Document, place: Place) ->
 
 def _provider(provider: Provider, document: Document, place: Place) -> None:
     _one_of(provider, ("base_url", "script"), document, place, f"provider {shown(str(place[-1]))}")
-    if provider.base_url and (fault := _url_fault(provider.base_url)):
-        document.report((*place, "base_url"), f"`base_url` {fault}")
-    if provider.key_env is None:
-        return
-    # The value is never shown: the usual mistake is to paste the key itself.
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", provider.key_env) or looks_like_key(provider.key_env):
-        fix = "Write a name such as OPENAI_API_KEY, with no $, and export the key under that name."
-        document.report((*place, "key_env"), f"`key_env` is not the name of a variable. {fix}")
-    elif provider.script and not provider.base_url:
-        document.report((*place, "key_env"), "a scripted provider takes no key. Remove `key_env`.")
-
-
-def _url_fault(url: str) -> str | None:
-    malformed = "is not an http or https address. Write it as https://api.openai.com/v1."
-    try:
-        parts = urlsplit(url)
-        port = parts.port
-    except ValueError:
-        return malformed
-    if "@" in parts.netloc or "?" in url or "#" in url:
-        return "cannot hold credentials, a query or a fragment. Remove them, and name the key with `key_env`."
-    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0:
-        return malformed
-    return malformed if " " in url or not url.isprintable() else None
+    check_provider(provider, document, place)
 
 
 def _task(task: Task, document: Document, place: Place, needs_checks: bool) -> None:

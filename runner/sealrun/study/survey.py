@@ -8,7 +8,7 @@ from pathlib import Path
 from sealrun import bundled
 from sealrun.errors import InputError
 from sealrun.study.manifest import Manifest
-from sealrun.study.references import Reference, references
+from sealrun.study.references import Reference, builds, references
 
 STORE_MARKER = "sealrun-store"
 _HISTORY = (".git", ".hg", ".jj", ".svn")
@@ -62,6 +62,8 @@ class Surveyor:
         _note(self._always, manifest_path, "the manifest")
         for path in protected:
             _note(self._always, path, None)
+        for ref in builds(manifest):
+            _note(self._always, self._folder / ref.path, "a CLI's build")
         for ref in references(manifest):
             table, label = {
                 "script": (self._always, "a provider's script"),

@@ -8,19 +8,21 @@ from sealrun.errors import EvidenceError, NotReadyError
 from sealrun.records import Digest, encode
 from sealrun.runtime.base_image import base_image, require_image
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
-from sealrun.runtime.tools import pin_tool
+from sealrun.runtime.tools import pin_tool, tool_folder
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.freeze import Contents, Freeze, Launch, commit_private
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.inputs import Inputs, read_inputs
 from sealrun.study.loading import Study
-from sealrun.study.manifest import Actor
+from sealrun.study.manifest import Actor, Source
 from sealrun.study.pins import ImagePin, ToolPin
 from sealrun.study.provenance import git_state
 from sealrun.study.rendering import render
 from sealrun.study.schedule import make_schedule
 from sealrun.supervisor.machine import Machine
+
+_Tool = tuple[str, str, Source | None]
 
 
 def store_inputs(machine: Machine, study: Study) -> Inputs:
@@ -38,7 +40,7 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
         return earlier[-1]
     image = base_image(machine.engine, machine.settings, machine.say)
     actors = {arm: study.manifest.actor_of(arm) for arm in study.manifest.arms}
-    tools = _pin_tools(machine, image, actors.values())
+    tools = _pin_tools(machine, image, actors.values(), study)
     with objects.batch() as batch:
         contents = Contents(inputs=inputs, rendered=render(study.manifest, inputs, batch))
         record = Freeze(
@@ -69,24 +71,33 @@ def _is_usable(machine: Machine, digest: Digest, objects: ObjectReader, study: S
     except (EvidenceError, NotReadyError) as error:
         machine.say(f"This study's last freeze cannot be used, so it is frozen again. {error}")
         return False
+    for launch in frozen.freeze.launches.values():
+        # Only here is the study's folder at hand, in which such a build lies.
+        if launch.tool and launch.tool.source and launch.tool.source.file:
+            tool_folder(machine.settings, launch.tool, machine.say, study.folder)
     return True
 
 
-def _pin_tools(machine: Machine, image: ImagePin, actors: Iterable[Actor]) -> dict[tuple[str, str], ToolPin]:
-    wanted = sorted({_tool_of(actor) for actor in actors if adapter_for(actor).packaged})
+def _pin_tools(
+    machine: Machine, image: ImagePin, actors: Iterable[Actor], study: Study
+) -> dict[_Tool, ToolPin]:
+    wanted = dict.fromkeys(_tool_of(actor) for actor in actors if adapter_for(actor).packaged)
     if not wanted:
         return {}
     sandbox = Sandbox(machine.engine, machine.settings, image)
-    return {tool: pin_tool(sandbox, machine.settings, *tool, image, machine.say) for tool in wanted}
+    return {
+        (cli, version, source): pin_tool(
+            sandbox, machine.settings, cli, version, image, machine.say, source=source, study=study.folder
+        )
+        for cli, version, source in wanted
+    }
 
 
-def _tool_of(actor: Actor) -> tuple[str, str]:
-    return actor.cli or "", actor.version or ""
+def _tool_of(actor: Actor) -> _Tool:
+    return actor.cli or "", actor.version or "", actor.source
 
 
-def _launch(
-    actor: Actor, tools: dict[tuple[str, str], ToolPin], inputs: Inputs, writer: ObjectWriter
-) -> Launch:
+def _launch(actor: Actor, tools: dict[_Tool, ToolPin], inputs: Inputs, writer: ObjectWriter) -> Launch:
     tool = tools.get(_tool_of(actor))
     invocation = adapter_for(actor).invocation(actor, f"{TOOL_FOLDER}/{tool.binary}" if tool else "")
     home = [inputs.folders[actor.home]] if actor.home else []

@@ -72,3 +72,7 @@ def _launches(study: FrozenStudy) -> Iterator[str]:
                 yield f"arm {arm} starts {launch.argv}, but its manifest says {actor.command}"
         elif launch.tool is None or (launch.tool.cli, launch.tool.version) != (actor.cli, actor.version):
             yield f"arm {arm} is not pinned to {actor.cli} {actor.version}"
+        elif actor.source != launch.tool.source or (
+            actor.source and actor.source.digest != launch.tool.package_digest
+        ):
+            yield f"arm {arm} is not pinned to the build that its manifest names"

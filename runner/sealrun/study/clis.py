@@ -1,0 +1,57 @@
+"""The agent CLIs that this sealrun knows: one for each images/<cli>/tool.toml."""
+
+import tomllib
+from functools import cache
+
+from pydantic import Field
+
+from sealrun import bundled
+from sealrun.errors import InputError
+from sealrun.records import Record
+
+# The one value of `cli` that has no package: the manifest gives its command line.
+COMMAND = "command"
+
+
+class ToolRecipe(Record):
+    # As MODULE:CLASS.
+    adapter: str
+    package: str
+    # The folder in the wheel that is mounted, and the executable in that folder.
+    folder: str
+    binary: str
+    version_arguments: tuple[str, ...]
+    # Its one group is the version.
+    version_pattern: str
+    # Where a wheel names its CLI's version, if that is not the wheel's own.
+    version_file: str | None = None
+    # Values for the keys of an actor, which error messages offer.
+    examples: dict[str, str] = Field(default={})
+
+
+@cache
+def recipes() -> dict[str, ToolRecipe]:
+    paths = sorted(bundled.folder("images").glob("*/tool.toml"))
+    return {path.parent.name: ToolRecipe.model_validate(tomllib.loads(path.read_text())) for path in paths}
+
+
+def known_clis() -> list[str]:
+    return [*recipes(), COMMAND]
+
+
+def recipe_of(cli: str) -> ToolRecipe:
+    if cli not in recipes():
+        raise InputError(
+            f"This sealrun does not know the CLI {cli!r}, only {', '.join(known_clis())}. "
+            "Install a sealrun that does."
+        )
+    return recipes()[cli]
+
+
+def required_keys(cli: str) -> tuple[str, ...]:
+    return ("command",) if cli == COMMAND else ("version", "model", "provider")
+
+
+def foreign_keys(cli: str) -> tuple[str, ...]:
+    """The keys of an actor that mean nothing to this `cli`."""
+    return ("version", "effort", "source", "settings", "mcp") if cli == COMMAND else ("command",)
