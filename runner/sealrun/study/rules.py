@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from sealrun.records import Record
 from sealrun.study.actor_rules import check_additions, check_inner_path
@@ -16,6 +17,7 @@ MAX_EPISODES = 100_000
 
 _EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
 _EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
+_DOWNLOAD = re.compile(r"https?://[^\s/?#@]+(?:[/?]\S*)?")
 _CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run"}
 
 
@@ -140,7 +142,7 @@ def _source(source: Source, document: Document, place: Place) -> None:
     _one_of(source, ("package", "url", "file"), document, place, "`source`")
     if source.package and not re.fullmatch(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+", source.package):
         document.report((*place, "package"), "`package` is not a name and a version. Write NAME==1.2.3.")
-    if source.url and _url_fault(source.url.partition("?")[0]):
+    if source.url and not _DOWNLOAD.fullmatch(source.url):
         fix = "Write one, or download the build and name it with `file`."
         document.report((*place, "url"), f"`url` is not an http or https address without credentials. {fix}")
     path = PurePosixPath(source.binary or "")
