@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sealrun.cli import cleaning, inspecting, reading, running
+from sealrun.cli import cleaning, inspecting, reading, replaying, running
 from sealrun.errors import NotReadyError, SealrunError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for command in (
     inspecting.writes,
     inspecting.events,
     reading.verify,
+    replaying.replay,
     cleaning.clean,
 ):
     app.command(command.__name__.rstrip("_"))(command)

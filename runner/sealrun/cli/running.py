@@ -22,6 +22,9 @@ def run(
     study: options.Study,
     jobs: options.Jobs = None,
     new: Annotated[bool, typer.Option("--new", help="Start another run, even if one is open.")] = False,
+    with_images: Annotated[
+        bool, typer.Option("--with-images", help="Keep the images in the bundle too.")
+    ] = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -31,7 +34,9 @@ def run(
     from sealrun.supervisor.operations import run_study
 
     loaded = read_study(study)
-    Session(store, as_json).do(lambda machine, watcher: run_study(machine, loaded, watcher, jobs, new))
+    Session(store, as_json).do(
+        lambda machine, watcher: run_study(machine, loaded, watcher, jobs, new, with_images)
+    )
 
 
 def resume(

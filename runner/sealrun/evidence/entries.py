@@ -87,6 +87,8 @@ class Started(Record):
     at: AwareDatetime
     sealrun: Build
     host: str
+    # The archives of the images that this start put into the run, by image id.
+    images: dict[Digest, Digest] = {}
 
 
 class Paused(Record):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sealrun.evidence.entries import CheckReceipt, Diagnostic, Event, Intent, Receipt
+from sealrun.evidence.entries import CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
 from sealrun.records import Digest
 
 
@@ -21,6 +21,8 @@ def references(events: Iterable[Event]) -> Iterator[Reference]:
         snapshots: dict[str, Digest | None] = {}
         if isinstance(event, Intent):
             prompt = event.call.prompt
+        elif isinstance(event, Started):
+            name, blobs = "the run", {f"image {id}": archive for id, archive in event.images.items()}
         elif isinstance(event, Diagnostic):
             name, blobs = "a diagnostic", {"verdict": event.verdict}
         elif isinstance(event, CheckReceipt):

@@ -13,7 +13,8 @@ from aiohttp import web
 from sealrun.gateway.live import LiveProvider
 from sealrun.gateway.provider import Provider
 from sealrun.gateway.proxy import Proxy
-from sealrun.gateway.routes import Live, Route
+from sealrun.gateway.recorded import RecordedProvider
+from sealrun.gateway.routes import Live, Recorded, Route, Upstream
 from sealrun.gateway.scripted import ScriptedProvider
 from sealrun.gateway.spool import SpoolWriter
 
@@ -30,11 +31,7 @@ class Call:
 
     async def open(self) -> None:
         route = self._route
-        provider: Provider = (
-            LiveProvider(route.provider)
-            if isinstance(route.provider, Live)
-            else ScriptedProvider(route.provider.script)
-        )
+        provider = _provider(route.provider)
         self._spool = await asyncio.to_thread(SpoolWriter, route.spool)
         self._proxy = Proxy(route, provider, self._spool)
         self._server = web.Server(
@@ -80,6 +77,12 @@ class Call:
         if self._started_at is None:
             return claimed or moment > self.orphaned_at + route.grace_seconds
         return moment > self._started_at + route.seconds + route.grace_seconds
+
+
+def _provider(upstream: Upstream) -> Provider:
+    if isinstance(upstream, Live):
+        return LiveProvider(upstream)
+    return RecordedProvider(upstream) if isinstance(upstream, Recorded) else ScriptedProvider(upstream.script)
 
 
 def _bound(path: Path) -> socket.socket:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
-from sealrun.evidence.capture import Allowance
+from sealrun.evidence.capture import Allowance, ExchangeHead
 from sealrun.records import Record
 from sealrun.study.manifest import Price
 from sealrun.study.script import Script
@@ -16,13 +16,30 @@ class Live(Record):
     base_url: str
     key: str | None = Field(default=None, repr=False)
     silence_seconds: float = 300
+    key_header: str | None = None
+    headers: dict[str, str] = Field(default={})
+    query: dict[str, str] = Field(default={})
+    # Its address may hold a password.
+    proxy: str | None = Field(default=None, repr=False)
 
 
 class Scripted(Record):
     script: Script
 
 
-Upstream = Live | Scripted
+class RecordedExchange(Record):
+    head: ExchangeHead
+    request: Path
+    response: Path
+
+
+class Recorded(Record):
+    exchanges: tuple[RecordedExchange, ...]
+    # Each response takes as long as it once did, because the call's course depended on time.
+    paced: bool = False
+
+
+Upstream = Live | Scripted | Recorded
 
 
 class Route(Record):

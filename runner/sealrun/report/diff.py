@@ -11,7 +11,7 @@ from rich.text import Text
 from sealrun.records import Digest, Record
 from sealrun.report.text import counted, plain
 from sealrun.store import trees
-from sealrun.store.objects import MIB, ObjectReader
+from sealrun.store.objects import MIB, MemoryObjects, ObjectReader
 from sealrun.store.tree_format import to_bytes
 
 MAX_FILE_BYTES = MIB
@@ -80,6 +80,12 @@ def diff_snapshots(objects: ObjectReader, before: Digest, after: Digest) -> Diff
     return Diff(before=before, after=after, paths=tuple(paths), unlisted=unlisted)
 
 
+def diff_texts(before: Sequence[str], after: Sequence[str]) -> str:
+    """The hunks between two lists of lines that have no line breaks."""
+    old, new = ([f"{line}\n".encode(errors="backslashreplace") for line in side] for side in (before, after))
+    return "".join(_Comparer(MemoryObjects()).hunks(old, new))
+
+
 class _Matcher(SequenceMatcher[bytes]):
     """difflib can take cubic time. Out of steps, this finds no more matches: a longer diff, still true."""
 
@@ -128,10 +134,10 @@ class _Comparer:
         if b"\0" in old or b"\0" in new:
             return "", "binary"
         # Unlike splitlines, this ends a line at \n alone.
-        hunks = self._hunks(io.BytesIO(old).readlines(), io.BytesIO(new).readlines())
+        hunks = self.hunks(io.BytesIO(old).readlines(), io.BytesIO(new).readlines())
         return "".join(hunks), None
 
-    def _hunks(self, old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[str]:
+    def hunks(self, old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[str]:
         allowed = min(self._steps, MAX_FILE_STEPS)
         matcher = _Matcher(old, new, allowed)
         for group in matcher.get_grouped_opcodes():
@@ -174,10 +180,14 @@ def show_diff(diff: Diff) -> Iterator[Text]:
         if path.patch:
             yield plain(f"--- {_label('a/', path.path, path.before)}", "bold")
             yield plain(f"+++ {_label('b/', path.path, path.after)}", "bold")
-            for run in re.finditer(r"(.).*(?:\n\1.*){0,999}", path.patch):
-                yield plain(run[0], _STYLES.get(run[1], ""))
+            yield from show_patch(path.patch)
     if diff.unlisted:
         yield plain(f"Not listed: {counted(diff.unlisted, 'more path')}. `sealrun checkout` writes out all.")
+
+
+def show_patch(patch: str) -> Iterator[Text]:
+    for run in re.finditer(r"(.).*(?:\n\1.*){0,999}", patch):
+        yield plain(run[0], _STYLES.get(run[1], ""))
 
 
 def _summary(path: PathDiff) -> str:

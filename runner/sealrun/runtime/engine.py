@@ -8,7 +8,7 @@ import tarfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, BinaryIO, NamedTuple, Self
 
 import docker
 from docker.context import ContextAPI
@@ -104,6 +104,11 @@ class Engine:
             except APIError as error:
                 return _reason(error)
         return next((str(event["error"]) for event in events if "error" in event), None)
+
+    def save(self, image: Digest, archive: BinaryIO) -> None:
+        """Asked for by id, so that the archive gives the image no name."""
+        with _asking(f"save the image {image}"):
+            archive.writelines(self._api.get_image(image))  # type: ignore[no-untyped-call]
 
     def remove_image(self, name: str) -> None:
         with _asking(f"remove the image {name}"), suppress(NotFound):

@@ -11,6 +11,7 @@ from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
 from sealrun.study.freeze import Freeze, Opening
 from sealrun.study.manifest import Check, Price, Provider, Task
+from sealrun.study.pins import ImagePin
 from sealrun.study.schedule import Chain
 
 
@@ -111,6 +112,10 @@ class FrozenStudy:
 
     def hidden(self, check: Check) -> list[Digest]:
         return [self.inputs.hidden[check.files]] if check.files else []
+
+    def images(self) -> list[ImagePin]:
+        """Every image that a call or a check runs in."""
+        return [self.freeze.image]
 
     def blobs(self) -> Iterator[Digest]:
         yield from (self.digest, *self.openings, *self.inputs.files.values())

@@ -17,7 +17,7 @@ from sealrun.scoring.episode import CheckRun
 from sealrun.store.checkout import remove_folder
 from sealrun.study.schedule import Chain
 from sealrun.supervisor.machine import Machine
-from sealrun.supervisor.scratch import RunFolder
+from sealrun.supervisor.scratch import RunFolder, replay_folder
 
 
 class Leftover(Record):
@@ -56,6 +56,9 @@ def clean(machine: Machine, dry_run: bool) -> Cleaned:
             found += _clean_run(machine, RunFolder(machine.scratch, run.id, digest_of(encode(run))), dry_run)
         except EvidenceError as error:
             found.append(Kept(run=run.id, reason="damaged", detail=str(error)))
+        found += _clean_replay(
+            machine, replay_folder(machine.scratch, run.id, digest_of(encode(run))), dry_run
+        )
     found += [Kept(run=run, reason="damaged", detail=detail) for run, detail in catalog.damaged.items()]
     found += _remove(machine, list(_orphaned_probes(machine)), dry_run)
     found += [Leftover(kind="staged file", name=str(path)) for path in catalog.backend.sweep(not dry_run)]
@@ -86,6 +89,22 @@ def _clean_run(machine: Machine, folder: RunFolder, dry_run: bool) -> list[Lefto
         if finished and not dry_run:
             folder.remove()
         return found
+
+
+def _clean_replay(machine: Machine, folder: RunFolder, dry_run: bool) -> list[Leftover]:
+    """Nothing that a killed replay left is evidence. One that is still at work holds its folder."""
+    if not folder.root.exists():
+        return []
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(folder.held())
+        except NotReadyError:
+            return []
+        names = machine.engine.containers(folder.labels)
+        found = [Leftover(kind="container", name=name, run=folder.run) for name in names]
+        return _remove(
+            machine, [*found, Leftover(kind="folder", name=str(folder.root), run=folder.run)], dry_run
+        )
 
 
 def _survey(machine: Machine, evidence: Evidence, folder: RunFolder) -> Iterator[Leftover | Kept]:

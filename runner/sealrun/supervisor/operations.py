@@ -15,11 +15,13 @@ from sealrun.supervisor.scratch import RunFolder
 from sealrun.supervisor.supervise import Ended, Supervisor, Watcher
 
 
-def run_study(machine: Machine, study: Study, watcher: Watcher, jobs: int | None, new: bool) -> Ended:
+def run_study(
+    machine: Machine, study: Study, watcher: Watcher, jobs: int | None, new: bool, with_images: bool = False
+) -> Ended:
     require_keys(study.manifest)
     evidence = choose_run(machine, study, new)
     machine.scratch.trust(evidence.study.digest)
-    return Supervisor(machine, evidence, watcher, jobs).supervise()
+    return Supervisor(machine, evidence, watcher, jobs, with_images).supervise()
 
 
 def resume_run(

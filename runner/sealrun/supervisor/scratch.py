@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from sealrun.errors import NotReadyError
-from sealrun.records import Digest, hex_of
+from sealrun.records import Digest, digest_of, hex_of
 from sealrun.runtime.paths import CallPaths
 from sealrun.store.checkout import remove_folder
 
@@ -92,3 +92,8 @@ class RunFolder:
 
     def _opaque(self, name: str) -> str:
         return hashlib.sha256(f"{self._record} {name}".encode()).hexdigest()[:16]
+
+
+def replay_folder(scratch: Scratch, run: str, record: Digest) -> RunFolder:
+    """Apart from the run's own, and from that of a replay with another scratch folder on this engine."""
+    return RunFolder(scratch, run, digest_of(f"replay {record} {scratch.host}".encode()))

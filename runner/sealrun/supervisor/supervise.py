@@ -13,7 +13,6 @@ from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
 from sealrun.gateway.client import Gateway
 from sealrun.records import now
-from sealrun.runtime.base_image import require_image
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
@@ -24,6 +23,7 @@ from sealrun.supervisor.chains import ChainRunner
 from sealrun.supervisor.claims import require_expired
 from sealrun.supervisor.context import Bench, Context
 from sealrun.supervisor.equipment import obtain_tools
+from sealrun.supervisor.images import carry_images, require_images
 from sealrun.supervisor.ledger import Ledger
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import upstreams
@@ -50,7 +50,15 @@ class Watcher(Protocol):
 
 
 class Supervisor:
-    def __init__(self, machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None) -> None:
+    def __init__(
+        self,
+        machine: Machine,
+        evidence: Evidence,
+        watcher: Watcher,
+        jobs: int | None,
+        with_images: bool = False,
+    ) -> None:
+        self.with_images = with_images
         self.machine, self.evidence, self.watcher = machine, evidence, watcher
         self.jobs = jobs or evidence.study.manifest.schedule.concurrency
         self.folder = RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
@@ -109,8 +117,9 @@ class Supervisor:
         machine, study = self.machine, self.evidence.study
         routes = upstreams(study) if may_start else {}
         if may_start:
-            require_image(machine.engine, machine.settings, study.freeze.image, machine.say)
+            require_images(machine, self.evidence)
             require_working_tools(machine, study)
+        images = carry_images(machine, self.evidence) if self.with_images else {}
         tools = obtain_tools(machine, study) if may_start else {}
         with Gateway(self.folder.gateway_log) as gateway:
             if routes:
@@ -126,7 +135,9 @@ class Supervisor:
                 tools=tools,
             )
             ledger = Ledger(study, self.standings.values(), self.jobs)
-            start = Start(self.evidence, Started(at=now(), sealrun=this_build(), host=bench.host))
+            start = Start(
+                self.evidence, Started(at=now(), sealrun=this_build(), host=bench.host, images=images)
+            )
             yield Context(bench, self.evidence, self.brake, ledger, start, may_start)
 
     def _work(self, context: Context, unfinished: list[Standing]) -> None:

@@ -2,6 +2,7 @@
 
 from sealrun.errors import EvidenceError
 from sealrun.evidence.catalog import Catalog
+from sealrun.evidence.images import carried_images, check_archive
 from sealrun.evidence.reachable import Reference, references
 from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.records import decode
@@ -27,6 +28,7 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
     objects = ObjectCheck(evidence.objects, findings)
     _check_freeze(evidence, objects, findings)
     story = _check_starts(evidence, objects, findings)
+    _check_images(evidence, findings)
     _check_parent(evidence, findings)
     episodes, unreadable = _follow_chains(evidence, objects, findings)
     document = summarise(evidence, episodes, story)
@@ -69,6 +71,14 @@ def _check_starts(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
             findings.problems.append("lineage: the bundle records no start of a supervisor")
         return story
     return ()
+
+
+def _check_images(evidence: Evidence, findings: Findings) -> None:
+    with findings.about("images"):
+        for image, archive in carried_images(evidence).items():
+            if image not in (pin.id for pin in evidence.study.images()):
+                raise EvidenceError(f"the run carries {image}, which its freeze does not name")
+            check_archive(evidence.objects, image, archive)
 
 
 def _check_parent(evidence: Evidence, findings: Findings) -> None:

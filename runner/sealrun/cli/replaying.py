@@ -1,0 +1,35 @@
+"""The command that runs a recorded study again, with no provider."""
+
+import signal
+
+import typer
+
+from sealrun.cli import options
+from sealrun.cli.running import Trust
+
+
+def replay(
+    ref: options.Ref,
+    jobs: options.Jobs = None,
+    trust: Trust = False,
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
+    """Run the real actors again on the recorded exchanges, and compare. Needs no key and no provider."""
+    from sealrun.cli.output import emit, say
+    from sealrun.cli.session import PAUSED
+    from sealrun.cli.setup import open_catalog, read_settings
+    from sealrun.replay.replaying import replay as run_again
+    from sealrun.replay.terminal import show_replay
+    from sealrun.supervisor.machine import open_machine
+
+    evidence = open_catalog(store).find(ref)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with open_machine(read_settings(store), say) as machine:
+            found = run_again(machine, evidence, jobs, trust)
+    except KeyboardInterrupt:
+        say("The replay was stopped. It changed nothing, and can be started again.")
+        raise typer.Exit(PAUSED) from None
+    emit(found, as_json, show_replay)
+    raise typer.Exit(0 if found.ok else 1)

@@ -1,0 +1,1 @@
+"""Runs the real actors again on the recorded exchanges, and compares."""

@@ -1,0 +1,129 @@
+"""Follows one recorded chain, making each of its calls and checks again."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+
+from sealrun.errors import NotReadyError
+from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
+from sealrun.replay.comparing import Comparison, exit_of
+from sealrun.replay.document import Difference, NotReplayable
+from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.document import EpisodeResult
+from sealrun.scoring.episode import CheckRun
+from sealrun.store.checkout import remove_folder
+from sealrun.study.schedule import Chain
+from sealrun.supervisor.calls import Caller
+from sealrun.supervisor.checks import run_check
+from sealrun.supervisor.context import Bench
+
+_RESULT_FIELDS = ("status", "cause", "checks", "measures")
+
+
+def obstacle(call: FinishedCall) -> str | None:
+    """Why no replay could be expected to end as this call did."""
+    receipt, status = call.receipt, call.receipt.process.status
+    if call.output.reconstructed:
+        return "its container died, and its response was reconstructed"
+    if call.mishap and call.mishap.cause == "engine":
+        return call.mishap.detail
+    if status is None:
+        return "it was interrupted"
+    return "the gateway died during it" if receipt.gateway == "died" else None
+
+
+class ChainReplay:
+    """Goes on from what the replayed calls leave. After a difference, or a gap, from the record."""
+
+    def __init__(self, bench: Bench, chain: Chain, events: Sequence[Event]) -> None:
+        self._bench, self._chain, self._events = bench, chain, events
+        self._record = ChainState(bench.study, chain, events)
+        self.calls = {call.call.id: call for episode in self._record.episodes for call in episode.calls}
+        self.counts: Counter[str] = Counter()
+        self.differences: list[Difference] = []
+        self.not_replayable: list[NotReplayable] = []
+        self._go_on_from(0)
+
+    def run(
+        self, claims: Mapping[str, EpisodeResult], stop: threading.Event, say: Callable[[str], None]
+    ) -> None:
+        """`claims` are the sealed results, if there are any."""
+        for position, event in enumerate(self._events):
+            if stop.is_set():
+                return
+            if isinstance(event, Retry):
+                self._state.apply(event)
+            elif isinstance(event, Receipt | CheckReceipt) and not self._repeat(position, event):
+                self._go_on_from(position + 1)
+        if intent := self._record.open:
+            self.not_replayable.append(NotReplayable(call=intent.call.id, reason="it has no receipt"))
+        for recorded, live in zip(self._record.episodes, self._state.episodes, strict=True):
+            self._compare_results(claims.get(recorded.id) or recorded.result(), live.result())
+        remove_folder(self._bench.folder.chain(self._chain.id))
+        say(f"{self._chain.id} {'differs' if self.differences else 'agrees'}")
+
+    def _go_on_from(self, position: int) -> None:
+        self._state = ChainState(self._bench.study, self._chain, self._events[:position])
+        self._caller = Caller(self._bench, self._chain, self._state.derived, self._state.apply)
+
+    def _repeat(self, position: int, receipt: Receipt | CheckReceipt) -> bool:
+        """True if it was done again, and with no difference."""
+        step, episode, known = self._state.next_step, self._state.episode, len(self.differences)
+        intent = self._events[position - 1]
+        if isinstance(receipt, CheckReceipt):
+            if isinstance(step, CheckRun) and (step.call, step.check.id) == (receipt.call, receipt.check):
+                return self._check(step, receipt)
+        elif isinstance(step, Call) and isinstance(intent, Intent) and step.id == receipt.call:
+            if reason := obstacle(self.calls[step.id]):
+                self.not_replayable.append(NotReplayable(call=step.id, reason=reason))
+                return False
+            if step.prompt == intent.call.prompt:
+                self._caller.make(step, intent.allowance)
+                self._compare(self.calls[step.id], episode.calls[-1])
+                return len(self.differences) == known
+        detail = "the replayed chain does not lead to this step"
+        self.differences.append(Difference(call=receipt.call, kind="result", detail=detail))
+        return False
+
+    def _compare(self, recorded: FinishedCall, live: FinishedCall) -> None:
+        if (reason := obstacle(live)) and not live.receipt.process.out_of_memory:
+            raise NotReadyError(f"Call {live.call.id} could not be replayed here: {reason}. Try again.")
+        comparison = Comparison(self._state.derived, recorded, live)
+        self.differences += comparison.differences
+        self.counts.update(calls=1, exchanges=comparison.served)
+        if recorded.receipt.workspace:
+            self.counts.update(
+                snapshots=1,
+                identical_snapshots=int(comparison.is_identical),
+                equivalent_snapshots=int(comparison.is_equivalent),
+            )
+
+    def _check(self, step: CheckRun, recorded: CheckReceipt) -> bool:
+        if recorded.process.status is None and not recorded.process.out_of_memory:
+            reason = f"its check {recorded.check} was interrupted"
+            self.not_replayable.append(NotReplayable(call=recorded.call, reason=reason))
+            return False
+        episode = self._state.episode
+        run_check(self._bench, self._chain, step, self._state.derived, self._state.apply)
+        process = episode.check_receipts[-1].process
+        if process.status is None and not process.out_of_memory:
+            reason = process.engine_error or "it was interrupted"
+            raise NotReadyError(f"Check {step.check.id} could not be replayed here: {reason}. Try again.")
+        self.counts.update(checks=1)
+        old, new = exit_of(recorded.process), exit_of(process)
+        if old != new:
+            detail = f"check {recorded.check} ended with {old}, and now ends with {new}"
+            self.differences.append(Difference(call=recorded.call, kind="check", detail=detail))
+        return old == new
+
+    def _compare_results(self, recorded: EpisodeResult, live: EpisodeResult) -> None:
+        call = recorded.calls[-1].id if recorded.calls else None
+        for field in _RESULT_FIELDS:
+            old, new = getattr(recorded, field), getattr(live, field)
+            # A later version may derive measures that an old bundle did not seal.
+            if field == "measures":
+                new = {name: new.get(name) for name in old}
+            if old != new:
+                detail = f"episode {recorded.id} has {field} {old} in the record, and {new} in the replay"
+                self.differences.append(Difference(call=call, kind="result", detail=detail))

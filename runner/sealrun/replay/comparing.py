@@ -1,0 +1,124 @@
+"""How one replayed call differs from its record."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sealrun.evidence.capture import Exchange, Process
+from sealrun.replay.document import Difference, Kind
+from sealrun.report.diff import diff_snapshots, diff_texts, quoted
+from sealrun.report.text import counted
+from sealrun.scoring.calls import FinishedCall
+from sealrun.store import trees
+from sealrun.store.objects import ObjectReader
+from sealrun.wire.tape import Tape
+from sealrun.wire.volatile import Normal, agreement, normal_request, normal_text
+
+# These hold the modification times of other files, which no snapshot keeps.
+_VOLATILE_FILE = re.compile(r"(?:^|/)(?:\.git/index|__pycache__/[^/]+\.pyc)\Z")
+_NAMED_PATHS = 5
+
+
+class Comparison:
+    def __init__(self, objects: ObjectReader, recorded: FinishedCall, live: FinishedCall) -> None:
+        self._objects, self._recorded, self._live = objects, recorded, live
+        self._exchanges = [exchange for exchange, _ in recorded.traffic.forwarded]
+        self._tape = Tape(len(self._exchanges), lambda index: self._normal(self._exchanges[index]))
+        self.differences = list(self._requests())
+        # A call that was refused its answers ends otherwise too, which would say nothing more.
+        if not self._tape.has_diverged:
+            self.differences += [*self._refusals(), *self._exit(), *self._response()]
+        self.is_identical = recorded.receipt.workspace == live.receipt.workspace
+        changed = list(self._snapshot())
+        self.is_equivalent = not self.is_identical and not changed
+        self.differences += changed
+        self.served = len(self._exchanges) - len(self._tape.unserved)
+
+    def _found(self, kind: Kind, detail: str, patch: str | None = None) -> Difference:
+        return Difference(call=self._recorded.call.id, kind=kind, detail=detail, patch=patch)
+
+    def _normal(self, exchange: Exchange) -> Normal:
+        return normal_request(exchange, self._objects.read(exchange.request))
+
+    def _requests(self) -> Iterator[Difference]:
+        tape = self._tape
+        for number, (exchange, _) in enumerate(self._live.traffic.forwarded, 1):
+            if tape.take(live := self._normal(exchange)) is not None:
+                continue
+            if (nearest := tape.nearest(live)) is None:
+                detail = f"request {number} came after the last recorded one, and got no answer"
+                yield self._found("request", detail)
+            else:
+                detail = f"request {number} differs from recorded request {nearest + 1}, and got no answer"
+                yield self._found("request", detail, _patch(tape.request(nearest), live))
+            return
+        if tape.unserved:
+            missing = counted(len(tape.unserved), "recorded request")
+            yield self._found("request", f"{missing} never came, starting with number {tape.unserved[0] + 1}")
+
+    def _refusals(self) -> Iterator[Difference]:
+        recorded, live = (
+            dict(Counter(exchange.refusal for exchange in call.traffic.refused))
+            for call in (self._recorded, self._live)
+        )
+        if recorded != live:
+            yield self._found("request", f"the gateway's refusals were {recorded}, and are now {live}")
+
+    def _exit(self) -> Iterator[Difference]:
+        recorded, live = _ending(self._recorded), _ending(self._live)
+        if recorded != live:
+            yield self._found("exit", f"the call ended with {recorded}, and now ends with {live}")
+
+    def _response(self) -> Iterator[Difference]:
+        recorded, live = self._recorded, self._live
+        old, new = (
+            Normal((), ()) if call.output.response is None else normal_text(call.output.response)
+            for call in (recorded, live)
+        )
+        if agreement(old, new, self._tape.names) is None:
+            yield self._found("response", "the response differs", _patch(old, new))
+        elif (recorded.output.cut or live.output.cut) and recorded.receipt.stdout != live.receipt.stdout:
+            yield self._found("response", "the response is too long to normalise, and its bytes differ")
+
+    def _snapshot(self) -> Iterator[Difference]:
+        before, after = self._recorded.receipt.workspace, self._live.receipt.workspace
+        if before is None or after is None:
+            if before != after:
+                yield self._found("snapshot", "only one of the two workspaces was small enough to store")
+            return
+        paths = [
+            change.path for change in trees.diff(self._objects, before, after) if not _is_volatile(change)
+        ]
+        if paths:
+            found = self._found("snapshot", f"the workspace differs in {_listed(paths)}")
+            yield found.model_copy(update={"files": diff_snapshots(self._objects, before, after)})
+
+
+def exit_of(process: Process) -> str:
+    status = process.status
+    if status is None or status.start_error:
+        return "no exit code"
+    return f"a stop ({status.stopped})" if status.stopped else f"exit code {status.exit_code}"
+
+
+def _ending(call: FinishedCall) -> str:
+    """Whether a CLI lingers after its result is a matter of timing."""
+    status = call.receipt.process.status
+    ending = "exit code 0" if status and status.stopped == "lingered" else exit_of(call.receipt.process)
+    return ending + (f" and the cause {call.mishap.cause}" if call.mishap else "")
+
+
+def _is_volatile(change: trees.Change) -> bool:
+    path, old, new = change
+    is_same_file = old and new and old.kind == new.kind == "file" and old.mode == new.mode
+    return bool(is_same_file and _VOLATILE_FILE.search(path))
+
+
+def _listed(paths: Sequence[str]) -> str:
+    rest = len(paths) - _NAMED_PATHS
+    return ", ".join(map(quoted, paths[:_NAMED_PATHS])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _patch(recorded: Normal, live: Normal) -> str:
+    """Equal lines can still disagree on which of their names are the same."""
+    return diff_texts(recorded.lines, live.lines) or diff_texts(recorded.names, live.names)

@@ -1,0 +1,53 @@
+"""What a replay found: the document that `--json` prints."""
+
+from typing import Literal
+
+from sealrun.records import Digest, Record
+from sealrun.report.diff import Diff
+
+Kind = Literal["request", "response", "exit", "snapshot", "check", "result"]
+
+
+class Difference(Record):
+    # Null only for an episode that has no call.
+    call: str | None
+    kind: Kind
+    detail: str
+    # From the recorded to the replayed: the hunks of a text, or the paths of a snapshot.
+    patch: str | None = None
+    files: Diff | None = None
+
+
+class NotReplayable(Record):
+    call: str
+    reason: str
+
+
+class StandIn(Record):
+    """An image that took the place of a frozen one."""
+
+    reference: str
+    frozen: Digest
+    used: Digest
+
+
+class Counts(Record):
+    # Those that were run again.
+    calls: int = 0
+    exchanges: int = 0
+    checks: int = 0
+    snapshots: int = 0
+    identical_snapshots: int = 0
+    # Those that differ only in the content of volatile files.
+    equivalent_snapshots: int = 0
+
+
+class Replayed(Counts):
+    format: Literal[1] = 1
+    ok: bool
+    run: str
+    bundle: Digest | None
+    scripted: bool
+    differences: tuple[Difference, ...]
+    not_replayable: tuple[NotReplayable, ...]
+    stand_ins: tuple[StandIn, ...]

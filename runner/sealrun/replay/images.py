@@ -1,0 +1,40 @@
+"""Gets the freeze's images for a replay, or else the nearest thing to them."""
+
+from collections.abc import Sequence
+
+from sealrun.errors import NotReadyError
+from sealrun.evidence.reading import Evidence
+from sealrun.replay.document import StandIn
+from sealrun.runtime.base_image import base_image, require_image
+from sealrun.runtime.paths import CallPaths
+from sealrun.runtime.sandbox import Job, Sandbox
+from sealrun.study.pins import ImagePin
+from sealrun.supervisor.images import load_carried
+from sealrun.supervisor.machine import Machine
+
+
+def obtain_images(machine: Machine, evidence: Evidence) -> list[StandIn]:
+    """Returns what is used in place of each image that cannot be had with its frozen id."""
+    load_carried(machine, evidence)
+    stand_ins = []
+    for pin in evidence.study.images():
+        try:
+            require_image(machine.engine, machine.settings, pin, machine.say)
+        except NotReadyError:
+            # The frozen CLIs would not run on another architecture.
+            if pin.architecture != machine.engine.architecture:
+                raise
+            used = base_image(machine.engine, machine.settings, machine.say)
+            machine.say(f"The frozen image {pin.id} cannot be had. Going on with {used.id}, which differs.")
+            stand_ins.append(StandIn(reference=pin.reference, frozen=pin.id, used=used.id))
+    return stand_ins
+
+
+class StandInSandbox(Sandbox):
+    def __init__(self, machine: Machine, base: ImagePin, stand_ins: Sequence[StandIn]) -> None:
+        self._used = {each.frozen: each.used for each in stand_ins}
+        used = base.model_copy(update={"id": self._used.get(base.id, base.id)})
+        super().__init__(machine.engine, machine.settings, used)
+
+    def start(self, job: Job, paths: CallPaths) -> str | None:
+        return super().start(job.model_copy(update={"image": self._used.get(job.image, job.image)}), paths)

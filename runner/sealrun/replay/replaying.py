@@ -1,0 +1,137 @@
+"""One replay of a run. It writes only to its own scratch folder, reads no key and asks no provider."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager, nullcontext
+
+from sealrun.errors import InputError
+from sealrun.evidence.entries import Call
+from sealrun.evidence.reading import Evidence
+from sealrun.gateway.client import Gateway
+from sealrun.gateway.routes import Recorded
+from sealrun.records import decode
+from sealrun.replay.chains import ChainReplay
+from sealrun.replay.document import Replayed, StandIn
+from sealrun.replay.images import StandInSandbox, obtain_images
+from sealrun.replay.tapes import lay_out
+from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.store.checkout import remove_folder
+from sealrun.store.loose import LooseObjects
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.schedule import Chain
+from sealrun.supervisor.context import Bench
+from sealrun.supervisor.equipment import obtain_tools
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.scratch import RunFolder, replay_folder
+
+
+def replay(machine: Machine, evidence: Evidence, jobs: int | None = None, trust: bool = False) -> Replayed:
+    _require_trust(machine, evidence, trust)
+    folder = replay_folder(machine.scratch, evidence.run.id, evidence.run_digest)
+    with _emptied(machine, folder), Gateway(folder.gateway_log) as gateway:
+        stand_ins = obtain_images(machine, evidence)
+        chains = _chains(machine, evidence, folder, gateway, stand_ins)
+        _work(
+            machine, folder, chains, _claims(evidence), jobs or evidence.study.manifest.schedule.concurrency
+        )
+    counts = sum((chain.counts for chain in chains), Counter[str]())
+    differences = tuple(found for chain in chains for found in chain.differences)
+    if not counts["calls"] and not differences:
+        raise InputError(f"Run {evidence.run.id} has no call that ran to its end, so none can be replayed.")
+    return Replayed(
+        **counts,
+        ok=not differences,
+        run=evidence.run.id,
+        bundle=evidence.bundle_digest,
+        scripted=any(map(evidence.study.is_scripted, evidence.study.actors)),
+        differences=differences,
+        not_replayable=tuple(found for chain in chains for found in chain.not_replayable),
+        stand_ins=tuple(stand_ins),
+    )
+
+
+def _require_trust(machine: Machine, evidence: Evidence, trust: bool) -> None:
+    """Not remembered, since that would also let `resume` and `retry` send a key to the freeze's provider."""
+    if not trust and not machine.scratch.trusts(evidence.study.digest):
+        images = ", ".join(pin.reference for pin in evidence.study.images())
+        raise InputError(
+            f"Run {evidence.run.id} was frozen on another machine. Replaying it would fetch or build "
+            f"{images} and the CLIs that it pins, and run its commands in containers.\n"
+            "If that is what you want, add --trust."
+        )
+
+
+@contextmanager
+def _emptied(machine: Machine, folder: RunFolder) -> Iterator[None]:
+    """Before as well as after, for what a replay that was killed has left."""
+    with folder.held():
+        try:
+            _remove_containers(machine, folder)
+            for child in folder.root.iterdir():
+                remove_folder(child)
+            yield
+        finally:
+            _remove_containers(machine, folder)
+            folder.remove()
+
+
+def _remove_containers(machine: Machine, folder: RunFolder) -> None:
+    for container in machine.engine.containers(folder.labels):
+        machine.engine.remove(container)
+
+
+def _chains(
+    machine: Machine, evidence: Evidence, folder: RunFolder, gateway: Gateway, stand_ins: Sequence[StandIn]
+) -> list[ChainReplay]:
+    objects = LooseObjects(folder.root / "objects", evidence.objects)
+    study = FrozenStudy(evidence.study.digest, objects)
+
+    def upstream(chain: Chain, call: Call) -> Recorded | None:
+        if study.provider(chain.arm) is None:
+            return None
+        return lay_out(objects, chains[chain.id].calls[call.id], folder.chain(chain.id) / "tape")
+
+    if any(map(study.provider, study.actors)):
+        gateway.start()
+    bench = Bench(
+        study=study,
+        host=machine.scratch.host,
+        folder=folder,
+        sandbox=StandInSandbox(machine, study.freeze.image, stand_ins),
+        gateway=gateway,
+        batch=lambda: nullcontext(objects),
+        upstream=upstream,
+        tools=obtain_tools(machine, study),
+    )
+    chains = {chain.id: ChainReplay(bench, chain, evidence.journal(chain).events) for chain in study.chains}
+    return list(chains.values())
+
+
+def _claims(evidence: Evidence) -> dict[str, EpisodeResult]:
+    if evidence.bundle is None:
+        return {}
+    digest = evidence.bundle.results
+    sealed = decode(Results, evidence.objects.read(digest, limit=1 << 30), f"The object {digest}")
+    return {episode.id: episode for episode in sealed.everything()}
+
+
+def _work(
+    machine: Machine,
+    folder: RunFolder,
+    chains: Sequence[ChainReplay],
+    claims: dict[str, EpisodeResult],
+    jobs: int,
+) -> None:
+    stop = threading.Event()
+    with ThreadPoolExecutor(jobs) as pool:
+        futures = [pool.submit(chain.run, claims, stop, machine.say) for chain in chains]
+        try:
+            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+                future.result()
+        finally:
+            stop.set()
+            # A replay's calls cost nothing, so after a failure or Ctrl-C none is waited for.
+            while wait(futures, timeout=0.2).not_done:
+                _remove_containers(machine, folder)

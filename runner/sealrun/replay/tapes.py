@@ -1,0 +1,45 @@
+"""Lays a call's recorded exchanges out as files for the gateway, which cannot read a store."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from sealrun.evidence.capture import Exchange, ExchangeHead
+from sealrun.gateway.routes import Recorded, RecordedExchange
+from sealrun.records import Digest, hex_of
+from sealrun.scoring.calls import FinishedCall
+from sealrun.store.checkout import remove_folder
+from sealrun.store.objects import ObjectReader
+from sealrun.wire.exchange import read_request
+
+
+def lay_out(objects: ObjectReader, call: FinishedCall, folder: Path) -> Recorded:
+    def written(digest: Digest) -> Path:
+        path = folder / hex_of(digest)
+        path.write_bytes(objects.read(digest))
+        return path
+
+    remove_folder(folder)
+    folder.mkdir(parents=True)
+    # What the gateway refused it will refuse again, by the same rules.
+    exchanges = [exchange for exchange, _ in call.traffic.forwarded]
+    laid = tuple(
+        RecordedExchange(
+            head=ExchangeHead(**exchange.model_dump(exclude={"request", "response"})),
+            request=written(exchange.request),
+            response=written(exchange.response),
+        )
+        for exchange in exchanges
+    )
+    status = call.receipt.process.status
+    timed_out = status is not None and status.stopped == "deadline"
+    return Recorded(exchanges=laid, paced=timed_out or _overlap(exchanges) or _has_sub_agents(laid))
+
+
+def _overlap(exchanges: Sequence[Exchange]) -> bool:
+    return any((b.started - a.started).total_seconds() < (a.seconds or 0) for a, b in pairwise(exchanges))
+
+
+def _has_sub_agents(exchanges: Sequence[RecordedExchange]) -> bool:
+    requests = (read_request(each.head, each.request.read_bytes()) for each in exchanges)
+    return len({request.conversation for request in requests if request}) > 1
