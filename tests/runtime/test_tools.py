@@ -1,18 +1,24 @@
 import hashlib
+import io
 import json
+import random
+import re
 import shutil
+import tarfile
 import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from sealrun.errors import InputError, NotReadyError
 from sealrun.runtime.package_index import linux_wheels
-from sealrun.runtime.tool_sources import parse_version, spell_version
+from sealrun.runtime.tool_sources import makers_build, parse_version, spell_version
 from sealrun.runtime.tools import pin_tool, tool_folder
 from sealrun.settings import Settings
+from sealrun.study.manifest import Source
 
 PACKAGE = "openai-codex-cli-bin"
 
@@ -20,6 +26,18 @@ PACKAGE = "openai-codex-cli-bin"
 class Handler(SimpleHTTPRequestHandler):
     def guess_type(self, path):
         return self.server.content_type
+
+    def do_GET(self):
+        self.server.asked.append(self.path)
+        wanted = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))
+        if not (wanted and self.server.ranges):
+            return super().do_GET()
+        data = Path(self.translate_path(self.path)).read_bytes()
+        first, last = int(wanted[1]), min(int(wanted[2]), len(data) - 1)
+        self.send_response(206)
+        self.send_header("Content-Range", f"bytes {first}-{last}/{len(data)}")
+        self.end_headers()
+        return self.wfile.write(data[first : last + 1])
 
     def log_message(self, *_):
         pass
@@ -51,7 +69,7 @@ class Index:
 @pytest.fixture
 def index(tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path / "index")) as server:
-        server.content_type = "text/html"
+        server.content_type, server.ranges, server.asked = "text/html", True, []
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield Index(tmp_path, server)
         server.shutdown()
@@ -98,6 +116,112 @@ def test_an_index_that_answers_nonsense_is_named(index, page):
         index.folder.rmdir()
     with pytest.raises(NotReadyError, match="SEALRUN_PACKAGE_INDEX"):
         linux_wheels(index.settings.package_index, PACKAGE, "amd64")
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_cli_is_found_in_a_package_with_other_version_numbers(index, ranges):
+    index.server.ranges, folder = ranges, index.folder.with_name("claude-agent-sdk")
+    folder.mkdir()
+    for number in range(32):
+        path = folder / f"claude_agent_sdk-0.2.{number}-py3-none-manylinux_2_17_x86_64.whl"
+        with zipfile.ZipFile(path, "w") as wheel:
+            wheel.writestr("claude_agent_sdk/_bundled/claude", random.Random(number).randbytes(200_000))
+            if number > 2:
+                stated = f'__cli_version__ = "2.1.{number // 2 * 2}"'
+                wheel.writestr("claude_agent_sdk/_cli_version.py", stated)
+        with (folder / "index.html").open("a") as page:
+            page.write(f'<a href="{path.name}#sha256={hashlib.sha256(path.read_bytes()).hexdigest()}">')
+
+    def find(version):
+        index.server.asked.clear()
+        return makers_build(index.settings, "claude-code", parse_version(version), "amd64", print)
+
+    assert find("2.1.20").package_version == "0.2.20"
+    assert len(index.server.asked) <= 11
+    assert (find("2.1.20").package_version, len(index.server.asked)) == ("0.2.20", 1)
+    assert [find(version).package_version for version in ("2.1.2", "2.1.30")] == ["0.2.3", "0.2.30"]
+    with pytest.raises(InputError, match=r"nearest are 2\.1\.20, 2\.1\.22"):
+        find("2.1.21")
+
+
+SCRIPT = b"#!/bin/sh\necho codex-cli 1.0.0"
+
+
+def packed(kind, *names):
+    data = io.BytesIO()
+    if kind == "zip":
+        with zipfile.ZipFile(data, "w") as archive:
+            for name in names:
+                archive.writestr(name, SCRIPT)
+        return data.getvalue()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        for name in names:
+            member = tarfile.TarInfo(name)
+            member.size = len(SCRIPT)
+            archive.addfile(member, io.BytesIO(SCRIPT))
+    return data.getvalue()
+
+
+@pytest.mark.engine
+class TestSources:
+    @pytest.fixture
+    def pin_source(self, sandbox, base, index):
+        def pin_source(data, version="1.0.0", **keys):
+            (index.folder / "build").write_bytes(data)
+            source = Source(**{"sha256": hashlib.sha256(data).hexdigest()} | keys)
+            return pin_tool(
+                sandbox, index.settings, "codex", version, base, print, source=source, study=index.folder
+            )
+
+        return pin_source
+
+    @pytest.mark.parametrize(
+        ("data", "binary", "found"),
+        [
+            (SCRIPT, None, "bin/codex"),
+            (packed("tar", "./codex-x86_64"), None, "codex-x86_64"),
+            (packed("zip", "v1/codex", "v1/README"), None, "v1/codex"),
+            (packed("tar", "a/run", "b/run"), "b/run", "b/run"),
+        ],
+        ids=["bare", "lone", "named", "chosen"],
+    )
+    def test_an_address_is_fetched_again_on_another_machine(self, index, pin_source, data, binary, found):
+        pinned = pin_source(data, url=f"{index.settings.package_index}/{PACKAGE}/build", binary=binary)
+        shutil.rmtree(index.settings.cache)
+        assert (tool_folder(index.settings, pinned, print) / found).read_bytes() == SCRIPT
+        assert pinned.binary == found
+
+    def test_a_package_is_chosen_by_its_digest(self, index, pin_source, base):
+        index.publish("7.0.0", script=SCRIPT)
+        (wheel,) = linux_wheels(index.settings.package_index, PACKAGE, base.architecture)
+        assert pin_source(b"", package=f"{PACKAGE}==7.0", sha256=wheel.digest).filename == wheel.filename
+        with pytest.raises(NotReadyError, match=f"it has .*{wheel.digest}"):
+            pin_source(b"", package=f"{PACKAGE}==7.0")
+
+    def test_another_machine_is_told_where_to_put_a_local_file(self, index, pin_source):
+        pinned = pin_source(SCRIPT, file="build")
+        shutil.rmtree(index.settings.cache)
+        with pytest.raises(NotReadyError, match=pinned.package_digest) as caught:
+            tool_folder(index.settings, pinned, print)
+        spare = Path(re.search(r"save it as (.*)\.$", str(caught.value))[1])
+        spare.parent.mkdir()
+        spare.write_bytes(SCRIPT)
+        assert (tool_folder(index.settings, pinned, print) / pinned.binary).read_bytes() == SCRIPT
+
+    @pytest.mark.parametrize(
+        ("data", "keys", "complaint"),
+        [
+            (SCRIPT, {"sha256": "0" * 64}, "correct `source.sha256`"),
+            (SCRIPT, {"version": "2.0.0"}, "reports 1.0.0"),
+            (b"<html>", {}, "not a zip file"),
+            (packed("tar", "a", "b"), {}, "`source.binary` names"),
+            (packed("tar", "../codex"), {}, "outside its folder"),
+        ],
+        ids=["digest", "version", "kind", "ambiguous", "outside"],
+    )
+    def test_a_wrong_build_is_refused(self, pin_source, data, keys, complaint):
+        with pytest.raises((InputError, NotReadyError), match=complaint):
+            pin_source(data, file="build", **keys)
 
 
 @pytest.mark.engine

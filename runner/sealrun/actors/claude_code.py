@@ -21,6 +21,13 @@ ENV = {
     "CLAUDE_CODE_MAX_RETRIES": "0",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
 }
+# Sub-agents and small jobs would ask for other models, and the gateway serves only the arm's.
+_OTHER_MODELS = (
+    "ANTHROPIC_DEFAULT_HAIKU_MODEL",
+    "ANTHROPIC_DEFAULT_SONNET_MODEL",
+    "ANTHROPIC_DEFAULT_OPUS_MODEL",
+    "CLAUDE_CODE_SUBAGENT_MODEL",
+)
 SETTINGS = {
     # Memory and skills are treatments, so an arm has only those that it declares.
     "autoMemoryEnabled": False,
@@ -41,7 +48,7 @@ class ClaudeCode:
         return Invocation(
             argv=(*argv, *(actor.args or ())),
             resume_argv=(*argv, "--resume", CONVERSATION, *(actor.args or ())),
-            env=dict(ENV),
+            env=ENV | dict.fromkeys(_OTHER_MODELS, actor.model or ""),
         )
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:

@@ -134,7 +134,7 @@ class _Reader:
         if not _is_injected(line, words):
             command = _SLASH_COMMAND.fullmatch(words)
             prompt = f"{command[1]} {command[2] or ''}".rstrip() if command else words
-            self._turns.append(_OpenTurn(prompt, events=[Event(kind="prompt", text=prompt)]))
+            self._turns.append(_OpenTurn(prompt, events=[Event(kind="prompt", text=words)]))
         elif self._turns and text(part(line, "origin"), "kind"):
             # A background task woke the model, which has more to say.
             self._turn.answer = None

@@ -12,6 +12,7 @@ from sealrun.scoring.traffic import Traffic
 from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Actor
 from sealrun.wire.exchange import Reply, Request, read_request
+from sealrun.wire.values import load
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Binder:
             return Native(bound=False)
         prompt = self.objects.read(self.call.prompt).decode(errors="replace")
         own, turn = self._turn()
-        gaps = [*self._against_trace(own, turn, prompt), *self._against_gateway(prompt)]
+        gaps = [*self._against_trace(own, turn, prompt), *self._against_gateway(_as_sent(turn, prompt))]
         if self.call.conversation not in (None, self.output.conversation):
             gaps.append("the CLI did not resume the episode's conversation")
         usage = _own_usage(self.output, earlier) or (turn.usage if turn else None)
@@ -87,7 +88,8 @@ class Binder:
             yield "the native trace has another prompt"
         if self.output.response is not None and not _same(turn.response, self.output.response):
             yield "the native trace has another response"
-        yield from self._settings("the native trace", turn.model, turn.effort)
+        # Not every trace records the effort. The request's is checked in any case.
+        yield from self._settings("the native trace", turn.model, turn.effort or self.actor.effort)
 
     def _against_gateway(self, prompt: str) -> Iterator[str]:
         first = self._own(iter(self.traffic.forwarded))
@@ -103,7 +105,7 @@ class Binder:
             yield "the first request does not hold the prompt"
         yield from self._settings("the first request", request.model, request.effort)
         reply = (self._own(reversed(self.traffic.forwarded)) or first)[1]
-        if self.output.response is not None and not _same(reply.text, self.output.response):
+        if self.output.response is not None and not _gives(reply, self.output.response):
             yield "the response is not the model's last answer in the gateway's record"
 
     def _own(self, pairs: Iterator[tuple[Exchange, Reply]]) -> tuple[Request, Reply] | None:
@@ -124,6 +126,20 @@ class Binder:
 def _same(found: str | None, expected: str) -> bool:
     """CLIs trim white space and a byte-order mark."""
     return (found or "").lstrip("\ufeff").strip() == expected.lstrip("\ufeff").strip()
+
+
+def _as_sent(turn: Turn | None, prompt: str) -> str:
+    """A CLI may spell a prompt in its own way for the model, as Claude Code does with `/skill`."""
+    events = turn.events if turn and _same(turn.prompt, prompt) else ()
+    return next((event.text for event in events if event.kind == "prompt"), prompt)
+
+
+def _gives(reply: Reply, response: str) -> bool:
+    """An answer to a schema may come as the arguments of a tool call."""
+    if _same(reply.text, response):
+        return True
+    answer = load(response.encode())
+    return answer is not None and any(load(call.arguments.encode()) == answer for call in reply.tool_calls)
 
 
 def _own_usage(output: Output, earlier: Output | None) -> Usage | None:
