@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 from pathlib import Path
 
 import nox
@@ -45,6 +46,42 @@ def reproduce(session: nox.Session) -> None:
         bundle = json.loads(str(printed))["bundle"]
         for command in ("show", "verify"):
             session.run("sealrun", command, bundle, *(["--store", store] if store else []))
+
+
+@nox.session
+def smoke(session: nox.Session) -> None:
+    """Run a tiny study against a live server, verify it and replay it: nox -s smoke -- URL [--model M]."""
+    parser = argparse.ArgumentParser(prog="nox -s smoke --")
+    parser.add_argument("url", help="the provider's base_url, such as http://127.0.0.1:8080/v1")
+    parser.add_argument("--model", default="default", help="a server of one model may take any name")
+    parser.add_argument("--key-env", help="the variable that holds the key")
+    parser.add_argument("--key-header", help="the header for the key, if it is not the format's own")
+    parser.add_argument("--format", nargs="+", choices=["chat", "responses", "messages"], default=["chat"])
+    options = parser.parse_args(session.posargs)
+    install(session)
+    folder = Path(session.create_tmp()).resolve()
+    study, env = folder / "study", {"SEALRUN_STORE": str(folder / "store")}
+    shutil.copytree("tests/smoke", study, dirs_exist_ok=True)
+    manifest = json.loads((study / "study.json").read_text())
+    manifest["actor"]["model"] = options.model
+    provider = {"base_url": options.url, "key_env": options.key_env, "key_header": options.key_header}
+    manifest["providers"] = {"main": {key: value for key, value in provider.items() if value}}
+    manifest["arms"] = {
+        name: {"actor": {"command": ["python3", "ask.py", name, options.model]}} for name in options.format
+    }
+    (study / "study.yaml").write_text(json.dumps(manifest, indent=2))
+    # A run with errors is shown below, which says more than its exit code.
+    printed = session.run(
+        "sealrun", "run", str(study), "--json", env=env, silent=True, stderr=None, success_codes=range(256)
+    )
+    if not str(printed).strip():
+        session.error("The study did not run.")
+    results = json.loads(str(printed))
+    failed = [episode for episode in results["episodes"] if episode["status"] != "passed"]
+    if failed:
+        session.error("\n".join(f"{each['id']}: {each['detail'] or each['status']}" for each in failed))
+    for command in ("show", "verify", "replay"):
+        session.run("sealrun", command, results["bundle"], env=env)
 
 
 @nox.session

@@ -5,7 +5,7 @@ import pytest
 from sealrun.evidence.capture import Allowance
 from sealrun.gateway.proxy import MAX_REFUSALS
 from sealrun.wire.exchange import MAX_REQUEST_BYTES, fault_of
-from tests.support.gateway import CHAT, RESPONSES, ask, question, recorded, send
+from tests.support.gateway import CHAT, MESSAGES, RESPONSES, ask, question, recorded, send
 from tests.support.upstream import Served, says
 
 NESTED = [{"type": "additional_tools", "tools": [{"type": "namespace", "tools": [{"type": "web_search"}]}]}]
@@ -34,6 +34,31 @@ def test_what_the_study_did_not_allow_is_recorded_and_not_forwarded(
     assert (head.ending, head.refusal, head.status) == ("refused", refusal, response.status)
     assert json.loads(response.body)["error"]["message"] == head.detail == reply.error
     assert (upstream.requests, fault_of(head, reply)) == ([], None)
+
+
+@pytest.mark.parametrize(
+    ("path", "keys"),
+    [
+        (MESSAGES, {"tools": [{"type": "web_search_20250305", "name": "web_search"}]}),
+        (MESSAGES, {"tools": [{"type": "web_fetch_20250910", "name": "web_fetch"}]}),
+        (RESPONSES, {"tools": [{"type": "web_search"}]}),
+        (CHAT, {"tools": [{"type": "openrouter:web_search"}]}),
+        (CHAT, {"models": ["a", "b:online:free"]}),
+        (CHAT, {"search_parameters": {}}),
+        *((path, {"model": "m:online"}) for path in (CHAT, RESPONSES, MESSAGES)),
+        *((path, {"plugins": [{"id": "web"}]}) for path in (CHAT, RESPONSES, MESSAGES)),
+    ],
+)
+def test_the_providers_search_passes_only_if_the_study_allows_it(gateway, opened, upstream, path, keys):
+    for allowed, refusal in ((False, "search"), (True, None)):
+        route = opened(model=None, web_search=allowed)
+        ask(route, path, question(path, **keys))
+        assert (recorded(gateway, route)[0][0].refusal, len(upstream.requests)) == (refusal, allowed)
+
+
+def test_search_that_is_switched_off_is_not_refused(opened):
+    body = question(CHAT, plugins=[{"id": "web", "enabled": False}], search_parameters={"mode": "off"})
+    assert ask(opened(), CHAT, body).status == 200
 
 
 def test_any_model_and_the_actors_own_search_tool_pass_when_no_model_is_set(opened):

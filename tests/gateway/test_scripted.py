@@ -12,7 +12,7 @@ from sealrun.evidence.capture import Usage
 from sealrun.gateway.routes import Scripted
 from sealrun.study.script import Script
 from sealrun.wire.exchange import fault_of
-from tests.support.gateway import CHAT, RESPONSES, ask, question, recorded
+from tests.support.gateway import CHAT, MESSAGES, RESPONSES, ask, question, recorded
 
 SHELL = {"type": "function", "name": "exec_command"}
 PATCH = {"type": "custom", "name": "apply_patch"}
@@ -163,3 +163,53 @@ def test_a_request_that_no_rule_answers_is_told_why(gateway, opened):
 def test_a_faulty_rule_is_refused_when_the_script_is_read(rule, complaint):
     with pytest.raises(ValidationError, match=re.escape(complaint)):
         scripted(rule)
+
+
+REMINDER = "<system-reminder>\nbe brief\n</system-reminder>"
+
+
+@pytest.fixture
+def claude_reply(gateway, opened):
+    def reply(rule, *messages, offers=("Bash", "Write", "StructuredOutput")):
+        route = opened(scripted(rule))
+        tools = [{"name": name} for name in offers]
+        ask(route, MESSAGES, {"model": "m", "messages": messages, "tools": tools, "stream": True})
+        return recorded(gateway, route)[0][1]
+
+    return reply
+
+
+def test_claudes_reminders_are_context_wherever_they_stand(claude_reply):
+    when = {
+        "step": 1,
+        "context": "be brief",
+        "prompts": {"matches": r"\AGo\Z"},
+        "outputs": {"matches": r"\Aone\ntwo\Z"},
+    }
+    outputs = [f"one\n\n{REMINDER}", [{"type": "text", "text": text} for text in ("two", REMINDER)]]
+    reply = claude_reply(
+        {"when": when, "say": "seen"},
+        {"role": "user", "content": [{"type": "text", "text": text} for text in (REMINDER, "Go")]},
+        {"role": "assistant", "content": [{"type": "tool_use", "name": "Bash", "input": {}}] * 2},
+        {"role": "user", "content": [{"type": "tool_result", "content": each} for each in outputs]},
+    )
+    assert (reply.error, reply.text) == (None, "seen")
+
+
+@pytest.mark.parametrize(
+    ("rule", "tool", "arguments"),
+    [
+        ({"run": "ls"}, "Bash", {"command": "ls"}),
+        ({"say": {"action": "ask"}}, "StructuredOutput", {"action": "ask"}),
+    ],
+)
+def test_a_rule_uses_claudes_own_tools(claude_reply, rule, tool, arguments):
+    [call] = claude_reply(rule, {"role": "user", "content": "Go"}).tool_calls
+    assert (call.name, json.loads(call.arguments)) == (tool, arguments)
+
+
+def test_claudes_write_tool_is_a_last_resort_since_it_may_refuse_an_unread_file(claude_reply):
+    rule, prompt = {"write": {"a/b.md": "text"}}, {"role": "user", "content": "Go"}
+    assert claude_reply(rule, prompt).tool_calls[0].name == "Bash"
+    [call] = claude_reply(rule, prompt, offers=["Write"]).tool_calls
+    assert (call.name, json.loads(call.arguments)) == ("Write", {"file_path": "a/b.md", "content": "text\n"})

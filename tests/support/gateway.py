@@ -12,7 +12,7 @@ from sealrun.gateway.spool import read_spool
 from sealrun.wire.exchange import read_reply
 
 KEY = "sk-test/4f9a1c7e20b35d68"
-CHAT, RESPONSES = "/v1/chat/completions", "/v1/responses"
+CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 
 
 def until(condition):
@@ -29,7 +29,7 @@ def route_in(folder, provider, **more):
 
 
 def question(path, prompt="Go.", **more):
-    key = "messages" if path.startswith(CHAT) else "input"
+    key = "messages" if path.startswith((CHAT, MESSAGES)) else "input"
     return {"model": "m", key: [{"role": "user", "content": prompt}], **more}
 
 

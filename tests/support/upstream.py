@@ -1,6 +1,8 @@
 """A model provider on loopback, written from the published formats and not from sealrun's own renderer."""
 
 import json
+import select
+import socket
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -33,7 +35,9 @@ class Served:
 
 def says(request, text="ok", usage=USAGE):
     """The answer in the request's format, streamed if it asks for that."""
-    pieces = (_chat if "/chat/completions" in request.path else _responses)(request.body, text, usage)
+    formats = {"completions": _chat, "messages": _messages}
+    render = formats.get(request.path.partition("?")[0].rpartition("/")[2], _responses)
+    pieces = render(request.body, text, usage)
     kind = "text/event-stream" if request.body.get("stream") else "application/json"
     return Served(pieces, headers={"content-type": kind})
 
@@ -43,6 +47,8 @@ def fails(status, message="no", code=None):
 
 
 def _counts(usage, taken, given):
+    if usage is None:
+        return None
     return {
         taken: usage["input"],
         given: usage["output"],
@@ -84,17 +90,43 @@ def _chat(body, text, usage):
     return [*(f"data: {json.dumps(head | chunk)}\n\n".encode() for chunk in chunks), b"data: [DONE]\n\n"]
 
 
+def _messages(body, text, usage):
+    counts = usage and {
+        "input_tokens": usage["input"] - usage.get("cached_input", 0) - usage.get("cache_write_input", 0),
+        "cache_read_input_tokens": usage.get("cached_input", 0),
+        "cache_creation_input_tokens": usage.get("cache_write_input", 0),
+        "output_tokens": usage["output"],
+    }
+    head = {"id": "msg_1", "type": "message", "role": "assistant", "model": body.get("model")}
+    if not body.get("stream"):
+        content = [{"type": "text", "text": text}]
+        return [json.dumps({**head, "content": content, "stop_reason": "end_turn", "usage": counts}).encode()]
+    first, last = counts and {**counts, "output_tokens": 1}, counts and {"output_tokens": usage["output"]}
+    events = [
+        {"type": "message_start", "message": {**head, "content": [], "stop_reason": None, "usage": first}},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "ping"},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": last},
+        {"type": "message_stop"},
+    ]
+    return [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode() for event in events]
+
+
 class Upstream(ThreadingHTTPServer):
     """A context manager. Set `answer` to a function from a Received to a Served."""
 
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, answer=says):
+    def __init__(self, answer=says, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.answer = answer
         self.requests = []
-        self.base_url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.base_url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         # For a manifest.
         self.providers = {"main": {"base_url": self.base_url}}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -136,3 +168,40 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         else:
             self.wfile.write(b"0\r\n\r\n")
+
+
+class Tunnel(ThreadingHTTPServer):
+    """A CONNECT proxy that leads to one Upstream and nowhere else. A context manager."""
+
+    daemon_threads = True
+
+    def __init__(self, upstream, credentials=None):
+        super().__init__(("127.0.0.1", 0), _TunnelHandler)
+        self.target, self.credentials = upstream.server_address, credentials
+        self.address = f"127.0.0.1:{self.server_port}"
+        # The target of each CONNECT, and every byte that a client sent.
+        self.targets, self.seen = [], b""
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    __exit__ = Upstream.__exit__
+
+
+class _TunnelHandler(_Handler):
+    def do_CONNECT(self):
+        self.server.targets.append(self.path)
+        self.server.seen += bytes(self.headers)
+        self.close_connection = True
+        if self.headers["proxy-authorization"] != self.server.credentials:
+            self.send_error(407)
+            return
+        with socket.create_connection(self.server.target) as far:
+            self.send_response(200)
+            self.end_headers()
+            while ready := select.select([self.connection, far], [], [], 60)[0]:
+                if not (data := ready[0].recv(65536)):
+                    return
+                if ready[0] is far:
+                    self.connection.sendall(data)
+                else:
+                    self.server.seen += data
+                    far.sendall(data)

@@ -15,7 +15,7 @@ from sealrun.wire.formats import format_of
 from sealrun.wire.messages import Draft
 from sealrun.wire.usage import add_usage
 
-CHAT, RESPONSES = "/v1/chat/completions", "/v1/responses"
+CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 paths = st.sampled_from([CHAT, RESPONSES])
 
 
@@ -49,7 +49,10 @@ ODD = [None, True, -1, 10**400, 0.5, float("nan"), float("inf"), "", "\ud800", [
 
 
 @given(
-    paths, st.binary(), st.sampled_from([b"", b"data: ", b"{"]), st.sampled_from(["", "gzip", "zstd", "br"])
+    paths | st.just(MESSAGES),
+    st.binary(),
+    st.sampled_from([b"", b"data: ", b"{"]),
+    st.sampled_from(["", "gzip", "zstd", "br"]),
 )
 def test_no_bytes_make_the_readers_raise(path, data, start, encoding):
     headers = {"content-encoding": encoding}
@@ -58,11 +61,12 @@ def test_no_bytes_make_the_readers_raise(path, data, start, encoding):
     assert fault_of(exchange, read_reply(exchange, start + data)) == "provider"
 
 
-@pytest.mark.parametrize("path", [CHAT, RESPONSES])
+@pytest.mark.parametrize("path", [CHAT, RESPONSES, MESSAGES])
 def test_any_value_in_any_field_gives_a_record_that_can_be_stored(path):
     render = format_of(path).render
     whole = json.loads(render(DRAFT, Request())[0]) | REQUEST | {"error": {"message": "m", "code": "c"}}
-    events = [json.loads(each.partition(b"data: ")[2]) for each in render(DRAFT, Request(stream=True))[-4:-1]]
+    pieces = render(DRAFT, Request(stream=True))[0 if path == MESSAGES else -4 : -1]
+    events = [json.loads(each.partition(b"data: ")[2]) for each in pieces]
     for document, spell in ((whole, lambda: json.dumps(whole).encode()), (events, lambda: stream(*events))):
         for holder, key in list(places(document)):
             original = holder[key]
@@ -91,6 +95,28 @@ def test_a_rendered_reply_reads_back_and_is_unfinished_without_its_end(path, str
     body = b"".join(format_of(path).render(draft, Request(model="m", stream=streamed)))
     assert read_reply(head(path), body) == Reply(model="m", usage=usage, finished=True, **content)
     assert not read_reply(head(path), body[:-3]).finished
+
+
+@given(st.booleans(), st.text(), st.dictionaries(st.text(), st.text()), counts, counts, counts)
+def test_a_message_reads_back_with_both_cache_counts_in_its_input(
+    streamed, said, given, fresh, read, written
+):
+    usage = Usage(input=fresh + read + written, cached_input=read, cache_write_input=written, output=5)
+    call = ToolCall(id="c", name="n", arguments=json.dumps(given, separators=(",", ":")))
+    for content in ({"text": said}, {"tool_calls": (call,)}):
+        draft = Draft(id="1", usage=usage, commentary="aside", reasoning="aside", **content)
+        body = b"".join(format_of(MESSAGES).render(draft, Request(model="m", stream=streamed)))
+        assert b'"input_tokens":%d,' % fresh in body
+        assert read_reply(head(MESSAGES), body) == Reply(model="m", usage=usage, finished=True, **content)
+        assert not read_reply(head(MESSAGES), body[:-3]).finished
+
+
+def test_a_claude_sub_agent_has_a_conversation_of_its_own():
+    metadata = {"user_id": json.dumps({"device_id": "d", "session_id": "s"})}
+    body = json.dumps({"metadata": metadata, "output_config": {"effort": "high"}}).encode()
+    parent = read_request(head(MESSAGES + "?beta=true"), body)
+    child = read_request(head(MESSAGES, request_headers={"x-claude-code-agent-id": "a"}), body)
+    assert (parent.effort, parent.conversation, child.conversation) == ("high", "s", "s/a")
 
 
 def test_a_chat_tool_call_is_joined_from_its_deltas_whatever_the_line_ends():

@@ -36,7 +36,8 @@ def tool_use(request: Request, command: str | None, files: dict[str, str]) -> tu
     # Two calls in one reply may run in either order, so a rule with a command writes through the shell.
     if patch and command is None and "apply_patch" in request.tools:
         return "apply_patch", patch if "apply_patch" in request.text_tools else json.dumps({"input": patch})
-    if len(files) == 1 and command is None and "Write" in request.tools:
+    # With some models, Claude Code's Write refuses to replace a file that it has not read.
+    if shell is None and len(files) == 1 and command is None and "Write" in request.tools:
         [(path, text)] = files.items()
         return "Write", json.dumps({"file_path": path, "content": text})
     if shell is None:

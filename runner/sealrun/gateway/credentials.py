@@ -1,22 +1,14 @@
 """Keeping credentials out of spools and containers."""
 
 import json
-import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote_plus
+
+from sealrun.study.provider_rules import is_credential
 
 MASK = b"[withheld]"
 # Local servers take keys such as "none". Masking those would rewrite ordinary answers.
 _SHORTEST_SECRET = 8
-_NAME = re.compile(
-    r"authorization|cookie|api[-_]?key|secret|password|credential|signature|(^|[-_])(key|token|sig|auth)$",
-    re.IGNORECASE,
-)
-
-
-def is_credential(name: str) -> bool:
-    """Whether a header or query parameter of this name carries one."""
-    return _NAME.search(name) is not None
 
 
 def storable(text: str) -> str:

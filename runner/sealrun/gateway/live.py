@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.parse import parse_qsl, urlsplit, urlunsplit
+from urllib.parse import parse_qsl, quote, unquote, unquote_plus, urlencode, urlsplit, urlunsplit
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
 
-from sealrun.gateway.credentials import Masker, is_credential, public_headers
+from sealrun.gateway.credentials import Masker, public_headers
 from sealrun.gateway.provider import Answer, BrokenOffError, Question, chunks_of
 from sealrun.gateway.routes import Live
+from sealrun.study.provider_rules import is_credential
 from sealrun.wire.encoding import Decoder, UndecodableError, decoded, is_plain
 
 HOP_HEADERS = ("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length")
@@ -26,7 +27,8 @@ class LiveProvider:
         self._live = live
         self._base = urlsplit(live.base_url)
         in_query = [value for name, value in parse_qsl(self._base.query) if is_credential(name)]
-        self._masker = Masker([live.key or "", self._base.password or "", *in_query])
+        passwords = [unquote(urlsplit(url).password or "") for url in (live.base_url, live.proxy or "")]
+        self._masker = Masker([live.key or "", *passwords, *in_query])
 
     @asynccontextmanager
     async def ask(self, question: Question) -> AsyncIterator[Answer]:
@@ -39,6 +41,7 @@ class LiveProvider:
                         data=aiohttp.BytesPayload(question.body, content_type="application/json"),
                         headers=self._headers(question),
                         allow_redirects=False,
+                        proxy=self._live.proxy,
                     )
             except _FAILURES as error:
                 raise self._broken_off(error) from None
@@ -48,9 +51,10 @@ class LiveProvider:
                 response.close()
 
     def _address(self, question: Question) -> str:
-        fixed = {pair.split("=")[0] for pair in self._base.query.split("&")}
+        query = [self._base.query, urlencode(self._live.query, quote_via=quote)]
+        fixed = {name for name, _ in parse_qsl("&".join(query), keep_blank_values=True)}
         asked = question.head.path.partition("?")[2].split("&")
-        query = [self._base.query, *(pair for pair in asked if pair.split("=")[0] not in fixed)]
+        query += [pair for pair in asked if unquote_plus(pair.split("=")[0]) not in fixed]
         path = self._base.path.rstrip("/") + question.format.PATH
         return urlunsplit((self._base.scheme, self._base.netloc, path, "&".join(filter(None, query)), ""))
 
@@ -62,7 +66,16 @@ class LiveProvider:
         }
         # Compressors hold events back, and hide an echoed key from the masker.
         headers["accept-encoding"] = "identity"
-        return headers | (question.format.key_headers(self._live.key) if self._live.key else {})
+        headers |= {name.lower(): value for name, value in self._live.headers.items()}
+        return headers | self._key_headers(question)
+
+    def _key_headers(self, question: Question) -> dict[str, str]:
+        key, name = self._live.key, (self._live.key_header or "").lower()
+        if not key:
+            return {}
+        if not name:
+            return question.format.key_headers(key)
+        return {name: f"Bearer {key}" if name == "authorization" else key}
 
     async def _answer(self, response: aiohttp.ClientResponse) -> Answer:
         received = public_headers(response.headers.items())
@@ -132,6 +145,15 @@ class LiveProvider:
     def _broken_off(self, error: Exception) -> BrokenOffError:
         if isinstance(error, TimeoutError):
             return BrokenOffError(f"The provider was silent for {self._live.silence_seconds:g} s.")
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            why = getattr(error.certificate_error, "verify_message", "it could not be verified")
+            return BrokenOffError(
+                f"The certificate of {error.host} is not trusted ({why}). "
+                "If a private CA signed it, name that CA's file in SSL_CERT_FILE."
+            )
+        if isinstance(error, aiohttp.ClientHttpProxyError):
+            return BrokenOffError(f"The proxy answered {error.status}. Check HTTPS_PROXY and NO_PROXY.")
         # Other errors quote the address or a clipped part of the response, which masking could miss.
         reason = f": {self._masker.mask_text(str(error))}" if isinstance(error, OSError) else ""
-        return BrokenOffError(f"The connection to the provider failed ({type(error).__name__}{reason}).")
+        peer = "proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else "provider"
+        return BrokenOffError(f"The connection to the {peer} failed ({type(error).__name__}{reason}).")

@@ -3,6 +3,7 @@
 import os
 
 from sealrun.errors import NotReadyError
+from sealrun.gateway.egress import proxy_for, require_certificates
 from sealrun.gateway.routes import Live, Scripted
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.manifest import Manifest, Provider
@@ -20,6 +21,10 @@ def require_keys(manifest: Manifest) -> None:
     ]
     if problems:
         raise NotReadyError("\n".join(problems))
+    for name, provider in manifest.providers.items():
+        if name in used and provider.base_url:
+            proxy_for(provider.base_url)
+            require_certificates(provider.base_url)
 
 
 def upstreams(study: FrozenStudy) -> dict[str, Live | Scripted]:
@@ -33,7 +38,13 @@ def _upstream(study: FrozenStudy, provider: Provider) -> Live | Scripted:
         source = study.objects.read(study.inputs.files[provider.script])
         return Scripted(script=parse_model(source, provider.script, Script))
     return Live(
-        base_url=provider.base_url or "", key=_key(provider), silence_seconds=provider.silence_seconds
+        base_url=provider.base_url or "",
+        key=_key(provider),
+        silence_seconds=provider.silence_seconds,
+        key_header=provider.key_header,
+        headers=provider.headers,
+        query=provider.query,
+        proxy=proxy_for(provider.base_url or ""),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from sealrun.evidence.capture import Usage
 from sealrun.wire import openai, sse
 from sealrun.wire.messages import Draft, Message, Reply, Request, Role, ToolCall
-from sealrun.wire.values import Json, at, count, dump, load, messages, objects, parts, text
+from sealrun.wire.values import Json, at, count, dump, load, messages, objects, text
 
 PATH = "/messages"
 
@@ -118,7 +118,7 @@ def _joined(block: Json, events: list[Json]) -> Json:
 def _reply(message: Json, finished: bool) -> Reply:
     blocks = objects(message, "content")
     calls = tuple(_call(block) for block in blocks if block.get("type") == "tool_use")
-    words = parts([block for block in blocks if block.get("type") == "text"])
+    words = [text(block, "text") or "" for block in blocks if block.get("type") == "text"]
     error, code = openai.parse_error(message)
     return Reply(
         text="".join(words) if words and not calls else None,

@@ -18,11 +18,16 @@ def role_of(message: Json) -> Role:
 
 
 def search_options(body: Json) -> list[str]:
-    """Web search that is switched on outside `tools`. The plug-in and the suffix are OpenRouter's."""
+    """Web search that is switched on outside `tools`. Most of these ways are OpenRouter's or xAI's."""
+    fallbacks = body.get("models")
+    models = [body.get("model"), *(fallbacks if isinstance(fallbacks, list) else [])]
     asked = (
         body.get("web_search_options") is not None
-        or any(plugin.get("id") == "web" for plugin in objects(body, "plugins"))
-        or (text(body, "model") or "").endswith(":online")
+        or any(
+            each.get("id") == "web" and each.get("enabled") is not False for each in objects(body, "plugins")
+        )
+        or (body.get("search_parameters") is not None and at(body, "search_parameters", "mode") != "off")
+        or any("online" in (text(model) or "").split(":")[1:] for model in models)
     )
     return ["web_search"] if asked else []
 
