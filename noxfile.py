@@ -75,7 +75,7 @@ def smoke(session: nox.Session) -> None:
         "sealrun", "run", str(study), "--json", env=env, silent=True, stderr=None, success_codes=range(256)
     )
     if not str(printed).strip():
-        session.error("The study did not run.")
+        session.error("the study did not run")
     results = json.loads(str(printed))
     failed = [episode for episode in results["episodes"] if episode["status"] != "passed"]
     if failed:
