@@ -67,7 +67,7 @@ def ran(tmp_path_factory):
         "skill": "/tidy up",
     }
     tasks = [task("work", "Work.", again), *(task(name, prompt) for name, prompt in prompts.items())]
-    actor, limits = CLAUDE | {"effort": "low"}, {"call_seconds": 60, "call_requests": 6}
+    actor, limits = CLAUDE | {"effort": "low"}, {"call_seconds": 60, "call_requests": 20}
     return lab, lab.run(actor=actor, providers=providers, files="files", tasks=tasks, limits=limits)
 
 
@@ -112,10 +112,10 @@ def test_a_provider_error_is_a_fault_and_is_not_retried(ran):
     assert (outcomes(results)["broken"], call.response, call.requests) == (("error", "provider"), None, 1)
 
 
-def test_a_stream_that_is_always_cut_ends_within_the_calls_requests(ran):
+def test_a_stream_that_is_always_cut_is_not_paid_for_without_end(ran):
     (call,) = calls_of(ran[1], "cut")
     assert (outcomes(ran[1])["cut"], call.stopped) == (("error", "provider"), None)
-    assert call.requests <= 6
+    assert call.requests == 5
 
 
 def test_a_sub_agent_is_counted_from_the_gateway_and_the_gap_is_shown(ran):

@@ -20,6 +20,7 @@ class Invocation:
     env: dict[str, str] = field(default_factory=dict)
     home_files: dict[str, bytes] = field(default_factory=dict)
     final_events: tuple[str, ...] = ()
+    linger_seconds: float = 5
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,11 @@ class ClaudeCode:
     packaged = True
 
     def invocation(self, actor: Actor, executable: str) -> Invocation:
-        # No final event is named: after a `result`, a background task can still wake the model.
         argv = (executable, *_options(actor))
         return Invocation(
+            final_events=("result",),
+            # After a `result`, a background task can still wake the model.
+            linger_seconds=30,
             argv=(*argv, *(actor.args or ())),
             resume_argv=(*argv, "--resume", CONVERSATION, *(actor.args or ())),
             env=ENV | dict.fromkeys(_OTHER_MODELS, actor.model or ""),

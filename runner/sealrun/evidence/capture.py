@@ -29,7 +29,7 @@ class Process(Record):
     engine_error: str | None = None
 
 
-Refusal = Literal["path", "malformed", "model", "search", "allowance", "unmetered", "size"]
+Refusal = Literal["path", "malformed", "model", "search", "allowance", "unmetered", "faults", "size"]
 
 # complete: the provider's response was read to its end (whatever its status).
 # refused: the gateway answered, and nothing was forwarded.  unreachable: no response head came.

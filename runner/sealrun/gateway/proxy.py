@@ -23,6 +23,8 @@ from sealrun.wire.formats import FORMATS, format_of
 # Refusals cost the actor nothing, so without these it could fill the disk with them.
 MAX_REFUSALS = 100
 MAX_REFUSED_BYTES = 2**20
+# Claude Code runs the tool of a cut response and asks again, without end.
+MAX_CUTS = 5
 # With `location`, the actor's own client would follow a redirect and send its request again.
 _UNRETURNED = (*HOP_HEADERS, "location")
 
@@ -31,6 +33,7 @@ class Proxy:
     def __init__(self, route: Route, provider: Provider, spool: SpoolWriter) -> None:
         self._route, self._provider, self._spool = route, provider, spool
         self._requests = 0
+        self._cuts = 0
         self._usages: list[Usage | None] = []
         self._flowing: set[Entry] = set()
         self._refusals: Counter[Refusal] = Counter()
@@ -67,6 +70,8 @@ class Proxy:
         if aside := answer_aside(head, body):
             return web.Response(body=aside, content_type="application/json")
         try:
+            if self._cuts >= MAX_CUTS:
+                raise RefusedError("faults", f"the provider broke off {MAX_CUTS} responses in a row")
             question = admit(self._route, head, body, self._requests, self._usages_so_far())
         except RefusedError as refused:
             return self._refuse(head, body, refused)
@@ -77,6 +82,7 @@ class Proxy:
             return await _Passage(client, entry).run(self._provider, question)
         finally:
             self._flowing.discard(entry)
+            self._cuts = self._cuts + 1 if entry.head.ending == "cut" else 0
             self._usages += self._usage_of(entry)
 
     def _usages_so_far(self) -> list[Usage | None]:

@@ -27,6 +27,7 @@ class Launch(Record):
     home: Digest
     # The types of the stdout events after which the CLI has nothing left to do.
     final_events: tuple[str, ...] = ()
+    linger_seconds: float = 5
     tool: ToolPin | None = None
 
     def command(self, conversation: str | None) -> tuple[str, ...]:

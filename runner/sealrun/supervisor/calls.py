@@ -112,6 +112,7 @@ class Caller:
             seconds=self._seconds(intent),
             limits=self.limits,
             final_events=launch.final_events,
+            linger_seconds=launch.linger_seconds,
         )
         return bench.sandbox.start(job, paths)
 

@@ -107,5 +107,6 @@ def _launch(actor: Actor, tools: dict[_Tool, ToolPin], inputs: Inputs, writer: O
         env=invocation.env | (actor.env or {}),
         home=trees.overlay(writer, [trees.from_files(writer, invocation.home_files), *home]),
         final_events=invocation.final_events,
+        linger_seconds=invocation.linger_seconds,
         tool=tool,
     )
