@@ -3,6 +3,8 @@ name: retention
 question: Does an agent that starts with its user's confirmed preferences need fewer replies than one that may learn them?
 
 actor: {cli: codex, version: 0.162.0, model: gpt-6-astra, effort: medium, provider: main}
+# To run it on Claude Code, which reads instructions and skills elsewhere, use this line instead:
+# actor: {cli: claude-code, version: 2.1.358, model: claude-sonnet-4-6, provider: main, relocate: {AGENTS.md: CLAUDE.md, .agents/skills: .claude/skills}}
 providers:
   # The model is scripted, so this rehearses the protocol and is no evidence about gpt-6-astra.
   # For a live study, export OPENAI_API_KEY and replace the last line of this block with:

@@ -68,7 +68,7 @@ class ChainReplay:
         self._caller = Caller(self._bench, self._chain, self._state.derived, self._state.apply)
 
     def _repeat(self, position: int, receipt: Receipt | CheckReceipt) -> bool:
-        """True if it was done again, and with no difference."""
+        """True if the chain can go on from what it left this time."""
         step, episode, known = self._state.next_step, self._state.episode, len(self.differences)
         intent = self._events[position - 1]
         if isinstance(receipt, CheckReceipt):
@@ -80,8 +80,9 @@ class ChainReplay:
                 return False
             if step.prompt == intent.call.prompt:
                 self._caller.make(step, intent.allowance)
-                self._compare(self.calls[step.id], episode.calls[-1])
-                return len(self.differences) == known
+                recorded, live = self.calls[step.id], episode.calls[-1]
+                self._compare(recorded, live)
+                return len(self.differences) == known and recorded.mishap == live.mishap
         detail = "the replayed chain does not lead to this step"
         self.differences.append(Difference(call=receipt.call, kind="result", detail=detail))
         return False

@@ -102,10 +102,11 @@ def exit_of(process: Process) -> str:
 
 
 def _ending(call: FinishedCall) -> str:
-    """Whether a CLI lingers after its result is a matter of timing."""
-    status = call.receipt.process.status
-    ending = "exit code 0" if status and status.stopped == "lingered" else exit_of(call.receipt.process)
-    return ending + (f" and the cause {call.mishap.cause}" if call.mishap else "")
+    """Whether a CLI lingers, and who is blamed for a missed deadline, depend on the machine's speed."""
+    process = call.receipt.process
+    stopped = process.status.stopped if process.status else None
+    ending = "exit code 0" if stopped == "lingered" else exit_of(process)
+    return ending + (f" and the cause {call.mishap.cause}" if call.mishap and stopped != "deadline" else "")
 
 
 def _is_volatile(change: trees.Change) -> bool:

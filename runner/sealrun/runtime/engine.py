@@ -108,7 +108,7 @@ class Engine:
     def save(self, image: Digest, archive: BinaryIO) -> None:
         """Asked for by id, so that the archive gives the image no name."""
         with _asking(f"save the image {image}"):
-            archive.writelines(self._api.get_image(image))  # type: ignore[no-untyped-call]
+            archive.writelines(self._api.get_image(image))
 
     def remove_image(self, name: str) -> None:
         with _asking(f"remove the image {name}"), suppress(NotFound):
