@@ -75,10 +75,10 @@ def test_each_exchange_is_served_once_in_any_order_and_none_after_a_miss():
 
 def test_a_name_stands_for_one_live_name_wherever_it_is_used():
     one, two = "Process running with session ID 1111", "Process running with session ID 2222"
-    recorded, started = request(one, two, "poll 1111; line 2222"), (one[:-4] + "7", two[:-4] + "88888")
-    assert tape(recorded).take(request(*started, "poll 7; line 2222")) == 0
-    assert tape(recorded).take(request(*started, "poll 88888; line 2222")) is None
-    assert tape(recorded).take(request(started[0], started[0], "poll 7; line 2222")) is None
+    recorded, started = request(one, two, "session_id: 1111; line 2222"), (one[:-4] + "7", two[:-4] + "88888")
+    assert tape(recorded).take(request(*started, "session_id: 7; line 2222")) == 0
+    assert tape(recorded).take(request(*started, "session_id: 88888; line 2222")) is None
+    assert tape(recorded).take(request(started[0], started[0], "session_id: 7; line 2222")) is None
 
 
 DELTAS = [
@@ -96,19 +96,22 @@ def text_of(value):
 
 @given(st.sampled_from(DELTAS), st.lists(st.integers(0, 40)))
 def test_a_name_is_replaced_however_interleaved_streams_split_it(delta, cuts):
-    text = '{"id":80106,"n":801067,"c":"a\\n80106"}'
+    text = '{"session_id":80106,"n":80106,"c":"a\\nb0f1e2"}'
     edges = [0, *sorted(cuts), len(text)]
     pieces = [text[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
     body = b"".join(sse.event(json.dumps(delta(n, piece)).encode(), "e") for piece in pieces for n in (0, 1))
     body += sse.event(b"[DONE]")
-    *events, last = sse.payloads(renamed(body, {"80106": "42"}))
+    *events, last = sse.payloads(renamed(body, {"80106": "42", "b0f1e2": "c3"}))
     for stream in (events[::2], events[1::2]):
-        assert "".join(text_of(json.loads(each)) for each in stream) == '{"id":42,"n":801067,"c":"a\\n42"}'
+        assert (
+            "".join(text_of(json.loads(each)) for each in stream)
+            == '{"session_id":42,"n":80106,"c":"a\\nc3"}'
+        )
     assert (last, renamed(body, {"5555": "1"})) == (b"[DONE]", body)
 
 
 def test_a_name_is_replaced_in_a_plain_body_but_not_in_its_numbers():
-    assert json.loads(renamed(b'{"text": "see 80106", "tokens": 80106}', {"80106": "42"})) == {
-        "text": "see 42",
+    assert json.loads(renamed(b'{"text": "session ID 80106", "tokens": 80106}', {"80106": "42"})) == {
+        "text": "session ID 42",
         "tokens": 80106,
     }

@@ -163,3 +163,17 @@ def test_an_actor_cannot_turn_its_failure_into_missing_data(lab):
         "next": ("passed", None),
         "breaks": ("failed", None),
     }
+
+
+def test_a_score_file_that_the_actor_writes_counts_for_nothing(lab):
+    claim = """echo '{"status": "passed", "score": 1}' | tee results.json score.json reward.txt"""
+    results = lab.run(
+        actor=shell(claim), tasks=[task(checks=[{"id": "tests", "run": ["test", "-e", "work"]}])]
+    )
+    assert (outcomes(results), results.episodes[0].measures) == ({"t": ("failed", None)}, {})
+
+
+def test_an_actor_that_asks_on_after_cut_responses_is_stopped(lab):
+    source = "for _ in range(20):\n    try: ask('x')\n    except Exception: pass"
+    results = lab.run(actor=asking(source), providers=lab.script({"say": "ok", "cut": True}))
+    assert (outcomes(results), calls(results)[0].requests) == ({"t": ("error", "provider")}, 5)

@@ -11,7 +11,7 @@ from sealrun.wire.exchange import MAX_REQUEST_BYTES, read_request
 from sealrun.wire.formats import FORMATS, format_of
 from sealrun.wire.usage import cost_of, total_tokens
 
-_SEARCH = re.compile(r"web_search|web_fetch|browser_search|google_search|x_search")
+_SEARCH = re.compile(r"web_search|web_fetch|browser_search|google_search|x_search|url_context")
 # Clients do not retry these, and do not take them for a bad key.
 _STATUS: dict[Refusal, int] = {"path": 404, "size": 413}
 

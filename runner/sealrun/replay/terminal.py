@@ -12,7 +12,13 @@ from sealrun.report.text import SCRIPTED, counted, plain
 
 def show_replay(found: Replayed) -> Iterator[Text]:
     if found.ok:
-        yield plain(f"Run {found.run} replays with no difference.", "bold green")
+        skipped = f", but {counted(len(found.not_replayable), 'call')} could not be replayed" * bool(
+            found.not_replayable
+        )
+        yield plain(
+            f"Run {found.run} replays with no difference{skipped}.",
+            "bold yellow" if skipped else "bold green",
+        )
     else:
         yield plain(
             f"Run {found.run} replays with {counted(len(found.differences), 'difference')}.", "bold red"

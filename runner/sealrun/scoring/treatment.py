@@ -1,5 +1,6 @@
 """Whether an episode's instruction files and skills reached the model, from the recorded requests."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
@@ -79,13 +80,11 @@ def _texts(objects: ObjectReader, calls: Sequence[FinishedCall]) -> tuple[str, s
 
 
 def _reach(text: str, sent: str) -> Reach:
-    """Line by line, since CLIs change line endings, number lines and drop comments."""
-    if "-->" in text:
-        text = re.sub(r"<!--(?:(?!<!--).)*?-->", "\n", text, flags=re.DOTALL)
-    lines = list(dict.fromkeys(filter(None, map(str.strip, text.splitlines()))))
+    """Line by line, since CLIs change line endings, number lines, and drop comments and front matter."""
+    lines = _lines(_FRONT_MATTER.sub("", text))
     matched = 0
     for line in lines:
-        if line not in sent:
+        if not _is_in(line, sent):
             return "cut" if matched >= _START or (len(line) > _START and line[:_START] in sent) else "absent"
         matched += len(line)
     return "whole" if lines else "absent"
@@ -114,8 +113,25 @@ def _skill(file: Offered, loaded: str, read: str) -> Skill:
         from_arm=file.from_arm,
         name=name,
         listed=any(description in line and any(f"{known}:" in line for known in names) for line in entries),
-        used=_reach(body, loaded) != "absent" or _reach(body, read) != "absent",
+        used=any(_mostly_in(body, sent) for sent in (loaded, read)),
     )
+
+
+def _mostly_in(body: str, sent: str) -> bool:
+    """Not wholly, since a CLI fills in a skill's arguments and an agent may read only a part."""
+    pieces = [piece for piece in _lines(re.sub(r"\$\{?\w+\}?", "\n", body)) if len(piece) > 3]
+    return 3 * sum(len(piece) for piece in pieces if _is_in(piece, sent)) > 2 * sum(map(len, pieces))
+
+
+def _lines(text: str) -> list[str]:
+    if "-->" in text:
+        text = re.sub(r"<!--(?:(?!<!--).)*?-->", "\n", text, flags=re.DOTALL)
+    return list(dict.fromkeys(filter(None, map(str.strip, text.splitlines()))))
+
+
+def _is_in(line: str, sent: str) -> bool:
+    """Some tools return their output inside JSON."""
+    return line in sent or json.dumps(line, ensure_ascii=False)[1:-1] in sent
 
 
 def _field(head: str, key: str) -> str:

@@ -23,6 +23,7 @@ def search_options(body: Json) -> list[str]:
     models = [body.get("model"), *(fallbacks if isinstance(fallbacks, list) else [])]
     asked = (
         body.get("web_search_options") is not None
+        or body.get("enable_search") is True
         or any(
             each.get("id") == "web" and each.get("enabled") is not False for each in objects(body, "plugins")
         )

@@ -1,7 +1,7 @@
 """What may differ between two runs of one conversation. docs/replay.md lists the same rules."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -64,7 +64,7 @@ RULES = (
         rf"<usage>[^<]{{0,200}}duration_ms: ({_NUMBER})",
         rf"<duration_ms>({_NUMBER})</duration_ms></usage>",
         rf"Ran \d+ tests? in ({_NUMBER})s",
-        rf"(?:passed|failed|skipped|deselected|errors?|warnings?|no tests ran) in ({_NUMBER})s",
+        r"(?:\d (?:x?passed|x?failed|skipped|deselected|errors?|warnings?)|no tests ran) in (\d+\.\d\d)s",
         rf"filtered out; finished in ({_NUMBER})s",
         rf"target\(s\) in ({_NUMBER})s",
         rf"--- (?:PASS|FAIL|SKIP): \S+ \(({_NUMBER})s\)",
@@ -80,6 +80,11 @@ _ID_FIELDS = {".prompt_cache_key", ".client_metadata", ".metadata.user_id"}
 _ITEM_ID_FIELD = re.compile(r"\.input\[\d+\]\.id")
 _ITEM_ID = re.compile(rf"[a-z_]+_{_UUID}")
 _PLAIN_KEY = re.compile(r"[\w$-]+")
+_GIVEN_AS_NAME = "|".join(
+    f"(?<={re.escape(key + separator)})"
+    for key in ("session_id", "session ID", "process id", "nickname")
+    for separator in (" ", ":", ": ", '":', '": ', '\\":', '\\": ', '":"', '": "')
+)
 
 
 class Normal(NamedTuple):
@@ -143,9 +148,17 @@ def _flattened(value: object, path: str) -> Iterator[Normal]:
 
 
 def name_pattern(names: Mapping[str, str]) -> re.Pattern[str]:
-    """Finds the recorded names as whole words, also after an escaped line break."""
-    words = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
-    return re.compile(rf"(?:(?<![0-9A-Za-z])|(?<=\\[nt]))(?:{words})(?![0-9A-Za-z])")
+    """Finds the recorded names as whole words, also after an escaped line break.
+
+    A number or a plain word could mean anything, so it is a name only where it is given as one.
+    """
+
+    def any_of(words: Iterable[str]) -> str:
+        return "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+
+    common = {name for name in names if name.isdigit() or name.istitle()}
+    random = rf"(?:(?<![0-9A-Za-z])|(?<=\\[nt]))(?:{any_of(names.keys() - common)})"
+    return re.compile(rf"(?:{random}|(?:{_GIVEN_AS_NAME})(?:{any_of(common)}))(?![0-9A-Za-z])")
 
 
 def agreement(recorded: Normal, live: Normal, known: Mapping[str, str]) -> dict[str, str] | None:
