@@ -77,6 +77,51 @@ class Provider(Record):
     query: dict[Text, str] = Field(default={})
 
 
+class GitFiles(Record):
+    git: StudyPath
+    ref: Text = "HEAD"
+    # Whether the starting commit keeps the ref's history as its ancestors.
+    history: bool = False
+
+
+Files = StudyPath | GitFiles
+
+
+def files_key(files: Files) -> str:
+    """What a folder is called among a study's inputs."""
+    return files if isinstance(files, str) else f"git:{files.git}@{files.ref}" + "+history" * files.history
+
+
+class Environment(Record):
+    """Every key is optional, since a task's keys complete the study's."""
+
+    image: Text | None = None
+    dockerfile: StudyPath | None = None
+    workdir: Text | None = None
+    env: dict[Text, str] | None = None
+    prepare: Command | None = None
+    prepare_seconds: Seconds | None = None
+    # Folders of the workspace that are stored once, and that every chain mounts read-only.
+    dependencies: tuple[Text, ...] | None = None
+    writable_root: bool | None = None
+    root: bool | None = None
+
+
+class Solution(Record):
+    """Files that are laid over the starting workspace, then a command, then what the actor would say."""
+
+    files: StudyPath | None = None
+    run: Command | None = None
+    response: str = ""
+
+
+class TaskArm(Record):
+    """What one arm adds in one task."""
+
+    files: StudyPath | None = None
+    remove: tuple[Text, ...] = ()
+
+
 class Check(Record):
     id: Name
     file: Text | None = None
@@ -86,6 +131,8 @@ class Check(Record):
     run: Command | None = None
     files: StudyPath | None = None
     seconds: Seconds | None = None
+    # Whether the command prints a number, which becomes the measure `score:ID`.
+    score: bool = False
     # Sent as a reply if the check fails and the budget allows.
     correction: Text | None = None
 
@@ -105,7 +152,10 @@ class Task(Record):
     prompt: Text | None = None
     prompt_file: StudyPath | None = None
     prompt_template: StudyPath | None = None
-    files: StudyPath | None = None
+    files: Files | None = None
+    environment: Environment = Environment()
+    arms: dict[Name, TaskArm] = Field(default={})
+    solution: Solution | None = None
     checks: tuple[Check, ...] = ()
     cluster: Name | None = None
     changes: tuple[Change, ...] = ()
@@ -116,6 +166,7 @@ class Task(Record):
 class Arm(Record):
     actor: Actor = Actor()
     files: StudyPath | None = None
+    remove: tuple[Text, ...] = ()
     setup: tuple[Task, ...] = ()
 
 
@@ -200,7 +251,8 @@ class Manifest(Record):
     question: Text | None = None
     actor: Actor = Actor()
     providers: dict[Name, Provider] = Field(default={})
-    files: StudyPath | None = None
+    files: Files | None = None
+    environment: Environment = Environment()
     arms: Annotated[dict[Name, Arm], Field(min_length=1)]
     baseline: Name | None = None
     profiles: dict[Name, Profile] = Field(default={"default": Profile()}, min_length=1)
