@@ -7,6 +7,7 @@ from typing import Literal
 from sealrun.bundled import Build
 from sealrun.records import Digest, Record, encode
 from sealrun.store.objects import ObjectWriter
+from sealrun.study.environments import Prepared
 from sealrun.study.inputs import Inputs
 from sealrun.study.manifest import Manifest
 from sealrun.study.pins import ImagePin, ToolPin
@@ -77,8 +78,19 @@ class Freeze(Record):
     # For a path that the manifest lists as private, the digest is that of an Opening.
     contents: Contents
     image: ImagePin
+    # By `ground_key`.
+    environments: dict[str, Prepared] = {}
     launches: dict[str, Launch]
     schedule: tuple[Block, ...]
+
+
+def commit_prepared(prepared: Prepared, manifest: Manifest, writer: ObjectWriter) -> Prepared:
+    """A ground is made from the study's files, so its digest could confirm a guess at private ones."""
+    if not manifest.private:
+        return prepared
+    return prepared.replacing(
+        lambda digest: writer.put(encode(Opening(salt=secrets.token_hex(32), digest=digest)))
+    )
 
 
 def commit_private(contents: Contents, manifest: Manifest, writer: ObjectWriter) -> Contents:

@@ -9,8 +9,9 @@ from sealrun.records import Digest, decode
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
+from sealrun.study.environments import Ground, Prepared, environment_of, ground_key, prepared_files
 from sealrun.study.freeze import Freeze, Opening
-from sealrun.study.manifest import Check, Price, Provider, Task
+from sealrun.study.manifest import Check, Environment, Price, Provider, Task, files_key
 from sealrun.study.pins import ImagePin
 from sealrun.study.schedule import Chain
 
@@ -34,6 +35,7 @@ class FrozenStudy:
         self.openings: list[Digest] = []
         self.contents = self.freeze.contents.replacing(self._open)
         self.inputs = self.contents.inputs
+        self.prepared = {key: self._open_prepared(each) for key, each in self.freeze.environments.items()}
         self.tasks = {task.id: task for task in self.manifest.tasks}
         self.chains = [chain for block in self.freeze.schedule for chain in block.chains]
         self.actors = {arm: self.manifest.actor_of(arm) for arm in self.manifest.arms}
@@ -113,12 +115,27 @@ class FrozenStudy:
     def hidden(self, check: Check) -> list[Digest]:
         return [self.inputs.hidden[check.files]] if check.files else []
 
+    def environment(self, task: Task) -> Environment:
+        return environment_of(self.manifest, task)
+
+    def ground(self, task: Task) -> Ground:
+        if key := ground_key(self.manifest, task):
+            return Ground(self.prepared[key].snapshot, prepared_files(self.manifest, task) is not None)
+        files = self.manifest.files
+        return Ground(self.inputs.folders[files_key(files)] if files else trees.EMPTY, False)
+
+    def image(self, task: Task) -> ImagePin:
+        key = ground_key(self.manifest, task)
+        return self.prepared[key].image if key else self.freeze.image
+
     def images(self) -> list[ImagePin]:
-        """Every image that a call or a check runs in."""
-        return [self.freeze.image]
+        """The base image, which gives the init, and every image that a call or a check runs in."""
+        pins = [self.freeze.image, *(each.image for each in self.prepared.values())]
+        return list({pin.id: pin for pin in reversed(pins)}.values())[::-1]
 
     def blobs(self) -> Iterator[Digest]:
         yield from (self.digest, *self.openings, *self.inputs.files.values())
+        yield from (log for each in self.prepared.values() for log in (each.stdout, each.stderr) if log)
         for rendered in self.contents.rendered.values():
             yield from (digest for by_task in rendered.prompts.values() for digest in by_task.values())
 
@@ -126,6 +143,7 @@ class FrozenStudy:
         yield from (*self.inputs.folders.values(), *self.inputs.hidden.values())
         for rendered in self.contents.rendered.values():
             yield from rendered.folders.values()
+        yield from (each.snapshot for each in self.prepared.values())
         yield from (launch.home for launch in self.freeze.launches.values())
 
     def _open(self, path: str, digest: Digest) -> Digest:
@@ -133,6 +151,13 @@ class FrozenStudy:
             return digest
         self.openings.append(digest)
         return decode(Opening, self.objects.read(digest), f"The commitment to {path}").digest
+
+    def _open_prepared(self, prepared: Prepared) -> Prepared:
+        def opened(digest: Digest) -> Digest:
+            self.openings.append(digest)
+            return decode(Opening, self.objects.read(digest), "The commitment to an environment").digest
+
+        return prepared.replacing(opened) if self.manifest.private else prepared
 
     def _require_whole(self) -> None:
         """A freeze may come from a stranger, so each name in it is looked up before any is relied on."""
@@ -153,6 +178,7 @@ class FrozenStudy:
     def _look_up(self, assignment: Assignment) -> None:
         self._layers(assignment)
         self._prompt_digest(assignment)
+        self.ground(assignment.task)
         for check in assignment.task.checks:
             self.hidden(check)
         for topic, words in self.manifest.user.criteria.items() if self.manifest.user else ():
