@@ -63,7 +63,7 @@ def build(engine: Engine, recipe: Recipe, mirror: str, archive: Path, say: Say) 
         packages = debian.make_repository(downloads, work / "packages", recipe.suite)
         say("Building the base image (once; it takes a minute or two)")
         builder = f"sealrun-builder:{secrets.token_hex(8)}"
-        _unpack(packages, work / "builder-layer.tar")
+        unpack_packages(packages, work / "builder-layer.tar")
         write_archive(work / "builder-layer.tar", builder, engine.architecture, 0, work / "builder.tar")
         try:
             if complaint := engine.load(work / "builder.tar"):
@@ -105,7 +105,7 @@ def _script() -> Path:
     return bundled.folder("images") / "base/build.sh"
 
 
-def _unpack(packages: Sequence[Path], layer: Path) -> None:
+def unpack_packages(packages: Sequence[Path], layer: Path) -> None:
     """One tar of all the packages' files. mmdebstrap runs without their set-up scripts."""
 
     def decompress(package: Path) -> Path:
