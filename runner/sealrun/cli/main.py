@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sealrun.cli import cleaning, inspecting, reading, replaying, running
+from sealrun.cli import cleaning, inspecting, reading, replaying, running, trying
 from sealrun.errors import NotReadyError, SealrunError
 
 app = typer.Typer(
@@ -15,6 +15,8 @@ app = typer.Typer(
 for command in (
     running.demo,
     running.plan,
+    trying.validate,
+    trying.trial,
     running.run,
     running.resume,
     running.retry,

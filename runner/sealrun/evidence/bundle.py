@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, StringConstraints
+from pydantic import AwareDatetime, Field, StringConstraints
 
 from sealrun.records import Digest, Record, hex_of
 from sealrun.study.manifest import Name
@@ -23,6 +23,10 @@ class Run(Record):
     created: AwareDatetime
     # The runs of the same inputs that the store held when this one was claimed.
     earlier: tuple[RunId, ...] = ()
+    # The study's trials so far, whatever their inputs: they are what its author has already seen.
+    earlier_trials: tuple[RunId, ...] = ()
+    # For a trial, the positions in the schedule of the blocks that it runs, counted from 0.
+    trial: Annotated[tuple[int, ...], Field(min_length=1)] | None = None
 
 
 class Bundle(Record):

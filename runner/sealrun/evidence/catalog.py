@@ -41,7 +41,14 @@ class Catalog:
         """Oldest first."""
         return sorted(self._readable_runs(), key=lambda run: (run.created, run.ordinal))
 
-    def claim_run(self, study: str, freeze: Digest, known: Sequence[Run], earlier: Sequence[Run]) -> str:
+    def claim_run(
+        self,
+        study: str,
+        freeze: Digest,
+        known: Sequence[Run],
+        earlier: Sequence[Run],
+        trial: tuple[int, ...] | None = None,
+    ) -> str:
         """The id of the first run not among `known`. Whoever claims it at the same time joins that run."""
         taken = {run.id for run in known} | self.damaged.keys()
         ordinal = next(n for n in count(1) if run_id(freeze, n) not in taken)
@@ -51,7 +58,9 @@ class Catalog:
             freeze=freeze,
             ordinal=ordinal,
             created=now(),
-            earlier=tuple(run.id for run in earlier),
+            earlier=tuple(run.id for run in earlier if run.trial is None),
+            earlier_trials=tuple(run.id for run in known if run.trial),
+            trial=trial,
         )
         self.backend.create(keys.run_record(run.id), encode(run))
         return run.id

@@ -29,7 +29,7 @@ class Evidence:
         self.run_data = run_data
         self.run_digest = digest_of(run_data)
         self.run = decode(Run, run_data, f"The run record {self.run_digest}")
-        self.study = FrozenStudy(self.run.freeze, objects)
+        self.study = FrozenStudy(self.run.freeze, objects, self.run.trial)
         self.bundle_digest = bundle_digest
         self.bundle = read_bundle(objects, bundle_digest) if bundle_digest else None
         # The bundles that an open run already has. It goes on from the last.

@@ -21,6 +21,7 @@ class Listed(Record):
     created: datetime
     state: Literal["open", "sealed"]
     scripted: bool
+    diagnostic: bool
     freeze: Digest
     bundle: Digest | None
 
@@ -50,6 +51,7 @@ def _listed(catalog: Catalog, run: Run) -> Listed:
         created=run.created,
         state="open" if is_open else "sealed",
         scripted=any(map(study.is_scripted, study.actors)),
+        diagnostic=run.trial is not None,
         freeze=run.freeze,
         bundle=None if is_open else catalog.seals(run.id)[-1],
     )
@@ -61,7 +63,7 @@ def show_runs(listing: Listing) -> Iterator[RenderableType]:
             run.run,
             run.study + (" (scripted model)" if run.scripted else ""),
             f"{run.created:%Y-%m-%d %H:%M}",
-            run.state,
+            run.state + (" trial" if run.diagnostic else ""),
             hex_of(run.bundle or "")[:12],
         ]
         for run in listing.runs

@@ -6,6 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from sealrun.report.behaviour import show_measures, show_payback
+from sealrun.report.estimate import show_estimate
 from sealrun.report.resources import show_resources
 from sealrun.report.tables import table
 from sealrun.report.text import SCRIPTED, counted, plain
@@ -29,6 +30,10 @@ def show_results(document: Results) -> Iterator[RenderableType]:
     yield from show_resources(tallies, document.currency)
     yield from _troubles(document)
     yield from _lineage(document)
+    if document.estimate:
+        yield from show_estimate(document.estimate, document.currency)
+    if document.earlier_trials:
+        yield plain(f"Earlier trials of this study: {', '.join(document.earlier_trials)}")
     if document.earlier_runs:
         yield plain(f"Earlier runs of the same inputs: {', '.join(document.earlier_runs)}")
     if document.scripted:

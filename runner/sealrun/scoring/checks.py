@@ -1,6 +1,7 @@
 """The verdict of each kind of check."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 
 from sealrun.evidence.entries import CheckReceipt
@@ -11,6 +12,8 @@ from sealrun.scoring.document import CheckResult
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Check
+
+SCORE_BYTES = 1 << 16
 
 
 def file_holds(objects: ObjectReader, workspace: Digest, check: Check) -> bool:
@@ -68,3 +71,20 @@ def contains(chunks: Iterable[bytes], wanted: str) -> bool:
         found = found or needle in window
         tail = window[-len(needle) :]
     return found
+
+
+def printed_score(objects: ObjectReader, check: Check, receipt: CheckReceipt) -> float | None:
+    """From the last line that gives one. A bare number counts only if the check says that it scores."""
+    label = "(?:score *[:=] *)?" if check.score else "score *[:=] *"
+    pattern = rf"(?im)^[ \t]*{label}([-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?)[ \t\r]*$"
+    # The cut may fall inside a line, which then must not pass for a whole one.
+    end = tail(objects, receipt.stdout, SCORE_BYTES + 1)
+    found = re.findall(pattern, end.partition("\n")[2] if len(end.encode()) > SCORE_BYTES else end)
+    return float(found[-1]) if found and abs(float(found[-1])) < 1e15 else None
+
+
+def tail(objects: ObjectReader, stream: Digest | None, size: int) -> str:
+    end = b""
+    for chunk in objects.stream(stream) if stream else ():
+        end = (end + chunk)[-size:]
+    return end.decode(errors="replace")

@@ -175,6 +175,24 @@ class Payback(Record):
     recouped: tuple[Recouped, ...]
 
 
+class Projection(Record):
+    expected: float
+    # If every block were like the trial's least, or its most. These are no confidence limits.
+    low: float
+    high: float
+
+
+class Estimate(Record):
+    blocks: int
+    planned_blocks: int
+    concurrency: int
+    input_tokens: Projection | None
+    output_tokens: Projection | None
+    cost: Projection | None
+    # Of calls and checks, added up.
+    seconds: Projection | None
+
+
 class Moment(Record):
     start: int
     kind: Literal["started", "recovered", "paused", "abandoned", "diagnostic"]
@@ -195,7 +213,10 @@ class Results(Record):
     baseline: str
     # True if any arm's model was scripted. Such a run shows that the study works, not how a model behaves.
     scripted: bool
+    # True for a trial, which runs a subset and is no result of the study.
+    diagnostic: bool
     earlier_runs: tuple[str, ...]
+    earlier_trials: tuple[str, ...]
     # Why the run was sealed with episodes pending.
     abandoned: str | None
     currency: str
@@ -205,6 +226,7 @@ class Results(Record):
     # Derived on reading, and not sealed.
     payback: Payback | None = None
     lineage: tuple[Moment, ...] = ()
+    estimate: Estimate | None = None
 
     def everything(self) -> list[EpisodeResult]:
         """All episodes in schedule order, each chain's setup first."""

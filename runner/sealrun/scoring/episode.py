@@ -12,7 +12,7 @@ from sealrun.scoring.accounting import resources
 from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.causes import Outcome, because
 from sealrun.scoring.dialogue import Dialogue
-from sealrun.scoring.document import EpisodeResult, Treatment
+from sealrun.scoring.document import EpisodeResult, Measures, Treatment
 from sealrun.scoring.treatment import offered, treatment
 from sealrun.scoring.user import Reply, Unit, respond, schema
 from sealrun.store import trees
@@ -173,6 +173,18 @@ class Episode:
             conversation=self.latest.output.conversation if self.latest else None,
         )
 
+    def _scores(self) -> Measures:
+        """Those of the checks of the last call."""
+        last = self.latest.call.id if self.latest else None
+        receipts = {receipt.check: receipt for receipt in self.check_receipts if receipt.call == last}
+        scores: Measures = {}
+        for check in self.task.checks:
+            receipt = receipts.get(check.id) if self.outcome.status in ("passed", "failed") else None
+            score = checks.printed_score(self.derived, check, receipt) if receipt else None
+            if check.score or score is not None:
+                scores[f"score:{check.id}"] = score
+        return scores
+
     def treatment(self, calls: Sequence[FinishedCall]) -> Treatment | None:
         if not any(call.traffic.forwarded for call in calls):
             return None
@@ -197,7 +209,8 @@ class Episode:
             cause=self.outcome.cause,
             detail=self.outcome.detail,
             checks=self.verdicts,
-            measures=self.dialogue.measures(self.outcome.status, self.user is not None, corrects),
+            measures=self.dialogue.measures(self.outcome.status, self.user is not None, corrects)
+            | self._scores(),
             unsent_reply=self.dialogue.unsent.text if self.dialogue.unsent else None,
             calls=calls,
             treatment=self.treatment([call for call in self.calls if not call.superseded]),

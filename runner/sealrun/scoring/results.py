@@ -6,6 +6,7 @@ from sealrun.evidence.reading import Evidence
 from sealrun.scoring.accounting import tally
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import ArmResult, EpisodeResult, Moment, Results, Tally
+from sealrun.scoring.estimate import estimate
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.payback import payback
 from sealrun.study.frozen import FrozenStudy
@@ -34,14 +35,17 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[M
         bundle=evidence.bundle_digest,
         baseline=baseline,
         scripted=any(arm.scripted for arm in arms.values()),
+        diagnostic=evidence.run.trial is not None,
         earlier_runs=evidence.run.earlier,
+        earlier_trials=evidence.run.earlier_trials,
+        estimate=None if evidence.run.trial is None else estimate(study, everything),
         abandoned=next((moment.detail for moment in story if moment.kind == "abandoned"), None),
         currency=study.manifest.currency,
         lineage=story,
         episodes=episodes,
         setup=setup,
         arms=arms,
-        payback=payback(study.manifest, baseline, episodes, setup),
+        payback=None if evidence.run.trial else payback(study.manifest, baseline, episodes, setup),
     )
 
 
@@ -52,7 +56,7 @@ def as_sealed(document: Results) -> Results:
         for key in ("episodes", "setup")
     }
     return document.model_copy(
-        update={"state": "sealed", "bundle": None, "payback": None, "lineage": (), **bare}
+        update={"state": "sealed", "bundle": None, "payback": None, "estimate": None, "lineage": (), **bare}
     )
 
 

@@ -1,6 +1,6 @@
 """A freeze opened for use: what each chain is given, read only from the frozen copy."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Assignment(NamedTuple):
 
 
 class FrozenStudy:
-    def __init__(self, digest: Digest, objects: ObjectReader) -> None:
+    def __init__(self, digest: Digest, objects: ObjectReader, trial: Collection[int] | None = None) -> None:
         self.digest = digest
         self.objects = objects
         self.freeze = decode(Freeze, objects.read(digest), f"The freeze {digest}")
@@ -37,7 +37,8 @@ class FrozenStudy:
         self.inputs = self.contents.inputs
         self.prepared = {key: self._open_prepared(each) for key, each in self.freeze.environments.items()}
         self.tasks = {task.id: task for task in self.manifest.tasks}
-        self.chains = [chain for block in self.freeze.schedule for chain in block.chains]
+        self.blocks = [b for n, b in enumerate(self.freeze.schedule) if trial is None or n in trial]
+        self.chains = [chain for block in self.blocks for chain in block.chains]
         self.actors = {arm: self.manifest.actor_of(arm) for arm in self.manifest.arms}
         self._criteria = {name: criteria_by_task(self.manifest, name) for name in self.manifest.profiles}
         self._require_whole()

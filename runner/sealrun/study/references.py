@@ -63,5 +63,6 @@ def _slots(manifest: Manifest) -> Iterator[tuple[Role, str | None, Place]]:
         yield "prompt", task.prompt_file, (*place, "prompt_file")
         yield "template", task.prompt_template, (*place, "prompt_template")
         yield "task", task.files, (*place, "files")
+        yield "hidden", task.solution.files if task.solution else None, (*place, "solution", "files")
         for number, check in enumerate(task.checks):
             yield "hidden", check.files, (*place, "checks", number, "files")

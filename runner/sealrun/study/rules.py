@@ -18,7 +18,7 @@ MAX_EPISODES = 100_000
 _EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
 _EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
 _DOWNLOAD = re.compile(r"https?://[^\s/?#@]+(?:[/?]\S*)?")
-_CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run"}
+_CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run", "score": "run"}
 
 
 def check_rules(manifest: Manifest, document: Document) -> None:
@@ -203,6 +203,8 @@ def _task(task: Task, document: Document, place: Place, needs_checks: bool) -> N
     if needs_checks and not task.checks and document.sound((*place, "checks")):
         fix = "Add `checks`, such as [{id: said, response_contains: done}]."
         document.report(place, f"nothing judges {label}. {fix}")
+    if task.solution:
+        _command(task.solution.run, document, (*place, "solution", "run"))
     _distinct(document, "check", (((*place, "checks", n, "id"), c.id) for n, c in enumerate(task.checks)))
     for index, check in enumerate(task.checks):
         _check(check, document, (*place, "checks", index))
@@ -213,7 +215,7 @@ def _check(check: Check, document: Document, place: Place) -> None:
     orphans = [
         key
         for key, needed in _CHECK_NEEDS.items()
-        if getattr(check, key) is not None and not _given(check, needed, document, place)
+        if getattr(check, key) not in (None, False) and not _given(check, needed, document, place)
     ]
     for key in orphans:
         other = {"contains": "use `response_contains`", "files": "use `file`"}.get(key, f"remove `{key}`")

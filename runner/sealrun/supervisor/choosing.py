@@ -1,34 +1,67 @@
 """Decides which run a study's folder means: its open one, or a new one."""
 
-from sealrun.errors import InputError
+from collections.abc import Sequence
+
+from sealrun.errors import InputError, NotReadyError
+from sealrun.evidence.bundle import Run
 from sealrun.evidence.reading import Evidence
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.inputs import Inputs, changed_files
 from sealrun.study.loading import Study
+from sealrun.study.manifest import Manifest
+from sealrun.study.problems import suggest
+from sealrun.study.schedule import make_schedule
 from sealrun.supervisor.canary import require_working_tools
 from sealrun.supervisor.freezing import freeze, matches, store_inputs
 from sealrun.supervisor.machine import Machine
 
+TRIAL_BLOCKS = 3
+
 
 def choose_run(machine: Machine, study: Study, new: bool) -> Evidence:
-    catalog, name = machine.catalog, study.manifest.name
-    runs = [run for run in catalog.runs() if run.study == name]
-    continued = runs[-1] if runs and not new and catalog.is_open(runs[-1].id) else None
-    inputs = store_inputs(machine, study)
-    if continued:
-        evidence = catalog.open_run(continued.id)
-        if not matches(evidence.study, study, inputs):
-            raise _changed(evidence, study, inputs)
-    else:
-        digest = freeze(machine, study, inputs)
-        # Before the claim, so that a crash cannot leave a run that its own machine takes for a stranger's.
-        machine.scratch.trust(digest)
-        # Also before the claim, so that a study that must be mended has no open run.
-        require_working_tools(machine, FrozenStudy(digest, catalog.study_objects(name)))
-        same_inputs = catalog.freezes(name, inputs.digest())
-        earlier = [run for run in runs if run.freeze in same_inputs]
-        evidence = catalog.open_run(catalog.claim_run(name, digest, runs, earlier))
+    catalog = machine.catalog
+    runs = [run for run in catalog.runs() if run.study == study.manifest.name]
+    last = next((run for run in reversed(runs) if run.trial is None), None)
+    if last is None or new or not catalog.is_open(last.id):
+        return claim_run(machine, frozen_copy(machine, study), runs)
+    evidence, inputs = catalog.open_run(last.id), store_inputs(machine, study)
+    if not matches(evidence.study, study, inputs):
+        raise _changed(evidence, study, inputs)
     return evidence
+
+
+def frozen_copy(machine: Machine, study: Study) -> FrozenStudy:
+    digest = freeze(machine, study, store_inputs(machine, study))
+    # Before any claim, so that a crash cannot leave a run that its own machine takes for a stranger's.
+    machine.scratch.trust(digest)
+    return FrozenStudy(digest, machine.catalog.study_objects(study.manifest.name))
+
+
+def claim_run(
+    machine: Machine, study: FrozenStudy, known: Sequence[Run], trial: tuple[int, ...] | None = None
+) -> Evidence:
+    """`known` are the study's runs as they were before its freeze."""
+    catalog, name = machine.catalog, study.manifest.name
+    # Before the claim, so that a study that must be mended has no open run.
+    require_working_tools(machine, study)
+    same_inputs = catalog.freezes(name, study.inputs.digest())
+    earlier = [run for run in known if run.freeze in same_inputs]
+    evidence = catalog.open_run(catalog.claim_run(name, study.digest, known, earlier, trial))
+    if evidence.run.trial != trial:
+        raise NotReadyError(f"Another supervisor has just claimed run {evidence.run.id}. Try again.")
+    return evidence
+
+
+def choose_blocks(manifest: Manifest, count: int | None, tasks: Sequence[str]) -> tuple[int, ...]:
+    """The first blocks of the seeded schedule: one for each named task, then more up to `count`."""
+    schedule, ids = make_schedule(manifest), [task.id for task in manifest.tasks]
+    for task in tasks:
+        if task not in ids:
+            raise InputError(f"The study has no task {task}. {suggest(task, ids)}")
+    fitting = [n for n, block in enumerate(schedule) if not tasks or set(tasks) & set(block.chains[0].tasks)]
+    named = dict.fromkeys(next(n for n in fitting if task in schedule[n].chains[0].tasks) for task in tasks)
+    chosen = list(named | dict.fromkeys(fitting))[: max(len(named), count or (0 if tasks else TRIAL_BLOCKS))]
+    return tuple(sorted(chosen))
 
 
 def _changed(evidence: Evidence, study: Study, inputs: Inputs) -> InputError:

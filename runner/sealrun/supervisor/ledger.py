@@ -29,7 +29,7 @@ class Ledger:
         self._limits, self._jobs = study.manifest.limits, jobs
         self._caps = {unit: cap for unit, cap in study.manifest.budget if cap is not None}
         self._block_of: dict[str, _Block] = {}
-        for block in study.freeze.schedule:
+        for block in study.blocks:
             self._block_of |= dict.fromkeys((chain.id for chain in block.chains), _Block())
         self._spent = dict.fromkeys(UNITS, 0.0)
         self._dearest: dict[str, float] | None = None

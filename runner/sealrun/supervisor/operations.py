@@ -1,5 +1,7 @@
 """What an operator can ask for: run a study, or resume, retry or abandon a run."""
 
+from collections.abc import Sequence
+
 from sealrun.errors import InputError
 from sealrun.evidence.entries import Retry
 from sealrun.evidence.reading import Evidence
@@ -8,7 +10,7 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.results import results
 from sealrun.study.loading import Study
 from sealrun.study.schedule import Chain
-from sealrun.supervisor.choosing import choose_run
+from sealrun.supervisor.choosing import choose_blocks, choose_run, claim_run, frozen_copy
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import require_keys
 from sealrun.supervisor.scratch import RunFolder
@@ -22,6 +24,21 @@ def run_study(
     evidence = choose_run(machine, study, new)
     machine.scratch.trust(evidence.study.digest)
     return Supervisor(machine, evidence, watcher, jobs, with_images).supervise()
+
+
+def run_trial(
+    machine: Machine,
+    study: Study,
+    watcher: Watcher,
+    jobs: int | None,
+    blocks: int | None,
+    tasks: Sequence[str],
+) -> Ended:
+    chosen = choose_blocks(study.manifest, blocks, tasks)
+    require_keys(study.manifest)
+    known = [run for run in machine.catalog.runs() if run.study == study.manifest.name]
+    evidence = claim_run(machine, frozen_copy(machine, study), known, chosen)
+    return Supervisor(machine, evidence, watcher, jobs).supervise()
 
 
 def resume_run(

@@ -52,7 +52,7 @@ def _comparable(manifest: Manifest) -> dict[str, object]:
 def _schedule(study: FrozenStudy) -> Iterator[str]:
     manifest = study.manifest
     planned = len(manifest.arms) * len(manifest.profiles) * len(manifest.tasks) * manifest.repetitions
-    scheduled = sum(len(chain.tasks) for chain in study.chains)
+    scheduled = sum(len(chain.tasks) for block in study.freeze.schedule for chain in block.chains)
     # Counted first, so that a false number of repetitions cannot make us build a huge schedule.
     if planned != scheduled:
         yield f"its manifest plans {planned} episodes, but its schedule has {scheduled}"
