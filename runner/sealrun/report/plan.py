@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from sealrun.records import Record
+from sealrun.report.arm_differences import ArmDifference, arm_differences, sameness_warnings, show_differences
 from sealrun.report.tables import table
 from sealrun.report.terminal import MOST_ROWS
 from sealrun.report.text import SCRIPTED, counted, plain
@@ -17,6 +18,7 @@ class Plan(Record):
     study: str
     question: str | None
     actors: dict[str, Actor]
+    differences: tuple[ArmDifference, ...]
     scripted: bool
     episodes: int
     setup_episodes: int
@@ -32,16 +34,18 @@ def make_plan(study: Study) -> Plan:
     tasks = [by_id[task] for chain in chains for task in chain.tasks]
     setup = [task for chain in chains for task in manifest.arms[chain.arm].setup]
     actors = {arm: manifest.actor_of(arm) for arm in manifest.arms}
+    differences = arm_differences(study)
     return Plan(
         study=manifest.name,
         question=manifest.question,
         actors=actors,
+        differences=differences,
         scripted=any(a.provider and manifest.providers[a.provider].script for a in actors.values()),
         episodes=len(tasks),
         setup_episodes=len(setup),
         most_calls=sum(map(manifest.most_calls, tasks + setup)),
         schedule=schedule,
-        warnings=study.warnings,
+        warnings=(*study.warnings, *sameness_warnings(differences)),
     )
 
 
@@ -52,6 +56,9 @@ def show_plan(plan: Plan) -> Iterator[RenderableType]:
         for arm, actor in plan.actors.items()
     ]
     yield table(["arm", "actor", "model", "provider"], arms, labels=4)
+    tasks = {task for block in plan.schedule for task in block.chains[0].tasks}
+    yield from show_differences(plan.differences, len(tasks))
+    yield from (plain(f"Warning: {text}", "yellow") for text in sameness_warnings(plan.differences))
     blocks = [
         [
             number,

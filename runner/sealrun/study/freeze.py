@@ -69,6 +69,17 @@ class Contents(Record):
         )
 
 
+class Repositories(Record):
+    """The starting commits."""
+
+    # Empty unless the study has private paths, at which these digests could confirm a guess.
+    salt: str
+    # By ground, the paths that are not committed. Each character stands for one byte.
+    untracked: dict[str, tuple[str, ...]]
+    # Each `.git`, by `Assignment.start`.
+    folders: dict[str, Digest]
+
+
 class Freeze(Record):
     format: Literal[1] = 1
     sealrun: Build
@@ -80,6 +91,8 @@ class Freeze(Record):
     image: ImagePin
     # By `ground_key`.
     environments: dict[str, Prepared] = {}
+    # A Repositories, if any workspace is a git workspace.
+    repositories: Digest | None = None
     launches: dict[str, Launch]
     schedule: tuple[Block, ...]
 

@@ -1,7 +1,6 @@
 """A freeze opened for use: what each chain is given, read only from the frozen copy."""
 
 from collections.abc import Collection, Iterator
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sealrun.errors import EvidenceError
@@ -10,10 +9,19 @@ from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
 from sealrun.study.environments import Ground, Prepared, environment_of, ground_key, prepared_files
-from sealrun.study.freeze import Freeze, Opening
-from sealrun.study.manifest import Check, Environment, Price, Provider, Task, files_key
+from sealrun.study.freeze import Freeze, Opening, Repositories
+from sealrun.study.manifest import Check, Environment, GitFiles, Price, Provider, Task, files_key
 from sealrun.study.pins import ImagePin
 from sealrun.study.schedule import Chain
+from sealrun.study.workspaces import (
+    Layers,
+    files_in,
+    first_workspace,
+    layers_of,
+    moved,
+    next_workspace,
+    shared_layers,
+)
 
 
 class Assignment(NamedTuple):
@@ -24,6 +32,11 @@ class Assignment(NamedTuple):
     task: Task
     criteria: Criteria
     is_setup: bool
+
+    @property
+    def start(self) -> str:
+        """Equal for the episodes that are given the same files."""
+        return f"{self.chain.profile}/{self.chain.arm}/{'setup:' * self.is_setup}{self.task.id}"
 
 
 class FrozenStudy:
@@ -41,6 +54,7 @@ class FrozenStudy:
         self.chains = [chain for block in self.blocks for chain in block.chains]
         self.actors = {arm: self.manifest.actor_of(arm) for arm in self.manifest.arms}
         self._criteria = {name: criteria_by_task(self.manifest, name) for name in self.manifest.profiles}
+        self.repositories = self._open_repositories()
         self._require_whole()
 
     def provider(self, arm: str) -> Provider | None:
@@ -81,37 +95,34 @@ class FrozenStudy:
         self, writer: ObjectWriter, assignment: Assignment, previous: Digest | None
     ) -> Digest:
         """`previous` is what the chain's earlier episode left, if there was one."""
-        moves = self.actors[assignment.chain.arm].relocate or {}
-        under, of_task, of_arm = (
-            [_moved(writer, layer, moves) for layer in part] for part in self._layers(assignment)
-        )
+        layers, task = self.layers(assignment), assignment.task
         if previous is None:
-            return trees.overlay(writer, [*under, *of_task, *of_arm])
-        if of_task and of_arm and not assignment.is_setup and assignment.task.id == assignment.chain.tasks[0]:
+            workspace = first_workspace(writer, shared_layers(writer, *self.ground(task), layers), layers)
+        else:
+            if isinstance(task.files, GitFiles):
+                layers = layers._replace(task=trees.without(writer, layers.task, [".git"]))
             # The first task lies under the arm's files after a setup too, or having one would be a confound.
-            of_task = [trees.without(writer, of_task[0], self.arm_paths(writer, assignment))]
-        return trees.overlay(writer, [previous, *of_task])
+            is_first = not assignment.is_setup and task.id == assignment.chain.tasks[0]
+            workspace = next_workspace(writer, previous, layers, under_arm=is_first)
+        if (git := self.repositories.folders.get(assignment.start)) is None:
+            return workspace
+        return trees.with_entries(writer, workspace, {".git": trees.Entry("", "folder", 0o755, git)})
 
     def arm_paths(self, writer: ObjectWriter, assignment: Assignment) -> list[str]:
         """The workspace's files that the arm brought."""
-        moves = self.actors[assignment.chain.arm].relocate or {}
-        layers = (_moved(writer, layer, moves) for layer in self._layers(assignment)[2])
-        return [path for layer in layers for path in _files(writer, layer)]
+        layers = self.layers(assignment)
+        return files_in(
+            writer, moved(writer, trees.overlay(writer, [layers.arm, layers.task_arm]), layers.moves)
+        )
 
     def home_paths(self, arm: str) -> list[str]:
         home = self.actors[arm].home
-        return _files(self.objects, self.freeze.launches[arm].home) if home else []
+        return files_in(self.objects, self.freeze.launches[arm].home) if home else []
 
-    def _layers(self, assignment: Assignment) -> tuple[list[Digest], list[Digest], list[Digest]]:
-        """The study's and profile's files, the task's, and the arm's."""
-
-        def of(folders: dict[str, Digest], path: str | None) -> list[Digest]:
-            return [folders[path]] if path else []
-
+    def layers(self, assignment: Assignment) -> Layers:
         chain, plain = assignment.chain, self.inputs.folders
         rendered = self.contents.rendered[chain.profile].folders
-        under = of(plain, self.manifest.files) + of(rendered, self.manifest.profiles[chain.profile].files)
-        return under, of(plain, assignment.task.files), of(rendered, self.manifest.arms[chain.arm].files)
+        return layers_of(self.manifest, plain, rendered, chain.profile, chain.arm, assignment.task)
 
     def hidden(self, check: Check) -> list[Digest]:
         return [self.inputs.hidden[check.files]] if check.files else []
@@ -136,6 +147,7 @@ class FrozenStudy:
 
     def blobs(self) -> Iterator[Digest]:
         yield from (self.digest, *self.openings, *self.inputs.files.values())
+        yield from filter(None, [self.freeze.repositories])
         yield from (log for each in self.prepared.values() for log in (each.stdout, each.stderr) if log)
         for rendered in self.contents.rendered.values():
             yield from (digest for by_task in rendered.prompts.values() for digest in by_task.values())
@@ -145,6 +157,7 @@ class FrozenStudy:
         for rendered in self.contents.rendered.values():
             yield from rendered.folders.values()
         yield from (each.snapshot for each in self.prepared.values())
+        yield from self.repositories.folders.values()
         yield from (launch.home for launch in self.freeze.launches.values())
 
     def _open(self, path: str, digest: Digest) -> Digest:
@@ -159,6 +172,13 @@ class FrozenStudy:
             return decode(Opening, self.objects.read(digest), "The commitment to an environment").digest
 
         return prepared.replacing(opened) if self.manifest.private else prepared
+
+    def _open_repositories(self) -> Repositories:
+        if self.freeze.repositories is None:
+            return Repositories(salt="", untracked={}, folders={})
+        return decode(
+            Repositories, self.objects.read(self.freeze.repositories), "The list of starting commits"
+        )
 
     def _require_whole(self) -> None:
         """A freeze may come from a stranger, so each name in it is looked up before any is relied on."""
@@ -177,26 +197,10 @@ class FrozenStudy:
             raise EvidenceError(f"The freeze {self.digest} names {name}, but does not hold it.") from None
 
     def _look_up(self, assignment: Assignment) -> None:
-        self._layers(assignment)
+        self.layers(assignment)
         self._prompt_digest(assignment)
         self.ground(assignment.task)
         for check in assignment.task.checks:
             self.hidden(check)
         for topic, words in self.manifest.user.criteria.items() if self.manifest.user else ():
             words[assignment.criteria[topic]]
-
-
-def _files(objects: ObjectReader, snapshot: Digest) -> list[str]:
-    return [path for path, entry in trees.walk(objects, snapshot) if entry.kind != "folder"]
-
-
-def _moved(writer: ObjectWriter, layer: Digest, moves: dict[str, str]) -> Digest:
-    for old, new in moves.items():
-        if (entry := trees.find(writer, layer, old)) is None:
-            continue
-        layer = trees.without(writer, layer, [old])
-        for parent in map(str, PurePosixPath(old).parents[:-1]):
-            if trees.subtree(trees.find(writer, layer, parent)) == trees.EMPTY:
-                layer = trees.without(writer, layer, [parent])
-        layer = trees.overlay(writer, [layer, trees.with_entries(writer, trees.EMPTY, {new: entry})])
-    return layer

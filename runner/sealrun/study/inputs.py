@@ -10,8 +10,9 @@ from sealrun.records import Digest, Record, digest_of
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.store.snapshot import SnapshotLimits, TooLargeError, take_snapshot
+from sealrun.study.gitfiles import GitReader, list_files
 from sealrun.study.references import Reference, references
-from sealrun.study.survey import Surveyor
+from sealrun.study.survey import Surveyor, real
 from sealrun.study.text import MAX_TEXT_BYTES, read_start
 
 if TYPE_CHECKING:
@@ -20,7 +21,10 @@ if TYPE_CHECKING:
 
 
 class Inputs(Record):
-    """Each by its path as written. The manifest is under its file name."""
+    """Each by its path as written. The manifest is under its file name.
+
+    For files from git, `files` has the id of the commit that the ref gave.
+    """
 
     files: dict[str, Digest]
     folders: dict[str, Digest]
@@ -32,13 +36,18 @@ class Inputs(Record):
 
 def read_inputs(study: "Study", writer: ObjectWriter, protected: Collection[Path]) -> Inputs:
     """`protected` holds the store, the scratch folder and the cache."""
-    surveyor = Surveyor(study.path, study.manifest, protected)
+    surveyor = Surveyor(study.path, study.manifest, protected, study.lists)
     files = {study.path.name: writer.put(study.source)}
+    files |= {path: writer.put(data) for path, data in study.lists.items()}
     folders: dict[str, Digest] = {}
     hidden: dict[str, Digest] = {}
+    git = GitReader(writer, study.manifest.limits)
     for ref in references(study.manifest):
         table = hidden if ref.role == "hidden" else folders if ref.is_folder else files
-        if ref.path not in table:
+        if ref.git and ref.path not in table:
+            listing = list_files(real(study.folder / ref.location), ref.git, surveyor.barred_from_git(ref))
+            table[ref.path], files[ref.path] = git.snapshot(listing), writer.put(listing.commit.encode())
+        elif ref.path not in table:
             table[ref.path] = (
                 _folder(study, ref, surveyor, writer) if ref.is_folder else _file(study, ref, writer)
             )

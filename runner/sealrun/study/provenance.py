@@ -41,13 +41,18 @@ def _without_programs(folder: Path) -> dict[str, str]:
     return settings
 
 
-def _git(folder: Path, settings: dict[str, str], *arguments: str) -> str | None:
+def git_environment(settings: dict[str, str]) -> dict[str, str]:
     # Inside a git hook, GIT_DIR and its kin would point at another repository.
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
     env["GIT_CONFIG_COUNT"] = str(len(settings))
     for index, (name, value) in enumerate(settings.items()):
         env |= {f"GIT_CONFIG_KEY_{index}": name, f"GIT_CONFIG_VALUE_{index}": value}
+    return env
+
+
+def _git(folder: Path, settings: dict[str, str], *arguments: str) -> str | None:
+    env = git_environment(settings)
     command = ["git", "-C", str(folder), *arguments]
     try:
         done = subprocess.run(

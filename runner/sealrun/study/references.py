@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sealrun.study.criteria import SETUP
 from sealrun.study.document import Place
-from sealrun.study.manifest import Manifest, Source
+from sealrun.study.manifest import Files, GitFiles, Manifest, Source, files_key
 
 Role = Literal["build", "study", "profile", "arm", "task", "home", "hidden", "prompt", "template", "script"]
 # The roles of folders that are laid in a workspace or in HOME.
@@ -17,6 +17,12 @@ class Reference(NamedTuple):
     # As written in the manifest.
     path: str
     place: Place
+    # For files from git, whose `path` is their `files_key`.
+    git: GitFiles | None = None
+
+    @property
+    def location(self) -> str:
+        return self.git.git if self.git else self.path
 
     @property
     def is_folder(self) -> bool:
@@ -24,7 +30,12 @@ class Reference(NamedTuple):
 
 
 def references(manifest: Manifest) -> list[Reference]:
-    return [Reference(role, path, place) for role, path, place in _slots(manifest) if path]
+    found = (
+        Reference(role, files_key(files), place, files if isinstance(files, GitFiles) else None)
+        for role, files, place in _slots(manifest)
+        if files
+    )
+    return [ref for ref in found if ref.location]
 
 
 def builds(manifest: Manifest) -> list[Reference]:
@@ -46,10 +57,10 @@ def rendered_for(manifest: Manifest, profile: str) -> list[Reference]:
 
 def task_key(ref: Reference, manifest: Manifest) -> str:
     """Whose criteria a template is rendered with. An arm's and a profile's files are laid before any task."""
-    return manifest.tasks[int(ref.place[1])].id if ref.place[0] == "tasks" else SETUP
+    return manifest.tasks[int(ref.place[1])].id if ref.place[0] == "tasks" and not ref.is_folder else SETUP
 
 
-def _slots(manifest: Manifest) -> Iterator[tuple[Role, str | None, Place]]:
+def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
     yield "study", manifest.files, ("files",)
     yield "home", manifest.actor.home, ("actor", "home")
     for name, provider in manifest.providers.items():
@@ -63,6 +74,8 @@ def _slots(manifest: Manifest) -> Iterator[tuple[Role, str | None, Place]]:
         yield "prompt", task.prompt_file, (*place, "prompt_file")
         yield "template", task.prompt_template, (*place, "prompt_template")
         yield "task", task.files, (*place, "files")
+        for name, own in task.arms.items():
+            yield "arm", own.files, (*place, "arms", name, "files")
         yield "hidden", task.solution.files if task.solution else None, (*place, "solution", "files")
         for number, check in enumerate(task.checks):
             yield "hidden", check.files, (*place, "checks", number, "files")

@@ -12,6 +12,7 @@ from sealrun.study.document import Document, Place
 from sealrun.study.manifest import Check, Limits, Manifest, Provider, Source, Task
 from sealrun.study.problems import shown, suggest
 from sealrun.study.provider_rules import check_provider
+from sealrun.study.removals import check_arm_files
 
 MAX_EPISODES = 100_000
 
@@ -40,6 +41,7 @@ def check_rules(manifest: Manifest, document: Document) -> None:
         has_user = task.user and (manifest.user is not None or not document.sound(("user",)))
         _task(task, document, place, needs_checks=place[0] == "tasks" and not has_user)
     check_criteria(manifest, document)
+    check_arm_files(manifest, document)
     _reply_budget(manifest.limits, document)
     _prices(manifest, document)
     if manifest.payback.setup_replies and not (manifest.chain and len(manifest.arms) > 1):

@@ -24,6 +24,7 @@ class Survey:
     root: Path
     # With what each one is, or None if it is not worth a mention.
     left_out: dict[Path, str | None] = field(default_factory=dict)
+    paths: list[Path] = field(default_factory=list)
     templates: list[Path] = field(default_factory=list)
     kept_histories: list[Path] = field(default_factory=list)
     outward_links: list[Path] = field(default_factory=list)
@@ -49,8 +50,15 @@ def _identity(path: Path) -> _Identity | None:
 
 
 class Surveyor:
-    def __init__(self, manifest_path: Path, manifest: Manifest, protected: Collection[Path] = ()) -> None:
+    def __init__(
+        self,
+        manifest_path: Path,
+        manifest: Manifest,
+        protected: Collection[Path] = (),
+        lists: Collection[str] = (),
+    ) -> None:
         self._folder, self._manifest = manifest_path.parent, manifest
+        self._manifest_path = manifest_path
         self._protected = [real(path) for path in protected]
         # pip compiles the Python files of the studies that ship in the wheel.
         self._installed = within(self._folder, bundled.folder("manifests"))
@@ -60,11 +68,13 @@ class Surveyor:
         self._prompts: dict[_Identity, str | None] = {}
         self._done: dict[tuple[str, bool], Survey] = {}
         _note(self._always, manifest_path, "the manifest")
+        for name in lists:
+            _note(self._always, self._folder / name, "the list of tasks")
         for path in protected:
             _note(self._always, path, None)
         for ref in builds(manifest):
             _note(self._always, self._folder / ref.path, "a CLI's build")
-        for ref in references(manifest):
+        for ref in (ref for ref in references(manifest) if not ref.git):
             table, label = {
                 "script": (self._always, "a provider's script"),
                 "hidden": (self._hidden, "a check's hidden files"),
@@ -80,6 +90,22 @@ class Surveyor:
             self._refuse_protected(ref, root)
             self._done[key] = self._walk(root, self._barred(ref, root))
         return self._done[key]
+
+    def barred_from_git(self, ref: Reference) -> dict[str, str]:
+        """By path in the repository, since what was committed is not the file that the disk holds now."""
+        root, study = real(self._folder / ref.location), real(self._folder)
+        self._refuse_protected(ref, root)
+        labels = {**(self._prompts if within(study, root) else {}), **self._layers, **self._hidden}
+        labels |= self._always
+        named = [
+            other.path for other in (*references(self._manifest), *builds(self._manifest)) if not other.git
+        ]
+        found = dict.fromkeys(self._protected, "sealrun's own files")
+        for path in (self._manifest_path, *(self._folder / name for name in named)):
+            if (identity := _identity(real(path))) and (label := labels.get(identity)):
+                found |= {real(path): label, real(path.parent) / path.name: label}
+        found[study] = "the study's folder"
+        return {str(path.relative_to(root)): label for path, label in found.items() if root in path.parents}
 
     def _refuse_protected(self, ref: Reference, root: Path) -> None:
         inside = any(
@@ -125,6 +151,7 @@ class Surveyor:
                     survey.templates.append(path)
         _sort_histories(survey, histories)
         self._drop_holders(survey, listings)
+        survey.paths = [path for paths in listings.values() for path in paths if path not in survey.left_out]
         return survey
 
     def _is_generated(self, folder: Path) -> bool:

@@ -19,6 +19,7 @@ from sealrun.study.manifest import Actor, Source
 from sealrun.study.pins import ImagePin, ToolPin
 from sealrun.study.provenance import git_state
 from sealrun.study.rendering import render
+from sealrun.study.repositories import with_repositories
 from sealrun.study.schedule import make_schedule
 from sealrun.supervisor.machine import Machine
 
@@ -53,7 +54,7 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
             launches={arm: _launch(actor, tools, inputs, batch) for arm, actor in actors.items()},
             schedule=make_schedule(study.manifest),
         )
-        digest = batch.put(encode(record))
+        digest = batch.put(encode(with_repositories(record, batch, machine.say)))
     return catalog.add_freeze(name, inputs.digest(), digest, after=len(earlier))
 
 

@@ -5,13 +5,16 @@ import os
 from collections.abc import Iterator
 
 from sealrun.actors.registry import adapter_for
-from sealrun.errors import InputError
+from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.bundle import run_id
 from sealrun.evidence.reading import Evidence
+from sealrun.store.objects import HashOnly
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.manifest import Manifest
+from sealrun.study.problems import ProblemsError
+from sealrun.study.repositories import make_repositories
 from sealrun.study.schedule import make_schedule
-from sealrun.study.yamlfile import parse_model
+from sealrun.study.tasklists import parse_manifest
 from sealrun.verify.differences import differences
 
 
@@ -20,14 +23,21 @@ def freeze_problems(evidence: Evidence) -> Iterator[str]:
     run, study = evidence.run, evidence.study
     if (run.id, run.study) != (run_id(run.freeze, run.ordinal), study.manifest.name):
         yield f"run {run.id} of {run.study}: its id or its study's name does not follow from its freeze"
-    for problem in (*_manifest(study), *_schedule(study), *_launches(study)):
+    for problem in (*_manifest(study), *_schedule(study), *_launches(study), *_repositories(study)):
         yield f"freeze {study.digest}: {problem}"
 
 
 def _manifest(study: FrozenStudy) -> Iterator[str]:
     name = study.freeze.manifest_file
+    files = study.inputs.files
+
+    def fetch(path: str) -> bytes | None:
+        return study.objects.read(files[path]) if path in files else None
+
     try:
-        written = parse_model(study.objects.read(study.inputs.files[name]), name, Manifest)
+        written, document, _ = parse_manifest(study.objects.read(files[name]), name, fetch)
+        if document.problems:
+            raise ProblemsError(document.problems)
     except InputError as error:
         yield f"its manifest cannot be read: {error}"
         return
@@ -58,6 +68,17 @@ def _schedule(study: FrozenStudy) -> Iterator[str]:
         yield f"its manifest plans {planned} episodes, but its schedule has {scheduled}"
     elif make_schedule(manifest) != study.freeze.schedule:
         yield f"its schedule is not the one that seed {manifest.schedule.seed} gives"
+
+
+def _repositories(study: FrozenStudy) -> Iterator[str]:
+    frozen = study.repositories
+    try:
+        derived = make_repositories(study, HashOnly(study.objects), frozen.untracked)
+    except (InputError, EvidenceError, KeyError) as error:
+        yield f"its starting commits cannot be derived: {error}"
+        return
+    for start in sorted({start for start, _ in derived.items() ^ frozen.folders.items()}):
+        yield f"the starting commit of {start} is not the one that its files give"
 
 
 def _launches(study: FrozenStudy) -> Iterator[str]:
