@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sealrun.cli import cleaning, inspecting, reading, replaying, running, trying
+from sealrun.cli import cleaning, importing, inspecting, reading, replaying, running, trying
 from sealrun.errors import NotReadyError, SealrunError
 
 app = typer.Typer(
@@ -33,6 +33,7 @@ for command in (
     cleaning.clean,
 ):
     app.command(command.__name__.rstrip("_"))(command)
+app.add_typer(importing.app, name="import")
 
 
 def _print_version(asked: bool) -> None:

@@ -14,6 +14,8 @@ class Document:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     lines: dict[Place, int] = field(default_factory=dict)
+    # For places that were written in another file, such as a list of tasks.
+    origins: dict[Place, str] = field(default_factory=dict)
     _rejected: set[Place] = field(default_factory=set)
     _holding_rejected: set[Place] = field(default_factory=set)
 
@@ -23,11 +25,16 @@ class Document:
             place = place[:-1]
         return self.lines.get(place, 1)
 
+    def file(self, place: Place) -> str:
+        while place and place not in self.origins:
+            place = place[:-1]
+        return self.origins.get(place, self.filename)
+
     def report(self, place: Place, message: str) -> None:
-        self.problems.append(Problem(self.filename, self.line(place), message))
+        self.problems.append(Problem(self.file(place), self.line(place), message))
 
     def warn(self, place: Place, message: str) -> None:
-        self.warnings.append(Problem(self.filename, self.line(place), message))
+        self.warnings.append(Problem(self.file(place), self.line(place), message))
 
     def reject(self, place: Place) -> None:
         """The value here is unusable, and that has been reported."""

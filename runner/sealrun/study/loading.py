@@ -1,7 +1,7 @@
 """Finds a study, and checks all of it that needs no engine."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sealrun.errors import InputError
@@ -12,8 +12,8 @@ from sealrun.study.problems import ProblemsError, shown, suggest
 from sealrun.study.references import references
 from sealrun.study.rules import check_rules
 from sealrun.study.survey import real
+from sealrun.study.tasklists import on_disk, parse_manifest
 from sealrun.study.text import read_start
-from sealrun.study.yamlfile import parse_draft
 
 MANIFEST_NAMES = ("study.yaml", "study.yml")
 
@@ -25,20 +25,22 @@ class Study:
     source: bytes
     manifest: Manifest
     warnings: tuple[str, ...]
+    # What the tasks were read from, by path. A folder's path ends in /, and gives its listing.
+    lists: dict[str, bytes] = field(default_factory=dict)
 
 
 def load_study(path: Path) -> Study:
     """`path` is the study's folder or its manifest. The InputError lists every problem."""
     path = _find_manifest(path)
     source = read_start(path)
-    manifest, document = parse_draft(source, path.name, Manifest)
+    manifest, document, lists = parse_manifest(source, path.name, on_disk(path.parent))
     check_rules(manifest, document)
-    private = _private_inputs(manifest, document)
-    check_files(path, manifest, document)
+    private = _private_inputs(manifest, document, [name for name in lists if not name.endswith("/")])
+    check_files(path, manifest, document, lists)
     if document.problems:
         raise ProblemsError(sorted(document.problems, key=lambda problem: problem.file != path.name))
     warnings = tuple(str(warning) for warning in sorted(set(document.warnings)))
-    return Study(path.parent, path, source, manifest.model_copy(update={"private": private}), warnings)
+    return Study(path.parent, path, source, manifest.model_copy(update={"private": private}), warnings, lists)
 
 
 def _find_manifest(path: Path) -> Path:
@@ -56,9 +58,9 @@ def _find_manifest(path: Path) -> Path:
     return real(path) / found[0]
 
 
-def _private_inputs(manifest: Manifest, document: Document) -> tuple[str, ...]:
+def _private_inputs(manifest: Manifest, document: Document, lists: list[str]) -> tuple[str, ...]:
     """Every spelling of each private input, so that `hidden/` also covers `./hidden`."""
-    inputs = list(dict.fromkeys([document.filename, *(ref.path for ref in references(manifest))]))
+    inputs = list(dict.fromkeys([document.filename, *lists, *(ref.path for ref in references(manifest))]))
     private: list[str] = []
     for index, path in enumerate(manifest.private):
         spellings = [name for name in inputs if os.path.normpath(name) == os.path.normpath(path)]

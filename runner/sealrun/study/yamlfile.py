@@ -29,7 +29,11 @@ def parse_draft(data: bytes, filename: str, model: type[R]) -> tuple[R, Document
     """The model as far as it can be read, for further checks. A rejected value is left empty."""
     root, problems = read_tree(data, filename)
     document = Document(filename, problems, lines={(): root.line})
-    return _Reader(document, model).read(root, model, ()), document
+    return read_draft(root, document, model), document
+
+
+def read_draft(root: Node, document: Document, model: type[R]) -> R:
+    return cast("R", _Reader(document, model).read(root, model, ()))
 
 
 class _Reader:

@@ -1,0 +1,58 @@
+import pytest
+
+from sealrun.errors import InputError
+from sealrun.importers.harbor import import_harbor
+from sealrun.study.loading import load_study
+from tests.support.study_folder import write
+
+TOML = """
+version = "1.0"
+[metadata]
+difficulty = "easy"
+[agent]
+timeout_sec = 90.0
+[verifier]
+timeout_sec = 30.0
+env = { WANT = "hello", JUDGE_KEY = "${JUDGE_KEY}" }
+[environment]
+cpus = 2
+memory = "8G"
+"""
+TEST = """#!/bin/bash
+echo 42
+if [ "$(cat /app/out)" = "$WANT" ] && [ -f /tests/data ]; then r=1; else r=0.25; fi
+"""
+
+
+def harbor_task(folder, base="local-base", report="echo $r > /logs/verifier/reward.txt", **more):
+    files = {
+        "instruction.md": "<!-- a canary line -->\n\nWrite hello to /app/out.\n",
+        "task.toml": TOML,
+        "environment/Dockerfile": f"FROM {base}\nWORKDIR /app\n",
+        "tests/test.sh": TEST + report,
+        "tests/data": "",
+        "solution/solve.sh": "#!/bin/bash\ncp /solution/answer /app/out\n",
+        "solution/answer": "hello",
+    }
+    return write(folder, files | more)
+
+
+def test_tasks_become_a_study_and_what_is_lost_is_named(tmp_path):
+    harbor_task(tmp_path / "set/say hello")
+    harbor_task(tmp_path / "set/online", report="apt-get install -y jq")
+    harbor_task(tmp_path / "set/steps", **{"task.toml": '[[steps]]\nname = "a"'})
+    harbor_task(tmp_path / "set/broken", **{"task.toml": "[agent"})
+    imported = import_harbor(tmp_path / "set", tmp_path / "out")
+    assert set(imported.skipped) == {"set/steps", "set/broken"}
+    for word, tasks in (("apt-get", 1), ("environment.cpus", 2), ("JUDGE_KEY", 2)):
+        assert [len(loss.tasks) for loss in imported.losses if word in loss.what] == [tasks]
+    manifest = load_study(tmp_path / "out").manifest
+    task = manifest.tasks[1]
+    assert (task.id, task.environment.workdir, task.checks[0].seconds) == ("say-hello", "/app", 30)
+    assert (manifest.limits.call_seconds, manifest.limits.memory_mb) == (90, 8192)
+    assert (tmp_path / "out" / task.prompt_file).read_text() == "Write hello to /app/out.\n"
+
+
+def test_nothing_is_overwritten(tmp_path):
+    with pytest.raises(InputError, match="already exists"):
+        import_harbor(harbor_task(tmp_path / "task"), write(tmp_path / "out", {"mine": "x"}))
