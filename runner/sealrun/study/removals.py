@@ -32,7 +32,7 @@ def check_arm_files(manifest: Manifest, document: Document) -> None:
 
 
 def check_removals(manifest: Manifest, paths: Mapping[str, Collection[str]], document: Document) -> None:
-    """`paths` has all that each folder holds, by `files_key`. What an image holds is checked at the freeze."""
+    """`paths` has all that each folder holds, by `files_key`. An image is checked at the freeze."""
     shared = [manifest.files, *(profile.files for profile in manifest.profiles.values())]
     for place, path, tasks in _removals(manifest):
         environments = [environment_of(manifest, task) for task in tasks]
