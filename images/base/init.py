@@ -147,6 +147,11 @@ def become_actor(job: Job, streams: tuple[int, int, int]) -> None:
     write_all(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
     os.setsid()
     os.setgroups([])
+    if job.uid == 0:
+        # git, for one, refuses a folder that belongs to another user.
+        for folder in (job.workdir, job.workdir + b"/.git", job.env[b"HOME"]):
+            if os.path.lexists(folder):
+                os.lchown(folder, 0, 0)
     os.setgid(job.gid)
     os.setuid(job.uid)
     os.chdir(job.workdir)

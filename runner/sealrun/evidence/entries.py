@@ -32,6 +32,10 @@ class Intent(Record):
     allowance: Allowance
 
 
+# What an environment may allow beyond the usual isolation.
+Relaxation = Literal["root", "writable_root"]
+
+
 class Receipt(Record):
     kind: Literal["receipt"] = "receipt"
     at: AwareDatetime
@@ -51,6 +55,7 @@ class Receipt(Record):
     traces: dict[str, Digest] = {}
     gateway: Literal["none", "closed", "died"]
     exchanges: tuple[Exchange, ...] = ()
+    relaxed: tuple[Relaxation, ...] = ()
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -71,6 +76,7 @@ class CheckReceipt(Record):
     process: Process
     stdout: Digest | None
     stderr: Digest | None
+    relaxed: tuple[Relaxation, ...] = ()
 
 
 class Retry(Record):

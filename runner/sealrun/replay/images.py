@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from sealrun.errors import NotReadyError
 from sealrun.evidence.reading import Evidence
 from sealrun.replay.document import StandIn
-from sealrun.runtime.base_image import base_image, require_image
+from sealrun.runtime.base_image import base_image, named_image, require_image
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job, Sandbox
+from sealrun.study.frozen import FrozenStudy
 from sealrun.study.pins import ImagePin
+from sealrun.supervisor.environments import build_image
 from sealrun.supervisor.images import load_carried
 from sealrun.supervisor.machine import Machine
 
@@ -24,10 +26,27 @@ def obtain_images(machine: Machine, evidence: Evidence) -> list[StandIn]:
             # The frozen CLIs would not run on another architecture.
             if pin.architecture != machine.engine.architecture:
                 raise
-            used = base_image(machine.engine, machine.settings, machine.say)
+            used = _nearest(machine, evidence.study, pin)
+            if used is None:
+                raise
+            if used.id == pin.id:
+                continue
             machine.say(f"The frozen image {pin.id} cannot be had. Going on with {used.id}, which differs.")
             stand_ins.append(StandIn(reference=pin.reference, frozen=pin.id, used=used.id))
     return stand_ins
+
+
+def _nearest(machine: Machine, study: FrozenStudy, pin: ImagePin) -> ImagePin | None:
+    """The base image cannot stand in for an environment's, since it lacks that toolchain."""
+    if pin.id == study.freeze.image.id:
+        return base_image(machine.engine, machine.settings, machine.say)
+    tasks = (task for _, task in study.manifest.every_task() if study.image(task).id == pin.id)
+    for environment in map(study.environment, tasks):
+        if environment.dockerfile:
+            return build_image(machine, environment.dockerfile, study.inputs, study.objects)
+        if environment.image and machine.engine.image(environment.image):
+            return named_image(machine.engine, environment.image, machine.say)
+    return None
 
 
 class StandInSandbox(Sandbox):

@@ -22,7 +22,7 @@ from sealrun.store.loose import LooseObjects
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.schedule import Chain
 from sealrun.supervisor.context import Bench
-from sealrun.supervisor.equipment import obtain_tools
+from sealrun.supervisor.equipment import discard, obtain_tools
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.scratch import RunFolder, replay_folder
 
@@ -30,7 +30,7 @@ from sealrun.supervisor.scratch import RunFolder, replay_folder
 def replay(machine: Machine, evidence: Evidence, jobs: int | None = None, trust: bool = False) -> Replayed:
     _require_trust(machine, evidence, trust)
     folder = replay_folder(machine.scratch, evidence.run.id, evidence.run_digest)
-    with _emptied(machine, folder), Gateway(folder.gateway_log) as gateway:
+    with _emptied(machine, evidence.study, folder), Gateway(folder.gateway_log) as gateway:
         stand_ins = obtain_images(machine, evidence)
         chains = _chains(machine, evidence, folder, gateway, stand_ins)
         _work(
@@ -64,7 +64,7 @@ def _require_trust(machine: Machine, evidence: Evidence, trust: bool) -> None:
 
 
 @contextmanager
-def _emptied(machine: Machine, folder: RunFolder) -> Iterator[None]:
+def _emptied(machine: Machine, study: FrozenStudy, folder: RunFolder) -> Iterator[None]:
     """Before as well as after, for what a replay that was killed has left."""
     with folder.held():
         try:
@@ -74,7 +74,7 @@ def _emptied(machine: Machine, folder: RunFolder) -> Iterator[None]:
             yield
         finally:
             _remove_containers(machine, folder)
-            folder.remove()
+            discard(machine, study, folder)
 
 
 def _remove_containers(machine: Machine, folder: RunFolder) -> None:

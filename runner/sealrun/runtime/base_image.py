@@ -29,6 +29,22 @@ def base_image(engine: Engine, settings: Settings, say: Say) -> ImagePin:
     return _pin(_built(engine, settings, recipe, say), "built", built_name)
 
 
+def named_image(engine: Engine, name: str, say: Say) -> ImagePin:
+    """An environment's image: the one that the engine has, else a pulled one."""
+    image = engine.image(name) or _pull(engine, name, say)
+    if image is None:
+        raise NotReadyError(
+            f"The image {name} is not on this engine, and cannot be pulled. Check its name, build or load "
+            "it, or log in to its registry (docker login)."
+        )
+    if image.architecture != engine.architecture:
+        raise NotReadyError(
+            f"The image {name} is for {image.architecture}, and this engine is {engine.architecture}. "
+            f"Use an image for {engine.architecture}, or another machine."
+        )
+    return _pin(image, "pulled", _reference(image, name))
+
+
 def require_image(engine: Engine, settings: Settings, pin: ImagePin, say: Say) -> None:
     """Make the frozen image present. It is asked for by id, so a tag that has moved changes nothing."""
     if pin.architecture != engine.architecture:

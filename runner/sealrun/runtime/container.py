@@ -49,6 +49,7 @@ class Container(NamedTuple):
     processes: int | None = None
     writable_root: bool = False
     logged: bool = False
+    network: bool = False
 
     def config(self) -> dict[str, Any]:
         """The engine's request. docker-py's own builder would add the host's proxy variables."""
@@ -63,9 +64,9 @@ class Container(NamedTuple):
             "Hostname": HOSTNAME,
             "Healthcheck": {"Test": ["NONE"]},
             # Unlike the network mode alone, this skips the engine's network set-up: half of a start.
-            "NetworkDisabled": True,
+            "NetworkDisabled": not self.network,
             "HostConfig": {
-                "NetworkMode": "none",
+                "NetworkMode": "default" if self.network else "none",
                 "ReadonlyRootfs": not self.writable_root,
                 "CapDrop": ["ALL"],
                 "CapAdd": list(self.capabilities),

@@ -177,6 +177,34 @@ class Engine:
         finally:
             self.remove(name)
 
+    def build(self, context: Path, dockerfile: Path, name: str) -> str | None:
+        """Returns the end of the log if the build fails. Its steps have the network."""
+        log = ""
+        with _asking(f"build {name}"):
+            try:
+                for event in self._api.build(
+                    str(context), name, dockerfile=str(dockerfile), rm=True, forcerm=True, decode=True
+                ):
+                    log = (log + event.get("stream", ""))[-2000:]
+                    if "error" in event:
+                        return f"{log}{event['error']}".strip()
+            except APIError as error:
+                return _reason(error)
+        return None
+
+    def read_folder(self, image: Digest, path: str, archive: BinaryIO) -> bool:
+        """Write a folder of an image as a tar archive, without running anything. False if there is none."""
+        name = probe_name()
+        try:
+            with _asking(f"read the folder {path} from the image {image}"), suppress(NotFound):
+                self._api.create_container_from_config(Container(image, ("-",), PROBE_LABELS).config(), name)  # type: ignore[no-untyped-call]
+                # With the dot, a link at `path` is followed, as it is when the workspace is mounted there.
+                archive.writelines(self._api.get_archive(name, f"{path}/.")[0])
+                return True
+            return False
+        finally:
+            self.remove(name)
+
     def read_file(self, image: Digest, path: str) -> bytes | None:
         """A small, regular file of an image, read without running anything."""
         name = probe_name()

@@ -66,5 +66,10 @@ def passwd_file(engine: Engine, cache: Path, image: Digest, user: tuple[int, int
                 if line.split(b":")[2:3] != [b"%d" % uid] and not line.startswith(b"actor:")
             ]
             shell = "/bin/bash" if any(line.endswith(b":/bin/bash") for line in lines) else "/bin/sh"
-            publish_bytes(b"\n".join([*others, f"actor:x:{uid}:{gid}::{HOME}:{shell}\n".encode()]), entry)
+            publish_bytes(
+                b"\n".join(
+                    [*others, f"{'actor' if uid else 'root'}:x:{uid}:{gid}::{HOME}:{shell}\n".encode()]
+                ),
+                entry,
+            )
     return entry

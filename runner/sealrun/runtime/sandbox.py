@@ -3,11 +3,12 @@
 import marshal
 import os
 import shutil
+import stat
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -23,6 +24,7 @@ from sealrun.runtime.image_build import PATH
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
 from sealrun.runtime.paths import CallPaths
 from sealrun.settings import Settings
+from sealrun.study.environments import WORKDIR
 from sealrun.study.manifest import Limits
 from sealrun.study.pins import ImagePin
 
@@ -35,6 +37,9 @@ _LONGEST_WAIT = 86400
 _EXIT_CAPTURE_FAILED = 74
 # The init was not run, found the call claimed, was killed, or went down with the engine.
 _EXITS_WITHOUT_FAULT = (0, 75, 137, 143, 255)
+_INIT_CAPABILITIES = ("SETUID", "SETGID", "KILL")
+# What makes root able to treat any file as its own, as installers expect.
+_ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER")
 
 
 class Job(Record):
@@ -43,8 +48,13 @@ class Job(Record):
     image: Digest
     argv: Annotated[tuple[str, ...], Field(min_length=1)]
     env: dict[str, str]
-    workdir: str = "/workspace"
+    workdir: str = WORKDIR
     workspace: Path
+    # Folders that are mounted read-only, by their path in the workspace.
+    shared: dict[str, Path] = {}
+    root: bool = False
+    writable_root: bool = False
+    network: bool = False
     home: Path
     tool: Path | None
     gateway: bool
@@ -80,12 +90,13 @@ class Sandbox:
         self._user = self.owner or (os.getuid(), os.getgid())
         self._cache = settings.cache
         self._init = init_folder(engine, settings.cache, base.id)
-        self._images: dict[Digest, _Prepared] = {}
+        self._base = base.id
+        self._images: dict[tuple[Digest, bool], _Prepared] = {}
         self._lock = threading.Lock()
 
     def start(self, job: Job, paths: CallPaths) -> str | None:
         """Returns the engine's complaint if this container cannot be created or started."""
-        image = self._prepare(job.image)
+        image = self._prepare(job.image, job.root)
         if image is None:
             return f"No such image: {job.image}"
         with _scratch(paths):
@@ -111,6 +122,30 @@ class Sandbox:
         if not self.engine.wait(name, 60):
             raise NotReadyError(f"Docker cannot stop the container {name}. Restart it, and run again.")
         return _process(paths, self.engine.state(name))
+
+    def run(self, job: Job, paths: CallPaths) -> Process:
+        """For a job that no other process will adopt. Its container is left for the caller to remove."""
+        if complaint := self.start(job, paths):
+            return Process(status=None, engine_error=complaint)
+        process = self.wait(job.name, paths, job.seconds)
+        if job.root:
+            self.reclaim(job.workspace, job.home, paths.io)
+        return process
+
+    def reclaim(self, *folders: Path, whole: bool = False) -> None:
+        """Give what a root actor made to the usual one, so that any supervisor can read and remove it.
+
+        `whole` is for a folder that is about to be removed, which a root supervisor can do as it is.
+        """
+        present = [folder for folder in folders if folder.is_dir()]
+        if not present or (whole and self.owner):
+            return
+        mounts = tuple(Mount(folder, f"/.sealrun/{n}", writable=True) for n, folder in enumerate(present))
+        argv = ("chown", "-hRP", "{}:{}".format(*self._user), *(mount.target for mount in mounts))
+        container = Container(self._base, argv, PROBE_LABELS, mounts=mounts, capabilities=_ROOT_CAPABILITIES)
+        succeeded, log = self.engine.run(container, _LONGEST_WAIT)
+        if not succeeded:
+            raise NotReadyError(f"Cannot take back a root actor's files in {present[0]} ({log}). Run again.")
 
     def remove(self, name: str) -> None:
         self.engine.remove(name)
@@ -140,19 +175,18 @@ class Sandbox:
                 for folder in (job.workspace, job.home):
                     folder.mkdir()
                     os.chown(folder, *self._user)
-            if complaint := self.start(job, paths):
-                return Probed(Process(status=None, engine_error=complaint), "", "")
-            process = self.wait(job.name, paths, job.seconds)
+            process = self.run(job, paths)
             return Probed(process, _text(paths.stdout), _text(paths.stderr))
         finally:
             self.remove(job.name)
             shutil.rmtree(root, ignore_errors=True)
 
-    def _prepare(self, id: Digest) -> _Prepared | None:
+    def _prepare(self, id: Digest, root: bool) -> _Prepared | None:
         with self._lock:
-            if id not in self._images and (image := self.engine.image(id)):
-                self._images[id] = _Prepared(image.env, passwd_file(self.engine, self._cache, id, self._user))
-            return self._images.get(id)
+            if (id, root) not in self._images and (image := self.engine.image(id)):
+                passwd = passwd_file(self.engine, self._cache, id, (0, 0) if root else self._user)
+                self._images[id, root] = _Prepared(image.env, passwd)
+            return self._images.get((id, root))
 
     def _instructions(self, job: Job, image: _Prepared) -> bytes:
         """The init's `Job`. Reading JSON would slow its start; version 4 of marshal dates from Python 3.4."""
@@ -161,8 +195,8 @@ class Sandbox:
             "argv": [argument.encode() for argument in job.argv],
             "env": {key.encode(): value.encode() for key, value in env.items()},
             "workdir": job.workdir.encode(),
-            "uid": self._user[0],
-            "gid": self._user[1],
+            "uid": 0 if job.root else self._user[0],
+            "gid": 0 if job.root else self._user[1],
             "seconds": job.seconds,
             "output_bytes": job.limits.output_mb << 20,
             "gateway": job.gateway,
@@ -174,10 +208,11 @@ class Sandbox:
     def _container(self, job: Job, paths: CallPaths, image: _Prepared) -> Container:
         mounts = (
             Mount(self._init, INIT_FOLDER),
-            Mount(self._init / "hosts", "/etc/hosts"),
+            *([] if job.network else [Mount(self._init / "hosts", "/etc/hosts")]),
             Mount(image.passwd, "/etc/passwd"),
             Mount(paths.io, f"{_PRIVATE}/io", writable=True),
             Mount(job.workspace, job.workdir, writable=True),
+            *(Mount(folder, f"{job.workdir}/{path}") for path, folder in job.shared.items()),
             Mount(job.home, HOME, writable=True),
             *([Mount(job.tool, TOOL_FOLDER)] if job.tool else []),
         )
@@ -190,7 +225,9 @@ class Sandbox:
             # The actor may own the capture's folder, so one that only root can enter lies above it.
             # /tmp counts as memory that no kill frees, so it must not be able to take all of it.
             tmpfs={_PRIVATE: "mode=700", "/tmp": f"exec,mode=1777,size={job.limits.memory_mb // 2}m"},
-            capabilities=("SETUID", "SETGID", "KILL"),
+            capabilities=_INIT_CAPABILITIES + (_ROOT_CAPABILITIES if job.root else ()),
+            writable_root=job.writable_root,
+            network=job.network,
             memory_mb=job.limits.memory_mb,
             # One more for the init.
             processes=job.limits.processes + 1,
@@ -225,8 +262,17 @@ def _text(path: Path) -> str:
     return path.read_text("utf-8", errors="replace") if path.exists() else ""
 
 
+def _drop_impostors(paths: CallPaths) -> None:
+    """A root actor can reach its capture. A link there must not lead us to one of the host's files."""
+    for path in (paths.stdout, paths.stderr, paths.status):
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(path.lstat().st_mode):
+                path.rename(path.with_name(probe_name()))
+
+
 def _process(paths: CallPaths, state: State | None) -> Process:
     with _scratch(paths):
+        _drop_impostors(paths)
         out_of_memory = paths.out_of_memory.exists() or bool(state and state.out_of_memory)
         if paths.status.exists():
             status = decode(Status, paths.status.read_bytes(), str(paths.status))

@@ -156,7 +156,8 @@ def _check_version(sandbox: Sandbox, recipe: ToolRecipe, pin: ToolPin, folder: P
         reason = process.engine_error or (status and status.start_error) or stderr.strip()[-500:]
         raise NotReadyError(
             f"{pin.cli} {pin.version} does not run in the image {image.reference} ({reason or 'no output'}). "
-            "Use an image with glibc, and a SEALRUN_CACHE on a file system that allows executables."
+            "Use an image with glibc, such as one based on Debian or Ubuntu and not on Alpine, and a "
+            "SEALRUN_CACHE on a file system that allows executables."
         )
     match = re.search(recipe.version_pattern, stdout, re.MULTILINE)
     reported = match[1] if match else repr(stdout.strip()[:200])

@@ -31,10 +31,10 @@ def response_holds(objects: ObjectReader, call: FinishedCall, wanted: str) -> bo
     return wanted in (call.output.response or "")
 
 
-def changed_program(objects: ObjectReader, check: Check, given: Digest, left: Digest) -> bool:
+def changed_program(objects: ObjectReader, check: Check, given: Digest, left: Digest, workdir: str) -> bool:
     """Whether the check's program is a file of the workspace that the actor changed or removed."""
     program = check.run[0] if check.run else ""
-    path = posixpath.normpath(program).removeprefix("/workspace/")
+    path = posixpath.normpath(program).removeprefix(f"{workdir}/")
     return "/" in program and trees.find(objects, given, path) != trees.find(objects, left, path)
 
 

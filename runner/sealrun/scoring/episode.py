@@ -17,8 +17,9 @@ from sealrun.scoring.treatment import offered, treatment
 from sealrun.scoring.user import Reply, Unit, respond, schema
 from sealrun.store import trees
 from sealrun.store.objects import ObjectWriter
+from sealrun.study.environments import workdir_of
 from sealrun.study.frozen import Assignment, FrozenStudy
-from sealrun.study.manifest import Check
+from sealrun.study.manifest import Check, Task
 
 
 class CheckRun(NamedTuple):
@@ -27,6 +28,7 @@ class CheckRun(NamedTuple):
     call: str
     check: Check
     workspace: Digest
+    task: Task
 
 
 Step = Call | CheckRun
@@ -118,8 +120,9 @@ class Episode:
         self.check_receipts.append(receipt)
         check = next(check for check in self.task.checks if check.id == receipt.check)
         given = trees.overlay(self.derived, [self._given, *self.study.hidden(check)])
+        workdir = workdir_of(self.study.environment(self.task))
         verdict = checks.command_holds(
-            receipt, checks.changed_program(self.derived, check, given, receipt.workspace)
+            receipt, checks.changed_program(self.derived, check, given, receipt.workspace, workdir)
         )
         if isinstance(verdict, Outcome):
             self.outcome = verdict
@@ -134,7 +137,7 @@ class Episode:
                 continue
             if check.run is not None:
                 copy = trees.overlay(self.derived, [self.workspace, *self.study.hidden(check)])
-                return CheckRun(call.call.id, check, copy)
+                return CheckRun(call.call.id, check, copy, self.assignment.task)
             if check.response_contains is not None:
                 self.verdicts[check.id] = checks.response_holds(self.derived, call, check.response_contains)
             else:

@@ -11,7 +11,7 @@ from sealrun.store.access import TO_CHANGE, is_folder, open_folder, remove
 from sealrun.store.objects import ObjectReader
 from sealrun.store.statcache import StatCache
 from sealrun.store.tree_format import EMPTY, Entry, read_tree, to_bytes, to_text
-from sealrun.store.trees import diff, measure, subtree
+from sealrun.store.trees import contents, diff, measure, subtree
 
 # No setuid or setgid: a stranger's snapshot must not leave a program that runs as this user.
 _SAFE_MODE = 0o1777
@@ -29,8 +29,14 @@ class _Writing:
     """One pass that changes a folder. Files are only ever created, each by one name in an open folder."""
 
     def __init__(
-        self, objects: ObjectReader, folder: Path, owner: tuple[int, int] | None, cache: StatCache | None
+        self,
+        objects: ObjectReader,
+        folder: Path,
+        owner: tuple[int, int] | None,
+        cache: StatCache | None,
+        shared: bool,
     ) -> None:
+        self._shared = shared
         self._objects, self._folder, self._owner, self._cache = objects, folder, owner, cache
         self.specials: list[str] = []
 
@@ -73,10 +79,11 @@ class _Writing:
         if not fresh:
             # Even for a change of mode alone, since the old file may have a hard link elsewhere.
             remove(name, parent)
-        if new.kind == "folder":
+        if new.kind in ("folder", "shared"):
+            inner = contents(new) if self._shared else subtree(new)
             os.mkdir(name, 0o700, dir_fd=parent)
             with open_folder(name, parent, TO_CHANGE, new.mode & _SAFE_MODE) as folder:
-                self._fill(folder, EMPTY, subtree(new), path + b"/", fresh=True)
+                self._fill(folder, EMPTY, inner, path + b"/", fresh=True)
         elif new.digest:
             self._file(name, parent, new, new.digest, path)
         elif new.target:
@@ -123,10 +130,14 @@ def checkout(
     folder: Path,
     owner: tuple[int, int] | None = None,
     cache: StatCache | None = None,
+    shared: bool = True,
 ) -> list[str]:
-    """Fill a new or empty folder. Returns the paths of the special files, which are not created."""
-    extent = measure(objects, snapshot)
-    writing = _Writing(objects, folder, owner, cache)
+    """Fill a new or empty folder. Returns the paths of the special files, which are not created.
+
+    Without `shared`, each shared folder is left empty, as the place to mount it.
+    """
+    extent = measure(objects, snapshot, shared)
+    writing = _Writing(objects, folder, owner, cache, shared)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if os.listdir(folder):
@@ -145,14 +156,14 @@ def update(
     owner: tuple[int, int] | None = None,
     cache: StatCache | None = None,
 ) -> None:
-    """Make a folder that holds `before` hold `after`, touching only what differs."""
+    """Make a folder that holds `before` hold `after`, touching only what differs. Shared ones stay empty."""
     # Going through the changes first also checks every tree and limit before anything is written.
     growth = sum(
         (change.after.size if change.after else 0) - (change.before.size if change.before else 0)
         for change in diff(objects, before, after)
     )
     try:
-        _Writing(objects, folder, owner, cache).run(before, after, growth, fresh=False)
+        _Writing(objects, folder, owner, cache, shared=False).run(before, after, growth, fresh=False)
     except OSError as error:
         raise _unwritable(folder, error) from None
 

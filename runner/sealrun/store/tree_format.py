@@ -23,7 +23,8 @@ class Entry(NamedTuple):
     """One name in a folder. Bytes of `name` and `target` that are not UTF-8 are surrogate escapes."""
 
     name: str
-    kind: Literal["file", "folder", "link", "special"]
+    # "shared" is a folder that containers mount read-only. Comparing and walking snapshots do not enter it.
+    kind: Literal["file", "folder", "shared", "link", "special"]
     mode: int
     digest: Digest | None = None
     size: int = 0
@@ -41,7 +42,7 @@ _DIGEST = r'"digest":"(sha256:[0-9a-f]{64})"'
 _LINE = re.compile(
     rf'\{{"name":"({_TEXT})","kind":"(?:'
     rf'file",{_MODE},"size":(0|[1-9][0-9]{{0,17}}),{_DIGEST}'
-    rf'|folder",{_MODE},{_DIGEST}'
+    rf'|(folder|shared)",{_MODE},{_DIGEST}'
     rf'|link","target":"({_TEXT})"'
     rf'|special",{_MODE}'
     r")\}(?:,\n(?=\{)|\n\]\n\Z)".encode()
@@ -112,11 +113,13 @@ def encode_tree(entries: Iterable[Entry]) -> bytes:
 
 
 def _entry(name: str, found: re.Match[bytes]) -> Entry:
-    _, file_mode, size, file_digest, folder_mode, folder_digest, target, special_mode = found.groups()
+    _, file_mode, size, file_digest, kind, folder_mode, folder_digest, target, special_mode = found.groups()
     if file_mode:
         return Entry(name, "file", int(file_mode, 8), file_digest.decode(), int(size))
     if folder_mode:
-        return Entry(name, "folder", int(folder_mode, 8), folder_digest.decode())
+        return Entry(
+            name, "shared" if kind == b"shared" else "folder", int(folder_mode, 8), folder_digest.decode()
+        )
     if target:
         return Entry(name, "link", LINK_MODE, target=to_text(_checked_target(_unescape(target))))
     return Entry(name, "special", int(special_mode, 8))

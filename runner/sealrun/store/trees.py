@@ -9,9 +9,9 @@ from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.store.tree_format import EMPTY, Entry, TooLargeError, read_tree, to_bytes, write_tree
 
 __all__ = [
-    "EMPTY", "MAX_BYTES", "MAX_DEPTH", "MAX_ENTRIES", "Change", "Entry", "Extent", "diff", "find",
-    "from_files", "measure", "overlay", "read_tree", "references", "subtree", "walk", "with_entries",
-    "without", "write_tree",
+    "EMPTY", "MAX_BYTES", "MAX_DEPTH", "MAX_ENTRIES", "Change", "Entry", "Extent", "contents", "diff",
+    "find", "from_files", "measure", "overlay", "read_tree", "references", "subtree", "walk",
+    "with_entries", "without", "write_tree",
 ]  # fmt: skip
 
 MAX_DEPTH = 128
@@ -39,11 +39,18 @@ def subtree(entry: Entry | None) -> Digest:
     return entry.digest if entry and entry.kind == "folder" and entry.digest else EMPTY
 
 
+def contents(entry: Entry | None) -> Digest:
+    """The same, for a shared folder too."""
+    return entry.digest if entry and entry.kind in ("folder", "shared") and entry.digest else EMPTY
+
+
 def _too_deep(digest: Digest) -> EvidenceError:
     return EvidenceError(f"The snapshot that holds tree {digest} is past the depth limit of {MAX_DEPTH}.")
 
 
-def _survey(objects: ObjectReader, tree: Digest, level: int, known: dict[Digest, Extent]) -> Iterator[Digest]:
+def _survey(
+    objects: ObjectReader, tree: Digest, level: int, known: dict[Digest, Extent], shared: bool = True
+) -> Iterator[Digest]:
     """Yield the objects of each tree that is not `known`, and add its extent there.
 
     A few trees that name each other many times can describe billions of files. Each is read only once here,
@@ -57,9 +64,9 @@ def _survey(objects: ObjectReader, tree: Digest, level: int, known: dict[Digest,
         below = Extent(0, entry.size, 0)
         if entry.kind == "file" and entry.digest:
             yield entry.digest
-        elif (child := subtree(entry)) != EMPTY:
+        elif (child := contents(entry) if shared else subtree(entry)) != EMPTY:
             if child not in known:
-                yield from _survey(objects, child, level + 1, known)
+                yield from _survey(objects, child, level + 1, known, shared)
             below = known[child]
         count, size, depth = count + below.entries + 1, size + below.bytes, max(depth, below.depth + 1)
         if count > MAX_ENTRIES or size > MAX_BYTES:
@@ -71,10 +78,10 @@ def _survey(objects: ObjectReader, tree: Digest, level: int, known: dict[Digest,
     known[tree] = Extent(count, size, depth)
 
 
-def measure(objects: ObjectReader, snapshot: Digest) -> Extent:
-    """Check every tree of a snapshot, and the limits on the whole."""
+def measure(objects: ObjectReader, snapshot: Digest, shared: bool = True) -> Extent:
+    """Check every tree of a snapshot, and the limits on the whole. `shared` says whether those folders count."""
     known: dict[Digest, Extent] = {}
-    for _ in _survey(objects, snapshot, 0, known):
+    for _ in _survey(objects, snapshot, 0, known, shared):
         pass
     return known[snapshot]
 
@@ -108,7 +115,7 @@ class _BoundedReader:
         entries = read_tree(self._objects, tree)
         self._entries += len(entries)
         while self._unmeasured and self._entries > _UNMEASURED_ENTRIES:
-            measure(self._objects, self._unmeasured.pop())
+            measure(self._objects, self._unmeasured.pop(), shared=False)
         return {entry.name: entry for entry in entries}
 
 
@@ -123,7 +130,7 @@ def find(objects: ObjectReader, snapshot: Digest, path: str) -> Entry | None:
         return None
     entry: Entry | None = Entry("", "folder", 0o755, snapshot)
     for part in parts:
-        entry = next((child for child in read_tree(objects, subtree(entry)) if child.name == part), None)
+        entry = next((child for child in read_tree(objects, contents(entry)) if child.name == part), None)
     return entry
 
 
@@ -160,7 +167,10 @@ def diff(objects: ObjectReader, before: Digest, after: Digest) -> Iterator[Chang
 
 
 def overlay(writer: ObjectWriter, layers: Sequence[Digest]) -> Digest:
-    """Lay snapshots over one another. Later layers win; folders merge; anything else replaces."""
+    """Lay snapshots over one another. Later layers win; folders merge; anything else replaces.
+
+    A shared folder that a later layer adds to becomes an ordinary one.
+    """
     reader = _BoundedReader(writer, layers)
 
     def merge(trees: Sequence[Digest], level: int) -> Digest:
@@ -174,6 +184,8 @@ def overlay(writer: ObjectWriter, layers: Sequence[Digest]) -> Digest:
                 entries[name] = entry
                 if entry.kind == "folder":
                     folders.setdefault(name, []).append(subtree(entry))
+                elif entry.kind == "shared":
+                    folders[name] = [contents(entry)]
                 else:
                     folders.pop(name, None)
         for name, stack in folders.items():
@@ -208,6 +220,12 @@ def _apply(writer: ObjectWriter, tree: Digest, edits: Sequence[_Edit]) -> Digest
             entries[name] = entry._replace(name=name)
     for name, inner in deeper.items():
         folder = entries.get(name)
+        if folder and folder.kind == "shared":
+            changed = _apply(writer, contents(folder), inner)
+            entries[name] = (
+                folder if changed == folder.digest else folder._replace(kind="folder", digest=changed)
+            )
+            continue
         if folder is None or folder.kind != "folder":
             if all(entry is None for _, entry in inner):
                 continue

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sealrun.records import Digest, Record, digest_of, hex_of
 from sealrun.study.manifest import Environment, Files, GitFiles, Manifest, Task, files_key
@@ -51,6 +51,11 @@ def workdir_of(environment: Environment) -> str:
 
 def dependencies_of(environment: Environment) -> list[str]:
     return [posixpath.normpath(path) for path in environment.dependencies or ()]
+
+
+def relaxations(environment: Environment) -> tuple[Literal["root", "writable_root"], ...]:
+    keys: tuple[Literal["root", "writable_root"], ...] = ("root", "writable_root")
+    return tuple(key for key in keys if getattr(environment, key))
 
 
 def context_of(dockerfile: str) -> str:

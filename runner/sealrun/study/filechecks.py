@@ -114,7 +114,7 @@ def _check_hidden(surveys: dict[Reference, Survey], document: Document) -> None:
     # Lowered, to narrow the search cheaply and still leave the last word to the file system.
     by_name = {str(root).lower(): root for root in hidden}
     for ref, survey in surveys.items():
-        steps = (survey.root, *survey.root.parents) if ref.role in WORKSPACE_ROLES else ()
+        steps = (survey.root, *survey.root.parents) if ref.role in (*WORKSPACE_ROLES, "context") else ()
         for step in steps:
             root = step if step in hidden else by_name.get(str(step).lower())
             if root is not None and within(step, root):

@@ -127,6 +127,9 @@ class FrozenStudy:
     def hidden(self, check: Check) -> list[Digest]:
         return [self.inputs.hidden[check.files]] if check.files else []
 
+    def task_of(self, chain: Chain, episode: str) -> Task:
+        return next(each.task for each in self.assignments(chain) if each.id == episode)
+
     def environment(self, task: Task) -> Environment:
         return environment_of(self.manifest, task)
 

@@ -5,9 +5,23 @@ from typing import Literal, NamedTuple
 
 from sealrun.study.criteria import SETUP
 from sealrun.study.document import Place
-from sealrun.study.manifest import Files, GitFiles, Manifest, Source, files_key
+from sealrun.study.environments import context_of
+from sealrun.study.manifest import Environment, Files, GitFiles, Manifest, Source, files_key
 
-Role = Literal["build", "study", "profile", "arm", "task", "home", "hidden", "prompt", "template", "script"]
+Role = Literal[
+    "build",
+    "dockerfile",
+    "context",
+    "study",
+    "profile",
+    "arm",
+    "task",
+    "home",
+    "hidden",
+    "prompt",
+    "template",
+    "script",
+]
 # The roles of folders that are laid in a workspace or in HOME.
 WORKSPACE_ROLES: tuple[Role, ...] = ("study", "profile", "arm", "task", "home")
 
@@ -26,7 +40,7 @@ class Reference(NamedTuple):
 
     @property
     def is_folder(self) -> bool:
-        return self.role == "hidden" or self.role in WORKSPACE_ROLES
+        return self.role in ("hidden", "context") or self.role in WORKSPACE_ROLES
 
 
 def references(manifest: Manifest) -> list[Reference]:
@@ -60,8 +74,15 @@ def task_key(ref: Reference, manifest: Manifest) -> str:
     return manifest.tasks[int(ref.place[1])].id if ref.place[0] == "tasks" and not ref.is_folder else SETUP
 
 
+def _built(environment: Environment, place: Place) -> Iterator[tuple[Role, str, Place]]:
+    if environment.dockerfile:
+        yield "dockerfile", environment.dockerfile, (*place, "environment", "dockerfile")
+        yield "context", context_of(environment.dockerfile), (*place, "environment", "dockerfile")
+
+
 def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
     yield "study", manifest.files, ("files",)
+    yield from _built(manifest.environment, ())
     yield "home", manifest.actor.home, ("actor", "home")
     for name, provider in manifest.providers.items():
         yield "script", provider.script, ("providers", name, "script")
@@ -71,6 +92,7 @@ def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
         yield "arm", arm.files, ("arms", name, "files")
         yield "home", arm.actor.home, ("arms", name, "actor", "home")
     for place, task in manifest.every_task():
+        yield from _built(task.environment, place)
         yield "prompt", task.prompt_file, (*place, "prompt_file")
         yield "template", task.prompt_template, (*place, "prompt_template")
         yield "task", task.files, (*place, "files")

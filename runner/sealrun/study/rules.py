@@ -9,6 +9,7 @@ from sealrun.study.actor_rules import check_additions, check_inner_path
 from sealrun.study.clis import foreign_keys, known_clis, recipes, required_keys
 from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
+from sealrun.study.environment_rules import check_environments
 from sealrun.study.manifest import Check, Limits, Manifest, Provider, Source, Task
 from sealrun.study.problems import shown, suggest
 from sealrun.study.provider_rules import check_provider
@@ -31,6 +32,8 @@ def check_rules(manifest: Manifest, document: Document) -> None:
         fix = suggest(manifest.baseline, manifest.arms)
         document.report(("baseline",), f"the baseline {shown(manifest.baseline)} is not an arm. {fix}")
     _actors(manifest, document)
+    check_environments(manifest, document)
+    _command(manifest.environment.prepare, document, ("environment", "prepare"))
     for name, provider in manifest.providers.items():
         _provider(provider, document, ("providers", name))
     for name, arm in manifest.arms.items():
@@ -208,6 +211,7 @@ def _task(task: Task, document: Document, place: Place, needs_checks: bool) -> N
     if task.solution:
         _command(task.solution.run, document, (*place, "solution", "run"))
     _distinct(document, "check", (((*place, "checks", n, "id"), c.id) for n, c in enumerate(task.checks)))
+    _command(task.environment.prepare, document, (*place, "environment", "prepare"))
     for index, check in enumerate(task.checks):
         _check(check, document, (*place, "checks", index))
 

@@ -58,7 +58,7 @@ class Surveyor:
         lists: Collection[str] = (),
     ) -> None:
         self._folder, self._manifest = manifest_path.parent, manifest
-        self._manifest_path = manifest_path
+        self._own = [manifest_path, *(self._folder / name for name in lists)]
         self._protected = [real(path) for path in protected]
         # pip compiles the Python files of the studies that ship in the wheel.
         self._installed = within(self._folder, bundled.folder("manifests"))
@@ -75,6 +75,9 @@ class Surveyor:
         for ref in builds(manifest):
             _note(self._always, self._folder / ref.path, "a CLI's build")
         for ref in (ref for ref in references(manifest) if not ref.git):
+            # A repository may well hold its own Dockerfile.
+            if ref.role in ("dockerfile", "context"):
+                continue
             table, label = {
                 "script": (self._always, "a provider's script"),
                 "hidden": (self._hidden, "a check's hidden files"),
@@ -97,11 +100,13 @@ class Surveyor:
         self._refuse_protected(ref, root)
         labels = {**(self._prompts if within(study, root) else {}), **self._layers, **self._hidden}
         labels |= self._always
+        refs = (*references(self._manifest), *builds(self._manifest))
+        # A repository's own Dockerfile is part of the repository.
         named = [
-            other.path for other in (*references(self._manifest), *builds(self._manifest)) if not other.git
+            other.path for other in refs if not other.git and other.role not in ("dockerfile", "context")
         ]
         found = dict.fromkeys(self._protected, "sealrun's own files")
-        for path in (self._manifest_path, *(self._folder / name for name in named)):
+        for path in (*self._own, *(self._folder / name for name in named)):
             if (identity := _identity(real(path))) and (label := labels.get(identity)):
                 found |= {real(path): label, real(path.parent) / path.name: label}
         found[study] = "the study's folder"

@@ -12,10 +12,13 @@ from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job, fence
 from sealrun.store.checkout import remove_folder
 from sealrun.store.objects import ObjectReader, ObjectWriter
+from sealrun.study.environments import relaxations, workdir_of
+from sealrun.study.manifest import Environment
 from sealrun.study.schedule import Chain
 from sealrun.supervisor.claims import require_expired
 from sealrun.supervisor.collecting import Collector, store_snapshot
 from sealrun.supervisor.context import Bench
+from sealrun.supervisor.dependencies import mounts, shared_in
 from sealrun.supervisor.disk import require_room
 from sealrun.supervisor.folders import Folder
 
@@ -65,6 +68,7 @@ class Caller:
             start.note(Recovered(at=now(), call=call.id, action="started"))
             bench.sandbox.remove(bench.folder.container(call.id))
             bench.gateway.close(paths.spool)
+            self._reclaim(call, paths)
             self._prepare(call)
             self._finish(intent, paths, self._start(intent, paths))
         else:
@@ -85,6 +89,11 @@ class Caller:
 
     def _start(self, intent: Intent, paths: CallPaths) -> str | None:
         bench, call, launch = self.bench, intent.call, self.study.freeze.launches[self.chain.arm]
+        task = self.study.task_of(self.chain, call.episode)
+        environment = self.study.environment(task)
+        shared = mounts(bench, shared_in(self.derived, call.workspace, environment))
+        # Claude Code skips its permission prompts as root only if it is told that it is in a sandbox.
+        env = ({"IS_SANDBOX": "1"} if environment.root else {}) | (environment.env or {})
         if upstream := bench.upstream(self.chain, call):
             route = Route(
                 provider=upstream,
@@ -102,10 +111,14 @@ class Caller:
         job = Job(
             name=bench.folder.container(call.id),
             labels=bench.folder.labels,
-            image=self.study.freeze.image.id,
+            image=self.study.image(task).id,
             argv=launch.command(call.conversation),
-            env={**launch.env, "SEALRUN_CALL": str(call.number)},
+            env={**env, **launch.env, "SEALRUN_CALL": str(call.number)},
+            workdir=workdir_of(environment),
             workspace=self.workspace.path,
+            shared=shared,
+            root=bool(environment.root),
+            writable_root=bool(environment.writable_root),
             home=self.home.path,
             tool=bench.tools.get(self.chain.arm),
             gateway=upstream is not None,
@@ -123,7 +136,10 @@ class Caller:
         else:
             process = Process(status=None, engine_error=complaint)
         bench.gateway.close(paths.spool)
-        self._store(intent.call, lambda batch: self.collector.collect(batch, intent.call, paths, process))
+        call = intent.call
+        self._reclaim(call, paths)
+        shared = shared_in(self.derived, call.workspace, self._environment(call))
+        self._store(call, lambda batch: self.collector.collect(batch, call, paths, process, shared))
         bench.sandbox.remove(name)
         remove_folder(paths.root)
 
@@ -132,7 +148,14 @@ class Caller:
             batch.put(self.derived.read(call.prompt))
             store_snapshot(batch, self.derived, call.workspace)
             receipt = collect(batch)
-        self.record(receipt)
+        self.record(receipt.model_copy(update={"relaxed": relaxations(self._environment(call))}))
+
+    def _environment(self, call: Call) -> Environment:
+        return self.study.environment(self.study.task_of(self.chain, call.episode))
+
+    def _reclaim(self, call: Call, paths: CallPaths) -> None:
+        if self._environment(call).root:
+            self.bench.sandbox.reclaim(self.workspace.path, self.home.path, paths.io)
 
     def _seconds(self, intent: Intent) -> float:
         return intent.allowance.seconds or self.limits.call_seconds

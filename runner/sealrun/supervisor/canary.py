@@ -1,4 +1,4 @@
-"""Before the first paid call, tries each arm's CLI on a scripted model, in the study's own image."""
+"""Before the first paid call, tries each arm's CLI on a scripted model, in each of the study's images."""
 
 import secrets
 from collections.abc import Iterator
@@ -49,10 +49,14 @@ def require_working_tools(machine: Machine, study: FrozenStudy) -> None:
 
 
 def _paid_chains(study: FrozenStudy) -> list[Chain]:
-    first = {chain.arm: chain for chain in reversed(study.chains)} if study.manifest.canary else {}
+    """One for each arm in each image. The tasks of one chain share theirs."""
+    first = {
+        (chain.arm, study.image(study.tasks[chain.tasks[0]]).id): chain
+        for chain in (reversed(study.chains) if study.manifest.canary else ())
+    }
     return [
         chain
-        for arm, chain in first.items()
+        for (arm, _), chain in first.items()
         if adapter_for(study.actors[arm]).packaged and not study.is_scripted(arm)
     ]
 
@@ -86,7 +90,9 @@ def _try(machine: Machine, bench: Bench, chain: Chain) -> Iterator[str]:
         why = call.mishap.detail if call.mishap else call.output.response
         stderr = b"".join(state.derived.stream(receipt.stderr)) if call.mishap and receipt.stderr else b""
         complaint = stderr[-600:].decode(errors="replace")
-        yield f"The CLI of arm {chain.arm} cannot write a file and run a command: {why} {complaint}".strip()
+        image = bench.study.image(bench.study.task_of(chain, step.episode)).reference
+        fault = f"The CLI of arm {chain.arm} cannot write a file and run a command: {why} {complaint}"
+        yield f"{fault.strip()} (in the image {image})"
         return
     for miss in misses(episode.treatment([call])):
         machine.say(f"warning: in arm {chain.arm}, {miss}.")

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from sealrun.errors import NotReadyError
-from sealrun.evidence.capture import Process
 from sealrun.evidence.entries import CheckReceipt, Event
 from sealrun.records import now
 from sealrun.runtime.sandbox import Job
@@ -11,9 +10,11 @@ from sealrun.scoring.episode import CheckRun
 from sealrun.store import trees
 from sealrun.store.checkout import checkout, remove_folder
 from sealrun.store.objects import ObjectReader
+from sealrun.study.environments import relaxations, workdir_of
 from sealrun.study.schedule import Chain
 from sealrun.supervisor.collecting import store_capture, store_snapshot
 from sealrun.supervisor.context import Bench
+from sealrun.supervisor.dependencies import mounts, shared_in
 from sealrun.supervisor.disk import require_room, was_full
 
 
@@ -23,12 +24,17 @@ def run_check(
     study, sandbox = bench.study, bench.sandbox
     key = f"{step.call} check {step.check.id}"
     paths = bench.folder.paths(chain.id, key)
+    environment = study.environment(step.task)
     job = Job(
         name=bench.folder.container(key),
         labels=bench.folder.labels,
-        image=study.freeze.image.id,
+        image=study.image(step.task).id,
         argv=step.check.run or (),
-        env={},
+        env=environment.env or {},
+        workdir=workdir_of(environment),
+        shared=mounts(bench, shared_in(derived, step.workspace, environment)),
+        root=bool(environment.root),
+        writable_root=bool(environment.writable_root),
         workspace=paths.root / "workspace",
         home=paths.root / "home",
         tool=None,
@@ -39,18 +45,15 @@ def run_check(
     # A check asks no model and changes no chain, so one that a crash cut short is simply run again.
     if paths.root.exists():
         sandbox.remove(job.name)
+        if job.root:
+            sandbox.reclaim(paths.root, whole=True)
         remove_folder(paths.root)
     require_room(bench.folder.root)
     paths.create()
     paths.stdin.write_bytes(b"")
-    checkout(derived, step.workspace, job.workspace, sandbox.owner)
+    checkout(derived, step.workspace, job.workspace, sandbox.owner, shared=False)
     checkout(derived, trees.EMPTY, job.home, sandbox.owner)
-    complaint = sandbox.start(job, paths)
-    process = (
-        Process(status=None, engine_error=complaint)
-        if complaint
-        else sandbox.wait(job.name, paths, job.seconds)
-    )
+    process = sandbox.run(job, paths)
     if was_full(paths):
         raise NotReadyError(f"the disk filled up during check {step.check.id}. Free some space.")
     with bench.batch() as batch:
@@ -63,6 +66,7 @@ def run_check(
             process=process,
             stdout=store_capture(batch, paths.stdout),
             stderr=store_capture(batch, paths.stderr),
+            relaxed=relaxations(environment),
         )
     record(receipt)
     sandbox.remove(job.name)

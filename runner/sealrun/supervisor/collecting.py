@@ -1,5 +1,6 @@
 """Stores what a stopped container left on disk, and describes it in a receipt."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,11 +26,18 @@ class Collector:
     home: Folder
     has_gateway: bool
 
-    def collect(self, batch: ObjectWriter, call: Call, paths: CallPaths, process: Process) -> Receipt:
+    def collect(
+        self,
+        batch: ObjectWriter,
+        call: Call,
+        paths: CallPaths,
+        process: Process,
+        shared: Mapping[str, trees.Entry],
+    ) -> Receipt:
         disk_full = was_full(paths)
         spool = read_spool(paths.spool)
-        workspace, workspace_excess = self._snapshot(batch, self.workspace, "the workspace")
-        home, home_excess = self._snapshot(batch, self.home, "HOME")
+        workspace, workspace_excess = self._snapshot(batch, self.workspace, "the workspace", shared)
+        home, home_excess = self._snapshot(batch, self.home, "HOME", {})
         stdout, stderr = store_capture(batch, paths.stdout), store_capture(batch, paths.stderr)
         oversize = workspace_excess or home_excess
         if not (stdout and stderr and (oversize or (workspace and home))):
@@ -65,9 +73,11 @@ class Collector:
             gateway="died" if self.has_gateway else "none",
         )
 
-    def _snapshot(self, batch: ObjectWriter, folder: Folder, name: str) -> tuple[Digest | None, str | None]:
+    def _snapshot(
+        self, batch: ObjectWriter, folder: Folder, name: str, shared: Mapping[str, trees.Entry]
+    ) -> tuple[Digest | None, str | None]:
         try:
-            return folder.take(batch, self.limits) if folder.path.is_dir() else None, None
+            return folder.take(batch, self.limits, shared) if folder.path.is_dir() else None, None
         except TooLargeError as error:
             return None, f"{name} has no snapshot: {str(error).replace(str(folder.path), name)}"
 

@@ -51,4 +51,12 @@ def throwaway_bench(
         finally:
             for container in machine.engine.containers(folder.labels):
                 machine.engine.remove(container)
-            folder.remove()
+            discard(machine, study, folder)
+
+
+def discard(machine: Machine, study: FrozenStudy, folder: RunFolder) -> None:
+    """Remove a folder whose containers are gone, though a root actor's files may be left in it."""
+    has_root = any(study.environment(task).root for _, task in study.manifest.every_task())
+    if has_root and machine.engine.has_image(study.freeze.image.id):
+        Sandbox(machine.engine, machine.settings, study.freeze.image).reclaim(folder.root, whole=True)
+    folder.remove()

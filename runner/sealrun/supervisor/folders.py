@@ -1,8 +1,10 @@
 """A folder that containers mount, and the snapshot that it is known to hold."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from sealrun.records import Digest
+from sealrun.store import trees
 from sealrun.store.checkout import checkout, remove_folder, update
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.store.snapshot import SnapshotLimits, StatCache, take_snapshot
@@ -22,13 +24,25 @@ class Folder:
         if known is None or afresh:
             remove_folder(self.path)
             self._cache = StatCache()
-            checkout(objects, snapshot, self.path, self._owner, self._cache)
+            checkout(objects, snapshot, self.path, self._owner, self._cache, shared=False)
         else:
             # Snapshots do not hold the root's own mode, which the last actor may have changed.
             self.path.chmod(0o755)
             update(objects, known, snapshot, self.path, self._owner, self._cache)
 
-    def take(self, writer: ObjectWriter, limits: Limits) -> Digest:
+    def take(
+        self, writer: ObjectWriter, limits: Limits, shared: Mapping[str, trees.Entry] | None = None
+    ) -> Digest:
+        """`shared` was mounted in the folder, so on the host each of them is an empty folder."""
         bounds = SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
-        self._holds = take_snapshot(writer, self.path, bounds, self._cache)
+        taken = take_snapshot(writer, self.path, bounds, self._cache)
+        # The actor cannot change a mount, but it can move the folder above one.
+        kept = {
+            path: entry
+            for path, entry in (shared or {}).items()
+            if (found := trees.find(writer, taken, path))
+            and found.kind == "folder"
+            and found.digest == trees.EMPTY
+        }
+        self._holds = trees.with_entries(writer, taken, kept) if kept else taken
         return self._holds

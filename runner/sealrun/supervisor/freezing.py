@@ -11,7 +11,7 @@ from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
 from sealrun.runtime.tools import pin_tool, tool_folder
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
-from sealrun.study.freeze import Contents, Freeze, Launch, commit_private
+from sealrun.study.freeze import Contents, Freeze, Launch, commit_prepared, commit_private
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.inputs import Inputs, read_inputs
 from sealrun.study.loading import Study
@@ -21,6 +21,7 @@ from sealrun.study.provenance import git_state
 from sealrun.study.rendering import render
 from sealrun.study.repositories import with_repositories
 from sealrun.study.schedule import make_schedule
+from sealrun.supervisor.environments import Grounds, pin_images
 from sealrun.supervisor.machine import Machine
 
 _Tool = tuple[str, str, Source | None]
@@ -41,9 +42,11 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
         return earlier[-1]
     image = base_image(machine.engine, machine.settings, machine.say)
     actors = {arm: study.manifest.actor_of(arm) for arm in study.manifest.arms}
-    tools = _pin_tools(machine, image, actors.values(), study)
+    images = pin_images(machine, study.manifest, inputs, objects, image)
+    tools = _pin_tools(machine, image, images.values(), actors.values(), study)
     with objects.batch() as batch:
         contents = Contents(inputs=inputs, rendered=render(study.manifest, inputs, batch))
+        grounds = Grounds(machine, study.manifest, inputs, batch, image).make(images)
         record = Freeze(
             sealrun=this_build(),
             git=git_state(study.folder, machine.protected),
@@ -51,6 +54,7 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
             manifest=study.manifest,
             contents=commit_private(contents, study.manifest, batch),
             image=image,
+            environments={key: commit_prepared(each, study.manifest, batch) for key, each in grounds.items()},
             launches={arm: _launch(actor, tools, inputs, batch) for arm, actor in actors.items()},
             schedule=make_schedule(study.manifest),
         )
@@ -68,7 +72,9 @@ def _is_usable(machine: Machine, digest: Digest, objects: ObjectReader, study: S
         frozen = FrozenStudy(digest, objects)
         if not matches(frozen, study, inputs):
             return False
-        require_image(machine.engine, machine.settings, frozen.freeze.image, machine.say)
+        for pin in frozen.images():
+            require_image(machine.engine, machine.settings, pin, machine.say)
+        _require_same_names(machine, frozen)
     except (EvidenceError, NotReadyError) as error:
         machine.say(f"This study's last freeze cannot be used, so it is frozen again. {error}")
         return False
@@ -79,17 +85,27 @@ def _is_usable(machine: Machine, digest: Digest, objects: ObjectReader, study: S
     return True
 
 
+def _require_same_names(machine: Machine, frozen: FrozenStudy) -> None:
+    """Someone who has rebuilt their image means the study to use it."""
+    named = {frozen.environment(task).image: frozen.image(task) for _, task in frozen.manifest.every_task()}
+    for name, pin in named.items():
+        if name and (found := machine.engine.image(name)) and found.id != pin.id:
+            raise NotReadyError(f"{name} now names another image.")
+
+
 def _pin_tools(
-    machine: Machine, image: ImagePin, actors: Iterable[Actor], study: Study
+    machine: Machine, base: ImagePin, images: Iterable[ImagePin], actors: Iterable[Actor], study: Study
 ) -> dict[_Tool, ToolPin]:
     wanted = dict.fromkeys(_tool_of(actor) for actor in actors if adapter_for(actor).packaged)
     if not wanted:
         return {}
-    sandbox = Sandbox(machine.engine, machine.settings, image)
+    sandbox = Sandbox(machine.engine, machine.settings, base)
+    # Each is tried in every image. The pin is the same for all.
     return {
         (cli, version, source): pin_tool(
             sandbox, machine.settings, cli, version, image, machine.say, source=source, study=study.folder
         )
+        for image in {pin.id: pin for pin in images}.values()
         for cli, version, source in wanted
     }
 

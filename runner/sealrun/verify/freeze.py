@@ -8,7 +8,9 @@ from sealrun.actors.registry import adapter_for
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.bundle import run_id
 from sealrun.evidence.reading import Evidence
+from sealrun.store import trees
 from sealrun.store.objects import HashOnly
+from sealrun.study.environments import dependencies_of, ground_key
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.manifest import Manifest
 from sealrun.study.problems import ProblemsError
@@ -23,7 +25,13 @@ def freeze_problems(evidence: Evidence) -> Iterator[str]:
     run, study = evidence.run, evidence.study
     if (run.id, run.study) != (run_id(run.freeze, run.ordinal), study.manifest.name):
         yield f"run {run.id} of {run.study}: its id or its study's name does not follow from its freeze"
-    for problem in (*_manifest(study), *_schedule(study), *_launches(study), *_repositories(study)):
+    for problem in (
+        *_manifest(study),
+        *_schedule(study),
+        *_launches(study),
+        *_environments(study),
+        *_repositories(study),
+    ):
         yield f"freeze {study.digest}: {problem}"
 
 
@@ -79,6 +87,26 @@ def _repositories(study: FrozenStudy) -> Iterator[str]:
         return
     for start in sorted({start for start, _ in derived.items() ^ frozen.folders.items()}):
         yield f"the starting commit of {start} is not the one that its files give"
+
+
+def _environments(study: FrozenStudy) -> Iterator[str]:
+    """What an image held, and what `prepare` did, cannot be derived again."""
+    tasks = {
+        key: task for _, task in study.manifest.every_task() if (key := ground_key(study.manifest, task))
+    }
+    if tasks.keys() != study.prepared.keys():
+        yield "its environments are not those of its manifest"
+        return
+    for key, task in tasks.items():
+        prepared, environment = study.prepared[key], study.environment(task)
+        if not (environment.image or environment.dockerfile) and prepared.image != study.freeze.image:
+            yield f"task {task.id} names no image, but does not run in the base image"
+        if bool(environment.prepare) != bool(prepared.stdout and prepared.stderr):
+            yield f"task {task.id} has `prepare` without its log, or a log without `prepare`"
+        for path in dependencies_of(environment):
+            entry = trees.find(study.objects, prepared.snapshot, path)
+            if entry is None or entry.kind != "shared":
+                yield f"task {task.id} declares the dependency {path}, which its workspace does not share"
 
 
 def _launches(study: FrozenStudy) -> Iterator[str]:

@@ -35,7 +35,7 @@ class ObjectCheck:
 
     def _children(self, tree: Digest, role: str) -> list[Reference]:
         return [
-            Reference(entry.digest, f"{entry.name!r} in the {role}", entry.kind == "folder")
+            Reference(entry.digest, f"{entry.name!r} in the {role}", entry.kind != "file")
             for entry in trees.read_tree(self._objects, tree)
             if entry.digest
         ]

@@ -1,0 +1,85 @@
+"""A call with a 100,000-file dependency folder, against one without. Fails above 1.5 times as long."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from sealrun.evidence.capture import Allowance
+from sealrun.evidence.entries import Call
+from sealrun.scoring.chain import ChainState
+from sealrun.settings import Settings
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.loading import load_study
+from sealrun.study.schedule import Chain
+from sealrun.supervisor.calls import Caller
+from sealrun.supervisor.context import Bench
+from sealrun.supervisor.equipment import throwaway_bench
+from sealrun.supervisor.freezing import freeze, store_inputs
+from sealrun.supervisor.machine import open_machine
+
+FILES, ROUNDS, TARGET = 100_000, 9, 1.5
+INSTALL = f"""
+import os
+for number in range({FILES}):
+    folder = f"node_modules/p{{number // 100}}"
+    os.makedirs(folder, exist_ok=True)
+    with open(f"{{folder}}/{{number}}.js", "w") as file:
+        file.write(f"module.exports = {{number}};")
+"""
+TASK = {"prompt": "Go.", "checks": [{"id": "said", "response_contains": "ok"}]}
+MANIFEST = {
+    "format": 1,
+    "name": "dependencies",
+    "actor": {"cli": "command", "command": ["sh", "-c", "echo ok | tee made"]},
+    "arms": {"only": {}},
+    "tasks": [
+        {"id": "without", **TASK},
+        {
+            "id": "with",
+            **TASK,
+            "environment": {"prepare": ["python3", "-c", INSTALL], "dependencies": ["node_modules"]},
+        },
+    ],
+}
+
+
+def time_call(bench: Bench, chain: Chain) -> float:
+    """From laying out the workspace afresh to the receipt."""
+    began = time.perf_counter()
+    state = ChainState(bench.study, chain)
+    episode, call = state.episode, state.next_step
+    assert isinstance(call, Call)
+    Caller(bench, chain, state.derived, state.apply).make(call, Allowance(requests=1))
+    assert episode.outcome.status == "passed"
+    return time.perf_counter() - began
+
+
+def main(root: Path) -> int:
+    (root / "study").mkdir()
+    (root / "study/study.yaml").write_text(json.dumps(MANIFEST))
+    with open_machine(
+        Settings(store=str(root / "store"), scratch=root / "scratch"), lambda _: None
+    ) as machine:
+        study, began = load_study(root / "study"), time.perf_counter()
+        digest = freeze(machine, study, store_inputs(machine, study))
+        print(f"freeze: {time.perf_counter() - began:.1f} s", flush=True)
+        frozen = FrozenStudy(digest, machine.catalog.study_objects(study.manifest.name))
+        with throwaway_bench(machine, frozen, lambda chain, call: None) as bench:
+            first, *rounds = (
+                {chain.tasks[0]: time_call(bench, chain) for chain in frozen.chains}
+                for _ in range(ROUNDS + 1)
+            )
+    shared, bare = (median(each[name] for each in rounds) for name in ("with", "without"))
+    print(f"first call, with the run's one checkout: {first['with']:.1f} s")
+    print(
+        f"median of {ROUNDS}: {shared:.3f} s with, {bare:.3f} s without: {shared / bare:.2f}x (target {TARGET}x)"
+    )
+    return int(shared / bare > TARGET)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        sys.exit(main(Path(folder)))

@@ -1,0 +1,117 @@
+"""Makes each of a study's environments for the freeze: its image, and the ground that tasks start from."""
+
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from sealrun.errors import InputError, NotReadyError
+from sealrun.records import Digest
+from sealrun.runtime.base_image import named_image
+from sealrun.runtime.cache import key_of
+from sealrun.store import trees
+from sealrun.store.checkout import checkout
+from sealrun.store.from_tar import snapshot_of_tar
+from sealrun.store.objects import ObjectReader, ObjectWriter
+from sealrun.store.snapshot import SnapshotLimits
+from sealrun.study.environments import (
+    Prepared,
+    context_of,
+    dependencies_of,
+    environment_of,
+    ground_key,
+    prepared_files,
+    workdir_of,
+)
+from sealrun.study.inputs import Inputs
+from sealrun.study.manifest import Environment, Manifest, Task, files_key
+from sealrun.study.pins import ImagePin
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.preparing import prepare
+
+
+def pin_images(
+    machine: Machine, manifest: Manifest, inputs: Inputs, objects: ObjectReader, base: ImagePin
+) -> dict[str | None, ImagePin]:
+    """By `ground_key`. Each image is looked for, or built, once."""
+    found: dict[tuple[str | None, str | None], ImagePin] = {(None, None): base}
+    pins = {}
+    for _, task in manifest.every_task():
+        environment = environment_of(manifest, task)
+        source = (environment.image, environment.dockerfile)
+        if source not in found:
+            found[source] = (
+                build_image(machine, environment.dockerfile, inputs, objects)
+                if environment.dockerfile
+                else named_image(machine.engine, environment.image or "", machine.say)
+            )
+        pins[ground_key(manifest, task)] = found[source]
+    return pins
+
+
+def build_image(machine: Machine, dockerfile: str, inputs: Inputs, objects: ObjectReader) -> ImagePin:
+    """From the stored inputs, so that the image can hold nothing that the freeze does not."""
+    machine.say(f"Building the image of {dockerfile}")
+    recipe, context = inputs.files[dockerfile], inputs.folders[context_of(dockerfile)]
+    name = f"sealrun-environment:{key_of(recipe.encode(), context.encode())}"
+    with TemporaryDirectory(dir=machine.scratch.root, prefix="build-") as work:
+        folder, file = Path(work, "context"), Path(work, "Dockerfile")
+        checkout(objects, context, folder)
+        file.write_bytes(objects.read(recipe))
+        complaint = machine.engine.build(folder, file, name)
+    if complaint:
+        raise NotReadyError(f"Building {dockerfile} failed:\n{complaint}\nMend it, and run again.")
+    pin = named_image(machine.engine, name, machine.say)
+    return pin.model_copy(update={"origin": "built", "reference": dockerfile})
+
+
+class Grounds:
+    def __init__(
+        self, machine: Machine, manifest: Manifest, inputs: Inputs, writer: ObjectWriter, base: ImagePin
+    ) -> None:
+        self._machine, self._manifest, self._inputs = machine, manifest, inputs
+        self._writer, self._base = writer, base
+        self._extracted: dict[tuple[Digest, str], Digest] = {}
+
+    def make(self, images: dict[str | None, ImagePin]) -> dict[str, Prepared]:
+        made: dict[str, Prepared] = {}
+        for _, task in self._manifest.every_task():
+            if (key := ground_key(self._manifest, task)) and key not in made:
+                made[key] = self._make(task, images[key])
+        return made
+
+    def _make(self, task: Task, image: ImagePin) -> Prepared:
+        manifest, environment = self._manifest, environment_of(self._manifest, task)
+        own = prepared_files(manifest, task)
+        layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
+        snapshot = trees.overlay(self._writer, [self._held(image, workdir_of(environment)), *layers])
+        made = Prepared(image=image, snapshot=snapshot)
+        label = f"task {task.id}" if own or environment != manifest.environment else "the study"
+        if environment.prepare:
+            made = prepare(self._machine, self._writer, self._base, made, environment, manifest.limits, label)
+        return made.model_copy(update={"snapshot": self._shared(made.snapshot, environment, label)})
+
+    def _held(self, image: ImagePin, workdir: str) -> Digest:
+        """What the image has at the working folder."""
+        if (image.id, workdir) not in self._extracted:
+            limits = self._manifest.limits
+            bounds = SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
+            with TemporaryFile(dir=self._machine.scratch.root) as archive:
+                found = self._machine.engine.read_folder(image.id, workdir, archive)
+                archive.seek(0)
+                label = f"{workdir} in the image {image.reference}"
+                held = snapshot_of_tar(self._writer, archive, bounds, label) if found else trees.EMPTY
+            self._extracted[image.id, workdir] = held
+        return self._extracted[image.id, workdir]
+
+    def _shared(self, snapshot: Digest, environment: Environment, label: str) -> Digest:
+        entries = {}
+        for path in dependencies_of(environment):
+            entry = trees.find(self._writer, snapshot, path)
+            if entry is None or entry.kind != "folder":
+                parent = trees.find(self._writer, snapshot, str(PurePosixPath(path).parent))
+                names = [each.name for each in trees.read_tree(self._writer, trees.subtree(parent))]
+                raise InputError(
+                    f"`dependencies` names {path}, but the workspace of {label} has no such folder (beside it: "
+                    f"{', '.join(names[:12]) or 'nothing'}). Have `prepare` make it, or remove it from the list."
+                )
+            entries[path] = entry._replace(kind="shared")
+        return trees.with_entries(self._writer, snapshot, entries)
