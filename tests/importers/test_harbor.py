@@ -3,6 +3,8 @@ import pytest
 from sealrun.errors import InputError
 from sealrun.importers.harbor import import_harbor
 from sealrun.study.loading import load_study
+from tests.support.images import debian_image
+from tests.support.lab import Lab, outcomes, shell
 from tests.support.study_folder import write
 
 TOML = """
@@ -56,3 +58,24 @@ def test_tasks_become_a_study_and_what_is_lost_is_named(tmp_path):
 def test_nothing_is_overwritten(tmp_path):
     with pytest.raises(InputError, match="already exists"):
         import_harbor(harbor_task(tmp_path / "task"), write(tmp_path / "out", {"mine": "x"}))
+
+
+@pytest.mark.engine
+def test_an_imported_study_runs_and_the_reward_decides(tmp_path):
+    lab, base = Lab(tmp_path), debian_image("harbor")
+    as_json = """echo "{\\"style\\": 1, \\"reward\\": $r}" > /logs/verifier/reward.json"""
+    harbor_task(tmp_path / "set/right", base)
+    harbor_task(tmp_path / "set/wrong", base, as_json, **{"instruction.md": "Write bye to /app/out."})
+    lab.cli("import", "harbor", tmp_path / "set", lab.study)
+    results = lab.run(
+        actor=shell("test -e /tests || test -e .harbor || cut -d' ' -f2 > /app/out"),
+        environment=load_study(lab.study).manifest.environment.model_dump(exclude_none=True),
+        tasks="tasks",
+    )
+    assert {task: status for task, (status, _) in outcomes(results).items()} == {
+        "right": "passed",
+        "wrong": "failed",
+    }
+    scores = {episode.task: episode.measures["score:reward"] for episode in results.episodes}
+    assert scores == {"right": 1, "wrong": 0.25}
+    lab.cli("validate", lab.study)

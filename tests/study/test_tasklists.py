@@ -57,7 +57,8 @@ def test_a_fault_names_the_lists_own_line(tmp_path, name, content, start):
 def test_a_fault_in_the_defaults_is_shown_once_in_the_manifest(tmp_path):
     defaults = DEFAULTS | {"cluster": "a b"}
     [found] = problems(study(tmp_path, {"t.jsonl": JSONL}, tasks="t.jsonl", task_defaults=defaults))
-    assert found.startswith("study.yaml:") and "`cluster`" in found
+    assert found.startswith("study.yaml:")
+    assert "`cluster`" in found
 
 
 def test_a_folder_stands_for_its_tasks_keys(tmp_path):
@@ -79,6 +80,5 @@ def test_a_list_is_frozen_verified_and_kept_from_the_actor(tmp_path, name):
     actor = shell(f"test -e {name} || echo ok")
     first = lab.run(actor=actor, files=".", tasks=name, task_defaults=DEFAULTS)
     assert outcomes(first)["a"][0] == "passed"
-    before = lab.json("plan", lab.study)
     lab.file(path, text + "\n")
-    assert lab.json("plan", lab.study) != before
+    assert lab.run().bundle != first.bundle
