@@ -8,7 +8,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from sealrun.evidence.capture import Allowance
-from sealrun.evidence.entries import Call
+from sealrun.evidence.entries import Call, Event, Receipt
 from sealrun.scoring.chain import ChainState
 from sealrun.settings import Settings
 from sealrun.study.frozen import FrozenStudy
@@ -50,10 +50,13 @@ def time_call(bench: Bench, chain: Chain) -> float:
     """From laying out the workspace afresh to the receipt."""
     began = time.perf_counter()
     state = ChainState(bench.study, chain)
-    episode, call = state.episode, state.next_step
+    call = state.next_step
+    events: list[Event] = []
     assert isinstance(call, Call)
-    Caller(bench, chain, state.derived, state.apply).make(call, Allowance(requests=1))
-    assert episode.outcome.status == "passed"
+    Caller(bench, chain, state.derived, events.append).make(call, Allowance(requests=1))
+    receipt = events[-1]
+    assert isinstance(receipt, Receipt)
+    assert receipt.workspace not in (None, receipt.workspace_before)
     return time.perf_counter() - began
 
 
@@ -74,9 +77,7 @@ def main(root: Path) -> int:
             )
     shared, bare = (median(each[name] for each in rounds) for name in ("with", "without"))
     print(f"first call, with the run's one checkout: {first['with']:.1f} s")
-    print(
-        f"median of {ROUNDS}: {shared:.3f} s with, {bare:.3f} s without: {shared / bare:.2f}x (target {TARGET}x)"
-    )
+    print(f"median of {ROUNDS}: {shared:.3f} s with, {bare:.3f} s without: {shared / bare:.2f}x")
     return int(shared / bare > TARGET)
 
 

@@ -79,7 +79,7 @@ def _survey(
 
 
 def measure(objects: ObjectReader, snapshot: Digest, shared: bool = True) -> Extent:
-    """Check every tree of a snapshot, and the limits on the whole. `shared` says whether those folders count."""
+    """Check every tree of a snapshot, and the limits on the whole, with or without its shared folders."""
     known: dict[Digest, Extent] = {}
     for _ in _survey(objects, snapshot, 0, known, shared):
         pass

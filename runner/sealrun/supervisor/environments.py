@@ -110,8 +110,9 @@ class Grounds:
                 parent = trees.find(self._writer, snapshot, str(PurePosixPath(path).parent))
                 names = [each.name for each in trees.read_tree(self._writer, trees.subtree(parent))]
                 raise InputError(
-                    f"`dependencies` names {path}, but the workspace of {label} has no such folder (beside it: "
-                    f"{', '.join(names[:12]) or 'nothing'}). Have `prepare` make it, or remove it from the list."
+                    f"`dependencies` names {path}, but the workspace of {label} has no such folder "
+                    f"(beside it: {', '.join(names[:12]) or 'nothing'}). "
+                    "Have `prepare` make it, or remove it from the list."
                 )
             entries[path] = entry._replace(kind="shared")
         return trees.with_entries(self._writer, snapshot, entries)
