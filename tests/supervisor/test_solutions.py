@@ -20,6 +20,7 @@ def test_validate_tells_sound_tasks_from_those_that_measure_nothing(lab):
         task("crashes", checks=FIXED, solution={"run": ["sh", "-c", "echo 42 > answer; exit 3"]}),
         task("trivial", checks=[{"id": "c", "run": ["true"]}], solution={}),
         task("broken", checks=[{"id": "c", "run": ["no-such-program"]}]),
+        task("lacking", checks=[{"id": "c", "run": ["sh", "-c", "no-such-program"]}]),
     ]
     providers = {"main": {"base_url": "http://127.0.0.1:9/v1", "key_env": "SEALRUN_TEST_UNSET"}}
     lab.write(actor=asking(), providers=providers, files="workspace", tasks=tasks)
@@ -29,7 +30,7 @@ def test_validate_tells_sound_tasks_from_those_that_measure_nothing(lab):
         "no solution",
         *["solution fails"] * 2,
         "passes unsolved",
-        "cannot run",
+        *["cannot run"] * 2,
     ]
     assert proofs[4]["solved"]["output"] == {"tests": "looking\n(exit code 2)"}
     assert lab.catalog.runs() == []

@@ -5,7 +5,7 @@ from itertools import permutations
 from pathlib import PurePosixPath
 
 from sealrun.study.document import Document, Place
-from sealrun.study.environments import dependencies_of, environment_of, workdir_of
+from sealrun.study.environments import dependencies_of, environment_of, prepared_files, workdir_of
 from sealrun.study.manifest import Environment, Manifest, Task
 from sealrun.study.problems import shown
 
@@ -21,6 +21,15 @@ def check_environments(manifest: Manifest, document: Document) -> None:
         _carried(manifest, document, list(manifest.every_task()))
     elif any(arm.setup for arm in manifest.arms.values()):
         _carried(manifest, document, list(manifest.every_task()), "an arm's `setup`")
+    if any(place[-2] == "setup" for place, _ in manifest.every_task()):
+        for place, task in manifest.every_task():
+            if place[-2] != "setup" and prepared_files(manifest, task):
+                message = (
+                    "`prepare` and `dependencies` apply to this task's own files, which come after a setup."
+                )
+                document.report(
+                    (*place, "files"), f"{message} Move the files to the study, or drop the setup."
+                )
 
 
 def _written(environment: Environment, document: Document, place: Place) -> None:

@@ -1,5 +1,6 @@
 """Lays a study's, a profile's, a task's and an arm's files into the workspace that an episode is given."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -79,11 +80,18 @@ def files_in(objects: ObjectReader, snapshot: Digest) -> list[str]:
 
 
 def removed(writer: ObjectWriter, layer: Digest, paths: Sequence[str]) -> Digest:
-    """A folder that this empties goes too: it would show that something was there."""
+    """An emptied folder goes too, and so does a link from beside it: each would show what was there."""
     for path in paths:
         if trees.find(writer, layer, path) is None:
             continue
-        layer = trees.without(writer, layer, [path])
+        folder = posixpath.dirname(posixpath.normpath(path))
+        links = [
+            posixpath.join(folder, entry.name)
+            for entry in trees.read_tree(writer, trees.subtree(trees.find(writer, layer, folder or ".")))
+            if entry.target
+            and posixpath.normpath(posixpath.join(folder, entry.target)) == posixpath.normpath(path)
+        ]
+        layer = trees.without(writer, layer, [path, *links])
         for parent in map(str, PurePosixPath(path).parents[:-1]):
             if trees.subtree(trees.find(writer, layer, parent)) == trees.EMPTY:
                 layer = trees.without(writer, layer, [parent])

@@ -1,5 +1,6 @@
 """Runs an environment's `prepare` command: once, with the network and with no keys."""
 
+import shlex
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -31,7 +32,7 @@ def prepare(
     label: str,
 ) -> Prepared:
     argv = environment.prepare or ()
-    machine.say(f"Preparing the workspace of {label}: {' '.join(argv)}")
+    machine.say(f"Preparing the workspace of {label}: {shlex.join(argv)}")
     sandbox = Sandbox(machine.engine, machine.settings, base)
     paths = CallPaths(Path(mkdtemp(dir=machine.scratch.root, prefix="prepare-")))
     workspace, home = (Folder(paths.root / name, sandbox.owner) for name in ("workspace", "home"))

@@ -84,7 +84,7 @@ class _Prover:
                     else self._judge(assignment, left, task.solution.response)
                 )
             if task.checks and not assignment.is_setup:
-                unsolved = self._judge(assignment, start, "")
+                unsolved = self._judge(assignment, start, "", is_last=solved is None)
                 yield Proof(
                     task=task.id, verdict=_verdict(unsolved, solved), unsolved=unsolved, solved=solved
                 )
@@ -120,7 +120,9 @@ class _Prover:
         study.freeze = study.freeze.model_copy(update={"launches": launches})
         return replace(self.bench, study=study, tools={})
 
-    def _judge(self, assignment: Assignment, workspace: Digest, response: str) -> Attempt:
+    def _judge(
+        self, assignment: Assignment, workspace: Digest, response: str, is_last: bool = True
+    ) -> Attempt:
         verdicts: dict[str, bool | None] = {}
         output: dict[str, str] = {}
         for check in assignment.task.checks:
@@ -131,7 +133,10 @@ class _Prover:
             else:
                 receipt = self._run(assignment, check, workspace)
                 held = checks.command_holds(receipt, False)
-                verdicts[check.id] = None if isinstance(held, Outcome) else held
+                # A shell exits 127 for a program that it cannot find, which a solution may still bring.
+                status = receipt.process.status
+                lost = is_last and status is not None and status.exit_code == 127
+                verdicts[check.id] = None if isinstance(held, Outcome) or lost else held
                 if held is not True:
                     output[check.id] = self._tail(receipt)
         return Attempt(checks=verdicts, output=output)
@@ -140,7 +145,11 @@ class _Prover:
         events: list[Event] = []
         seen = trees.overlay(self.derived, [workspace, *self.study.hidden(check)])
         run_check(
-            self.bench, self.chain, CheckRun(f"{assignment.id}/1.1", check, seen), self.derived, events.append
+            self.bench,
+            self.chain,
+            CheckRun(f"{assignment.id}/1.1", check, seen, assignment.task),
+            self.derived,
+            events.append,
         )
         assert isinstance(events[0], CheckReceipt)
         return events[0]
