@@ -121,6 +121,8 @@ class TaskArm(Record):
 
     files: StudyPath | None = None
     remove: tuple[Text, ...] = ()
+    # These run after the arm's own setup, and before this task.
+    setup: tuple["Task", ...] = ()
 
 
 class Check(Record):
@@ -159,9 +161,14 @@ class Task(Record):
     solution: Solution | None = None
     checks: tuple[Check, ...] = ()
     cluster: Name | None = None
+    # Says that a later review judges the task, so that it needs no check.
+    judged_by: Literal["review"] | None = None
     changes: tuple[Change, ...] = ()
     # False keeps the study's scripted user out of this task.
     user: bool = True
+
+
+TaskArm.model_rebuild()
 
 
 class Arm(Record):
@@ -223,8 +230,26 @@ class Budget(Record):
     cost: Annotated[float, Field(gt=0)] | None = None
 
 
+class DeclaredUsage(Record):
+    input: Annotated[int, Field(ge=0)] | None = None
+    output: Annotated[int, Field(ge=0)] | None = None
+
+
+class Diagnostic(Record):
+    """Calls that were made before the freeze: a run in the store, or the author's own figures."""
+
+    note: Text
+    run: Text | None = None
+    calls: Count | None = None
+    usage: DeclaredUsage | None = None
+
+
 class Schedule(Record):
     seed: int = 1
+    # Orders the arms within each block. By default `seed` does that too.
+    arm_seed: int | None = None
+    # The most blocks in progress at once.
+    tasks_at_once: Count | None = None
     concurrency: Annotated[int, Field(gt=0, le=256)] = 2
 
 
@@ -269,6 +294,7 @@ class Manifest(Record):
     limits: Limits = Limits()
     retries: Retries = Retries()
     budget: Budget = Budget()
+    diagnostics: tuple[Diagnostic, ...] = ()
     # By model.
     prices: dict[Text, Price] = Field(default={})
     currency: Text = "USD"
