@@ -52,7 +52,13 @@ def arm_differences(study: Study) -> tuple[ArmDifference, ...]:
             baseline=baseline,
             files=_files(manifest, objects, folders, baseline, arm),
             actor=tuple(k for k, v in manifest.actor_of(arm) if v != getattr(manifest.actor_of(baseline), k)),
-            setup=_setup(manifest.arms[baseline].setup, manifest.arms[arm].setup),
+            setup=tuple(
+                dict.fromkeys(
+                    name
+                    for task in manifest.tasks
+                    for name in _setup(manifest.setup_of(baseline, task), manifest.setup_of(arm, task))
+                )
+            ),
         )
         for arm in others
     )

@@ -32,7 +32,7 @@ def make_plan(study: Study) -> Plan:
     schedule = make_schedule(manifest)
     chains, by_id = [chain for block in schedule for chain in block.chains], {t.id: t for t in manifest.tasks}
     tasks = [by_id[task] for chain in chains for task in chain.tasks]
-    setup = [task for chain in chains for task in manifest.arms[chain.arm].setup]
+    setup = [task for chain in chains for task in manifest.setup_of(chain.arm, by_id[chain.tasks[0]])]
     actors = {arm: manifest.actor_of(arm) for arm in manifest.arms}
     differences = arm_differences(study)
     return Plan(

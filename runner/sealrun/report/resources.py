@@ -29,7 +29,7 @@ def _cells(tally: Tally, currency: str) -> dict[str, str]:
             "input tokens": total(usage.input, tally.usage_missing),
             "  of which cached": number(usage.cached_input),
             "output tokens": total(usage.output, tally.usage_missing),
-            f"cost in {currency}": "unknown" if tally.cost is None else total(tally.cost, tally.cost_missing),
+            f"cost in {currency}": "UNKNOWN" if tally.cost is None else total(tally.cost, tally.cost_missing),
         }
     if tally.usage_disagreements or tally.native_usage_missing:
         native = tally.native_usage or Usage()

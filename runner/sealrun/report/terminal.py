@@ -7,6 +7,7 @@ from rich.text import Text
 
 from sealrun.report.behaviour import show_measures, show_payback
 from sealrun.report.estimate import show_estimate
+from sealrun.report.phases import show_phases
 from sealrun.report.resources import show_resources
 from sealrun.report.tables import table
 from sealrun.report.text import SCRIPTED, counted, plain
@@ -28,6 +29,7 @@ def show_results(document: Results) -> Iterator[RenderableType]:
     yield from show_payback(document)
     yield from show_treatment(document)
     yield from show_resources(tallies, document.currency)
+    yield from show_phases(document)
     yield from _troubles(document)
     yield from _lineage(document)
     if document.estimate:
@@ -46,6 +48,8 @@ def show_results(document: Results) -> Iterator[RenderableType]:
 def status_of(episode: EpisodeResult) -> Text:
     failed = [check for check, held in episode.checks.items() if not held]
     why = episode.cause or (", ".join(failed) if episode.status == "failed" else "")
+    if episode.status == "answered" and episode.answer != "complete":
+        why = episode.answer or ""
     return plain(episode.status + (f" ({why})" if why else ""), _STYLES.get(episode.status, ""))
 
 
@@ -56,11 +60,13 @@ def _tallies(document: Results) -> dict[str, Tally]:
 
 def _arms(tallies: dict[str, Tally]) -> RenderableType:
     rare = [
-        name for name in ("answered", "error", "pending") if any(getattr(t, name) for t in tallies.values())
+        name
+        for name in ("answered", "empty_answers", "cut_off_answers", "error", "pending")
+        if any(getattr(t, name) for t in tallies.values())
     ]
     counts = ["planned", "passed", "failed", *rare]
     rows = [[name, *(getattr(tally, count) for count in counts)] for name, tally in tallies.items()]
-    return table(["arm", *counts], rows)
+    return table(["arm", *(count.replace("_", " ") for count in counts)], rows)
 
 
 def _grid(document: Results) -> Iterator[RenderableType]:
@@ -68,7 +74,7 @@ def _grid(document: Results) -> Iterator[RenderableType]:
     for episode in document.episodes:
         key = (episode.profile, episode.task, episode.repetition)
         rows.setdefault(key, {})[episode.arm] = status_of(episode)
-    if all(episode.status == "passed" for episode in document.episodes):
+    if {status_of(episode).plain for episode in document.episodes} in ({"passed"}, {"answered"}):
         return
     if len(rows) > MOST_ROWS:
         yield plain(f"--json lists all {len(document.episodes):,} episodes.")

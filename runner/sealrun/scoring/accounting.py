@@ -45,6 +45,8 @@ def tally(episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
         answered=counts["answered"],
         error=counts["error"],
         pending=counts["pending"],
+        empty_answers=sum(episode.answer == "empty" for episode in episodes),
+        cut_off_answers=sum(episode.answer == "cut off" for episode in episodes),
         calls=len(calls),
         measures={name: _known(found) for name, found in values.items()},
         measures_missing={name: found.count(None) for name, found in values.items() if None in found},

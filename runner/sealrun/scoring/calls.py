@@ -1,6 +1,7 @@
 """One finished call, read from its receipt and raw bytes."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from sealrun.actors.adapter import Output
 from sealrun.actors.jsonlines import Warnings
@@ -46,6 +47,14 @@ class FinishedCall:
             binder = replace(binder, output=binder.reconstruct())
         inquest = Inquest(study.manifest.limits, intent.allowance, receipt, binder.output, traffic)
         return cls(intent.call, receipt, binder.output, traffic, binder.bind(earlier), inquest.mishap())
+
+    @property
+    def answer(self) -> Literal["complete", "empty", "cut off"] | None:
+        if self.mishap:
+            return None
+        if self.traffic.forwarded and self.traffic.forwarded[-1][1].truncated:
+            return "cut off"
+        return "complete" if (self.output.response or "").strip() else "empty"
 
     def result(self) -> CallResult:
         status, response = self.receipt.process.status, self.output.response

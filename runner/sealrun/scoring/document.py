@@ -106,6 +106,32 @@ class Resources(Record):
     native_seconds_missing: int
 
 
+class Phase(Record):
+    """Totals over exchanges. Their seconds are the gateway's."""
+
+    requests: int
+    failures: int
+    usage: Usage | None
+    usage_missing: int
+    # The requests whose usage gave a count of cached tokens, even if that was 0.
+    cached_reported: int
+    cost: float | None
+    cost_missing: int
+    seconds: float | None
+    seconds_missing: int
+    request_bytes: int
+    response_bytes: int
+
+
+class Declared(Record):
+    note: str
+    # Null where the figures are the author's word.
+    bundle: Digest | None
+    calls: int | None
+    usage: Usage | None
+    traffic: Phase | None
+
+
 class EpisodeResult(Resources):
     id: str
     chain: str
@@ -120,6 +146,9 @@ class EpisodeResult(Resources):
     checks: dict[str, bool]
     measures: Measures
     unsent_reply: str | None
+    # Of the last response, if the episode got one.
+    answer: Literal["complete", "empty", "cut off"] | None
+    phases: dict[str, Phase]
     calls: tuple[CallResult, ...]
     check_runs: tuple[CheckResult, ...]
     # Derived on reading, and not sealed.
@@ -133,6 +162,8 @@ class Tally(Resources):
     answered: int
     error: int
     pending: int
+    empty_answers: int
+    cut_off_answers: int
     calls: int
     # Sums, in which true counts 1.
     measures: dict[str, int | float | None]
@@ -223,6 +254,9 @@ class Results(Record):
     episodes: tuple[EpisodeResult, ...]
     setup: tuple[EpisodeResult, ...]
     arms: dict[str, ArmResult]
+    # By arm and then by phase, setup included.
+    phases: dict[str, dict[str, Phase]]
+    diagnostics: tuple[Declared, ...]
     # Derived on reading, and not sealed.
     payback: Payback | None = None
     lineage: tuple[Moment, ...] = ()

@@ -13,6 +13,7 @@ from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.causes import Outcome, because
 from sealrun.scoring.dialogue import Dialogue
 from sealrun.scoring.document import EpisodeResult, Measures, Treatment
+from sealrun.scoring.phases import phases_of
 from sealrun.scoring.treatment import offered, treatment
 from sealrun.scoring.user import Reply, Unit, respond, schema
 from sealrun.store import trees
@@ -145,9 +146,9 @@ class Episode:
         failed = [check for check in self.task.checks if not self.verdicts[check.id]]
         if corrections := dict.fromkeys(check.correction for check in failed if check.correction):
             return self._reply(Reply("check", "\n".join(corrections)))
-        self.outcome = Outcome(
-            "failed" if failed else "passed" if self.task.checks or self.user else "answered"
-        )
+        # Where a review has the last word, the checks can fail an episode but cannot pass it.
+        judged = (self.task.checks or self.user) and not self.task.judged_by
+        self.outcome = Outcome("failed" if failed else "passed" if judged else "answered")
         return None
 
     def _reply(self, reply: Reply) -> Call | None:
@@ -215,6 +216,12 @@ class Episode:
             measures=self.dialogue.measures(self.outcome.status, self.user is not None, corrects)
             | self._scores(),
             unsent_reply=self.dialogue.unsent.text if self.dialogue.unsent else None,
+            answer=self.latest.answer if self.latest and self.outcome.status != "pending" else None,
+            phases=phases_of(
+                self.derived,
+                (call.traffic for call in self.calls),
+                "setup" if self.assignment.is_setup else "task",
+            ),
             calls=calls,
             treatment=self.treatment([call for call in self.calls if not call.superseded]),
             check_runs=tuple(map(checks.command_result, self.check_receipts)),

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from sealrun.evidence.reading import Evidence
 from sealrun.scoring.accounting import tally
 from sealrun.scoring.chain import ChainState
+from sealrun.scoring.diagnostics import declared
 from sealrun.scoring.document import ArmResult, EpisodeResult, Moment, Results, Tally
 from sealrun.scoring.estimate import estimate
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.payback import payback
+from sealrun.scoring.phases import by_phase
 from sealrun.study.frozen import FrozenStudy
 
 
@@ -45,6 +47,11 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[M
         episodes=episodes,
         setup=setup,
         arms=arms,
+        phases={
+            arm: by_phase(pair for e in everything if e.arm == arm for pair in e.phases.items())
+            for arm in arms
+        },
+        diagnostics=tuple(declared(study)),
         payback=None if evidence.run.trial else payback(study.manifest, baseline, episodes, setup),
     )
 

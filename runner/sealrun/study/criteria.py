@@ -79,7 +79,7 @@ def _values(user: User | None, criteria: Criteria, document: Document, place: Pl
 
 
 def _changes(manifest: Manifest, task: Task, document: Document, place: Place) -> None:
-    if task.changes and place[0] != "tasks":
+    if task.changes and place[-2] == "setup":
         document.report((*place, "changes"), "a setup task cannot change criteria. Move this to a task.")
         return
     for number, change in enumerate(task.changes):

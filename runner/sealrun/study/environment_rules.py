@@ -19,7 +19,7 @@ def check_environments(manifest: Manifest, document: Document) -> None:
         _written(task.environment, document, (*place, "environment"))
     if manifest.chain:
         _carried(manifest, document, list(manifest.every_task()))
-    elif any(arm.setup for arm in manifest.arms.values()):
+    elif any(place[-2] == "setup" for place, _ in manifest.every_task()):
         _carried(manifest, document, list(manifest.every_task()), "an arm's `setup`")
     if any(place[-2] == "setup" for place, _ in manifest.every_task()):
         for place, task in manifest.every_task():

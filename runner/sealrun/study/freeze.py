@@ -95,6 +95,8 @@ class Freeze(Record):
     repositories: Digest | None = None
     launches: dict[str, Launch]
     schedule: tuple[Block, ...]
+    # The results of each run that the manifest declares as a diagnostic, by the reference as written.
+    diagnostics: dict[str, Digest] = {}
 
 
 def commit_prepared(prepared: Prepared, manifest: Manifest, writer: ObjectWriter) -> Prepared:

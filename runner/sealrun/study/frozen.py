@@ -36,7 +36,8 @@ class Assignment(NamedTuple):
     @property
     def start(self) -> str:
         """Equal for the episodes that are given the same files."""
-        return f"{self.chain.profile}/{self.chain.arm}/{'setup:' * self.is_setup}{self.task.id}"
+        setup = f"{self.chain.tasks[0]}/setup:" * self.is_setup
+        return f"{self.chain.profile}/{self.chain.arm}/{setup}{self.task.id}"
 
 
 class FrozenStudy:
@@ -71,7 +72,7 @@ class FrozenStudy:
     def assignments(self, chain: Chain) -> list[Assignment]:
         """The chain's episodes in order, its arm's setup first."""
         criteria = self._criteria[chain.profile]
-        setup = self.manifest.arms[chain.arm].setup
+        setup = self.manifest.setup_of(chain.arm, self.tasks[chain.tasks[0]])
         return [
             *(
                 Assignment(f"{chain.id}/setup:{task.id}", chain, task, criteria[SETUP], True)
@@ -149,6 +150,7 @@ class FrozenStudy:
         return list({pin.id: pin for pin in reversed(pins)}.values())[::-1]
 
     def blobs(self) -> Iterator[Digest]:
+        yield from self.freeze.diagnostics.values()
         yield from (self.digest, *self.openings, *self.inputs.files.values())
         yield from filter(None, [self.freeze.repositories])
         yield from (log for each in self.prepared.values() for log in (each.stdout, each.stderr) if log)

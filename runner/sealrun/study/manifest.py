@@ -304,8 +304,17 @@ class Manifest(Record):
     def every_task(self) -> Iterator[tuple[tuple[str | int, ...], Task]]:
         """Setup tasks too, each with its place in the manifest."""
         yield from ((("tasks", number), task) for number, task in enumerate(self.tasks))
+        for index, task in enumerate(self.tasks):
+            for name, own in task.arms.items():
+                yield from (
+                    (("tasks", index, "arms", name, "setup", n), each) for n, each in enumerate(own.setup)
+                )
         for name, arm in self.arms.items():
             yield from ((("arms", name, "setup", number), task) for number, task in enumerate(arm.setup))
+
+    def setup_of(self, arm: str, task: Task) -> tuple[Task, ...]:
+        """What runs before `task` in a chain that starts with it."""
+        return self.arms[arm].setup + task.arms.get(arm, TaskArm()).setup
 
     def most_calls(self, task: Task) -> int:
         answers = (self.user and task.user) or any(check.correction for check in task.checks)

@@ -71,7 +71,7 @@ def rendered_for(manifest: Manifest, profile: str) -> list[Reference]:
 
 def task_key(ref: Reference, manifest: Manifest) -> str:
     """Whose criteria a template is rendered with. An arm's and a profile's files are laid before any task."""
-    return manifest.tasks[int(ref.place[1])].id if ref.place[0] == "tasks" and not ref.is_folder else SETUP
+    return manifest.tasks[int(ref.place[1])].id if ref.place[::2] == ("tasks", "prompt_template") else SETUP
 
 
 def _built(environment: Environment, place: Place) -> Iterator[tuple[Role, str, Place]]:

@@ -73,7 +73,7 @@ def _starts(study: FrozenStudy) -> list[Assignment]:
 
 def _git_starts(study: FrozenStudy) -> Iterator[Assignment]:
     for assignment in _starts(study):
-        setup = study.manifest.arms[assignment.chain.arm].setup
+        setup = study.manifest.setup_of(assignment.chain.arm, study.tasks[assignment.chain.tasks[0]])
         is_first = assignment.task.id == (setup[0].id if assignment.is_setup else assignment.chain.tasks[0])
         # After a setup, what it committed stays, unless the task brings files that must be committed.
         brings = assignment.task.files or assignment.task.arms

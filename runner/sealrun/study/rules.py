@@ -36,13 +36,14 @@ def check_rules(manifest: Manifest, document: Document) -> None:
     _command(manifest.environment.prepare, document, ("environment", "prepare"))
     for name, provider in manifest.providers.items():
         _provider(provider, document, ("providers", name))
-    for name, arm in manifest.arms.items():
-        ids = ((("arms", name, "setup", n, "id"), task.id) for n, task in enumerate(arm.setup))
-        _distinct(document, "setup task", ids)
+    _setups(manifest, document)
+    for number, diagnostic in enumerate(manifest.diagnostics):
+        if diagnostic.run and (diagnostic.calls or diagnostic.usage):
+            document.report(("diagnostics", number), "a run's figures come from the store. Give `run` alone.")
     for place, task in manifest.every_task():
         # A setup task may be there only for what it leaves behind.
         has_user = task.user and (manifest.user is not None or not document.sound(("user",)))
-        _task(task, document, place, needs_checks=place[0] == "tasks" and not has_user)
+        _task(task, document, place, needs_checks=place[-2] != "setup" and not (has_user or task.judged_by))
     check_criteria(manifest, document)
     check_arm_files(manifest, document)
     _reply_budget(manifest.limits, document)
@@ -51,6 +52,24 @@ def check_rules(manifest: Manifest, document: Document) -> None:
         document.report(
             ("payback",), "`payback` needs `chain: true` and a second arm. Add them, or remove it."
         )
+
+
+def _setups(manifest: Manifest, document: Document) -> None:
+    def ids(place: Place, tasks: Iterable[Task]) -> list[tuple[Place, str]]:
+        return [((*place, "setup", n, "id"), task.id) for n, task in enumerate(tasks)]
+
+    shared = {name: ids(("arms", name), arm.setup) for name, arm in manifest.arms.items()}
+    for found in shared.values():
+        _distinct(document, "setup task", found)
+    for place, task in manifest.every_task():
+        for name, own in ((name, own) for name, own in task.arms.items() if own.setup):
+            here = (*place, "arms", name)
+            if manifest.chain or place[-2] == "setup":
+                message = (
+                    "only a task that starts its own chain can have a setup. Give it to the arm instead."
+                )
+                document.report((*here, "setup"), message)
+            _distinct(document, "setup task", [*shared.get(name, []), *ids(here, own.setup)])
 
 
 def _reply_budget(limits: Limits, document: Document) -> None:
@@ -85,6 +104,7 @@ def _prices(manifest: Manifest, document: Document) -> None:
 def _size(manifest: Manifest, document: Document) -> None:
     chains = 1 if manifest.chain else len(manifest.tasks)
     episodes = sum(len(manifest.tasks) + chains * len(arm.setup) for arm in manifest.arms.values())
+    episodes += sum(len(own.setup) for task in manifest.tasks for own in task.arms.values())
     planned = len(manifest.profiles) * manifest.repetitions * episodes
     if planned > MAX_EPISODES:
         message = f"the study plans {planned:,} episodes, over the limit of {MAX_EPISODES:,}."
@@ -206,7 +226,7 @@ def _task(task: Task, document: Document, place: Place, needs_checks: bool) -> N
     label = f"task {shown(task.id)}" if task.id else "this task"
     _one_of(task, ("prompt", "prompt_file", "prompt_template"), document, place, label)
     if needs_checks and not task.checks and document.sound((*place, "checks")):
-        fix = "Add `checks`, such as [{id: said, response_contains: done}]."
+        fix = "Add `checks`, such as [{id: said, response_contains: done}], or `judged_by: review`."
         document.report(place, f"nothing judges {label}. {fix}")
     if task.solution:
         _command(task.solution.run, document, (*place, "solution", "run"))

@@ -29,6 +29,7 @@ class Block(Record):
 
 def make_schedule(manifest: Manifest) -> tuple[Block, ...]:
     seed, ids = manifest.schedule.seed, tuple(task.id for task in manifest.tasks)
+    arm_seed = seed if manifest.schedule.arm_seed is None else manifest.schedule.arm_seed
     groups = {"": ids} if manifest.chain else {f"/{task}": (task,) for task in ids}
     blocks: dict[str, Block] = {}
     for profile, repetition, suffix in product(manifest.profiles, range(1, manifest.repetitions + 1), groups):
@@ -42,7 +43,7 @@ def make_schedule(manifest: Manifest) -> tuple[Block, ...]:
             )
             for arm in manifest.arms
         ]
-        chains.sort(key=lambda chain: _rank(seed, "chain", chain.id))
+        chains.sort(key=lambda chain: _rank(arm_seed, "chain", chain.id))
         blocks[f"{profile}/{repetition}{suffix}"] = Block(chains=tuple(chains))
     return tuple(blocks[name] for name in sorted(blocks, key=lambda name: _rank(seed, "block", name)))
 

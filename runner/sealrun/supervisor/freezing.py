@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from sealrun.actors.registry import adapter_for
 from sealrun.bundled import this_build
-from sealrun.errors import EvidenceError, NotReadyError
+from sealrun.errors import EvidenceError, InputError, NotReadyError
 from sealrun.records import Digest, encode
 from sealrun.runtime.base_image import base_image, require_image
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
 from sealrun.runtime.tools import pin_tool, tool_folder
+from sealrun.scoring.results import results
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.freeze import Contents, Freeze, Launch, commit_prepared, commit_private
@@ -56,10 +57,21 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
             image=image,
             environments={key: commit_prepared(each, study.manifest, batch) for key, each in grounds.items()},
             launches={arm: _launch(actor, tools, inputs, batch) for arm, actor in actors.items()},
+            diagnostics=_diagnostics(machine, study, batch),
             schedule=make_schedule(study.manifest),
         )
         digest = batch.put(encode(with_repositories(record, batch, machine.say)))
     return catalog.add_freeze(name, inputs.digest(), digest, after=len(earlier))
+
+
+def _diagnostics(machine: Machine, study: Study, writer: ObjectWriter) -> dict[str, Digest]:
+    found = {}
+    for ref in filter(None, (diagnostic.run for diagnostic in study.manifest.diagnostics)):
+        document = results(machine.catalog.find(ref))
+        if document.bundle is None:
+            raise InputError(f"The diagnostic run {document.run} is still open. Resume or abandon it first.")
+        found[ref] = writer.put(encode(document))
+    return found
 
 
 def matches(frozen: FrozenStudy, study: Study, inputs: Inputs) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import deque
 from collections.abc import Iterable
 
 from sealrun.evidence.capture import Allowance
@@ -27,10 +28,12 @@ class Ledger:
 
     def __init__(self, study: FrozenStudy, standings: Iterable[Standing], jobs: int) -> None:
         self._limits, self._jobs = study.manifest.limits, jobs
+        self._at_once = study.manifest.schedule.tasks_at_once or math.inf
         self._caps = {unit: cap for unit, cap in study.manifest.budget if cap is not None}
         self._block_of: dict[str, _Block] = {}
         for block in study.blocks:
             self._block_of |= dict.fromkeys((chain.id for chain in block.chains), _Block())
+        self._queue = deque(dict.fromkeys(self._block_of.values()))
         self._spent = dict.fromkeys(UNITS, 0.0)
         self._dearest: dict[str, float] | None = None
         self._running: set[_Block] = set()
@@ -51,15 +54,23 @@ class Ledger:
         """A block starts only if the budget can be expected to see it through, so that arms stay paired."""
         block = self._block_of[chain]
         with self._changed:
-            while self._caps and not block.begun and (short := self._shortfall()):
-                if not self._running or self.refusal:
+            while not block.begun and ((short := self._shortfall()) or self._must_queue(block)):
+                if short and (not self._running or self.refusal):
                     self.refusal = self.refusal or f"its budget of {short} has no room for another block"
                     return False
                 self._changed.wait(1)
             block.begun = True
             self._admitted.add(chain)
             self._running.add(block)
+            self._changed.notify_all()
             return True
+
+    def _must_queue(self, block: _Block) -> bool:
+        """Blocks start in the schedule's order, whichever thread wakes first."""
+        while self._queue and (self._queue[0].begun or not self._queue[0].waiting):
+            self._queue.popleft()
+        is_next = self._at_once == math.inf or self._queue[0] is block
+        return not is_next or len(self._running) >= self._at_once
 
     def allow(self, chain: str) -> Allowance | None:
         """The call's limits, or less if the budget has less. None if nothing is left."""
@@ -134,7 +145,7 @@ class Ledger:
     def _shortfall(self) -> str | None:
         """Expects of each block what the dearest has cost. Until one has ended, they run one at a time."""
         if self._dearest is None:
-            return next(iter(self._caps)) if self._running else None
+            return next(iter(self._caps), None) if self._running else None
         for unit, cap in self._caps.items():
             to_come = sum(max(0, self._dearest[unit] - block.spent[unit]) for block in self._running)
             if self._spent[unit] + to_come + self._dearest[unit] > cap:

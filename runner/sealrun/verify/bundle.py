@@ -31,7 +31,10 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
     _check_images(evidence, findings)
     _check_parent(evidence, findings)
     episodes, unreadable = _follow_chains(evidence, objects, findings)
-    document = summarise(evidence, episodes, story)
+    try:
+        document = summarise(evidence, episodes, story)
+    except EvidenceError as error:
+        return Verdict(ok=False, problems=(*findings.problems, str(error)))
     _check_matrix(evidence, document, findings)
     _check_results(evidence, document, unreadable, findings)
     calls = [call for episode in episodes for call in episode.calls]
