@@ -1,13 +1,14 @@
 """What sealrun needs to know about one kind of actor."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from sealrun.actors.trace import Trace
-from sealrun.evidence.capture import Usage
+from sealrun.evidence.capture import ExchangeHead, Usage
 from sealrun.study.manifest import Actor
+from sealrun.wire.exchange import Reply, Request
 
 GATEWAY = "http://127.0.0.1:8787"
 PLACEHOLDER_KEY = "sealrun-placeholder"
@@ -55,6 +56,24 @@ class Adapter(Protocol):
 
     def is_trace(self, path: str) -> bool:
         """Whether this path in HOME is one of the CLI's native traces."""
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One exchange that the gateway forwarded. `body` is the request's."""
+
+    head: ExchangeHead
+    body: bytes
+    request: Request
+    reply: Reply
+
+
+@runtime_checkable
+class Auditor(Protocol):
+    """An adapter may also be this, if its actor has rules that the gateway's record can show."""
+
+    def audit(self, actor: Actor, exchanges: Sequence[Observed]) -> Iterator[str]:
+        """The rules that one call broke. Each makes `verify` fail."""
 
 
 def is_conversation_id(text: str) -> bool:

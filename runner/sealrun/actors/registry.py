@@ -4,12 +4,15 @@ from pkgutil import resolve_name
 
 from sealrun.actors.adapter import Adapter
 from sealrun.actors.command import Command
-from sealrun.study.clis import COMMAND, recipe_of
+from sealrun.actors.memory_agent import MemoryAgent
+from sealrun.study.clis import COMMAND, MEMORY_AGENT, recipe_of
 from sealrun.study.manifest import Actor
 
 
 def adapter_for(actor: Actor) -> Adapter:
     if actor.cli is None or actor.cli == COMMAND:
         return Command()
+    if actor.cli == MEMORY_AGENT:
+        return MemoryAgent()
     adapter: Adapter = resolve_name(recipe_of(actor.cli).adapter)()
     return adapter

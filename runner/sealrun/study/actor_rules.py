@@ -6,8 +6,10 @@ from pathlib import PurePosixPath
 
 from pydantic import JsonValue
 
+from sealrun.study.clis import MEMORY_AGENT
 from sealrun.study.document import Document, Place
-from sealrun.study.manifest import Actor
+from sealrun.study.manifest import Actor, Manifest
+from sealrun.study.memory_settings import setting_problems
 from sealrun.study.problems import looks_like_key, shown
 
 _OURS = ("HOME", "SEALRUN_CALL")
@@ -24,6 +26,15 @@ def check_additions(actor: Actor, document: Document, place: Place) -> None:
     for old, new in (actor.relocate or {}).items():
         for path in (old, new):
             check_inner_path(path, document, (*place, "relocate", old))
+
+
+def check_settings(manifest: Manifest, arm: str, document: Document) -> None:
+    """Judges an arm's merged settings, and reports each where it was written."""
+    actor, own = manifest.actor_of(arm), manifest.arms[arm].actor.settings or {}
+    if actor.cli == MEMORY_AGENT:
+        for key, message in setting_problems(actor.settings or {}):
+            place: Place = ("arms", arm, "actor") if key in own else ("actor",)
+            document.report((*place, "settings", key), message)
 
 
 def check_variables(variables: Mapping[str, str], document: Document, place: Place) -> None:

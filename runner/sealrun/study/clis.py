@@ -9,8 +9,10 @@ from sealrun import bundled
 from sealrun.errors import InputError
 from sealrun.records import Record
 
-# The one value of `cli` that has no package: the manifest gives its command line.
+# The values of `cli` that have no package. The manifest gives the first one's command line, and the
+# second one's source comes with sealrun.
 COMMAND = "command"
+MEMORY_AGENT = "memory-agent"
 
 
 class ToolRecipe(Record):
@@ -36,7 +38,7 @@ def recipes() -> dict[str, ToolRecipe]:
 
 
 def known_clis() -> list[str]:
-    return [*recipes(), COMMAND]
+    return [*recipes(), COMMAND, MEMORY_AGENT]
 
 
 def recipe_of(cli: str) -> ToolRecipe:
@@ -49,9 +51,13 @@ def recipe_of(cli: str) -> ToolRecipe:
 
 
 def required_keys(cli: str) -> tuple[str, ...]:
+    if cli == MEMORY_AGENT:
+        return ("model", "provider")
     return ("command",) if cli == COMMAND else ("version", "model", "provider")
 
 
 def foreign_keys(cli: str) -> tuple[str, ...]:
     """The keys of an actor that mean nothing to this `cli`."""
+    if cli == MEMORY_AGENT:
+        return ("version", "effort", "source", "mcp", "command", "args", "web_search")
     return ("version", "effort", "source", "settings", "mcp") if cli == COMMAND else ("command",)

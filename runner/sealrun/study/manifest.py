@@ -324,4 +324,7 @@ class Manifest(Record):
     def actor_of(self, arm: str) -> Actor:
         """The arm's keys over the study's, less those that were meant for another `cli`."""
         actor = self.actor.model_copy(update={key: v for key, v in self.arms[arm].actor if v is not None})
+        # One CLI's settings mean nothing to another.
+        if self.actor.settings and actor.settings is not None and self.actor.cli in (None, actor.cli):
+            actor = actor.model_copy(update={"settings": self.actor.settings | actor.settings})
         return actor.model_copy(update=dict.fromkeys(foreign_keys(actor.cli) if actor.cli else ()))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from sealrun.records import Record
-from sealrun.study.actor_rules import check_additions, check_inner_path
+from sealrun.study.actor_rules import check_additions, check_settings, check_inner_path
 from sealrun.study.clis import foreign_keys, known_clis, recipes, required_keys
 from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
@@ -145,6 +145,7 @@ def _actors(manifest: Manifest, document: Document) -> None:
         _written_actor(manifest, document, arm, [cli])
         if not document.sound(("arms", arm, "actor", "cli")) or (cli and cli not in known_clis()):
             continue
+        check_settings(manifest, arm, document)
         for key in required_keys(cli) if cli else ("cli",):
             own = _given(manifest.actor_of(arm), key, document, ("arms", arm, "actor"))
             if not own and document.sound(("actor", key)):

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from sealrun.actors.adapter import Auditor, Observed
+from sealrun.actors.registry import adapter_for
 from sealrun.records import Digest
 from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.study.frozen import FrozenStudy
 from sealrun.verify.findings import Findings
-from sealrun.wire.exchange import read_request
+from sealrun.wire.exchange import Request, read_request
 
 
 class TrafficCheck:
@@ -39,3 +41,13 @@ class TrafficCheck:
             request = read_request(exchange, self._study.objects.read(exchange.request))
             if model and (asked := request and request.model) != model:
                 yield f"request {number} asked for the model {asked}, but the study allows only {model}"
+        yield from self._audit(state, call)
+
+    def _audit(self, state: ChainState, call: FinishedCall) -> Iterator[str]:
+        actor = self._study.actors[state.chain.arm]
+        if isinstance(adapter := adapter_for(actor), Auditor):
+            observed = []
+            for exchange, reply in call.traffic.forwarded:
+                body = self._study.objects.read(exchange.request)
+                observed.append(Observed(exchange, body, read_request(exchange, body) or Request(), reply))
+            yield from adapter.audit(actor, observed)

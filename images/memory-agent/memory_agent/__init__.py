@@ -1,0 +1,1 @@
+"""An agent that answers one question from a conversation's history. Standard library only."""
