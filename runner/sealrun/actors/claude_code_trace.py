@@ -131,7 +131,7 @@ class _Reader:
         if results:
             return
         words = _words(blocks)
-        if not _is_injected(line, words):
+        if not is_injected(line, words):
             command = _SLASH_COMMAND.fullmatch(words)
             prompt = f"{command[1]} {command[2] or ''}".rstrip() if command else words
             self._turns.append(_OpenTurn(prompt, events=[Event(kind="prompt", text=words)]))
@@ -189,7 +189,7 @@ class _Reader:
                 turn.answer = turn.add(Event(kind="message", text=_json(given)))
 
 
-def _is_injected(line: Json, words: str) -> bool:
+def is_injected(line: Json, words: str) -> bool:
     """Claude Code speaks in the user's name too: skills, hooks, summaries and news of background tasks."""
     if line.get("isMeta") or line.get("isCompactSummary"):
         return True

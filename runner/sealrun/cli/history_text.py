@@ -1,0 +1,48 @@
+"""Shows what the history importer found and wrote."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from rich.text import Text
+
+from sealrun.importers.history import ImportedHistories, Listing
+from sealrun.importers.history_questions import HistoryFacts
+from sealrun.report.text import plain
+
+
+def show_listing(listing: Listing) -> Iterator[Text]:
+    for history in listing.histories:
+        yield from _history(history)
+    for each in listing.questions:
+        yield plain(f"{each.pick}  line {each.line}  {each.text}")
+    if listing.not_shown:
+        yield plain(f"{listing.not_shown} more are not shown. Use --match TEXT, or raise --list-limit.")
+
+
+def show_imported(imported: ImportedHistories) -> Iterator[Text]:
+    for history in imported.histories:
+        yield from _history(history)
+    for task in imported.tasks:
+        yield plain(
+            f"{task.id}: {'a' if task.has_summary else 'no'} summary, {task.recent} recent, "
+            f"{task.pages} archived, {task.left_out} older left out"
+        )
+        for clip in task.clips:
+            what = "the summary" if clip.part == "summary" else f"{clip.part} {clip.id}"
+            yield plain(f"  clipped {what} from {clip.chars:,} to {clip.kept:,} characters")
+    count = len(imported.tasks)
+    copied = f", with the memory pilot's {' and '.join(imported.copied)}" if imported.copied else ""
+    yield plain(f"Wrote {count} task{'s' * (count != 1)} to {imported.study}{copied}.")
+    yield plain(f"Masking can miss a secret, so read the tasks. Then: sealrun validate {imported.study}")
+
+
+def _history(history: HistoryFacts) -> Iterator[Text]:
+    seconds = history.elapsed_seconds
+    elapsed = "UNKNOWN" if seconds is None else f"{timedelta(seconds=round(seconds))} (idle time included)"
+    yield plain(
+        f"{history.name} ({history.kind}): messages {history.messages}, questions {history.questions}, "
+        f"summaries {history.summaries}, credentials masked {sum(history.masked.values())}, elapsed {elapsed}"
+    )
+    yield from (plain(f"  {fault}.", "yellow") for fault in history.faults)
+    if more := history.unreadable - len(history.faults):
+        yield plain(f"  {more} more lines could not be read.", "yellow")

@@ -1,0 +1,68 @@
+"""Finds credentials in free text by their shape or their label, and replaces them."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+_LABEL = (
+    r"(?:api[ _-]?key|(?:access|secret|private|account)[_-]?key|secret|token|passw(?:or)?d|passphrase"
+    r"|密码|密钥)"
+)
+_ASSIGNED = rf"(?i){_LABEL}(?:\\?[\"'])?[ \t]{{0,8}}(?:=>|:=|[=:\uff1a])[ \t]{{0,8}}"
+# Not \b, since Chinese puts no space before a key.
+_START = r"(?<![A-Za-z0-9_-])"
+# In order: a shape says more than a label. The group `secret`, or else the whole match, is replaced.
+_RULES = tuple(
+    (kind, re.compile(pattern))
+    for kind, pattern in (
+        (
+            "private-key",
+            r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----.*?(?:-----END [A-Z ]{1,50}-----|\Z)",
+        ),
+        (
+            "api-key",
+            _START + r"(?:sk-[A-Za-z0-9_-]{20,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"
+            r"|(?:gh[pousr]|hf|npm|gsk)_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{22,}"
+            r"|(?:glpat|xox[abeprs]|xapp)-[A-Za-z0-9_-]{16,}|(?:pypi|xai)-[A-Za-z0-9_-]{50,}"
+            r"|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{35}|ya29\.[A-Za-z0-9_-]{20,})",
+        ),
+        ("jwt", _START + r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
+        ("url-password", r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,200})@"),
+        (
+            "authorization",
+            r"(?i)(?:authorization[\"']?[:=] ?[\"']?(?:basic|token|bearer) |bearer (?=[a-z._~+/-]{0,80}\d))"
+            r"(?P<secret>[a-z0-9._~+/-]{8,}=*)",
+        ),
+        ("labelled", _ASSIGNED + r"\\?(?P<quote>[\"'`])(?P<secret>[^\n]{4,500}?)\\?(?P=quote)"),
+        ("labelled", _ASSIGNED + r"(?P<secret>(?![\"'`\\])[!#-&(-+\--:<-~]{6,})"),
+        (
+            "labelled",
+            rf"(?i)(?:--[a-z-]{{0,20}}{_LABEL}|{_LABEL} is) (?P<secret>(?=\S{{0,80}}\d)[!-~]{{6,}})",
+        ),
+    )
+)
+# A value that is masked already, or that only says where the credential is kept.
+_NO_SECRET = re.compile(
+    r"\[masked:[a-z-]+\]\W*|\$\{?[A-Z_][A-Z0-9_]*\}?|<[^>]*>|\*+|os\.(?:environ|getenv)\b.*|process\.env\b.*"
+)
+
+
+class Masked(NamedTuple):
+    text: str
+    # How many were replaced, by kind.
+    found: Counter[str]
+
+
+def mask_credentials(text: str) -> Masked:
+    """Each becomes `[masked:KIND]`. Mask before clipping: half of a key no longer has a key's shape."""
+    found: Counter[str] = Counter()
+    for kind, rule in _RULES:
+        pieces, done = [], 0
+        for match in rule.finditer(text):
+            start, end = match.span("secret" if "secret" in rule.groupindex else 0)
+            if not _NO_SECRET.fullmatch(text[start:end]):
+                pieces += [text[done:start], f"[masked:{kind}]"]
+                done = end
+                found[kind] += 1
+        text = "".join([*pieces, text[done:]])
+    return Masked(text, found)
