@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from sealrun.study.loading import load_study
 from tests.support.lab import Lab, shell, task
 
 
@@ -67,3 +68,10 @@ def test_cat_and_checkout_give_exact_bytes(sealed, tmp_path):
     assert "new or empty" in sealed.cli("checkout", "latest", call.workspace, tmp_path, exits=2)[1]
     assert "not a snapshot" in sealed.cli("checkout", "latest", call.stdout, tmp_path / "x", exits=2)[1]
     assert "not a digest" in sealed.cli("cat", "latest", "stdout", exits=2)[1]
+
+
+@pytest.mark.parametrize("template", ["quickstart", "retention", "memory-pilot"])
+def test_init_writes_a_study_that_loads_and_never_overwrites(lab, template):
+    lab.cli("init", lab.study, "--template", template)
+    assert load_study(lab.study).manifest.name == template
+    assert "in use" in lab.cli("init", lab.study, exits=2)[1]

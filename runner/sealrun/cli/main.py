@@ -5,7 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sealrun.cli import cleaning, importing, inspecting, reading, replaying, running, trying
+from sealrun.cli import cleaning, importing, inspecting, reading, replaying, running, starting, trying
 from sealrun.errors import NotReadyError, SealrunError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
 
 for command in (
     running.demo,
+    starting.init,
     running.plan,
     trying.validate,
     trying.trial,
