@@ -2,6 +2,7 @@
 #
 # `key` is a question's last two words, or its last four Chinese characters. An answer is a whole
 # sentence that has the key, and `id` is the message or page in which that sentence stands.
+# A search's hits, which open with `[id] (`, are clipped, so they are never quoted.
 rules:
   # Intake keeps the first and the last sentence of a batch that is marked as a decision.
   - name: keep two decisions
@@ -47,7 +48,7 @@ rules:
           (?xi)\A
           (?=[\s\S]*^\#\#\ Question\n[\s\S]*?(?P<key>\b[\w-]{1,40}\ [\w-]{1,40}|[一-鿿]{4})[?？])
           [\s\S]*?^\#\#\ Recent\ messages\n(?:(?!^\#\#\ )[\s\S])*?
-          ^\[(?P<id>[\w-]+)\](?:(?!^\[|^\#\#\ )[\s\S])*?(?:(?<=[.!?:\]]\ )|(?<=[。？\n]))
+          ^\[(?P<id>[\w-]+)\](?!\ \()(?:(?!^\[|^\#\#\ )[\s\S])*?(?:(?<=[.!?:\]]\ )|(?<=[。？\n]))
           (?P<sentence>(?=[^.。?？…\n]*(?P=key))[^.。?？…\n]+[.。])(?!\.)
     say: "${sentence} [${id}]"
 
@@ -106,7 +107,7 @@ rules:
         matches: |-
           (?xi)\A
           (?=[\s\S]*^\#\#\ Question\n[\s\S]*?(?P<key>\b[\w-]{1,40}\ [\w-]{1,40}|[一-鿿]{4})[?？])
-          [\s\S]*?^\[(?P<id>[\w-]+)\](?:(?!^\[|^\#\#\ )[\s\S])*?(?:(?<=[.!?:\]]\ )|(?<=[。？\n]))
+          [\s\S]*?^\[(?P<id>[\w-]+)\](?!\ \()(?:(?!^\[|^\#\#\ )[\s\S])*?(?:(?<=[.!?:\]]\ )|(?<=[。？\n]))
           (?=[^.。\n]*(?:\bnow\b|\binstead\b|\bchanged\b|改为))
           (?P<sentence>(?=[^.。?？…\n]*(?P=key))[^.。?？…\n]+[.。])(?!\.)
     say: "${sentence} [${id}]"
@@ -117,7 +118,7 @@ rules:
         matches: |-
           (?xi)\A
           (?=[\s\S]*^\#\#\ Question\n[\s\S]*?(?P<key>\b[\w-]{1,40}\ [\w-]{1,40}|[一-鿿]{4})[?？])
-          [\s\S]*?^\[(?P<id>[\w-]+)\](?:(?!^\[|^\#\#\ )[\s\S])*?(?:(?<=[.!?:\]]\ )|(?<=[。？\n]))
+          [\s\S]*?^\[(?P<id>[\w-]+)\](?!\ \()(?:(?!^\[|^\#\#\ )[\s\S])*?(?:(?<=[.!?:\]]\ )|(?<=[。？\n]))
           (?P<sentence>(?=[^.。?？…\n]*(?P=key))[^.。?？…\n]+[.。])(?!\.)
     say: "${sentence} [${id}]"
 
