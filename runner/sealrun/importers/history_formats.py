@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import OrderedDict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,6 +29,8 @@ _INJECTED = re.compile(
     r"|subagent_notification|ide_opened_file|ide_selection|local-command-(?:stdout|stderr|caveat)"
     r"|bash-(?:input|stdout|stderr)|command-(?:name|message|args))>"
 )
+# How far back a rewind can reach.
+_REMEMBERED_LINES = 100_000
 _INJECTED_WHOLE = ("# AGENTS.md instructions for ", "[Request interrupted")
 
 
@@ -36,6 +39,8 @@ class Said(NamedTuple):
     text: str
     line: int
     time: datetime | None
+    # After a rewind, the line that it continues from. What lies between was taken back.
+    follows: int | None = None
 
 
 class HistoryReader:
@@ -44,19 +49,28 @@ class HistoryReader:
         self.faults = Faults(path)
         self.format: Format | None = None
         self._seen: set[int] = set()
+        self._lines: OrderedDict[str, int] = OrderedDict()
 
     def read(self) -> Iterator[Said]:
         readers = {"codex": self._codex, "claude-code": self._claude_code, "plain": self._plain}
         for number, line in numbered_objects(self.path, self.faults):
             self.format = self.format or _format_of(line)
+            follows = self._parent(line, number) if self.format == "claude-code" else None
             if self.format is None:
                 if "type" not in line:
                     self.faults.add(number, "the line has no `role`, and is no line of a trace")
             elif found := readers[self.format](line, number):
                 role, words = found
-                words = _without_injected(words) if role == "user" else words
+                words = _without_injected(words) if role == "user" and self.format != "plain" else words
                 if words := words.replace("\r\n", "\n").replace("\0", "").strip():
-                    yield Said(role, words, number, self._time(line, number))
+                    yield Said(role, words, number, self._time(line, number), follows if role == "user" else None)
+
+    def _parent(self, line: Json, number: int) -> int | None:
+        self._lines.setdefault(text(line, "uuid") or "", number)
+        if len(self._lines) > _REMEMBERED_LINES:
+            self._lines.popitem(last=False)
+        parent = text(line, "parentUuid")
+        return self._lines.get(parent) if parent else None
 
     def _codex(self, line: Json, number: int) -> tuple[Role, str] | None:
         """Events only: each response item repeats one, or is something that Codex injected."""

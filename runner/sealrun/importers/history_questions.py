@@ -3,7 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from sealrun.errors import InputError
 from sealrun.importers.history_formats import Format, HistoryReader
 from sealrun.records import Record
 from sealrun.study.masking import mask_credentials
+
+_CLOCK_SLACK = timedelta(seconds=2)
 
 
 class Limits(Record):
@@ -29,6 +31,7 @@ class Message(NamedTuple):
     # Masked, and no longer than any limit allows. `length` is that of the whole.
     head: str
     length: int
+    line: int
 
 
 class Question(NamedTuple):
@@ -81,20 +84,27 @@ class History:
         for said in self._reader.read():
             words, found = mask_credentials(said.text)
             self._masked.update(found)
+            while said.follows and window and window[-1].line > said.follows:
+                window.pop()
+            if said.follows and summary and summary.line > said.follows:
+                summary = None
+            is_early = bool(said.time and self._span and said.time < self._span[1] - _CLOCK_SLACK)
+            if is_early and said.role == "user":
+                self._reader.faults.add(said.line, "a line above is dated later, so this is not used as a question")
             if said.time:
                 first, last = self._span or (said.time, said.time)
                 self._span = min(first, said.time), max(last, said.time)
             if said.role == "summary":
                 self._summaries += 1
-                summary = Message("summary", said.role, words[: limits.summary_chars], len(words))
+                summary = Message("summary", said.role, words[: limits.summary_chars], len(words), said.line)
                 continue
             name = f"m{self._messages + 1}"
-            if said.role == "user" and (self._messages or summary):
+            if said.role == "user" and (self._messages or summary) and not is_early:
                 self._questions += 1
                 past = self._messages, tuple(window), summary, self._elapsed()
                 yield Question(self.name, name, said.line, words, *past)
             self._messages += 1
-            window.append(Message(name, said.role, words[:longest], len(words)))
+            window.append(Message(name, said.role, words[:longest], len(words), said.line))
 
     def facts(self) -> HistoryFacts:
         """Call it once `questions` is exhausted."""

@@ -41,6 +41,15 @@ _RULES = tuple(
         ),
     )
 )
+# A rule runs only on text that has one of its hints, since looking for a word is many times faster.
+_HINTS = {
+    "private-key": ("private key",),
+    "api-key": ("-", "_", "akia", "asia", "aiza", "ya29."),
+    "jwt": ("eyj",),
+    "url-password": ("://",),
+    "authorization": ("authorization", "bearer"),
+    "labelled": ("key", "secret", "token", "pass", "密"),
+}
 # A value that is masked already, or that only says where the credential is kept.
 _NO_SECRET = re.compile(
     r"\[masked:[a-z-]+\]\W*|\$\{?[A-Z_][A-Z0-9_]*\}?|<[^>]*>|\*+|os\.(?:environ|getenv)\b.*|process\.env\b.*"
@@ -56,7 +65,10 @@ class Masked(NamedTuple):
 def mask_credentials(text: str) -> Masked:
     """Each becomes `[masked:KIND]`. Mask before clipping: half of a key no longer has a key's shape."""
     found: Counter[str] = Counter()
+    lowered = text.lower()
     for kind, rule in _RULES:
+        if not any(hint in lowered for hint in _HINTS[kind]):
+            continue
         pieces, done = [], 0
         for match in rule.finditer(text):
             start, end = match.span("secret" if "secret" in rule.groupindex else 0)
