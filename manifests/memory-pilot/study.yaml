@@ -23,6 +23,7 @@ arms:
   # Starts with an empty store, and keeps what it writes while it reads the earlier messages.
   pager-write: {actor: {settings: {memory: pager-write}}}
   # Starts with the whole archive. Switch it on to tell the effect of writing from that of the empty start.
+  # Import the tasks again with `--intake-arm pager-write --intake-arm pager-write-full`, or it has no intake.
   # pager-write-full: {actor: {settings: {memory: pager-write, start: archive}}}
 
 # Written by `sealrun import history`.

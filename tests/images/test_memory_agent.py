@@ -179,7 +179,10 @@ def test_intake_has_its_own_limits_and_its_writes_last_across_batches(agent, wor
     batch = {"batch": 1, "batches": 2, "messages": [{"id": "m1", "role": "user", "text": "Hello."}]}
     options = {"file": "intake.json", "content": batch, "memory": "pager-write", "format": form}
     first = agent(*([save(f"fact {n}")] * 2 for n in range(4)), **options)
-    assert (first.phases, first.prompt) == (["intake"] * 4 + ["final"], "## Messages\n[m1] user: Hello.")
+    assert (first.phases, first.prompt) == (
+        ["intake"] * 4 + ["intake-final"],
+        "## Messages\n[m1] user: Hello.",
+    )
     assert [result[:5] for result in first.results] == ["Saved", "Not r"] * 3 + ["Denie"] * 2
     assert json.loads(first.seen[0].body)["max_tokens"] == 1000
     second = agent([save(f"fact {n}") for n in range(2, 13)], **options)

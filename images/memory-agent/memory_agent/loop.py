@@ -32,7 +32,7 @@ class Loop:
             reply = self._ask(self._phase, names)
         if reply.calls:
             self._add(reply, [(call, DENIED) for call in reply.calls])
-            reply = self._ask("final", ())
+            reply = self._ask("intake-final" if self._phase == "intake" else "final", ())
         # Words beside a tool call are no answer.
         return "" if reply.calls else reply.text
 

@@ -67,13 +67,19 @@ class Store:
 
     def search(self, query: str) -> list[Page]:
         """By BM25, and the newer of two equals first. Quoting keeps FTS5's syntax from the query."""
-        match = " OR ".join(f'"{term}"' for term in dict.fromkeys(terms(query)))
+        # Failing pairs, single characters: a Chinese word may be only one.
+        return self._matching(terms(query)) or self._matching(terms(query, indexing=True))
+
+    def _matching(self, wanted: list[str]) -> list[Page]:
+        match = " OR ".join(f'"{term}"' for term in dict.fromkeys(wanted))
         select = "SELECT rowid FROM pages WHERE pages MATCH ? ORDER BY rank, rowid DESC"
         return [self.pages[row] for (row,) in self._index.execute(select, (match,))] if match else []
 
     def keyword_search(self, query: str) -> list[Page]:
         """By distinct terms matched, and the newer of two equals first."""
-        wanted = set(terms(query))
+        return self._sharing(set(terms(query))) or self._sharing(set(terms(query, indexing=True)))
+
+    def _sharing(self, wanted: set[str]) -> list[Page]:
         scored = [(len(wanted.intersection(page.words())), n) for n, page in enumerate(self.pages)]
         return [self.pages[n] for score, n in sorted(scored, reverse=True) if score]
 

@@ -24,11 +24,11 @@ def terms(text: str, indexing: bool = False) -> list[str]:
 
 def locate(text: str, query: str) -> int:
     """The middle of the longest term of the query that the text holds, or 0."""
-    held = set(terms(text, indexing=True))
+    held, plain = set(terms(text, indexing=True)), unicodedata.normalize("NFKC", text)
     for term in sorted((term for term in terms(query) if term in held), key=len, reverse=True):
         whole = rf"(?<![a-z0-9]){term}(?![a-z0-9])" if term.isascii() else re.escape(term)
-        if found := re.search(whole, text, re.IGNORECASE):
-            return (found.start() + found.end()) // 2
+        if found := re.search(whole, plain, re.IGNORECASE):
+            return (found.start() + found.end()) * len(text) // (2 * len(plain))
     return 0
 
 

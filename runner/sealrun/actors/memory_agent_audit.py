@@ -42,7 +42,7 @@ class Audit:
 
     def _request(self, exchange: Observed, final: bool) -> Iterator[str]:
         settings = self._settings
-        phase = "final" if final else "intake" if self._intake else "answer"
+        phase = (("answer", "final"), ("intake", "intake-final"))[self._intake][final]
         if exchange.head.request_headers.get(_PHASE) != phase:
             yield f"is not marked as of the phase {phase}"
         tools = () if final else self._tools

@@ -63,7 +63,9 @@ class HistoryReader:
                 role, words = found
                 words = _without_injected(words) if role == "user" and self.format != "plain" else words
                 if words := words.replace("\r\n", "\n").replace("\0", "").strip():
-                    yield Said(role, words, number, self._time(line, number), follows if role == "user" else None)
+                    yield Said(
+                        role, words, number, self._time(line, number), follows if role == "user" else None
+                    )
 
     def _parent(self, line: Json, number: int) -> int | None:
         self._lines.setdefault(text(line, "uuid") or "", number)

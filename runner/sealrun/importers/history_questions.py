@@ -90,7 +90,9 @@ class History:
                 summary = None
             is_early = bool(said.time and self._span and said.time < self._span[1] - _CLOCK_SLACK)
             if is_early and said.role == "user":
-                self._reader.faults.add(said.line, "a line above is dated later, so this is not used as a question")
+                self._reader.faults.add(
+                    said.line, "a line above is dated later, so this is not used as a question"
+                )
             if said.time:
                 first, last = self._span or (said.time, said.time)
                 self._span = min(first, said.time), max(last, said.time)

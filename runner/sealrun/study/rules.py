@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from sealrun.records import Record
-from sealrun.study.actor_rules import check_additions, check_settings, check_inner_path
+from sealrun.study.actor_rules import check_additions, check_inner_path, check_settings
 from sealrun.study.clis import foreign_keys, known_clis, recipes, required_keys
 from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
