@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, StringConstraints
 
 from sealrun.records import Digest, Record, hex_of
-from sealrun.study.manifest import Name
+from sealrun.study.values import Name
 
 RunId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}-[1-9][0-9]*$")]
 

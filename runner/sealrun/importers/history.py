@@ -14,7 +14,7 @@ from sealrun.errors import InputError
 from sealrun.importers.history_questions import History, HistoryFacts, Limits, Question
 from sealrun.importers.history_tasks import WrittenTask, lay_out, one_line
 from sealrun.records import Record
-from sealrun.study.manifest import NAME_PATTERN
+from sealrun.study.values import NAME_PATTERN
 
 
 class Candidate(Record):

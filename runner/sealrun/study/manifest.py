@@ -7,18 +7,8 @@ from pydantic import Field, JsonValue, StringConstraints
 
 from sealrun.records import Digest, Record
 from sealrun.study.clis import foreign_keys
-
-# Names become parts of ids and store keys.
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.+-]*$"
-Name = Annotated[str, StringConstraints(pattern=NAME_PATTERN, max_length=100)]
-Text = Annotated[str, StringConstraints(min_length=1)]
-# Relative to the study's folder. The mark tells it from other text.
-IS_PATH = "path"
-StudyPath = Annotated[str, StringConstraints(min_length=1), IS_PATH]
-Command = Annotated[tuple[str, ...], Field(min_length=1)]
-Money = Annotated[float, Field(ge=0, le=10**9)]
-Count = Annotated[int, Field(gt=0)]
-Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
+from sealrun.study.rubrics import Audit, Panel
+from sealrun.study.values import Command, Count, Money, Name, Seconds, StudyPath, Text
 
 
 class Source(Record):
@@ -294,6 +284,8 @@ class Manifest(Record):
     limits: Limits = Limits()
     retries: Retries = Retries()
     budget: Budget = Budget()
+    review: Panel = Panel()
+    audit: Audit = Audit()
     diagnostics: tuple[Diagnostic, ...] = ()
     # By model.
     prices: dict[Text, Price] = Field(default={})

@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import JsonValue
 from pydantic_core import ErrorDetails
 
-from sealrun.study.manifest import NAME_PATTERN
 from sealrun.study.problems import shown, suggest
+from sealrun.study.values import NAME_PATTERN
 from sealrun.study.yamltree import Node
 
 _INTEGER = re.compile(r"([+-]?[0-9]{1,30}(?:_[0-9]{3}){0,9})(?:\.0)?")

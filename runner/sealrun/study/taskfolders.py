@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from sealrun.errors import InputError
 from sealrun.study.fieldtypes import bare, choices, fields, form, item_type
-from sealrun.study.manifest import IS_PATH
+from sealrun.study.values import IS_PATH
 from sealrun.study.yamltree import Node
 
 TASK_FILES = ("task.yaml", "task.yml")

@@ -1,0 +1,1 @@
+"""What reviewers are shown, and what their judgments and the audit's rules say. Nothing here does I/O."""

@@ -1,0 +1,86 @@
+"""Packets, verdicts, and what a review comes to."""
+
+from typing import Literal
+
+from sealrun.records import Digest, Record
+from sealrun.scoring.document import Phase
+
+
+class Packet(Record):
+    """All that a reviewer learns of one episode. It has no id, and in a blind review no arm."""
+
+    rubric: str
+    # The judged texts by part, and what is given besides by name.
+    judged: dict[str, str]
+    context: dict[str, str]
+    sources: tuple[str, ...] = ()
+
+
+class Leak(Record):
+    episode: str
+    text: str
+    why: str
+    masked: bool
+
+
+class Packets(Record):
+    by_episode: dict[str, Packet]
+    # Why each other episode that the rubric covers has none.
+    left_out: dict[str, str]
+    leaks: tuple[Leak, ...]
+
+
+class Verdict(Record):
+    # Null is UNKNOWN, and `reason` then says why.
+    value: str | None
+    reason: str | None = None
+    quotes: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    explanation: str = ""
+
+
+class Judgment(Record):
+    packet: str
+    rubric: str
+    episode: str
+    arm: str
+    reviewer: str
+    made_by: Literal["model", "person"]
+    # The model that the provider said had answered, and the digest of the raw reply or sheet.
+    model: str | None
+    reply: Digest | None
+    # By PART/CRITERION.
+    verdicts: dict[str, Verdict]
+
+
+class Summary(Record):
+    """One rubric's judgments, counted."""
+
+
+class RubricResult(Record):
+    added_after_freeze: bool
+    packets: int
+    left_out: dict[str, str]
+    leaks: tuple[Leak, ...]
+    summary: Summary
+
+
+class ReviewerResult(Record):
+    made_by: Literal["model", "person"]
+    added_after_freeze: bool
+    scripted: bool
+    models: tuple[str, ...]
+    # Null for an outside reviewer, who has no receipts.
+    traffic: Phase | None
+
+
+class ReviewResult(Record):
+    number: int
+    kind: Literal["review", "audit"]
+    # The bundle that was judged.
+    of: Digest
+    rubrics: dict[str, RubricResult]
+    reviewers: dict[str, ReviewerResult]
+    judgments: tuple[Judgment, ...]
+    # Packets that a model reviewer was never sent, because the review was sealed early.
+    not_asked: int

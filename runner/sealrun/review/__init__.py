@@ -1,0 +1,1 @@
+"""Runs reviews and audits, and seals them as child bundles."""
