@@ -53,8 +53,45 @@ class Judgment(Record):
     verdicts: dict[str, Verdict]
 
 
+class Count(Record):
+    """What one reviewer made of one arm under one PART/CRITERION."""
+
+    key: str
+    arm: str
+    reviewer: str
+    values: dict[str, int]
+    unknown: int
+    # Over the known verdicts. A scale has a mean only if all its scores are numbers.
+    pass_rate: float | None
+    mean: float | None
+
+
+class Agreement(Record):
+    # Verdicts on which at least two reviewers gave a known value, and the share of their pairs that agree.
+    compared: int
+    raw: float | None
+    level: Literal["nominal", "ordinal"] | None
+    # Krippendorff's. Where it is null, `reason` says why.
+    alpha: float | None
+    reason: str | None = None
+
+
+class Disagreement(Record):
+    key: str
+    episode: str
+    arm: str
+    # By reviewer. Null is UNKNOWN.
+    values: dict[str, str | None]
+
+
 class Summary(Record):
-    """One rubric's judgments, counted."""
+    """One rubric's judgments, counted. No figure merges the verdicts of different reviewers."""
+
+    counts: tuple[Count, ...]
+    # By PART/CRITERION.
+    agreement: dict[str, Agreement]
+    overall: Agreement
+    disagreements: tuple[Disagreement, ...]
 
 
 class RubricResult(Record):
