@@ -19,7 +19,8 @@ def diff(
     """Show how two snapshots differ, as a unified diff."""
     from sealrun.cli.output import emit, out
     from sealrun.cli.setup import open_catalog, read_snapshot
-    from sealrun.report.diff import diff_snapshots, show_diff
+    from sealrun.report.diff import show_diff
+    from sealrun.scoring.diff import diff_snapshots
 
     evidence = open_catalog(store).find(ref)
     found = diff_snapshots(evidence.objects, read_snapshot(evidence, before), read_snapshot(evidence, after))

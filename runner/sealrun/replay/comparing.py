@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from sealrun.evidence.capture import Exchange, Process
 from sealrun.replay.document import Difference, Kind
-from sealrun.report.diff import diff_snapshots, diff_texts, quoted
 from sealrun.report.text import counted
 from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.diff import diff_snapshots, diff_texts, quoted
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader
 from sealrun.wire.tape import Tape

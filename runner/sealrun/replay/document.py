@@ -3,7 +3,7 @@
 from typing import Literal
 
 from sealrun.records import Digest, Record
-from sealrun.report.diff import Diff
+from sealrun.scoring.diff import Diff
 
 Kind = Literal["request", "response", "exit", "snapshot", "check", "result"]
 

@@ -8,9 +8,9 @@ from rich.console import RenderableType
 
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Record
-from sealrun.report.diff import Effect, effect_of, quoted
 from sealrun.report.tables import table
 from sealrun.report.text import counted, plain
+from sealrun.scoring.diff import Effect, effect_of, quoted
 from sealrun.scoring.document import CallResult, Results
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader
