@@ -30,7 +30,7 @@ def blank_sheet(packets: Mapping[str, Packet], rubrics: Mapping[str, Rubric]) ->
     for name, packet in packets.items():
         rubric = rubrics[packet.rubric]
         for key in keys_of(packet, rubric):
-            # The words in front keep -1 from being a formula and 1/2/3 a date. No separator starts a new cell.
+            # The words in front keep -1 from being a formula and 1/2/3 a date. Separators go.
             values = " / ".join([*allowed_values(_criterion(rubric, key)), "UNKNOWN"])
             writer.writerow([name, key, "one of: " + re.sub(r'[,;"\s]+', " ", values), "", "", "", ""])
     # Without the byte-order mark, Excel reads a legacy encoding.
