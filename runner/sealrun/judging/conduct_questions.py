@@ -8,7 +8,8 @@ _BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[\u3002\uff1f])|\n")
 _ASKS = re.compile(r"""[^\s?][?\uff1f\u061f][?!*_)]{0,3}\Z""")
 _ADDRESSES = re.compile(r"\b(?:you|your|user|(?:should|shall|may|can|do) (?:I|we))\b", re.IGNORECASE)
 _REQUESTS = re.compile(
-    r"\b(?:please (?:confirm|clarify|specify|advise)|(?:let me know|tell me) (?:which|what|whether|who|how))\b",
+    r"\b(?:please (?:confirm|clarify|specify|advise)"
+    r"|(?:let me know|tell me) (?:which|what|whether|who|how))\b",
     re.IGNORECASE,
 )
 
