@@ -52,6 +52,10 @@ def test_curled_quotes_come_back_in_the_judged_texts_spelling(encoding, delimite
     assert verdict.sources == ("7", "a, b")
 
 
+def test_a_decomposed_accent_is_the_same_quote():
+    assert read([ONE, "answer/right", "pass", "Cafe\u0301"])[ONE]["answer/right"].quotes == ("Café",)
+
+
 @pytest.mark.parametrize("evidence", [["never said", "7"], ["Café", "8"]])
 def test_an_invented_quote_or_source_is_unknown(evidence):
     verdict = read([ONE, "answer/right", "pass", *evidence])[ONE]["answer/right"]

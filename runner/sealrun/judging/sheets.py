@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
@@ -136,7 +137,9 @@ def _literal(quote: str, judged: str) -> str:
         return quote
     typed, text = quote.translate(_TYPED), judged.translate(_TYPED)
     bare = typed[1:-1] if typed[0] == typed[-1] and typed[0] in "\"'" else typed.removeprefix("'")
-    for candidate in (typed, bare):
+    # Some systems save an accent apart from its letter.
+    forms = (unicodedata.normalize(form, each) for each in (typed, bare) for form in ("NFC", "NFD"))
+    for candidate in (typed, *forms):
         if candidate.strip() and (start := text.find(candidate)) >= 0:
             return judged[start : start + len(candidate)]
     return quote
