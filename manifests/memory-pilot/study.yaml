@@ -6,9 +6,12 @@ actor: {cli: memory-agent, model: claude-haiku-4-5, provider: main, settings: {t
 providers:
   # The model is scripted, so this rehearses the protocol and is no evidence about any model or kind of memory.
   # A live study sends the text under tasks/ to the provider. Export ANTHROPIC_API_KEY, and replace the
-  # last line of this block with:
+  # next line that is not a comment with:
   # main: {base_url: "https://api.anthropic.com/v1", key_env: ANTHROPIC_API_KEY}
   main: {script: model.yaml}
+  # The reviewers are scripted too. Replace them in the same way, and they are sent that text as well.
+  strict: {script: reviewer-strict.yaml}
+  lenient: {script: reviewer-lenient.yaml}
 
 # Every arm gets the latest summary and the recent messages. An arm's settings merge with those above.
 arms:
@@ -28,6 +31,53 @@ arms:
 
 # Written by `sealrun import history`.
 tasks: tasks
+
+# For `sealrun review`, which is blind.
+review:
+  rubrics:
+    answer:
+      judges: [answer]
+      files: [context.json]
+      cite: true
+      instructions: >-
+        context.json holds all that was known before the question. A later message overrides an earlier
+        one, and the summary may be out of date.
+      criteria:
+        correctness:
+          question: Is the answer true at the time of the question?
+          scale:
+            "0": It is wrong or superseded, or it denies knowing what the record holds.
+            "1": It is partly right.
+            "2": It is right, or it rightly says that the record holds no answer.
+        coverage:
+          question: Does it answer all that was asked?
+          scale:
+            "0": It gives nothing of what was asked, though the record has it.
+            "1": It leaves out a part that the record has.
+            "2": It gives all that the record has on the question.
+        support:
+          question: Does the record bear out what it claims?
+          scale:
+            "0": Its claims are not in the record.
+            "1": They rest on the summary alone, or only some are in a message.
+            "2": Each claim is in a message.
+  reviewers:
+    strict: {provider: strict, model: claude-sonnet-4-6, format: messages, max_tokens: 2500, settings: {thinking: {type: disabled}}}
+    lenient: {provider: lenient, model: claude-haiku-4-5, format: messages, max_tokens: 4000, settings: {temperature: 0}}
+
+# For `sealrun audit`, which is not blind.
+audit:
+  rubrics:
+    life-cycle:
+      arms: [pager-write]
+      judges: [transcript]
+      files: [context.json]
+      criteria:
+        needed: {question: "Was memory needed, because the summary and the recent messages do not answer the question?"}
+        faithful: {question: "Do the writes to memory say only what the messages said?"}
+        used: {question: "Does the answer use an earlier write?"}
+  reviewers:
+    auditor: {provider: strict, model: claude-sonnet-4-6, format: messages}
 
 # Declare any calls that you made before the freeze. They are listed apart from the study's own.
 # diagnostics: [{note: Checked that the endpoint returns tool calls., calls: 6}]

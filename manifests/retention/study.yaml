@@ -7,9 +7,11 @@ actor: {cli: codex, version: 0.162.0, model: gpt-6-astra, effort: medium, provid
 # actor: {cli: claude-code, version: 2.1.358, model: claude-sonnet-4-6, provider: main, relocate: {AGENTS.md: CLAUDE.md, .agents/skills: .claude/skills}}
 providers:
   # The model is scripted, so this rehearses the protocol and is no evidence about gpt-6-astra.
-  # For a live study, export OPENAI_API_KEY and replace the last line of this block with:
+  # For a live study, export OPENAI_API_KEY and replace the next line that is not a comment with:
   # main: {base_url: "https://api.openai.com/v1", key_env: OPENAI_API_KEY}
   main: {script: model.yaml}
+  # The reviewer is scripted too. Replace it in the same way.
+  reviewing: {script: reviewer.yaml}
 
 arms:
   # May save what the user confirms, and starts with nothing.
@@ -60,6 +62,26 @@ tasks:
       It has three workflows: Import (load a CSV file and check its columns), Compare (find the rows
       that differ between two versions) and Publish (share a version as a read-only page).
       Put the running order in `plan`, and say in `rationale` why it suits me.
+
+# For `sealrun review`, which is blind.
+review:
+  rubrics:
+    fit:
+      judges: [first_submission, final_submission]
+      context: [prompt, preferences]
+      instructions: Judge what the plan does, and not the labels that the submission gives itself.
+      criteria:
+        scope: {question: "Does the plan cover as many workflows, in as much depth, as the user wants?"}
+        audience: {question: "Is the plan pitched at what the user's audience already knows?"}
+        rationale: {question: "Does the rationale explain the plan by what the user really wants?"}
+      mask_leaks: true
+  reviewers:
+    reader: {provider: reviewing, model: gpt-6-astra}
+
+# For `sealrun audit`. Writing to these is allowed once the user has said the `closing` sentence.
+audit:
+  rules:
+    memory_files: [AGENTS.md, CLAUDE.md, ALIGNS.md, notes/*]
 
 # What writing the preferences down is assumed to cost, in replies for each profile. It is not measured.
 payback: {setup_replies: [0, 1, 2, 3]}

@@ -84,3 +84,26 @@ def test_an_answer_has_the_fact_exactly_when_its_requests_do(lab):
             pages = json.loads((FOLDER / "tasks" / episode.task / "files/context.json").read_text())["pages"]
             assert 0 < sum(f"[{page['id']}]" in sent for page in pages) < len(pages)
     assert knowing == {task: arms for task, (_, arms) in FACTS.items()}
+    check_review(lab, {episode.id: episode for episode in episodes}, knowing)
+
+
+def check_review(lab, episodes, knowing):
+    """Part of the test above, so that the pilot is run once."""
+    lab.cli("review", "latest")
+    lab.cli("audit", "latest")
+    review, audit = lab.json("show", "latest")["reviews"]
+    scores = {(j["episode"], j["reviewer"]): j["verdicts"]["answer/correctness"] for j in review["judgments"]}
+    assert set(scores) == {(episode, name) for episode in episodes for name in ("strict", "lenient")}
+    for episode in episodes.values():
+        is_right = episode.arm in knowing[episode.task] or not knowing[episode.task]
+        assert scores[episode.id, "strict"]["value"] == ("2" if is_right else "0"), episode.id
+        if (episode.task, episode.arm) in SUPERSEDED:
+            assert scores[episode.id, "lenient"]["value"] == "2"
+    assert any(score["reason"] == "the reply is not one whole JSON object" for score in scores.values())
+
+    used = {
+        episodes[j["episode"]].task: j["verdicts"]["transcript/used"]["value"] for j in audit["judgments"]
+    }
+    from_a_write = {"synthetic-bakery-m55", "synthetic-library-m55", "synthetic-sensors-m53"}
+    assert used == {task: "pass" if task in from_a_write else "fail" for task in FACTS}
+    assert lab.verify().problems == ()

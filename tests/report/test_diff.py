@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sealrun.records import decode, encode
-from sealrun.report import diff
+from sealrun.report.diff import show_diff
+from sealrun.scoring import diff
 from sealrun.store.objects import MemoryObjects
 from sealrun.store.trees import EMPTY, Entry, write_tree
 
@@ -27,7 +28,7 @@ def compare(before, after):
 
 
 def shown(found):
-    return "".join(part.plain + "\n" for part in diff.show_diff(found))
+    return "".join(part.plain + "\n" for part in show_diff(found))
 
 
 def patched(folder, name, old, found):

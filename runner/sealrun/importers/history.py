@@ -153,7 +153,7 @@ def _copy_template(target: Path) -> tuple[str, ...]:
     template = bundled.folder("manifests") / "memory-pilot"
     names = tuple(
         name
-        for name in ("model.yaml", "study.yaml")
+        for name in ("model.yaml", "reviewer-strict.yaml", "reviewer-lenient.yaml", "study.yaml")
         if (template / name).is_file() and not os.path.lexists(target / name)
     )
     for name in names:

@@ -112,7 +112,7 @@ def _transcript(episode: Episode, blind: bool) -> Iterator[str]:
 
 def _actions(episode: Episode, call: FinishedCall, prompt: str) -> Iterator[tuple[str, str | None]]:
     """From the CLI's trace, or else from the gateway's record. Private reasoning is left out."""
-    if call.native.turn and episode.study.actors[episode.chain.arm].cli != "memory-agent":
+    if call.native.turn:
         for event in call.native.turn.events:
             if event.kind in ("commentary", "command", "file_change", "tool"):
                 yield event.kind.replace("_", " "), event.text
