@@ -11,7 +11,8 @@ rules:
       prompt:
         matches: |-
           (?xi)\A
-          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?P<sentence>.+)\ \[(?P<id>[\w-]+)\]$)
+          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?=(?:Decision\ in\ |.*\[)(?P<id>[\w-]+)[:\]])
+            (?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+)\ \[[\w-]+\]$)
           [\s\S]*?"id":\ "(?P=id)",\n(?:\ {3}.*\n)*?\ {3}.*(?P=sentence)
     say:
       answer/correctness: {verdict: "2", quotes: ["${sentence}"], sources: ["${id}"]}
@@ -23,7 +24,8 @@ rules:
       prompt:
         matches: |-
           (?xi)\A
-          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?P<sentence>.+)\ \[(?P<id>[\w-]+)\]$)
+          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?=(?:Decision\ in\ |.*\[)(?P<id>[\w-]+)[:\]])
+            (?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+)\ \[[\w-]+\]$)
           [\s\S]*?^\ "summary":.*(?P=sentence)
     say:
       answer/correctness: {verdict: "2", quotes: ["${sentence}"]}

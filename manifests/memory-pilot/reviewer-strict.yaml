@@ -8,7 +8,8 @@ rules:
         matches: |-
           (?xi)\A
           (?=<context-\w+\ name="prompt">\n[\s\S]*?(?P<key>\b[\w-]{1,40}\ [\w-]{1,40}|[一-鿿]{4})[?？])
-          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?P<sentence>.+)\ \[(?P<id>[\w-]+)\]$)
+          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?=(?:Decision\ in\ |.*\[)(?P<id>[\w-]+)[:\]])
+            (?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+)\ \[[\w-]+\]$)
           (?![\s\S]*^<judged-.*\n.*(?:\bnow\b|\binstead\b|\bchanged\b|改为))
           [\s\S]*?"id":\ "(?P<other>[\w-]+)",\n(?:\ {3}.*\n)*?\ {3}"(?:body|text)":
           (?!.*(?P=sentence))(?=.*(?P=key)).*(?:\bnow\b|\binstead\b|\bchanged\b|改为)
@@ -22,7 +23,8 @@ rules:
       prompt:
         matches: |-
           (?xi)\A
-          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?P<sentence>.+)\ \[(?P<id>[\w-]+)\]$)
+          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?=(?:Decision\ in\ |.*\[)(?P<id>[\w-]+)[:\]])
+            (?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+)\ \[[\w-]+\]$)
           [\s\S]*?"id":\ "(?P=id)",\n(?:\ {3}.*\n)*?\ {3}.*(?P=sentence)
     say:
       answer/correctness: {verdict: "2", quotes: ["${sentence}"], sources: ["${id}"]}
@@ -35,7 +37,8 @@ rules:
         matches: |-
           (?xi)\A
           (?=<context-\w+\ name="prompt">\n[\s\S]*?(?P<key>\b[\w-]{1,40}\ [\w-]{1,40}|[一-鿿]{4})[?？])
-          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?P<sentence>.+)\ \[(?P<id>[\w-]+)\]$)
+          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?=(?:Decision\ in\ |.*\[)(?P<id>[\w-]+)[:\]])
+            (?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+)\ \[[\w-]+\]$)
           (?=[\s\S]*?^\ "summary":.*(?P=sentence))
           [\s\S]*?"id":\ "(?P<other>[\w-]+)",\n(?:\ {3}.*\n)*?\ {3}"(?:body|text)":
           (?!.*(?P=sentence)).*Decision:[^.]*(?P=key)
@@ -49,7 +52,8 @@ rules:
       prompt:
         matches: |-
           (?xi)\A
-          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?P<sentence>.+)\ \[(?P<id>[\w-]+)\]$)
+          (?=[\s\S]*^<judged-\w+\ name="answer">\n(?=(?:Decision\ in\ |.*\[)(?P<id>[\w-]+)[:\]])
+            (?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+)\ \[[\w-]+\]$)
           [\s\S]*?^\ "summary":.*(?P=sentence)
     say:
       answer/correctness: {verdict: "2", quotes: ["${sentence}"]}
@@ -86,7 +90,7 @@ rules:
       prompt:
         matches: |-
           (?xi)\A
-          (?=[\s\S]*^\[response\]\n(?P<sentence>.+?)(?:\ \[[\w-]+\])?\n</judged-)
+          (?=[\s\S]*^\[response\]\n(?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+?)(?:\ \[[\w-]+\])?\n</judged-)
           (?=[\s\S]*?^memory_write\ .*?"body":\ ?"(?P<write>[^"\\]+)")
           (?=[\s\S]*?^\[given\]\n(?:(?!^\[tool\])[\s\S])*?(?P=write))
           (?:(?!"pages":)[\s\S])*?(?P=sentence)
@@ -100,7 +104,7 @@ rules:
       prompt:
         matches: |-
           (?xi)\A
-          (?=[\s\S]*^\[response\]\n(?P<sentence>.+?)(?:\ \[[\w-]+\])?\n</judged-)
+          (?=[\s\S]*^\[response\]\n(?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+?)(?:\ \[[\w-]+\])?\n</judged-)
           (?=[\s\S]*?^memory_write\ .*?"body":\ ?"(?P<write>[^"\\]+)")
           (?=[\s\S]*?^\[given\]\n(?:(?!^\[tool\])[\s\S])*?(?P=write))
           [\s\S]*?^memory_write\ .*(?P=sentence)
@@ -114,7 +118,7 @@ rules:
       prompt:
         matches: |-
           (?xi)\A
-          (?=[\s\S]*^\[response\]\n(?P<sentence>.+?)(?:\ \[[\w-]+\])?\n</judged-)
+          (?=[\s\S]*^\[response\]\n(?:Decision\ in\ [\w-]+:\ )?(?P<sentence>.+?)(?:\ \[[\w-]+\])?\n</judged-)
           (?=[\s\S]*?^memory_write\ .*?"body":\ ?"(?P<write>[^"\\]+)")
           (?=[\s\S]*?^\[given\]\n(?:(?!^\[tool\])[\s\S])*?(?P=write))
     say:
