@@ -33,6 +33,10 @@ def test_the_demo_shows_the_published_tables_from_33_real_calls(lab):
     assert b"rehearses the protocol, and is no new evidence about a model" in stdout
     assert "33 of 33 calls agree" in stderr
     assert lab.json("verify", "latest", "--strict")["ok"]
+    review, audit = lab.json("show", "latest")["reviews"]
+    assert [rubric["packets"] for rubric in review["rubrics"].values()] == [24]
+    judged = {key.partition("/")[0] for judgment in review["judgments"] for key in judgment["verdicts"]}
+    assert (judged, audit["kind"]) == ({"first_submission", "final_submission"}, "audit")
 
 
 def test_the_quickstart_shows_a_difference_on_real_codex(lab):

@@ -32,8 +32,8 @@ class Forgery:
         run = self.put(json.loads(self.evidence.run_data) | {"freeze": freeze, "id": name})
         bundle = {
             "run": run,
-            "chains": {chain: self._link(run, found) for chain, found in self.chains.items()},
-            "starts": [self._link(run, found) for found in self.starts],
+            "chains": {chain: self.link(run, found) for chain, found in self.chains.items()},
+            "starts": [self.link(run, found) for found in self.starts],
             "results": self.put(self.results | {"freeze": freeze, "run": name}),
         }
         digest = self.put(bundle | fields)
@@ -44,7 +44,7 @@ class Forgery:
     def problems(self, **fields):
         return "\n".join(self.lab.verify(self.seal(**fields)).problems)
 
-    def _link(self, head, found):
+    def link(self, head, found):
         for event in found:
             head = self.put({"previous": head, "event": event})
         return head

@@ -5,7 +5,17 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sealrun.cli import cleaning, importing, inspecting, reading, replaying, running, starting, trying
+from sealrun.cli import (
+    cleaning,
+    importing,
+    inspecting,
+    reading,
+    replaying,
+    reviewing,
+    running,
+    starting,
+    trying,
+)
 from sealrun.errors import NotReadyError, SealrunError
 
 app = typer.Typer(
@@ -29,6 +39,8 @@ for command in (
     inspecting.diff,
     inspecting.writes,
     inspecting.events,
+    reviewing.review,
+    reviewing.audit,
     reading.verify,
     replaying.replay,
     cleaning.clean,

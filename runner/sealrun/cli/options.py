@@ -21,3 +21,4 @@ Jobs = Annotated[
     int | None,
     typer.Option("--jobs", min=1, max=256, help="Chains at a time. Default: schedule.concurrency."),
 ]
+Trust = Annotated[bool, typer.Option("--trust", help="Allow a freeze that was made on another machine.")]

@@ -23,10 +23,10 @@ def show(ref: options.Ref, as_json: options.Json = False, store: options.Store =
     """Show a run's results, open or sealed. They are computed from the evidence each time."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_catalog
+    from sealrun.report.presented import present
     from sealrun.report.terminal import show_results
-    from sealrun.scoring.results import results
 
-    emit(results(open_catalog(store).find(ref)), as_json, show_results)
+    emit(present(open_catalog(store).find(ref)), as_json, show_results)
 
 
 def cat(ref: options.Ref, digest: options.ObjectDigest, store: options.Store = None) -> None:

@@ -5,13 +5,12 @@ import signal
 import typer
 
 from sealrun.cli import options
-from sealrun.cli.running import Trust
 
 
 def replay(
     ref: options.Ref,
     jobs: options.Jobs = None,
-    trust: Trust = False,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:

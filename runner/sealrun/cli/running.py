@@ -6,8 +6,6 @@ import typer
 
 from sealrun.cli import options
 
-Trust = Annotated[bool, typer.Option("--trust", help="Allow a freeze that was made on another machine.")]
-
 
 def plan(study: options.Study, as_json: options.Json = False, store: options.Store = None) -> None:
     """Validate a study, and show its schedule and the most calls that it can make. Needs no Docker."""
@@ -43,7 +41,7 @@ def resume(
     ref: options.Ref,
     jobs: options.Jobs = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False,
-    trust: Trust = False,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -68,7 +66,7 @@ def retry(
     ref: options.Ref,
     reason: Annotated[str, typer.Option(help="Why, for the record.")] = "the operator asked for it",
     jobs: options.Jobs = None,
-    trust: Trust = False,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -86,7 +84,7 @@ def retry(
 def abandon(
     ref: options.Ref,
     reason: Annotated[str, typer.Option(help="Why, for the record.")],
-    trust: Trust = False,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -102,24 +100,37 @@ def abandon(
 
 
 def demo(jobs: options.Jobs = None, as_json: options.Json = False, store: options.Store = None) -> None:
-    """Run a bundled study on the real Codex CLI with a scripted model, verify it and show the result."""
+    """Run a bundled study on the real Codex CLI with a scripted model; review, audit and verify it."""
     from sealrun.bundled import folder
-    from sealrun.cli.output import emit, err
+    from sealrun.cli.output import emit, err, say
     from sealrun.cli.session import Session
-    from sealrun.cli.setup import open_catalog, read_study
+    from sealrun.cli.setup import open_catalog, read_settings, read_study
+    from sealrun.errors import NotReadyError
+    from sealrun.report.presented import present
+    from sealrun.report.terminal import show_results
     from sealrun.report.verdict import show_verdict
     from sealrun.report.writes import find_writes, show_writes
+    from sealrun.review.operations import Request, review
     from sealrun.supervisor.operations import run_study
+    from sealrun.supervisor.scratch import Scratch
     from sealrun.verify.bundle import verify
 
-    study = read_study(folder("manifests") / "retention")
-    document = Session(store, as_json).do(
-        lambda machine, watcher: run_study(machine, study, watcher, jobs, False)
-    )
-    catalog = open_catalog(store)
+    study, session = read_study(folder("manifests") / "retention"), Session(store, as_json)
+    run = session.do(
+        lambda machine, watcher: run_study(machine, study, watcher, jobs, False), quietly=True
+    ).run
+    catalog, scratch = open_catalog(store), Scratch(read_settings(store).scratch)
+    for request in (Request("review"), Request("audit")):
+        if pause := review(catalog, scratch, run, request, say).pause:
+            raise NotReadyError(
+                f"The {request.kind} is paused: {pause}. Go on with `sealrun {request.kind} {run}`."
+            )
+    evidence = catalog.find(run)
+    document = present(evidence)
+    emit(document, as_json, show_results)
     if not as_json:
-        emit(find_writes(catalog.find(document.run), document), False, show_writes)
-    verdict = verify(catalog, document.run)
+        emit(find_writes(evidence, document), False, show_writes)
+    verdict = verify(catalog, run)
     for line in show_verdict(verdict):
         err.print(line, soft_wrap=True)
     raise typer.Exit(0 if verdict.ok else 1)

@@ -5,6 +5,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NoReturn
 
 import typer
@@ -13,7 +14,10 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.text import Text
 
 from sealrun.cli.output import emit, err, say
-from sealrun.cli.setup import read_settings
+from sealrun.cli.setup import open_catalog, read_settings
+from sealrun.errors import EvidenceError, NotReadyError
+from sealrun.evidence.reading import Evidence
+from sealrun.report.presented import present_results
 from sealrun.report.tables import table
 from sealrun.report.terminal import MOST_ROWS, show_results, status_of
 from sealrun.report.text import SCRIPTED, counted, plain
@@ -32,7 +36,7 @@ class Session:
         self._bar = Progress(*columns, console=err, transient=True, redirect_stdout=False)
         self._task = self._bar.add_task("")
 
-    def do(self, operation: Callable[[Machine, Watcher], Ended]) -> Results:
+    def do(self, operation: Callable[[Machine, Watcher], Ended], quietly: bool = False) -> Results:
         """Returns only if the run is sealed."""
         # Until the supervisor sets its own handlers nothing has been started, so SIGTERM can be a Ctrl-C.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -44,7 +48,8 @@ class Session:
             raise typer.Exit(PAUSED) from None
         finally:
             self._bar.live.stop()
-        self._conclude(ended)
+        if ended.pause or not quietly:
+            self._conclude(ended)
         if ended.pause:
             raise typer.Exit(PAUSED)
         return ended.document
@@ -68,9 +73,15 @@ class Session:
         sys.stdout.flush()
         os._exit(PAUSED)
 
+    def _evidence(self, document: Results) -> Evidence | None:
+        """None if the store is out of reach, which may be the very reason for a pause."""
+        with suppress(NotReadyError, EvidenceError):
+            return open_catalog(self._store).find(document.bundle or document.run)
+        return None
+
     def _conclude(self, ended: Ended) -> None:
         document = ended.document
-        emit(document, self._as_json, show_results)
+        emit(present_results(document, self._evidence(document)), self._as_json, show_results)
         where = shlex.join([document.run, *(["--store", self._store] if self._store else [])])
         if ended.pause:
             say(f"The run is paused: {ended.pause}\nContinue it with: sealrun resume {where}", "yellow")

@@ -38,6 +38,8 @@ class Bundle(Record):
     chains: dict[str, Digest]
     starts: tuple[Digest, ...]
     results: Digest
+    # The last entry of each review's and audit's journal, oldest first.
+    reviews: tuple[Digest, ...] = ()
     # Objects that the evidence names, and that were left out on purpose.
     withheld: tuple[Digest, ...] = ()
 

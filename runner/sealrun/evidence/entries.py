@@ -6,6 +6,7 @@ from pydantic import AwareDatetime, Field, model_validator
 
 from sealrun.bundled import Build
 from sealrun.evidence.capture import Allowance, Exchange, Process
+from sealrun.evidence.reviews import ReviewEvent
 from sealrun.records import Digest, Record
 
 
@@ -132,7 +133,18 @@ class Diagnostic(Record):
     verdict: Digest
 
 
-Event = Intent | Receipt | CheckReceipt | Retry | Started | Paused | Recovered | Abandoned | Diagnostic
+Event = (
+    Intent
+    | Receipt
+    | CheckReceipt
+    | Retry
+    | Started
+    | Paused
+    | Recovered
+    | Abandoned
+    | Diagnostic
+    | ReviewEvent
+)
 
 
 class Entry(Record):

@@ -51,3 +51,15 @@ def location(bundle: Digest) -> str:
 def reopened(run: str) -> str:
     """Key N here says that the run goes on after its Nth seal."""
     return f"{RUNS}{run}/reopened/"
+
+
+def reviews(run: str) -> str:
+    return f"{RUNS}{run}/reviews/"
+
+
+def review_key(run: str, number: int) -> str:
+    return numbered(reviews(run), number) + "/key"
+
+
+def review_journal(run: str, number: int) -> str:
+    return numbered(reviews(run), number) + "/journal/"

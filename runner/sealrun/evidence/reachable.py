@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sealrun.evidence.entries import CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
+from sealrun.evidence.reviews import Answered, Closed, Imported, Opened
 from sealrun.records import Digest
 
 
@@ -25,6 +26,8 @@ def references(events: Iterable[Event]) -> Iterator[Reference]:
             name, blobs = "the run", {f"image {id}": archive for id, archive in event.images.items()}
         elif isinstance(event, Diagnostic):
             name, blobs = "a diagnostic", {"verdict": event.verdict}
+        elif isinstance(event, Opened | Answered | Imported | Closed):
+            name, blobs = "a review", _of_review(event)
         elif isinstance(event, CheckReceipt):
             name = f"check {event.check} of {event.call}"
             blobs = {"stdout": event.stdout, "stderr": event.stderr}
@@ -42,3 +45,15 @@ def references(events: Iterable[Event]) -> Iterator[Reference]:
             }
         yield from (Reference(digest, f"{role} of {name}") for role, digest in blobs.items() if digest)
         yield from (Reference(d, f"{role} of {name}", True) for role, d in snapshots.items() if d)
+
+
+def _of_review(event: Opened | Answered | Imported | Closed) -> dict[str, Digest | None]:
+    if isinstance(event, Opened):
+        packets = {f"packet {id}": digest for id, digest in event.packets.items()}
+        return {"terms": event.terms, "key": event.key, **packets}
+    if isinstance(event, Answered):
+        exchange, who = event.exchange, f"{event.reviewer} on {event.packet}"
+        return (
+            {f"request to {who}": exchange.request, f"reply of {who}": exchange.response} if exchange else {}
+        )
+    return {"sheet": event.sheet} if isinstance(event, Imported) else {"outcome": event.outcome}

@@ -58,6 +58,22 @@ class Evidence:
             ]
         return journals
 
+    @property
+    def review_heads(self) -> tuple[Digest, ...]:
+        return self._base.reviews if self._base else ()
+
+    def reviews(self) -> list[Journal]:
+        """Those that have been sealed."""
+        return [Journal.sealed(self.objects, self.run_digest, head) for head in self.review_heads]
+
+    def at(self, bundle: Digest) -> "Evidence":
+        """This run as one of its bundles has it."""
+        return (
+            self
+            if bundle == self.bundle_digest
+            else Evidence(self.backend, self.objects, self.run_data, bundle)
+        )
+
     def require_run(self, run: str) -> "Evidence":
         if self.run.id != run:
             raise EvidenceError(f"The store files the evidence of run {self.run.id} under run {run}.")

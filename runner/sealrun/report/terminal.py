@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
+from sealrun.judging.proceedings import Reviewed
 from sealrun.report.behaviour import show_measures, show_payback
+from sealrun.report.conduct import show_conduct
 from sealrun.report.estimate import show_estimate
 from sealrun.report.phases import show_phases
+from sealrun.report.presented import Presented
 from sealrun.report.resources import show_resources
+from sealrun.report.reviews import show_review
 from sealrun.report.tables import table
 from sealrun.report.text import SCRIPTED, counted, plain
 from sealrun.report.treatment import show_treatment
@@ -18,7 +22,7 @@ MOST_ROWS = 40
 _STYLES = {"passed": "green", "failed": "red", "error": "yellow", "pending": "dim"}
 
 
-def show_results(document: Results) -> Iterator[RenderableType]:
+def show_results(document: Presented) -> Iterator[RenderableType]:
     yield plain(f"{document.study}: run {document.run}, {document.state}", "bold")
     if document.question:
         yield plain(document.question)
@@ -31,6 +35,8 @@ def show_results(document: Results) -> Iterator[RenderableType]:
     yield from show_resources(tallies, document.currency)
     yield from show_phases(document)
     yield from _troubles(document)
+    for review in document.reviews:
+        yield from _review(review)
     yield from _lineage(document)
     if document.estimate:
         yield from show_estimate(document.estimate, document.currency)
@@ -43,6 +49,19 @@ def show_results(document: Results) -> Iterator[RenderableType]:
     yield plain(f"Freeze {document.freeze}")
     if document.bundle:
         yield plain(f"Bundle {document.bundle}")
+
+
+def show_last_review(document: Presented) -> Iterator[RenderableType]:
+    yield from _review(document.reviews[-1])
+    if document.scripted:
+        yield plain(SCRIPTED, "bold yellow")
+    yield plain(f"Bundle {document.bundle}")
+
+
+def _review(review: Reviewed) -> Iterator[RenderableType]:
+    yield from show_review(review)
+    if review.conduct:
+        yield from show_conduct(review.conduct)
 
 
 def status_of(episode: EpisodeResult) -> Text:

@@ -29,5 +29,9 @@ def show_verdict(verdict: Verdict) -> Iterator[RenderableType]:
             f"{verdict.bound_calls:,} of {counted(verdict.traced_calls, 'call')} agree with "
             "one native turn and with the gateway's record."
         )
+    if verdict.judgments:
+        yield plain(
+            f"{counted(verdict.judgments, 'judgment')} parsed again, with packets and quotes checked."
+        )
     if verdict.scripted:
         yield plain(SCRIPTED, "bold yellow")

@@ -17,7 +17,7 @@ HEADER = "x-sealrun-phase"
 
 def phases_of(objects: ObjectReader, traffic: Iterable[Traffic], default: str) -> dict[str, Phase]:
     return by_phase(
-        (_name(exchange, default), _one(objects, exchange, reply, each.price))
+        (_name(exchange, default), phase_of(objects, exchange, reply, each.price))
         for each in traffic
         for exchange, reply in each.forwarded
     )
@@ -49,7 +49,7 @@ def _name(exchange: Exchange, default: str) -> str:
     return named if re.fullmatch(r"[a-z][a-z0-9-]{0,30}", named) else default
 
 
-def _one(objects: ObjectReader, exchange: Exchange, reply: Reply, price: Price | None) -> Phase:
+def phase_of(objects: ObjectReader, exchange: Exchange, reply: Reply, price: Price | None) -> Phase:
     accepted, cost = (exchange.status or 0) < 300, cost_of(reply.usage, price)
     return Phase(
         requests=1,

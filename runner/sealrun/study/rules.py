@@ -11,6 +11,7 @@ from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
 from sealrun.study.environment_rules import check_environments
 from sealrun.study.manifest import Check, Limits, Manifest, Provider, Source, Task
+from sealrun.study.panel_rules import check_panel
 from sealrun.study.problems import shown, suggest
 from sealrun.study.provider_rules import check_provider
 from sealrun.study.removals import check_arm_files
@@ -35,7 +36,7 @@ def check_rules(manifest: Manifest, document: Document) -> None:
     check_environments(manifest, document)
     _command(manifest.environment.prepare, document, ("environment", "prepare"))
     for name, provider in manifest.providers.items():
-        _provider(provider, document, ("providers", name))
+        check_whole_provider(provider, document, ("providers", name))
     _setups(manifest, document)
     for number, diagnostic in enumerate(manifest.diagnostics):
         if diagnostic.run and (diagnostic.calls or diagnostic.usage):
@@ -48,6 +49,8 @@ def check_rules(manifest: Manifest, document: Document) -> None:
     check_arm_files(manifest, document)
     _reply_budget(manifest.limits, document)
     _prices(manifest, document)
+    for kind, panel in (("review", manifest.review), ("audit", manifest.audit)):
+        check_panel(kind, panel, manifest, manifest.providers, manifest.prices, document)
     if manifest.payback.setup_replies and not (manifest.chain and len(manifest.arms) > 1):
         document.report(
             ("payback",), "`payback` needs `chain: true` and a second arm. Add them, or remove it."
@@ -218,7 +221,7 @@ def _command(words: tuple[str, ...] | None, document: Document, place: Place) ->
         document.warn(place, f"{shown(words[0])} is taken as the name of one program. {fix}")
 
 
-def _provider(provider: Provider, document: Document, place: Place) -> None:
+def check_whole_provider(provider: Provider, document: Document, place: Place) -> None:
     _one_of(provider, ("base_url", "script"), document, place, f"provider {shown(str(place[-1]))}")
     check_provider(provider, document, place)
 

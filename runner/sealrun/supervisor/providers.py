@@ -1,6 +1,7 @@
 """Where each arm's model requests go, with the key read from this machine's environment."""
 
 import os
+from collections.abc import Mapping
 
 from sealrun.errors import NotReadyError
 from sealrun.gateway.egress import proxy_for, require_certificates
@@ -14,15 +15,14 @@ from sealrun.study.yamlfile import parse_model
 def require_keys(manifest: Manifest) -> None:
     """Called before the freeze as well, so that a missing key does not wait for a download."""
     used = {manifest.actor_of(arm).provider for arm in manifest.arms}
-    problems = [
-        problem
-        for name, provider in manifest.providers.items()
-        if name in used and (problem := _key_problem(name, provider))
-    ]
-    if problems:
+    require_providers({name: provider for name, provider in manifest.providers.items() if name in used})
+
+
+def require_providers(providers: Mapping[str, Provider]) -> None:
+    if problems := [problem for name, each in providers.items() if (problem := _key_problem(name, each))]:
         raise NotReadyError("\n".join(problems))
-    for name, provider in manifest.providers.items():
-        if name in used and provider.base_url:
+    for provider in providers.values():
+        if provider.base_url:
             proxy_for(provider.base_url)
             require_certificates(provider.base_url)
 
@@ -30,13 +30,18 @@ def require_keys(manifest: Manifest) -> None:
 def upstreams(study: FrozenStudy) -> dict[str, Live | Scripted]:
     """By arm. An arm with no provider is absent."""
     require_keys(study.manifest)
-    return {arm: _upstream(study, provider) for arm in study.actors if (provider := study.provider(arm))}
+    return {
+        arm: upstream_of(
+            provider, study.objects.read(study.inputs.files[provider.script]) if provider.script else b""
+        )
+        for arm in study.actors
+        if (provider := study.provider(arm))
+    }
 
 
-def _upstream(study: FrozenStudy, provider: Provider) -> Live | Scripted:
+def upstream_of(provider: Provider, script: bytes) -> Live | Scripted:
     if provider.script is not None:
-        source = study.objects.read(study.inputs.files[provider.script])
-        return Scripted(script=parse_model(source, provider.script, Script))
+        return Scripted(script=parse_model(script, provider.script, Script))
     return Live(
         base_url=provider.base_url or "",
         key=_key(provider),

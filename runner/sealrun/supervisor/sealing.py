@@ -18,6 +18,7 @@ def seal(catalog: Catalog, evidence: Evidence, document: Results) -> Digest:
             parent=evidence.seals[-1] if evidence.seals else None,
             chains={chain: _store(batch, journal) for chain, journal in journals if journal.lines},
             starts=tuple(_store(batch, journal) for journal in evidence.starts()),
+            reviews=evidence.review_heads,
             results=batch.put(encode(as_sealed(document))),
         )
         digest = batch.put(encode(bundle))

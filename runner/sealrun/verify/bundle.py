@@ -13,6 +13,7 @@ from sealrun.scoring.results import as_sealed, summarise
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
 from sealrun.verify.objects import ObjectCheck
+from sealrun.verify.reviews import check_reviews
 from sealrun.verify.sealed import result_problems
 from sealrun.verify.traffic import TrafficCheck
 
@@ -37,6 +38,7 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
         return Verdict(ok=False, problems=(*findings.problems, str(error)))
     _check_matrix(evidence, document, findings)
     _check_results(evidence, document, unreadable, findings)
+    judgments = check_reviews(evidence, objects, findings)
     calls = [call for episode in episodes for call in episode.calls]
     findings.warnings.extend(f"{call.id}: {text}" for call in calls for text in call.warnings)
     if strict:
@@ -51,6 +53,7 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
         scripted=document.scripted,
         objects=objects.count,
         episodes=len(episodes),
+        judgments=judgments,
         traced_calls=sum(call.bound is not None for call in calls),
         bound_calls=sum(call.bound is True for call in calls),
     )

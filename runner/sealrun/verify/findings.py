@@ -17,6 +17,7 @@ class Verdict(Record):
     scripted: bool | None = None
     objects: int = 0
     episodes: int = 0
+    judgments: int = 0
     # Calls of CLIs that keep a trace, and those of them that agree with it and with the gateway.
     traced_calls: int = 0
     bound_calls: int = 0

@@ -1,0 +1,74 @@
+"""What a review's journal holds. An audit is a review too."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from sealrun.bundled import Build
+from sealrun.evidence.capture import Exchange
+from sealrun.records import Digest, Record
+from sealrun.study.manifest import Price, Provider
+from sealrun.study.rubrics import Panel, Rules
+from sealrun.study.values import Name
+
+Kind = Literal["review", "audit"]
+
+
+class Terms(Record):
+    """Everything that decides how a bundle is judged."""
+
+    kind: Kind
+    panel: Panel
+    rules: Rules | None
+    # Those that the reviewers use, and by provider the bytes of each script.
+    providers: dict[str, Provider]
+    scripts: dict[str, Digest]
+    prices: dict[str, Price]
+
+
+class Opened(Record):
+    """Durable before any packet leaves."""
+
+    kind: Literal["review opened"] = "review opened"
+    at: AwareDatetime
+    sealrun: Build
+    of: Digest
+    terms: Digest
+    # The digest of the key that the ids were made with. The key itself is an object only once sealed.
+    key: Digest
+    # By anonymous id, in the order in which they are judged.
+    packets: dict[str, Digest]
+
+
+class Asked(Record):
+    kind: Literal["asked"] = "asked"
+    at: AwareDatetime
+    packet: str
+    reviewer: str
+    host: str
+
+
+class Answered(Record):
+    kind: Literal["answered"] = "answered"
+    at: AwareDatetime
+    packet: str
+    reviewer: str
+    # Null if the request may have been sent, and no record of it is left.
+    exchange: Exchange | None
+
+
+class Imported(Record):
+    kind: Literal["imported"] = "imported"
+    at: AwareDatetime
+    reviewer: Name
+    made_by: Literal["model", "person"]
+    sheet: Digest
+
+
+class Closed(Record):
+    kind: Literal["review closed"] = "review closed"
+    at: AwareDatetime
+    outcome: Digest
+
+
+ReviewEvent = Opened | Asked | Answered | Imported | Closed

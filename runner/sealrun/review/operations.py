@@ -1,0 +1,115 @@
+"""What an operator can ask of a review or an audit."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from sealrun.errors import InputError
+from sealrun.evidence.catalog import Catalog
+from sealrun.evidence.reviews import Imported, Kind
+from sealrun.gateway.client import Gateway
+from sealrun.judging.sheets import blank_sheet, page, read_filled
+from sealrun.records import Digest, digest_of, now
+from sealrun.review.asking import Asker
+from sealrun.review.sitting import Sitting, take_up
+from sealrun.study.text import read_start
+from sealrun.study.values import NAME_PATTERN
+from sealrun.supervisor.scratch import RunFolder, Scratch
+
+
+class Sheet(NamedTuple):
+    path: Path
+    reviewer: str
+    made_by: Literal["model", "person"]
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: Kind
+    added: Path | None = None
+    export: Path | None = None
+    sheet: Sheet | None = None
+    keep_open: bool = False
+    # Seal it without asking any more.
+    close: bool = False
+    trust: bool = False
+
+
+class Ended(NamedTuple):
+    run: str
+    # Null if the review is still open, and then `pause` says why unless that was asked for.
+    bundle: Digest | None
+    pause: str | None = None
+
+
+def review(
+    catalog: Catalog, scratch: Scratch, ref: str, request: Request, say: Callable[[str], None]
+) -> Ended:
+    named = catalog.find(ref)
+    run = named.run.id
+    if catalog.is_open(run):
+        raise InputError(f"Run {run} is open. Resume or abandon it before its {request.kind}.")
+    folder = RunFolder(scratch, run, digest_of(f"{named.run_digest} {request.kind}".encode()))
+    with folder.held(), Gateway(folder.gateway_log) as gateway:
+        sitting = take_up(catalog.find(run), scratch, request.kind, request.added, request.trust)
+        asker = Asker(sitting, folder, scratch.host, gateway)
+        asker.collect_open()
+        if request.export:
+            _export(sitting, request.export, say)
+        if request.sheet:
+            _import(sitting, request.sheet)
+        if request.export or request.keep_open:
+            return Ended(run, None)
+        if request.close:
+            asker.give_up_open()
+        elif sitting.proceedings.closed is None:
+            _require_a_judge(sitting)
+            if pause := asker.ask_all(say):
+                return Ended(run, None, pause)
+        bundle = sitting.seal(catalog)
+        folder.remove()
+    return Ended(run, bundle)
+
+
+def _require_a_judge(sitting: Sitting) -> None:
+    found = sitting.proceedings
+    if found.terms.kind == "review" and not (found.reviewers or found.imports):
+        raise InputError(
+            "The review is open, and has no reviewer. Hand its packets out with --export DIR; "
+            "or seal it with --close, and name model reviewers with --with."
+        )
+
+
+def _export(sitting: Sitting, folder: Path, say: Callable[[str], None]) -> None:
+    study, found = sitting.evidence.study, sitting.proceedings
+    scripted = any(map(study.is_scripted, study.actors))
+    files = {
+        folder / "packets.html": page(found.docket.packets, found.rubrics, scripted),
+        folder / "sheet.csv": blank_sheet(found.docket.packets, found.rubrics),
+    }
+    if taken := [path for path in files if path.exists()]:
+        raise InputError(f"{taken[0]} exists, and may hold someone's work. Name another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, data in files.items():
+        path.write_bytes(data)
+    leaks = (leak for built in found.docket.by_rubric.values() for leak in built.leaks)
+    for text in dict.fromkeys(leak.text for leak in leaks if not leak.masked):
+        say(f"warning: {text!r} in some packets could reveal the arm.")
+    say(f"Wrote {len(found.docket.packets):,} packets to {' and '.join(map(str, files))}.")
+
+
+def _import(sitting: Sitting, sheet: Sheet) -> None:
+    found, data = sitting.proceedings, read_start(sheet.path)
+    if not re.fullmatch(NAME_PATTERN, sheet.reviewer) or len(sheet.reviewer) > 100:
+        raise InputError(f"{sheet.reviewer!r} cannot be a reviewer's name. Use letters, digits and _ . + -.")
+    if any((each.reviewer, each.sheet) == (sheet.reviewer, digest_of(data)) for each in found.imports):
+        return
+    if found.knows(sheet.reviewer):
+        raise InputError(f"This review already has a reviewer {sheet.reviewer}. Give another name.")
+    if not read_filled(data, sheet.path.name, found.docket.packets, found.rubrics):
+        raise InputError(f"{sheet.path} has no verdict in it. Fill it in, and save it as CSV.")
+    with sitting.evidence.objects.batch() as batch:
+        digest = batch.put(data)
+    sitting.record(Imported(at=now(), reviewer=sheet.reviewer, made_by=sheet.made_by, sheet=digest))

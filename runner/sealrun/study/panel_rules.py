@@ -1,0 +1,60 @@
+"""The rules of `review` and `audit`, in a manifest or in a file that adds them later."""
+
+import re
+from collections.abc import Mapping
+
+from sealrun.study.actor_rules import check_inner_path
+from sealrun.study.document import Document, Place
+from sealrun.study.manifest import Manifest, Price, Provider
+from sealrun.study.problems import shown, suggest
+from sealrun.study.rubrics import Panel, Rubric
+
+_OURS = ("model", "messages", "input", "system", "instructions")
+
+
+def check_panel(
+    kind: str,
+    panel: Panel,
+    manifest: Manifest,
+    providers: Mapping[str, Provider],
+    prices: Mapping[str, Price],
+    document: Document,
+) -> None:
+    for name, rubric in panel.rubrics.items():
+        _rubric(rubric, kind, manifest, document, (kind, "rubrics", name))
+    for name, reviewer in panel.reviewers.items():
+        place = (kind, "reviewers", name)
+        if reviewer.provider and reviewer.provider not in providers and document.sound(("providers",)):
+            fix = suggest(reviewer.provider, providers, "Declare it under `providers`.")
+            document.report((*place, "provider"), f"there is no provider {shown(reviewer.provider)}. {fix}")
+        for key in (key for key in _OURS if key in reviewer.settings):
+            document.report((*place, "settings", key), f"sealrun writes a request's `{key}`. Remove it.")
+        if panel.budget.cost and reviewer.model not in prices:
+            message = f"a budget of cost needs the price of {shown(reviewer.model)}. Add it under `prices`."
+            document.report((kind, "budget", "cost"), message)
+
+
+def _rubric(rubric: Rubric, kind: str, manifest: Manifest, document: Document, place: Place) -> None:
+    tasks = [task.id for task in manifest.tasks]
+    for key, names, known in (("arms", rubric.arms, list(manifest.arms)), ("tasks", rubric.tasks, tasks)):
+        for name in (name for name in names if name and name not in known):
+            document.report((*place, key), f"there is no {key[:-1]} {shown(name)}. {suggest(name, known)}")
+    if kind == "review" and "transcript" in rubric.judges:
+        message = "a transcript shows the arm, so it cannot be judged blind. Move this rubric to `audit`."
+        document.report((*place, "judges"), message)
+    needs_user = {"first_submission", "final_submission", "preferences"} & {*rubric.judges, *rubric.context}
+    if needs_user and manifest.user is None and document.sound(("user",)):
+        document.report(place, f"`{min(needs_user)}` needs a scripted `user`. Judge the `answer` instead.")
+    for path in rubric.files:
+        check_inner_path(path, document, (*place, "files"))
+    if rubric.cite and not rubric.files:
+        document.report((*place, "cite"), "`cite` needs sources to cite. Name some under `files`.")
+    for name, criterion in rubric.criteria.items():
+        scores = list(criterion.scale or ())
+        if criterion.scale is not None and (
+            len(scores) < 2 or not all(re.fullmatch(r"-?[0-9]{1,6}", s) for s in scores)
+        ):
+            message = (
+                "a scale needs two or more whole numbers, each with its anchor, as in {0: Wrong., 1: Right.}."
+            )
+            document.report((*place, "criteria", name, "scale"), message)

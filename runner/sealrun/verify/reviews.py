@@ -1,0 +1,63 @@
+"""Rebuilds each review's packets and requests, and parses each judgment again."""
+
+from collections.abc import Iterator
+
+from sealrun.errors import EvidenceError
+from sealrun.evidence.reachable import Reference, references
+from sealrun.evidence.reading import Evidence, read_bundle
+from sealrun.judging.proceedings import Outcome, Proceedings
+from sealrun.records import Digest, decode
+from sealrun.verify.differences import differences
+from sealrun.verify.findings import Findings
+from sealrun.verify.objects import ObjectCheck
+
+
+def check_reviews(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> int:
+    """Returns how many judgments were derived again."""
+    judgments = 0
+    with findings.about("reviews"):
+        ancestors = _ancestors(evidence) if evidence.bundle else set()
+        for number, journal in enumerate(evidence.reviews(), 1):
+            with findings.about(f"review {number}"):
+                for reference in references(journal.events):
+                    objects.check(reference)
+                proceedings = Proceedings(evidence, journal.events)
+                for digest in proceedings.terms.scripts.values():
+                    objects.check(Reference(digest, f"a script of review {number}"))
+                if evidence.bundle and proceedings.opened.of not in ancestors:
+                    raise EvidenceError(
+                        f"it judges {proceedings.opened.of}, from which this bundle does not descend"
+                    )
+                outcome = proceedings.outcome()
+                findings.problems.extend(
+                    f"review {number}: {text}" for text in _problems(proceedings, outcome)
+                )
+                judgments += len(outcome.judgments)
+    return judgments
+
+
+def _ancestors(evidence: Evidence) -> set[Digest]:
+    """A child keeps its parent's reviews, so that an unwelcome one cannot be dropped from the line."""
+    found, child = set(), evidence.bundle
+    while child and child.parent:
+        found.add(child.parent)
+        parent = read_bundle(evidence.objects, child.parent)
+        if child.reviews[: len(parent.reviews)] != parent.reviews:
+            raise EvidenceError(f"a review of {child.parent} is missing from its child")
+        if child.reviews != parent.reviews and child.chains != parent.chains:
+            raise EvidenceError(f"a review changed the journals of {child.parent}")
+        child = parent
+    return found
+
+
+def _problems(proceedings: Proceedings, outcome: Outcome) -> Iterator[str]:
+    if proceedings.closed is None:
+        yield "it was never closed"
+        return
+    digest = proceedings.closed.outcome
+    sealed = decode(Outcome, proceedings.objects.read(digest), f"The outcome {digest}")
+    claimed = sealed.model_dump(mode="json", exclude_unset=True)
+    for path, claim, found in differences(claimed, outcome.model_dump(mode="json")):
+        yield f"{path} is sealed as {claim}, but the evidence gives {found}"
+    if [list(j.verdicts) for j in sealed.judgments] != [list(j.verdicts) for j in outcome.judgments]:
+        yield "its sealed judgments do not have one verdict for each criterion"
