@@ -179,3 +179,8 @@ def test_an_edited_judgment_an_invented_quote_and_a_second_opinion_all_fail(lab,
     assert "evidence gives null" in forged(lab, edit(exchange, "response", b"Hello", b"Bye"))
     assert "is not the one that packet" in forged(lab, edit(exchange, "request", b"Hello", b"Bye"))
     assert "was not due" in forged(lab, lambda forgery, journal: journal.insert(3, journal[1]))
+
+
+def test_a_sheet_is_not_imported_into_a_review_that_it_did_not_come_from(lab):
+    with pytest.raises(InputError, match="No review is open"):
+        judge(lab, sheet=Sheet(lab.root / "late.csv", "outsider", "person"))

@@ -63,3 +63,8 @@ def review_key(run: str, number: int) -> str:
 
 def review_journal(run: str, number: int) -> str:
     return numbered(reviews(run), number) + "/journal/"
+
+
+def attestations(subject: Digest) -> str:
+    """Detached signatures, timestamps and receipts of a freeze or a bundle. No digest covers them."""
+    return f"attestations/{hex_of(subject)}/"

@@ -13,7 +13,7 @@ MASK = "[masked]"
 
 # A name this short, such as A, is an everyday word unless it is called an arm.
 _SHORT_NAME = 2
-_ARM_WORDS = r"(?i:arm|condition|group|variant)[ _/:=-]{1,2}"
+_ARM_WORDS = r"(?i:arms?|condition|group|variant)[ _/:=-]{1,2}"
 
 
 class Telltale(NamedTuple):
@@ -43,7 +43,7 @@ def telltales(study: FrozenStudy) -> list[Telltale]:
 
 
 def arm_name(arm: str) -> Telltale:
-    name = re.escape(arm)
+    name = "[-_ ]".join(map(re.escape, re.split("[-_]", arm)))
     pattern = f"{_ARM_WORDS}{name}" if len(arm) <= _SHORT_NAME else f"(?i:{name})"
     return Telltale(_word(pattern), "the name of an arm")
 
@@ -83,5 +83,5 @@ def _uneven(by_arm: Sequence[set[tuple[str, str]]]) -> set[tuple[str, str]]:
 
 
 def _word(pattern: str) -> re.Pattern[str]:
-    """Only ASCII continues a word, since Chinese sets no space around a name."""
-    return re.compile(rf"(?<![A-Za-z0-9_]){pattern}(?![A-Za-z0-9_])")
+    """Only ASCII continues a word, since Chinese sets no space around a name. JSON escapes a line break."""
+    return re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt])){pattern}(?![A-Za-z0-9])")

@@ -189,8 +189,10 @@ class Proceedings:
         reply = read_reply(exchange, self.objects.read(exchange.response)) if exchange else None
         del self.asked[question]
         self.answers.append((answer, reply))
-        # A refused key means that no reviewer saw the packet.
-        if not (exchange and reply and fault_of(exchange, reply) == "key"):
+        # A refused key means that no reviewer saw the packet. A 403 may be about the packet itself.
+        if not (
+            exchange and reply and exchange.status in (401, 402, 429) and fault_of(exchange, reply) == "key"
+        ):
             self._settled[question] = (answer, reply)
 
     def _by_model(self, answer: Answered, reply: Reply | None) -> Judgment:

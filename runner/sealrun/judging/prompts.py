@@ -41,9 +41,9 @@ def _instructions(packet: Packet, rubric: Rubric, mark: str) -> Iterator[str]:
         f"Give {UNKNOWN} where you cannot tell. Any other verdict needs at least one quote, copied character "
         "for character from the part that it judges. A verdict with a quote that is not there does not count."
     )
-    entry: dict[str, object] = {"quotes": ["..."]}
+    entry: dict[str, object] = {"quotes": ["<exact words>"]}
     if rubric.cite:
-        entry["sources"] = ["..."]
+        entry["sources"] = ["<exact words>"]
         yield f"List the sources that a verdict rests on, if any. Use only these: {_quoted(packet.sources)}"
     entry |= {"explanation": "...", "verdict": "..."}
     form = ",\n".join(f"  {_quoted(key)}: {_quoted(entry)}" for key in keys_of(packet, rubric))

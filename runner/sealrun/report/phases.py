@@ -9,17 +9,22 @@ from sealrun.report.tables import table
 from sealrun.report.text import number, plain, total
 from sealrun.scoring.document import Phase, Results
 
+PHASE_HEADERS = ("requests (failed)", "tokens in / out", "cache reported", "seconds", "bytes out / in")
+
 
 def show_phases(document: Results) -> Iterator[RenderableType]:
     rows = [
-        [arm, name, *_cells(phase)] for arm, found in document.phases.items() for name, phase in found.items()
+        [arm, name, *phase_cells(phase)]
+        for arm, found in document.phases.items()
+        for name, phase in found.items()
     ]
     rows += [
-        ["(before)", "diagnostic", *_cells(each.traffic)] for each in document.diagnostics if each.traffic
+        ["(before)", "diagnostic", *phase_cells(each.traffic)]
+        for each in document.diagnostics
+        if each.traffic
     ]
     if len({row[1] for row in rows}) > 1:
-        headers = ["arm", "phase", "requests (failed)", "tokens in / out", "cache reported", "seconds"]
-        yield table([*headers, "bytes out / in", document.currency], rows, labels=2, title="By phase")
+        yield table(["arm", "phase", *PHASE_HEADERS, document.currency], rows, labels=2, title="By phase")
     for each in document.diagnostics:
         usage, source = (
             each.usage or Usage(),
@@ -31,7 +36,7 @@ def show_phases(document: Results) -> Iterator[RenderableType]:
         )
 
 
-def _cells(phase: Phase) -> list[str]:
+def phase_cells(phase: Phase) -> list[str]:
     usage = phase.usage or Usage()
     return [
         f"{phase.requests:,} ({phase.failures:,})",

@@ -9,7 +9,7 @@ from sealrun.judging.proceedings import Reviewed
 from sealrun.report.behaviour import show_measures, show_payback
 from sealrun.report.conduct import show_conduct
 from sealrun.report.estimate import show_estimate
-from sealrun.report.phases import show_phases
+from sealrun.report.phases import PHASE_HEADERS, phase_cells, show_phases
 from sealrun.report.presented import Presented
 from sealrun.report.resources import show_resources
 from sealrun.report.reviews import show_review
@@ -60,6 +60,9 @@ def show_last_review(document: Presented) -> Iterator[RenderableType]:
 
 def _review(review: Reviewed) -> Iterator[RenderableType]:
     yield from show_review(review)
+    traffic = [[name, *phase_cells(each.traffic)] for name, each in review.reviewers.items() if each.traffic]
+    if traffic:
+        yield table(["reviewer", *PHASE_HEADERS, "cost"], traffic, title="What the reviewers used")
     if review.conduct:
         yield from show_conduct(review.conduct)
 

@@ -53,9 +53,17 @@ def review(
         raise InputError(f"Run {run} is open. Resume or abandon it before its {request.kind}.")
     folder = RunFolder(scratch, run, digest_of(f"{named.run_digest} {request.kind}".encode()))
     with folder.held(), Gateway(folder.gateway_log) as gateway:
-        sitting = take_up(catalog.find(run), scratch, request.kind, request.added, request.trust)
+        sitting = take_up(
+            catalog.find(run),
+            scratch,
+            request.kind,
+            request.added,
+            request.trust,
+            may_open=request.sheet is None,
+        )
         asker = Asker(sitting, folder, scratch.host, gateway)
         asker.collect_open()
+        _warn_of_leaks(sitting, say)
         if request.export:
             _export(sitting, request.export, say)
         if request.sheet:
@@ -82,6 +90,12 @@ def _require_a_judge(sitting: Sitting) -> None:
         )
 
 
+def _warn_of_leaks(sitting: Sitting, say: Callable[[str], None]) -> None:
+    leaks = (leak for built in sitting.proceedings.docket.by_rubric.values() for leak in built.leaks)
+    for text in dict.fromkeys(leak.text for leak in leaks if not leak.masked):
+        say(f"warning: {text!r} in some packets could reveal the arm. `mask_leaks: true` hides it.")
+
+
 def _export(sitting: Sitting, folder: Path, say: Callable[[str], None]) -> None:
     study, found = sitting.evidence.study, sitting.proceedings
     scripted = any(map(study.is_scripted, study.actors))
@@ -94,9 +108,6 @@ def _export(sitting: Sitting, folder: Path, say: Callable[[str], None]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for path, data in files.items():
         path.write_bytes(data)
-    leaks = (leak for built in found.docket.by_rubric.values() for leak in built.leaks)
-    for text in dict.fromkeys(leak.text for leak in leaks if not leak.masked):
-        say(f"warning: {text!r} in some packets could reveal the arm.")
     say(f"Wrote {len(found.docket.packets):,} packets to {' and '.join(map(str, files))}.")
 
 

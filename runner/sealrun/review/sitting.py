@@ -53,9 +53,16 @@ class Sitting:
             catalog.add_seal(run, digest, after=len(seals))
 
 
-def take_up(evidence: Evidence, scratch: Scratch, kind: Kind, added: Path | None, trust: bool) -> Sitting:
+def take_up(
+    evidence: Evidence, scratch: Scratch, kind: Kind, added: Path | None, trust: bool, may_open: bool
+) -> Sitting:
     """The run's open review of this kind, or else a new one."""
     found = _open_review(evidence, kind)
+    if found is None and not may_open:
+        raise InputError(
+            "No review is open, and a sheet fits only the review that exported it. Export a new one, "
+            "and import all sheets but the last with --keep-open."
+        )
     with evidence.objects.batch() as batch:
         terms, is_freezes = (
             settle_terms(evidence.study, kind, added, batch) if added or not found else (None, False)

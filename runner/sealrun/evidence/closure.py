@@ -1,0 +1,53 @@
+"""Every object that a bundle needs, for copying it elsewhere."""
+
+from collections.abc import Iterator
+
+from sealrun.evidence.images import carried_images
+from sealrun.evidence.reachable import Reference, references
+from sealrun.evidence.reading import Evidence
+from sealrun.evidence.reviews import Opened, Terms
+from sealrun.records import Digest, decode
+from sealrun.store import trees
+
+
+def line_of(evidence: Evidence) -> list[Evidence]:
+    """The bundle and those that it extends, oldest first. A withheld parent ends the line."""
+    found = [evidence]
+    while (bundle := found[-1].bundle) and bundle.parent and bundle.parent not in bundle.withheld:
+        found.append(evidence.at(bundle.parent))
+    return found[::-1]
+
+
+def objects_of(evidence: Evidence) -> Iterator[Digest]:
+    """Each once, with a conversation's requests in order, and without those that are withheld."""
+    skipped = {trees.EMPTY, *(evidence.bundle.withheld if evidence.bundle else ())}
+    given: set[Digest] = set()
+    opened: set[Digest] = set()
+    pending = [(reference.digest, reference.is_snapshot) for reference in _roots(evidence)][::-1]
+    while pending:
+        digest, is_tree = pending.pop()
+        if digest in skipped:
+            continue
+        if is_tree and digest not in opened:
+            opened.add(digest)
+            entries = trees.read_tree(evidence.objects, digest)
+            pending += [(e.digest, e.kind in ("folder", "shared")) for e in entries if e.digest]
+        if digest not in given:
+            given.add(digest)
+            yield digest
+
+
+def _roots(evidence: Evidence) -> Iterator[Reference]:
+    study = evidence.study
+    plain = [evidence.run_digest, *study.blobs(), *carried_images(evidence).values()]
+    for each in line_of(evidence):
+        plain += [each.bundle_digest, each.bundle.results] if each.bundle and each.bundle_digest else []
+    yield from (Reference(digest, "") for digest in plain)
+    yield from (Reference(digest, "", is_snapshot=True) for digest in study.snapshots())
+    for journal in (*map(evidence.journal, study.chains), *evidence.starts(), *evidence.reviews()):
+        yield from (Reference(line.digest, "") for line in journal.lines)
+        yield from references(journal.events)
+        for event in journal.events:
+            if isinstance(event, Opened):
+                terms = decode(Terms, evidence.objects.read(event.terms), f"The terms {event.terms}")
+                yield from (Reference(digest, "") for digest in terms.scripts.values())

@@ -1,0 +1,1 @@
+"""Bundles on their way to others: redaction, export and transfer."""
