@@ -2,9 +2,24 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from sealrun.errors import EvidenceError, ObjectError
 from sealrun.records import Digest, Record
+
+
+class Attested(Record):
+    """What signatures and timestamps prove, and what is only said."""
+
+    # Principals from the auditor's signers. Empty if none were given.
+    freeze_signed_by: tuple[str, ...] = ()
+    bundle_signed_by: tuple[str, ...] = ()
+    unchecked_signatures: int = 0
+    # The freeze existed by then, says an authority that the auditor's roots vouch for.
+    frozen_by: datetime | None = None
+    # By the operator's clock.
+    first_call: datetime | None = None
+    claims: tuple[str, ...] = ()
 
 
 class Verdict(Record):
@@ -21,6 +36,7 @@ class Verdict(Record):
     # Calls of CLIs that keep a trace, and those of them that agree with it and with the gateway.
     traced_calls: int = 0
     bound_calls: int = 0
+    attested: Attested | None = None
 
 
 class Findings:
