@@ -42,6 +42,8 @@ class Bundle(Record):
     reviews: tuple[Digest, ...] = ()
     # Objects that the evidence names, and that were left out on purpose.
     withheld: tuple[Digest, ...] = ()
+    # For a published bundle, the public record of what was removed.
+    published: Digest | None = None
 
 
 class Location(Record):
