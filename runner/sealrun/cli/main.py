@@ -7,10 +7,12 @@ import typer
 
 from sealrun.cli import (
     cleaning,
+    exporting,
     importing,
     inspecting,
     reading,
     replaying,
+    rerunning,
     reviewing,
     running,
     starting,
@@ -39,10 +41,12 @@ for command in (
     inspecting.diff,
     inspecting.writes,
     inspecting.events,
+    rerunning.rerun,
     reviewing.review,
     reviewing.audit,
     reading.verify,
     replaying.replay,
+    exporting.export,
     cleaning.clean,
 ):
     app.command(command.__name__.rstrip("_"))(command)

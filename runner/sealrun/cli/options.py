@@ -8,7 +8,9 @@ import typer
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder, or its study.yaml.")]
 Ref = Annotated[
     str,
-    typer.Argument(metavar="REF", help="A run id, a bundle digest, a unique prefix of either, or `latest`."),
+    typer.Argument(
+        metavar="REF", help="A run id, a bundle digest, a prefix of either, `latest` or an export."
+    ),
 ]
 ObjectDigest = Annotated[
     str, typer.Argument(metavar="DIGEST", help="sha256:<hex>, as `show --json` prints it.")

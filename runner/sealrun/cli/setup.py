@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from sealrun.cli.output import say
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.catalog import Catalog
+from sealrun.evidence.exports import names_export, open_export
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, hex_of
 from sealrun.settings import Settings
@@ -31,6 +32,11 @@ def read_settings(store: str | None) -> Settings:
 
 def open_catalog(store: str | None) -> Catalog:
     return Catalog(open_backend(read_settings(store).store))
+
+
+def open_evidence(ref: str, store: str | None) -> Evidence:
+    """An export is opened without the store, which then need not be usable."""
+    return open_export(Path(ref)) if names_export(ref) else open_catalog(store).find(ref)
 
 
 def read_digest(evidence: Evidence, text: str) -> Digest:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import count
+from pathlib import Path
 
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Location, Run, run_id
+from sealrun.evidence.exports import names_export, open_export, refuse_writing
 from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.records import Digest, Record, decode, encode, hex_of, now
 from sealrun.store.backend import Backend, MissingKeyError
@@ -48,6 +50,7 @@ class Catalog:
         known: Sequence[Run],
         earlier: Sequence[Run],
         trial: tuple[int, ...] | None = None,
+        replicates: Digest | None = None,
     ) -> str:
         """The id of the first run not among `known`. Whoever claims it at the same time joins that run."""
         taken = {run.id for run in known} | self.damaged.keys()
@@ -61,6 +64,7 @@ class Catalog:
             earlier=tuple(run.id for run in earlier if run.trial is None),
             earlier_trials=tuple(run.id for run in known if run.trial),
             trial=trial,
+            replicates=replicates,
         )
         self.backend.create(keys.run_record(run.id), encode(run))
         return run.id
@@ -84,6 +88,13 @@ class Catalog:
         return self._point(keys.numbered(keys.seals(run.id), after + 1), bundle)
 
     def find(self, ref: str) -> Evidence:
+        return open_export(Path(ref)) if names_export(ref) else self.find_stored(ref)
+
+    def find_stored(self, ref: str) -> Evidence:
+        """For a command that adds to the run, which an export does not allow."""
+        if names_export(ref):
+            open_export(Path(ref))
+            refuse_writing(ref)
         name = self._resolve(ref)
         if name.startswith("sha256:"):
             return self.open_bundle(name)

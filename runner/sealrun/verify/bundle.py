@@ -10,6 +10,7 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import as_sealed, summarise
+from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
 from sealrun.verify.objects import ObjectCheck
@@ -27,6 +28,7 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
     # Only what is really absent counts as withheld, so that damage cannot pass for it.
     findings = Findings(evidence.objects.missing(evidence.bundle.withheld) if evidence.bundle else ())
     objects = ObjectCheck(evidence.objects, findings)
+    check_export(evidence, findings)
     _check_freeze(evidence, objects, findings)
     story = _check_starts(evidence, objects, findings)
     _check_images(evidence, findings)
@@ -54,6 +56,7 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
         objects=objects.count,
         episodes=len(episodes),
         judgments=judgments,
+        pending=sum(episode.status == "pending" for episode in episodes),
         traced_calls=sum(call.bound is not None for call in calls),
         bound_calls=sum(call.bound is True for call in calls),
     )
