@@ -85,6 +85,15 @@ def smoke(session: nox.Session) -> None:
 
 
 @nox.session
+def verify(session: nox.Session) -> None:
+    """Verify a run, bundle or export: nox -s verify -- REF. With no REF, the reference bundle."""
+    install(session)
+    reference = Path("artifacts/reference/format-1.zip").absolute()
+    with session.chdir(session.invoked_from):
+        session.run("sealrun", "verify", *(session.posargs or [str(reference)]))
+
+
+@nox.session
 def tests(session: nox.Session) -> None:
     """Run the tests, on real containers where an engine answers."""
     install(session, "test")

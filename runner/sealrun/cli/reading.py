@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sealrun.cli import options
 from sealrun.errors import InputError
+
+if TYPE_CHECKING:
+    from sealrun.verify.findings import Verdict
 
 
 def list_(as_json: options.Json = False, store: options.Store = None) -> None:
@@ -61,6 +64,10 @@ def verify(
     ref: options.Ref,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on a warning too.")] = False,
     kept: Annotated[bool, typer.Option("--keep", help="Keep an open run's verdict as a diagnostic.")] = False,
+    recheck: Annotated[
+        bool, typer.Option("--recheck", help="Run the command checks again. Needs Docker.")
+    ] = False,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -72,7 +79,19 @@ def verify(
     from sealrun.verify.diagnostic import keep
 
     verdict = check(open_catalog(store), ref, strict)
+    if recheck and verdict.ok:
+        verdict = _rechecked(verdict, ref, trust, store)
     emit(verdict, as_json, show_verdict)
     if kept:
         say(f"Kept in the run's lineage as the diagnostic {keep(open_catalog(store), verdict)}.")
     raise typer.Exit(0 if verdict.ok else 1)
+
+
+def _rechecked(verdict: "Verdict", ref: str, trust: bool, store: str | None) -> "Verdict":
+    from sealrun.cli.output import say
+    from sealrun.cli.setup import open_evidence, read_settings
+    from sealrun.replay.rechecking import recheck
+    from sealrun.supervisor.machine import open_machine
+
+    with open_machine(read_settings(store), say) as machine:
+        return recheck(machine, open_evidence(ref, store), verdict, trust)

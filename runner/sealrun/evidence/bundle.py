@@ -25,6 +25,8 @@ class Run(Record):
     earlier: tuple[RunId, ...] = ()
     # The study's trials so far, whatever their inputs: they are what its author has already seen.
     earlier_trials: tuple[RunId, ...] = ()
+    # For a replication, the bundle whose study it runs.
+    replicates: Digest | None = None
     # For a trial, the positions in the schedule of the blocks that it runs, counted from 0.
     trial: Annotated[tuple[int, ...], Field(min_length=1)] | None = None
 

@@ -1,6 +1,5 @@
 """The images that a run carries, each as one object: an archive that an engine can load."""
 
-import io
 import json
 import posixpath
 import tarfile
@@ -11,7 +10,7 @@ from sealrun.errors import EvidenceError
 from sealrun.evidence.entries import Started
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, digest_of
-from sealrun.store.objects import CHUNK, MIB, ObjectReader
+from sealrun.store.objects import CHUNK, MIB, ObjectReader, as_file
 
 _MAX_DOCUMENT_BYTES = 4 * MIB
 _LISTS = ("manifest.json", "index.json", "repositories")
@@ -44,7 +43,7 @@ def check_archive(objects: ObjectReader, image: Digest, archive: Digest) -> None
 
 def _documents(chunks: Iterator[bytes]) -> tuple[dict[str, Digest], dict[str, Any]]:
     digests, lists = {}, {}
-    with tarfile.open(fileobj=io.BufferedReader(_Stream(chunks), CHUNK), mode="r|", bufsize=CHUNK) as tar:
+    with tarfile.open(fileobj=as_file(chunks), mode="r|", bufsize=CHUNK) as tar:
         for member in tar:
             name = posixpath.normpath(f"/{member.name}").lstrip("/")
             file = tar.extractfile(member) if member.isfile() and member.size <= _MAX_DOCUMENT_BYTES else None
@@ -59,17 +58,3 @@ def _documents(chunks: Iterator[bytes]) -> tuple[dict[str, Digest], dict[str, An
     for _ in chunks:
         pass
     return digests, lists
-
-
-class _Stream(io.RawIOBase):
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        rest = self._rest or memoryview(next(self._chunks, b""))
-        size = min(len(buffer), len(rest))
-        buffer[:size], self._rest = rest[:size], rest[size:]
-        return size

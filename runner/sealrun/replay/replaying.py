@@ -16,6 +16,7 @@ from sealrun.replay.chains import ChainReplay
 from sealrun.replay.document import Replayed, StandIn
 from sealrun.replay.images import StandInSandbox, obtain_images
 from sealrun.replay.tapes import lay_out
+from sealrun.replay.trust import require_trust
 from sealrun.scoring.document import EpisodeResult, Results
 from sealrun.store.checkout import remove_folder
 from sealrun.store.loose import LooseObjects
@@ -28,7 +29,7 @@ from sealrun.supervisor.scratch import RunFolder, replay_folder
 
 
 def replay(machine: Machine, evidence: Evidence, jobs: int | None = None, trust: bool = False) -> Replayed:
-    _require_trust(machine, evidence, trust)
+    require_trust(machine, evidence, trust, "Replaying it")
     folder = replay_folder(machine.scratch, evidence.run.id, evidence.run_digest)
     with _emptied(machine, evidence.study, folder), Gateway(folder.gateway_log) as gateway:
         stand_ins = obtain_images(machine, evidence)
@@ -50,17 +51,6 @@ def replay(machine: Machine, evidence: Evidence, jobs: int | None = None, trust:
         not_replayable=tuple(found for chain in chains for found in chain.not_replayable),
         stand_ins=tuple(stand_ins),
     )
-
-
-def _require_trust(machine: Machine, evidence: Evidence, trust: bool) -> None:
-    """Not remembered, since that would also let `resume` and `retry` send a key to the freeze's provider."""
-    if not trust and not machine.scratch.trusts(evidence.study.digest):
-        images = ", ".join(pin.reference for pin in evidence.study.images())
-        raise InputError(
-            f"Run {evidence.run.id} was frozen on another machine. Replaying it would fetch or build "
-            f"{images} and the CLIs that it pins, and run its commands in containers.\n"
-            "If that is what you want, add --trust."
-        )
 
 
 @contextmanager

@@ -38,6 +38,11 @@ def show_results(document: Presented) -> Iterator[RenderableType]:
     for review in document.reviews:
         yield from _review(review)
     yield from _lineage(document)
+    if document.replication:
+        yield plain(
+            f"This replicates run {document.replication.run}, bundle {document.replication.bundle}.", "bold"
+        )
+        yield from (plain(f"  deviation: {text}") for text in document.replication.deviations)
     if document.estimate:
         yield from show_estimate(document.estimate, document.currency)
     if document.earlier_trials:

@@ -4,11 +4,21 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from sealrun.report.checklist import checklist
+from sealrun.report.tables import table
 from sealrun.report.text import SCRIPTED, counted, plain
 from sealrun.verify.findings import Verdict
 
+_STYLES = {"yes": "green", "no": "red"}
+
 
 def show_verdict(verdict: Verdict) -> Iterator[RenderableType]:
+    yield from _findings(verdict)
+    rows = [[plain(answer, _STYLES.get(answer, "yellow")), text] for answer, text in checklist(verdict)]
+    yield table(["shown?", ""], rows, labels=2, title="In plain words")
+
+
+def _findings(verdict: Verdict) -> Iterator[RenderableType]:
     yield from (plain(f"warning: {text}", "yellow") for text in verdict.warnings)
     yield from (plain(f"not checkable: {text}", "yellow") for text in verdict.not_checkable)
     yield from (plain(f"problem: {text}", "red") for text in verdict.problems)

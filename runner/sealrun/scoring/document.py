@@ -5,6 +5,7 @@ from typing import Literal
 
 from sealrun.evidence.capture import Usage
 from sealrun.records import Digest, Record
+from sealrun.study.freeze import Replication
 
 ActorCause = Literal["timeout", "out_of_memory", "actor_exit", "unresolved", "limit"]
 FaultCause = Literal["provider", "interrupted", "engine", "check"]
@@ -246,6 +247,7 @@ class Results(Record):
     scripted: bool
     # True for a trial, which runs a subset and is no result of the study.
     diagnostic: bool
+    replication: Replication | None
     earlier_runs: tuple[str, ...]
     earlier_trials: tuple[str, ...]
     # Why the run was sealed with episodes pending.

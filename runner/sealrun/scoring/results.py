@@ -38,6 +38,7 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[M
         baseline=baseline,
         scripted=any(arm.scripted for arm in arms.values()),
         diagnostic=evidence.run.trial is not None,
+        replication=study.freeze.replication,
         earlier_runs=evidence.run.earlier,
         earlier_trials=evidence.run.earlier_trials,
         estimate=None if evidence.run.trial is None else estimate(study, everything),

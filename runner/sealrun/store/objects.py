@@ -1,9 +1,10 @@
 """What it means to read and write objects, and two holders of objects that need no store."""
 
 import hashlib
+import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol
 
 from sealrun.errors import EvidenceError, InputError
 from sealrun.records import Digest, digest_of
@@ -118,3 +119,21 @@ class HashOnly(MemoryObjects):
 
     def size(self, digest: Digest) -> int:
         return self._hashed[digest] if digest in self._hashed else super().size(digest)
+
+
+def as_file(chunks: Iterator[bytes]) -> BinaryIO:
+    return io.BufferedReader(_Stream(chunks), CHUNK)
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest = filter(None, chunks), memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(rest))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size

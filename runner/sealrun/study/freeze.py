@@ -9,7 +9,7 @@ from sealrun.records import Digest, Record, encode
 from sealrun.store.objects import ObjectWriter
 from sealrun.study.environments import Prepared
 from sealrun.study.inputs import Inputs
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest import Actor, Manifest, Provider
 from sealrun.study.pins import ImagePin, ToolPin
 from sealrun.study.provenance import GitState
 from sealrun.study.rendering import Rendered
@@ -80,6 +80,29 @@ class Repositories(Record):
     folders: dict[str, Digest]
 
 
+class Replication(Record):
+    """What makes a freeze a replication of a bundle's study."""
+
+    run: str
+    bundle: Digest
+    freeze: Digest
+    # These take the place of all the manifest's providers, and of its actors' models.
+    providers: dict[str, Provider]
+    model: str | None
+    deviations: tuple[str, ...]
+
+    def applied_to(self, manifest: Manifest) -> Manifest:
+        def asking(actor: Actor) -> Actor:
+            return actor.model_copy(update={"model": self.model}) if self.model and actor.model else actor
+
+        arms = {
+            name: arm.model_copy(update={"actor": asking(arm.actor)}) for name, arm in manifest.arms.items()
+        }
+        return manifest.model_copy(
+            update={"providers": self.providers, "actor": asking(manifest.actor), "arms": arms}
+        )
+
+
 class Freeze(Record):
     format: Literal[1] = 1
     sealrun: Build
@@ -95,6 +118,7 @@ class Freeze(Record):
     repositories: Digest | None = None
     launches: dict[str, Launch]
     schedule: tuple[Block, ...]
+    replication: Replication | None = None
     # The results of each run that the manifest declares as a diagnostic, by the reference as written.
     diagnostics: dict[str, Digest] = {}
 

@@ -45,7 +45,8 @@ class FrozenStudy:
         self.digest = digest
         self.objects = objects
         self.freeze = decode(Freeze, objects.read(digest), f"The freeze {digest}")
-        self.manifest = self.freeze.manifest
+        written, replication = self.freeze.manifest, self.freeze.replication
+        self.manifest = replication.applied_to(written) if replication else written
         self.openings: list[Digest] = []
         self.contents = self.freeze.contents.replacing(self._open)
         self.inputs = self.contents.inputs

@@ -21,7 +21,7 @@ TRIAL_BLOCKS = 3
 def choose_run(machine: Machine, study: Study, new: bool) -> Evidence:
     catalog = machine.catalog
     runs = [run for run in catalog.runs() if run.study == study.manifest.name]
-    last = next((run for run in reversed(runs) if run.trial is None), None)
+    last = next((run for run in reversed(runs) if run.trial is None and not run.replicates), None)
     if last is None or new or not catalog.is_open(last.id):
         return claim_run(machine, frozen_copy(machine, study), runs)
     evidence, inputs = catalog.open_run(last.id), store_inputs(machine, study)
@@ -45,8 +45,11 @@ def claim_run(
     # Before the claim, so that a study that must be mended has no open run.
     require_working_tools(machine, study)
     same_inputs = catalog.freezes(name, study.inputs.digest())
-    earlier = [run for run in known if run.freeze in same_inputs]
-    evidence = catalog.open_run(catalog.claim_run(name, study.digest, known, earlier, trial))
+    replicates = study.freeze.replication.bundle if study.freeze.replication else None
+    earlier = [
+        run for run in known if run.freeze in same_inputs or (replicates and run.replicates == replicates)
+    ]
+    evidence = catalog.open_run(catalog.claim_run(name, study.digest, known, earlier, trial, replicates))
     if evidence.run.trial != trial:
         raise NotReadyError(f"Another supervisor has just claimed run {evidence.run.id}. Try again.")
     return evidence

@@ -29,7 +29,10 @@ def obtain_tools(machine: Machine, study: FrozenStudy) -> dict[str, Path]:
 
 @contextmanager
 def throwaway_bench(
-    machine: Machine, study: FrozenStudy, upstream: Callable[[Chain, Call], Upstream | None]
+    machine: Machine,
+    study: FrozenStudy,
+    upstream: Callable[[Chain, Call], Upstream | None],
+    sandbox: Sandbox | None = None,
 ) -> Iterator[Bench]:
     """For calls that are no evidence. Nothing reaches the store, and nothing is left behind."""
     folder = RunFolder(machine.scratch, "freeze", digest_of(secrets.token_bytes(16)))
@@ -42,7 +45,7 @@ def throwaway_bench(
                     study=FrozenStudy(study.digest, objects),
                     host=machine.scratch.host,
                     folder=folder,
-                    sandbox=Sandbox(machine.engine, machine.settings, study.freeze.image),
+                    sandbox=sandbox or Sandbox(machine.engine, machine.settings, study.freeze.image),
                     gateway=gateway,
                     batch=lambda: nullcontext(objects),
                     upstream=upstream,

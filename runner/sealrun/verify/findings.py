@@ -33,6 +33,9 @@ class Verdict(Record):
     objects: int = 0
     episodes: int = 0
     judgments: int = 0
+    pending: int = 0
+    # Command checks that were run again.
+    rechecked: int = 0
     # Calls of CLIs that keep a trace, and those of them that agree with it and with the gateway.
     traced_calls: int = 0
     bound_calls: int = 0

@@ -49,7 +49,7 @@ def _manifest(study: FrozenStudy) -> Iterator[str]:
     except InputError as error:
         yield f"its manifest cannot be read: {error}"
         return
-    source, frozen = _comparable(written), _comparable(study.manifest)
+    source, frozen = _comparable(written), _comparable(study.freeze.manifest)
     found = [
         f"{name} gives {path} as {wrote}, but the freeze has {holds}"
         for path, wrote, holds in differences(source, frozen)

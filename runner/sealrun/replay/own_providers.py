@@ -1,0 +1,41 @@
+"""Reads the providers that someone brings to a replication."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from sealrun.errors import InputError
+from sealrun.records import Record
+from sealrun.study.manifest import Provider
+from sealrun.study.problems import ProblemsError
+from sealrun.study.rules import check_whole_provider
+from sealrun.study.text import read_start
+from sealrun.study.values import Name
+from sealrun.study.yamlfile import parse_draft
+
+
+class OwnProviders(Record):
+    providers: dict[Name, Provider]
+
+
+def own_providers(
+    needed: Iterable[str], base_url: str | None, key_env: str | None, path: Path | None
+) -> dict[str, Provider]:
+    """Those of the file win over the one that the options give."""
+    if key_env and not base_url:
+        raise InputError("--key-env needs --base-url, to say where that key goes.")
+    given = {"providers": {name: {"base_url": base_url, "key_env": key_env} for name in needed if base_url}}
+    return _read(json.dumps(given).encode(), "the options") | (
+        _read(read_start(path), path.name) if path else {}
+    )
+
+
+def _read(data: bytes, filename: str) -> dict[str, Provider]:
+    found, document = parse_draft(data, filename, OwnProviders)
+    for name, provider in found.providers.items():
+        check_whole_provider(provider, document, ("providers", name))
+        if provider.script:
+            document.report(("providers", name, "script"), "a replication is live. Give a `base_url`.")
+    if document.problems:
+        raise ProblemsError(document.problems)
+    return found.providers

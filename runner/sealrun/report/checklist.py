@@ -1,0 +1,54 @@
+"""The end of `verify`, for someone who does not program: what is shown, and what rests on someone's word."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from sealrun.report.text import counted
+from sealrun.verify.findings import Verdict
+
+Answer = Literal["yes", "in part", "no", "not shown"]
+
+
+class Item(NamedTuple):
+    answer: Answer
+    text: str
+
+
+def checklist(verdict: Verdict) -> Iterator[Item]:
+    if not verdict.ok:
+        yield Item("no", "The evidence holds. Do not rely on these results until the problems are explained.")
+        return
+    whole: Answer = "in part" if verdict.not_checkable else "yes"
+    yield Item(whole, "Every stored file is exactly as it was when the bundle was sealed.")
+    yield Item(whole, "Every score and total follows from the recorded evidence.")
+    yield Item("no" if verdict.pending else whole, "Every planned episode was run, and none is left out.")
+    if verdict.rechecked:
+        yield Item(
+            "yes", f"{counted(verdict.rechecked, 'test command')} ran again here, with the same result."
+        )
+    yield from _attested(verdict)
+    yield Item("no" if verdict.scripted else "not shown", "A real model answered. " + _model(verdict))
+    yield Item(
+        "not shown", "No other run went unreported, and the times are true. That is the operator's word."
+    )
+
+
+def _attested(verdict: Verdict) -> Iterator[Item]:
+    attested = verdict.attested
+    if attested and attested.bundle_signed_by:
+        yield Item(
+            "yes", f"The bundle comes from {', '.join(attested.bundle_signed_by)}, whose key you trust."
+        )
+    else:
+        yield Item("not shown", "The bundle comes from its author. That takes a signature, and --signers.")
+    if attested and attested.frozen_by:
+        yield Item("yes", f"The plan existed by {attested.frozen_by:%Y-%m-%d %H:%M:%S} UTC.")
+        if attested.first_call:
+            before = attested.frozen_by <= attested.first_call
+            yield Item("yes" if before else "no", "That is before the time given for the first call.")
+    else:
+        yield Item("not shown", "The plan came before the run. That takes a timestamp, and --roots.")
+
+
+def _model(verdict: Verdict) -> str:
+    return "It was scripted." if verdict.scripted else "Providers do not sign their answers."
