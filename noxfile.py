@@ -49,6 +49,22 @@ def reproduce(session: nox.Session) -> None:
 
 
 @nox.session
+def pull(session: nox.Session) -> None:
+    """Fetch a bundle from another store and verify it: nox -s pull -- REF URL [--store FOLDER]."""
+    parser = argparse.ArgumentParser(prog="nox -s pull --")
+    parser.add_argument("ref", help="a bundle's digest, or a run id")
+    parser.add_argument("url", help="a folder or s3://bucket/prefix")
+    parser.add_argument("--store")
+    parser.add_argument("--repair", action="store_true")
+    store = parser.parse_args(session.posargs).store
+    install(session)
+    with session.chdir(session.invoked_from):
+        printed = session.run("sealrun", "pull", *session.posargs, "--json", silent=True, stderr=None)
+        bundle = json.loads(str(printed))["bundle"]
+        session.run("sealrun", "verify", bundle, *(["--store", store] if store else []))
+
+
+@nox.session
 def smoke(session: nox.Session) -> None:
     """Run a tiny study against a live server, verify it and replay it: nox -s smoke -- URL [--model M]."""
     parser = argparse.ArgumentParser(prog="nox -s smoke --")

@@ -1,6 +1,7 @@
 """Settings of this machine, read from SEALRUN_* variables. None of them changes a score."""
 
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_cache_path, user_state_path
 from pydantic import Field
@@ -14,6 +15,9 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: user_cache_path("sealrun"))
     # Not under the cache or /tmp: after a crash it holds evidence that is not in the store yet.
     scratch: Path = Field(default_factory=lambda: user_state_path("sealrun"))
+    # Object Lock for what is written to an S3 store.
+    s3_lock_days: int | None = Field(default=None, ge=1, le=36_500)
+    s3_lock_mode: Literal["GOVERNANCE", "COMPLIANCE"] = "GOVERNANCE"
     # The image to pull as the base, or "build" to ask no registry.
     base_image: str | None = None
     # Where the base image's packages come from when it is built.

@@ -9,6 +9,7 @@ import pytest
 
 from sealrun.store.checkout import remove_folder
 from sealrun.store.local import LocalBackend
+from sealrun.store.s3 import S3Backend
 
 NOBODY = 65534
 
@@ -18,7 +19,14 @@ def local_backend(tmp_path):
     return LocalBackend(tmp_path / "store")
 
 
-@pytest.fixture(params=["local_backend"])
+@pytest.fixture
+def s3_backend(minio, tmp_path):
+    backend = S3Backend(minio.bucket(), "some/prefix", tmp_path / "staging")
+    yield backend
+    backend.client.close()
+
+
+@pytest.fixture(params=["local_backend", "s3_backend"])
 def backend(request):
     """An empty store. To test another back end, add its fixture's name."""
     return request.getfixturevalue(request.param)

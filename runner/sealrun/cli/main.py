@@ -16,6 +16,7 @@ from sealrun.cli import (
     reviewing,
     running,
     starting,
+    transferring,
     trying,
 )
 from sealrun.errors import NotReadyError, SealrunError
@@ -47,6 +48,8 @@ for command in (
     reading.verify,
     replaying.replay,
     exporting.export,
+    transferring.push,
+    transferring.pull,
     cleaning.clean,
 ):
     app.command(command.__name__.rstrip("_"))(command)

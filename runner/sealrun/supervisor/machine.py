@@ -9,6 +9,7 @@ from sealrun.actors.jsonlines import printable
 from sealrun.evidence.catalog import Catalog
 from sealrun.runtime.engine import Engine
 from sealrun.settings import Settings
+from sealrun.store.local import LocalBackend
 from sealrun.store.location import open_backend
 from sealrun.supervisor.scratch import Scratch
 
@@ -24,11 +25,14 @@ class Machine:
     @property
     def protected(self) -> list[Path]:
         """Folders that never reach a workspace, even if a study's `files` contain them."""
-        return [Path(self.catalog.backend.location), self.scratch.root, self.settings.cache]
+        backend = self.catalog.backend
+        store = [backend.root] if isinstance(backend, LocalBackend) else []
+        return [*store, self.scratch.root, self.settings.cache]
 
     def without_paths(self, text: str) -> str:
         """For text that goes into a bundle."""
-        for path, name in zip(self.protected, ("the store", "the scratch folder", "the cache"), strict=True):
+        places = (self.catalog.backend.location, self.scratch.root, self.settings.cache)
+        for path, name in zip(places, ("the store", "the scratch folder", "the cache"), strict=True):
             text = text.replace(str(path), f"[{name}]")
         return printable(text)
 

@@ -1,0 +1,235 @@
+"""Copies a bundle into another store: only what is missing, every byte checked, and the bundle last."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import BinaryIO, cast
+
+from sealrun.errors import EvidenceError, InputError, ObjectError
+from sealrun.evidence import keys
+from sealrun.evidence.bundle import Location
+from sealrun.evidence.catalog import Catalog
+from sealrun.evidence.closure import line_of, objects_of
+from sealrun.evidence.entries import Receipt
+from sealrun.evidence.images import carried_images
+from sealrun.evidence.reading import Evidence
+from sealrun.records import Digest, Record, encode
+from sealrun.store import trees
+from sealrun.store.backend import Backend, MissingKeyError
+from sealrun.store.objects import MIB, ObjectReader
+from sealrun.store.packed import PackedObjects
+
+# About the most work that an interruption loses.
+PACK_BYTES = 64 * MIB
+_ATTESTATION_BYTES = 16 * MIB
+_NAMED = 5
+
+# The stage, and how many of its bytes are done, of how many.
+Progress = Callable[[str, int, int], None]
+
+
+class Transfer(Record):
+    bundle: Digest
+    run: str
+    target: str
+    objects: int
+    copied: int
+    copied_bytes: int
+    repaired: tuple[Digest, ...]
+    attestations: int
+    # Whether the run's id leads to this bundle, or to a later one, in the target.
+    run_resolves: bool
+    warnings: tuple[str, ...]
+    # The version id of each key that was written, if the target is a bucket that keeps versions.
+    versions: dict[str, str] = {}
+
+
+def transfer(source: Evidence, target: Catalog, progress: Progress, repair: bool = False) -> Transfer:
+    if source.bundle_digest is None:
+        raise InputError(
+            f"Run {source.run.id} is still open, so it has no bundle to copy. "
+            "Finish it with `sealrun resume`, or seal it with `sealrun abandon`."
+        )
+    sizes = {digest: source.objects.size(digest) for digest in objects_of(source)}
+    shelves = [keys.run_shelf(source.run.id), keys.study_shelf(source.run.study)]
+    held = PackedObjects(target.backend, shelves)
+    missing = set(held.missing(sizes))
+    damaged = _damaged(held, {d: n for d, n in sizes.items() if d not in missing}, "Checking", progress)
+    if damaged and not repair:
+        raise _damage(damaged, target, "Add --repair to mend it from the good copy.")
+    needed = missing.union(damaged)
+    wanted = {digest: size for digest, size in sizes.items() if digest in needed}
+    target.mark()
+    _copy(source, target.backend, wanted, progress)
+    if lost := _damaged(held, wanted, "Reading back", progress):
+        raise _damage(lost, target, "It changed what it was sent. Check it, then try again with --repair.")
+    warnings: list[str] = []
+    attestations = _copy_attestations(source, target.backend, warnings)
+    return Transfer(
+        bundle=source.bundle_digest,
+        run=source.run.id,
+        target=target.backend.location,
+        objects=len(sizes),
+        copied=len(wanted),
+        copied_bytes=sum(wanted.values()),
+        repaired=tuple(damaged),
+        attestations=attestations,
+        run_resolves=_reveal(source, target, sizes, warnings),
+        warnings=tuple(warnings),
+    )
+
+
+def _damaged(objects: ObjectReader, sizes: dict[Digest, int], stage: str, progress: Progress) -> list[Digest]:
+    found, done, total = [], 0, sum(sizes.values())
+    for digest, size in sizes.items():
+        try:
+            for _ in objects.stream(digest):
+                pass
+        except ObjectError:
+            found.append(digest)
+        done += size
+        progress(stage, done, total)
+    return found
+
+
+def _damage(digests: Sequence[Digest], target: Catalog, fix: str) -> ObjectError:
+    named = ", ".join(digests[:_NAMED]) + (f" and {len(digests) - _NAMED:,} more" if digests[_NAMED:] else "")
+    return ObjectError(
+        digests[0], f"The store at {target.backend.location} has a damaged copy of {named}. {fix}"
+    )
+
+
+class _Stream:
+    """An object's checked chunks, as the file that `put_file` reads to its end."""
+
+    def __init__(self, chunks: Iterator[bytes], advance: Callable[[int], None]) -> None:
+        self._chunks, self._advance, self._chunk = filter(None, chunks), advance, io.BytesIO()
+
+    def read(self, length: int) -> bytes:
+        if not (data := self._chunk.read(length)):
+            self._chunk = io.BytesIO(next(self._chunks, b""))
+            data = self._chunk.read(length)
+        self._advance(len(data))
+        return data
+
+
+def _copy(source: Evidence, backend: Backend, sizes: dict[Digest, int], progress: Progress) -> None:
+    done, total = 0, sum(sizes.values())
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        progress("Copying", done, total)
+
+    shared, likes = _shared_by_runs(source), _earlier_requests(source)
+    for shelf, digests in (
+        (keys.study_shelf(source.run.study), [digest for digest in sizes if digest in shared]),
+        (keys.run_shelf(source.run.id), [digest for digest in sizes if digest not in shared]),
+    ):
+        objects = PackedObjects(backend, [shelf])
+        for group in _packs(digests, sizes, likes):
+            with objects.batch(again=True) as batch:
+                for digest in group:
+                    file = cast(BinaryIO, _Stream(source.objects.stream(digest), advance))
+                    batch.put_file(file, likes.get(digest))
+
+
+def _packs(
+    digests: list[Digest], sizes: dict[Digest, int], likes: dict[Digest, Digest]
+) -> Iterator[list[Digest]]:
+    group: list[Digest] = []
+    weight = 0
+    for digest in digests:
+        group.append(digest)
+        # A request costs about what it adds to the one before it.
+        weight += abs(sizes[digest] - sizes.get(likes.get(digest, ""), 0))
+        if weight >= PACK_BYTES:
+            yield group
+            group, weight = [], 0
+    if group:
+        yield group
+
+
+def _earlier_requests(source: Evidence) -> dict[Digest, Digest]:
+    events = (event for chain in source.study.chains for event in source.journal(chain).events)
+    pairs = (pair for event in events if isinstance(event, Receipt) for pair in pairwise(event.exchanges))
+    return {after.request: before.request for before, after in pairs if before.request and after.request}
+
+
+def _shared_by_runs(source: Evidence) -> set[Digest]:
+    """The frozen inputs and images. On the study's shelf, they are not sent again with its next run."""
+    found = {*source.study.blobs(), *carried_images(source).values()}
+    opened = {trees.EMPTY, *(source.bundle.withheld if source.bundle else ())}
+    pending = list(source.study.snapshots())
+    while pending:
+        if (tree := pending.pop()) not in opened:
+            opened.add(tree)
+            entries = trees.read_tree(source.objects, tree)
+            found.update([tree], (entry.digest for entry in entries if entry.digest))
+            pending += [e.digest for e in entries if e.digest and e.kind in ("folder", "shared")]
+    return found
+
+
+def _holds(backend: Backend, key: str, data: bytes) -> bool:
+    """Create the key if it is free, and say whether it now has these bytes."""
+    return backend.create(key, data) or backend.read(key, 0, len(data) + 1) == data
+
+
+def _copy_attestations(source: Evidence, backend: Backend, warnings: list[str]) -> int:
+    count = 0
+    for subject in (source.run.freeze, *_digests(line_of(source))):
+        for key in source.backend.keys(keys.attestations(subject)):
+            data = source.backend.read(key, 0, _ATTESTATION_BYTES + 1)
+            if len(data) > _ATTESTATION_BYTES:
+                raise EvidenceError(
+                    f"{key} in {source.backend.location} is too large for an attestation. Remove it."
+                )
+            if _holds(backend, key, data):
+                count += 1
+            else:
+                warnings.append(f"{backend.location} has another {key}, which was kept.")
+    return count
+
+
+def _digests(line: list[Evidence]) -> list[Digest]:
+    return [each.bundle_digest for each in line if each.bundle_digest]
+
+
+def _reveal(source: Evidence, target: Catalog, objects: dict[Digest, int], warnings: list[str]) -> bool:
+    """Make the bundle visible. True if the run's id resolves as well."""
+    line, run, backend = line_of(source), source.run, target.backend
+    published = any(each.bundle and getattr(each.bundle, "published", None) for each in line)
+    bundles = _digests([source] if published else line)
+    for bundle in bundles:
+        if not _holds(backend, keys.location(bundle), encode(Location(run=run.id, study=run.study))):
+            raise EvidenceError(
+                f"{keys.location(bundle)} in {backend.location} is damaged. Delete it and try again."
+            )
+    if published:
+        return False
+    # The record comes last: without its seals it would pass for an open run, which could be resumed.
+    if (
+        not _has_other_history(source, target, objects)
+        and all(target.add_seal(run, bundle, after) == bundle for after, bundle in enumerate(bundles))
+        and _holds(backend, keys.run_record(run.id), source.run_data)
+    ):
+        return True
+    warnings.append(
+        f"{backend.location} has a different run {run.id}, so name this bundle by its digest there."
+    )
+    return False
+
+
+def _has_other_history(source: Evidence, target: Catalog, objects: dict[Digest, int]) -> bool:
+    """Two stores can each claim the same id, or each continue the same run in their own way."""
+    run = source.run.id
+    try:
+        if target.backend.read(keys.run_record(run)) != source.run_data:
+            return True
+    except MissingKeyError:
+        return False
+    if source.bundle_digest in target.seals(run) or not target.is_open(run):
+        return False
+    theirs = target.open_run(run)
+    journals = (*map(theirs.journal, theirs.study.chains), *theirs.starts())
+    return any(journal.head not in objects for journal in journals)
