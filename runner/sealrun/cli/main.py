@@ -8,6 +8,7 @@ import typer
 from sealrun.cli import (
     cleaning,
     exporting,
+    freezing,
     importing,
     inspecting,
     reading,
@@ -31,6 +32,7 @@ for command in (
     running.plan,
     trying.validate,
     trying.trial,
+    freezing.freeze,
     running.run,
     running.resume,
     running.retry,
@@ -45,6 +47,7 @@ for command in (
     rerunning.rerun,
     reviewing.review,
     reviewing.audit,
+    freezing.sign,
     reading.verify,
     replaying.replay,
     exporting.export,

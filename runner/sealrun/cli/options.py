@@ -24,3 +24,5 @@ Jobs = Annotated[
     typer.Option("--jobs", min=1, max=256, help="Chains at a time. Default: schedule.concurrency."),
 ]
 Trust = Annotated[bool, typer.Option("--trust", help="Allow a freeze that was made on another machine.")]
+KEY_HELP = "An OpenSSH private key, or the .pub file of a key in your agent."
+Sign = Annotated[Path | None, typer.Option("--sign", metavar="KEY", help=f"Sign the result. {KEY_HELP}")]

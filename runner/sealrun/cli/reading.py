@@ -68,17 +68,31 @@ def verify(
         bool, typer.Option("--recheck", help="Run the command checks again. Needs Docker.")
     ] = False,
     trust: options.Trust = False,
+    signers: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="allowed_signers: one of them must have signed it.")
+    ] = None,
+    roots: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="PEM roots: the freeze needs a timestamp under one.")
+    ] = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
     """Check a bundle offline: hash every object again, follow every journal, recompute every result."""
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog
+    from sealrun.evidence.signing import Signers
+    from sealrun.evidence.timestamps import Roots
     from sealrun.report.verdict import show_verdict
     from sealrun.verify.bundle import verify as check
     from sealrun.verify.diagnostic import keep
 
-    verdict = check(open_catalog(store), ref, strict)
+    verdict = check(
+        open_catalog(store),
+        ref,
+        strict,
+        Signers(signers) if signers else None,
+        Roots(roots) if roots else None,
+    )
     if recheck and verdict.ok:
         verdict = _rechecked(verdict, ref, trust, store)
     emit(verdict, as_json, show_verdict)

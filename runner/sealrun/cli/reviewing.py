@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.freezing import sign_with, signer_of
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ def review(
     keep_open: Annotated[bool, typer.Option("--keep-open", help="More sheets are to come.")] = False,
     close: Close = False,
     trust: options.Trust = False,
+    key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -43,7 +45,7 @@ def review(
     if not (sheet is None) == (reviewer is None) == (by is None):
         raise InputError("--import, --reviewer and --by go together. Give all three.")
     filled = Sheet(sheet, reviewer, "person" if by == By.person else "model") if sheet and reviewer else None
-    _judge(ref, Request("review", added, export, filled, keep_open, close, trust), as_json, store)
+    _judge(ref, Request("review", added, export, filled, keep_open, close, trust), as_json, store, key)
 
 
 def audit(
@@ -51,16 +53,17 @@ def audit(
     added: With = None,
     close: Close = False,
     trust: options.Trust = False,
+    key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
     """Audit what a sealed run's actors did, unblinded, and seal that as a child bundle."""
     from sealrun.review.operations import Request
 
-    _judge(ref, Request("audit", added, close=close, trust=trust), as_json, store)
+    _judge(ref, Request("audit", added, close=close, trust=trust), as_json, store, key)
 
 
-def _judge(ref: str, request: "Request", as_json: bool, store: str | None) -> None:
+def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: Path | None) -> None:
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog, read_settings
     from sealrun.report.presented import present
@@ -68,11 +71,13 @@ def _judge(ref: str, request: "Request", as_json: bool, store: str | None) -> No
     from sealrun.review import operations
     from sealrun.supervisor.scratch import Scratch
 
-    catalog = open_catalog(store)
+    catalog, signer = open_catalog(store), signer_of(key)
     ended = operations.review(catalog, Scratch(read_settings(store).scratch), ref, request, say)
     if ended.bundle or as_json:
         emit(present(catalog.find(ended.bundle or ended.run)), as_json, show_last_review)
+    sign_with(signer, store, bundle=ended.bundle)
     again = shlex.join(["sealrun", request.kind, ended.run, *(["--store", store] if store else [])])
+    again += f" --sign {shlex.quote(str(key))}" if key else ""
     if ended.pause:
         say(f"The {request.kind} is paused: {ended.pause}\nContinue it with: {again}", "yellow")
         say("Or add --close to seal it as it is.")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.freezing import sign_with, signer_of
 
 
 def plan(study: options.Study, as_json: options.Json = False, store: options.Store = None) -> None:
@@ -23,6 +24,7 @@ def run(
     with_images: Annotated[
         bool, typer.Option("--with-images", help="Keep the images in the bundle too.")
     ] = False,
+    key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -32,9 +34,11 @@ def run(
     from sealrun.supervisor.operations import run_study
 
     loaded = read_study(study)
-    Session(store, as_json).do(
+    signer = signer_of(key)
+    sealed = Session(store, as_json).do(
         lambda machine, watcher: run_study(machine, loaded, watcher, jobs, new, with_images)
     )
+    sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
 
 
 def resume(
@@ -42,6 +46,7 @@ def resume(
     jobs: options.Jobs = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False,
     trust: options.Trust = False,
+    key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -53,13 +58,15 @@ def resume(
     from sealrun.supervisor.scratch import Scratch
     from sealrun.supervisor.survey import forecast
 
-    evidence = open_catalog(store).find(ref)
+    evidence = open_catalog(store).find_stored(ref)
     if dry_run:
         emit(forecast(evidence, Scratch(read_settings(store).scratch)), as_json, show_forecast)
     else:
-        Session(store, as_json).do(
+        signer = signer_of(key)
+        sealed = Session(store, as_json).do(
             lambda machine, watcher: resume_run(machine, evidence, watcher, jobs, trust)
         )
+        sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
 
 
 def retry(
@@ -67,6 +74,7 @@ def retry(
     reason: Annotated[str, typer.Option(help="Why, for the record.")] = "the operator asked for it",
     jobs: options.Jobs = None,
     trust: options.Trust = False,
+    key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -75,16 +83,19 @@ def retry(
     from sealrun.cli.setup import open_catalog
     from sealrun.supervisor.operations import retry_run
 
-    evidence = open_catalog(store).find(ref)
-    Session(store, as_json).do(
+    evidence = open_catalog(store).find_stored(ref)
+    signer = signer_of(key)
+    sealed = Session(store, as_json).do(
         lambda machine, watcher: retry_run(machine, evidence, watcher, jobs, reason, trust)
     )
+    sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
 
 
 def abandon(
     ref: options.Ref,
     reason: Annotated[str, typer.Option(help="Why, for the record.")],
     trust: options.Trust = False,
+    key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -93,10 +104,12 @@ def abandon(
     from sealrun.cli.setup import open_catalog
     from sealrun.supervisor.operations import abandon_run
 
-    evidence = open_catalog(store).find(ref)
-    Session(store, as_json).do(
+    evidence = open_catalog(store).find_stored(ref)
+    signer = signer_of(key)
+    sealed = Session(store, as_json).do(
         lambda machine, watcher: abandon_run(machine, evidence, watcher, reason, trust)
     )
+    sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
 
 
 def demo(jobs: options.Jobs = None, as_json: options.Json = False, store: options.Store = None) -> None:

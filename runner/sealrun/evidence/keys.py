@@ -5,6 +5,7 @@ from sealrun.records import Digest, hex_of
 MARKER = "sealrun-store"
 RUNS = "runs/"
 BUNDLES = "bundles/"
+STUDIES = "studies/"
 
 
 def numbered(prefix: str, number: int) -> str:

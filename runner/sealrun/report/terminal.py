@@ -6,6 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from sealrun.judging.proceedings import Reviewed
+from sealrun.report.amendment import show_amendment
 from sealrun.report.behaviour import show_measures, show_payback
 from sealrun.report.conduct import show_conduct
 from sealrun.report.estimate import show_estimate
@@ -38,6 +39,8 @@ def show_results(document: Presented) -> Iterator[RenderableType]:
     for review in document.reviews:
         yield from _review(review)
     yield from _lineage(document)
+    if document.amends:
+        yield from show_amendment(document.amends, MOST_ROWS)
     if document.replication:
         yield plain(
             f"This replicates run {document.replication.run}, bundle {document.replication.bundle}.", "bold"

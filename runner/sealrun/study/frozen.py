@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from sealrun.errors import EvidenceError
-from sealrun.records import Digest, decode
+from sealrun.records import MAX_VALUES, Digest, decode
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
@@ -44,7 +44,7 @@ class FrozenStudy:
     def __init__(self, digest: Digest, objects: ObjectReader, trial: Collection[int] | None = None) -> None:
         self.digest = digest
         self.objects = objects
-        self.freeze = decode(Freeze, objects.read(digest), f"The freeze {digest}")
+        self.freeze = decode(Freeze, objects.read(digest), f"The freeze {digest}", MAX_VALUES)
         written, replication = self.freeze.manifest, self.freeze.replication
         self.manifest = replication.applied_to(written) if replication else written
         self.openings: list[Digest] = []
@@ -152,6 +152,8 @@ class FrozenStudy:
 
     def blobs(self) -> Iterator[Digest]:
         yield from self.freeze.diagnostics.values()
+        if self.manifest.amends:
+            yield self.manifest.amends.freeze
         yield from (self.digest, *self.openings, *self.inputs.files.values())
         yield from filter(None, [self.freeze.repositories])
         yield from (log for each in self.prepared.values() for log in (each.stdout, each.stderr) if log)

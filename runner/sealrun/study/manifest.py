@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue, StringConstraints
 
 from sealrun.records import Digest, Record
+from sealrun.study.analysis import Amends, Analysis
 from sealrun.study.clis import foreign_keys
 from sealrun.study.rubrics import Audit, Panel
 from sealrun.study.values import Command, Count, Money, Name, Seconds, StudyPath, Text
@@ -287,6 +288,11 @@ class Manifest(Record):
     review: Panel = Panel()
     audit: Audit = Audit()
     diagnostics: tuple[Diagnostic, ...] = ()
+    analysis: Analysis = Analysis()
+    # The author's declarations, for the registration.
+    prior_exposure: tuple[Text, ...] = ()
+    limitations: tuple[Text, ...] = ()
+    amends: Amends | None = None
     # By model.
     prices: dict[Text, Price] = Field(default={})
     currency: Text = "USD"

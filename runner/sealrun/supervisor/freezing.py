@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from sealrun.actors.registry import adapter_for
 from sealrun.bundled import this_build
 from sealrun.errors import EvidenceError, InputError, NotReadyError
-from sealrun.records import Digest, encode
+from sealrun.evidence import keys
+from sealrun.records import Digest, decode, encode
 from sealrun.runtime.base_image import base_image, require_image
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
 from sealrun.runtime.tools import pin_tool, tool_folder
@@ -41,6 +42,7 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
     earlier = catalog.freezes(name, inputs.digest())
     if earlier and _is_usable(machine, earlier[-1], objects, study, inputs):
         return earlier[-1]
+    _keep_amended(machine, study)
     image = base_image(machine.engine, machine.settings, machine.say)
     actors = {arm: study.manifest.actor_of(arm) for arm in study.manifest.arms}
     images = pin_images(machine, study.manifest, inputs, objects, image)
@@ -62,6 +64,26 @@ def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
         )
         digest = batch.put(encode(with_repositories(record, batch, machine.say)))
     return catalog.add_freeze(name, inputs.digest(), digest, after=len(earlier))
+
+
+def _keep_amended(machine: Machine, study: Study) -> None:
+    """The earlier freeze travels with this one, so that anyone can derive the difference."""
+    catalog, amends = machine.catalog, study.manifest.amends
+    if amends is None:
+        return
+    # The study may have had another name then.
+    shelves = map(catalog.study_objects, [study.manifest.name, *catalog.backend.children(keys.STUDIES)])
+    shelf = next((shelf for shelf in shelves if shelf.has(amends.freeze)), None)
+    data = shelf.read(amends.freeze) if shelf else b""
+    try:
+        decode(Freeze, data, amends.freeze)
+    except EvidenceError:
+        raise InputError(
+            f"`amends.freeze` is {amends.freeze}, but the store {catalog.backend.location} has no such "
+            "freeze. Copy the digest from the earlier registration, and use the store that holds it."
+        ) from None
+    with catalog.study_objects(study.manifest.name).batch() as batch:
+        batch.put(data)
 
 
 def _diagnostics(machine: Machine, study: Study, writer: ObjectWriter) -> dict[str, Digest]:

@@ -5,11 +5,15 @@ from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.images import carried_images, check_archive
 from sealrun.evidence.reachable import Reference, references
 from sealrun.evidence.reading import Evidence, read_bundle
-from sealrun.records import decode
+from sealrun.evidence.signing import Signers
+from sealrun.evidence.timestamps import Roots
+from sealrun.records import MAX_VALUES, decode, encode, values_in
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import as_sealed, summarise
+from sealrun.study.amendments import amendment
+from sealrun.verify.attestations import check_attestations
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
@@ -19,7 +23,13 @@ from sealrun.verify.sealed import result_problems
 from sealrun.verify.traffic import TrafficCheck
 
 
-def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
+def verify(
+    catalog: Catalog,
+    ref: str,
+    strict: bool = False,
+    signers: Signers | None = None,
+    roots: Roots | None = None,
+) -> Verdict:
     """With `strict`, a warning or a withheld object is enough to fail."""
     try:
         evidence = catalog.find(ref)
@@ -41,6 +51,7 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
     _check_matrix(evidence, document, findings)
     _check_results(evidence, document, unreadable, findings)
     judgments = check_reviews(evidence, objects, findings)
+    attested = check_attestations(evidence, findings, signers, roots)
     calls = [call for episode in episodes for call in episode.calls]
     findings.warnings.extend(f"{call.id}: {text}" for call in calls for text in call.warnings)
     if strict:
@@ -56,6 +67,7 @@ def verify(catalog: Catalog, ref: str, strict: bool = False) -> Verdict:
         objects=objects.count,
         episodes=len(episodes),
         judgments=judgments,
+        attested=attested,
         pending=sum(episode.status == "pending" for episode in episodes),
         traced_calls=sum(call.bound is not None for call in calls),
         bound_calls=sum(call.bound is True for call in calls),
@@ -69,6 +81,7 @@ def _check_freeze(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
         objects.check(Reference(digest, "frozen inputs", is_snapshot=True))
     with findings.about(f"freeze {evidence.study.digest}"):
         findings.problems.extend(freeze_problems(evidence))
+        amendment(evidence.study)
 
 
 def _check_starts(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> tuple[Moment, ...]:
@@ -140,5 +153,8 @@ def _check_results(evidence: Evidence, document: Results, unreadable: set[str], 
     if evidence.bundle is not None:
         digest = evidence.bundle.results
         with findings.about("results"):
-            sealed = decode(Results, evidence.objects.read(digest, limit=1 << 30), f"The object {digest}")
+            data = evidence.objects.read(digest, limit=1 << 30)
+            # Results grow with the run, so their limit does too.
+            most = MAX_VALUES + (values_in(encode(document)) if len(data) > MAX_VALUES else 0)
+            sealed = decode(Results, data, f"The object {digest}", most)
             findings.problems.extend(result_problems(sealed, as_sealed(document), unreadable))
