@@ -17,7 +17,7 @@ def test_reading_creates_nothing(tmp_path):
     assert os.listdir(tmp_path) == []
 
 
-@pytest.mark.parametrize("location", ["s3://bucket/prefix", "", __file__])
+@pytest.mark.parametrize("location", ["gs://bucket/prefix", "", __file__])
 def test_a_place_that_cannot_be_a_store_is_refused(location):
     with pytest.raises(InputError, match="path of a folder"):
         open_backend(location)

@@ -198,7 +198,7 @@ def _digests(line: list[Evidence]) -> list[Digest]:
 def _reveal(source: Evidence, target: Catalog, objects: dict[Digest, int], warnings: list[str]) -> bool:
     """Make the bundle visible. True if the run's id resolves as well."""
     line, run, backend = line_of(source), source.run, target.backend
-    published = any(each.bundle and getattr(each.bundle, "published", None) for each in line)
+    published = any(each.bundle and each.bundle.published for each in line)
     bundles = _digests([source] if published else line)
     for bundle in bundles:
         if not _holds(backend, keys.location(bundle), encode(Location(run=run.id, study=run.study))):

@@ -89,7 +89,8 @@ class S3Backend(Backend):
             if key and _code(error) in _ABSENT:
                 raise MissingKeyError(f"The store at {self.location} has no {key}.") from None
             raise StoreUnavailableError(
-                f"Cannot use the store at {self.location}: {str(error).rstrip('.')}. {self._advice(_code(error))}"
+                f"Cannot use the store at {self.location}: {str(error).rstrip('.')}. "
+                f"{self._advice(_code(error))}"
             ) from None
 
     def _advice(self, code: str) -> str:
@@ -98,7 +99,8 @@ class S3Backend(Backend):
         if code in _DENIED and self._anonymous:
             return (
                 "No AWS credentials are configured, so the request was anonymous. Set AWS_PROFILE, or "
-                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or for an EC2 role AWS_EC2_METADATA_DISABLED=false."
+                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+                "or for an EC2 role AWS_EC2_METADATA_DISABLED=false."
             )
         if code in _DENIED:
             return "Check the AWS credentials and the bucket's policy."
