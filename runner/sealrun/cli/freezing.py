@@ -72,7 +72,7 @@ def sign(
     """Sign a bundle with your SSH key. The signature is detached, so the bundle's digest stays the same."""
     from sealrun.cli.setup import open_catalog
 
-    evidence = open_catalog(store).find(ref)
+    evidence = open_catalog(store).find_stored(ref)
     if evidence.bundle_digest is None:
         raise InputError(
             f"Run {evidence.run.id} is still open, so it has no bundle to sign. "
