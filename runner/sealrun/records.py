@@ -5,11 +5,14 @@ import json
 from datetime import UTC, datetime
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, FailFast, StringConstraints, ValidationError
 
 from sealrun.errors import EvidenceError
 
 Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
+
+# For one record of a bundle. A receipt of 20,000 exchanges, or a freeze of 100,000 episodes, has fewer.
+MAX_VALUES = 2_000_000
 
 
 class Record(BaseModel):
@@ -17,6 +20,8 @@ class Record(BaseModel):
 
 
 R = TypeVar("R", bound=Record)
+# A list that may be long. Reading stops at its first fault, since a million faults would fill the memory.
+Many = Annotated[tuple[R, ...], FailFast()]
 
 
 def digest_of(data: bytes) -> Digest:
@@ -32,18 +37,34 @@ def encode(record: Record) -> bytes:
     return json.dumps(record.model_dump(mode="json", by_alias=True), separators=(",", ":")).encode()
 
 
-def decode(kind: type[R], data: bytes, name: str) -> R:
-    """Read a stored record. `name` says which one, should it be damaged."""
+def values_in(data: bytes) -> int:
+    """At least the number of values in a JSON text, without parsing it."""
+    return sum(map(data.count, (b",", b"[", b"{")))
+
+
+def decode(kind: type[R], data: bytes, name: str, max_values: int | None = None) -> R:
+    """Read a stored record. `name` says which one, should it be damaged.
+
+    A value of two bytes takes hundreds once it is parsed, so a limit on bytes does not bound memory.
+    """
+    if max_values is not None and len(data) > max_values and values_in(data) > max_values:
+        raise EvidenceError(f"{name} is past the limit of {max_values:,} values for such a record.")
     try:
         return kind.model_validate_json(data)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(str(part) for part in first["loc"])
-        detail = f"{where}: {first['msg']}" if where else first["msg"]
         raise EvidenceError(
-            f"{name} is not a valid {kind.__name__} record ({detail}). "
+            f"{name} is not a valid {kind.__name__} record ({_first_fault(error)}). "
             "It is damaged, or a newer sealrun wrote it."
         ) from None
+
+
+def _first_fault(error: ValidationError) -> str:
+    # The first cannot be had without building them all.
+    if error.error_count() > 10_000:
+        return f"{error.error_count():,} faults"
+    first = error.errors()[0]
+    where = ".".join(str(part) for part in first["loc"])
+    return f"{where}: {first['msg']}" if where else first["msg"]
 
 
 def now() -> datetime:

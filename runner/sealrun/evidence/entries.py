@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from sealrun.bundled import Build
 from sealrun.evidence.capture import Allowance, Exchange, Process
 from sealrun.evidence.reviews import ReviewEvent
-from sealrun.records import Digest, Record
+from sealrun.records import Digest, Many, Record
 
 
 class Call(Record):
@@ -55,7 +55,7 @@ class Receipt(Record):
     # The CLI's own trace files that this call wrote to, by their path in HOME.
     traces: dict[str, Digest] = {}
     gateway: Literal["none", "closed", "died"]
-    exchanges: tuple[Exchange, ...] = ()
+    exchanges: Many[Exchange] = ()
     relaxed: tuple[Relaxation, ...] = ()
 
     @model_validator(mode="after")

@@ -71,7 +71,10 @@ def open_export(path: Path) -> Evidence:
             f"There is no export at {path}. Name a folder or an archive ({', '.join(ARCHIVES)}) "
             "that `sealrun export` wrote. A store is named with --store."
         )
-    files = open_files(path)
+    return open_bag(open_files(path))
+
+
+def open_bag(files: BagFiles) -> Evidence:
     pointer = next(files.chunks(POINTER), b"") if POINTER in files.sizes else b""
     if not re.fullmatch(rb"sha256:[0-9a-f]{64}\n", pointer):
         raise files.refusal(f"{POINTER}, which names its bundle, is missing or damaged. Get another copy.")

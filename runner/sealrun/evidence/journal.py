@@ -5,9 +5,11 @@ from typing import NamedTuple
 from sealrun.errors import EvidenceError, NotReadyError
 from sealrun.evidence import keys
 from sealrun.evidence.entries import Entry, Event
-from sealrun.records import Digest, decode, digest_of, encode
+from sealrun.records import MAX_VALUES, Digest, decode, digest_of, encode
 from sealrun.store.backend import Backend
 from sealrun.store.objects import ObjectReader
+
+MAX_ENTRIES = 100_000
 
 
 class Line(NamedTuple):
@@ -30,12 +32,27 @@ class Journal:
         return [line.event for line in self.lines]
 
     @classmethod
-    def sealed(cls, objects: ObjectReader, root: Digest, head: Digest) -> "Journal":
-        """Follow the links back from a bundle's head. Digests cannot form a loop, so this ends."""
+    def sealed(
+        cls,
+        objects: ObjectReader,
+        root: Digest,
+        head: Digest,
+        name: str = "",
+        owners: dict[Digest, str] | None = None,
+    ) -> "Journal":
+        """Follow the links back from a bundle's head. Digests cannot form a loop, so this ends.
+
+        `owners` names the journal of each entry read so far. If journals could share entries, a small
+        bundle could make us read one long journal a million times.
+        """
         journal = cls(root)
         while head != root:
+            if owners is not None and owners.setdefault(head, name) != name:
+                raise EvidenceError(f"The journal of {name} shares the entry {head} with {owners[head]}.")
+            if len(journal.lines) >= MAX_ENTRIES:
+                raise EvidenceError(f"The journal that holds {head} has over {MAX_ENTRIES:,} entries.")
             data = objects.read(head)
-            entry = decode(Entry, data, f"The journal entry {head}")
+            entry = decode(Entry, data, f"The journal entry {head}", MAX_VALUES)
             journal.lines.append(Line(head, data, entry.event))
             head = entry.previous
         journal.lines.reverse()
@@ -46,7 +63,7 @@ class Journal:
         known = keys.numbered(prefix, len(self.lines))
         for key in (key for key in backend.keys(prefix) if key > known):
             data = backend.read(key)
-            entry = decode(Entry, data, f"The journal entry {key}")
+            entry = decode(Entry, data, f"The journal entry {key}", MAX_VALUES)
             if key != keys.numbered(prefix, len(self.lines) + 1) or entry.previous != self.head:
                 raise EvidenceError(
                     f"The journal entry {key} follows {entry.previous}, not {self.head}. "

@@ -6,7 +6,7 @@ from sealrun.errors import EvidenceError
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Bundle, Run
 from sealrun.evidence.journal import Journal
-from sealrun.records import Digest, decode, digest_of
+from sealrun.records import MAX_VALUES, Digest, decode, digest_of
 from sealrun.store.backend import Backend
 from sealrun.store.packed import PackedObjects
 from sealrun.study.frozen import FrozenStudy
@@ -28,13 +28,14 @@ class Evidence:
         self.objects = objects
         self.run_data = run_data
         self.run_digest = digest_of(run_data)
-        self.run = decode(Run, run_data, f"The run record {self.run_digest}")
+        self.run = decode(Run, run_data, f"The run record {self.run_digest}", MAX_VALUES)
         self.study = FrozenStudy(self.run.freeze, objects, self.run.trial)
         self.bundle_digest = bundle_digest
         self.bundle = read_bundle(objects, bundle_digest) if bundle_digest else None
         # The bundles that an open run already has. It goes on from the last.
         self.seals = tuple(seals)
         self._base = self.bundle or (read_bundle(objects, seals[-1]) if seals else None)
+        self._owners: dict[Digest, str] = {}
         self._positions = {chain.id: number for number, chain in enumerate(self.study.chains, 1)}
 
     def prefix(self, chain: Chain) -> str:
@@ -42,12 +43,12 @@ class Evidence:
 
     def journal(self, chain: Chain) -> Journal:
         head = self._base.chains.get(chain.id, self.run_digest) if self._base else self.run_digest
-        journal = Journal.sealed(self.objects, self.run_digest, head)
+        journal = self._sealed(head, chain.id)
         return journal if self.bundle else journal.catch_up(self.backend, self.prefix(chain))
 
     def starts(self) -> list[Journal]:
         heads = self._base.starts if self._base else ()
-        journals = [Journal.sealed(self.objects, self.run_digest, head) for head in heads]
+        journals = [self._sealed(head, f"start {number}") for number, head in enumerate(heads, 1)]
         if self.bundle is None:
             prefix = keys.starts(self.run.id)
             later = (f"{prefix}{name}/" for name in self.backend.children(prefix))
@@ -64,7 +65,10 @@ class Evidence:
 
     def reviews(self) -> list[Journal]:
         """Those that have been sealed."""
-        return [Journal.sealed(self.objects, self.run_digest, head) for head in self.review_heads]
+        return [self._sealed(head, f"review {number}") for number, head in enumerate(self.review_heads, 1)]
+
+    def _sealed(self, head: Digest, name: str) -> Journal:
+        return Journal.sealed(self.objects, self.run_digest, head, name, self._owners)
 
     def at(self, bundle: Digest) -> "Evidence":
         """This run as one of its bundles has it."""
@@ -81,4 +85,4 @@ class Evidence:
 
 
 def read_bundle(objects: PackedObjects, digest: Digest) -> Bundle:
-    return decode(Bundle, objects.read(digest), f"The bundle {digest}")
+    return decode(Bundle, objects.read(digest), f"The bundle {digest}", MAX_VALUES)

@@ -47,7 +47,7 @@ class Ended(NamedTuple):
 def review(
     catalog: Catalog, scratch: Scratch, ref: str, request: Request, say: Callable[[str], None]
 ) -> Ended:
-    named = catalog.find(ref)
+    named = catalog.find_stored(ref)
     run = named.run.id
     if catalog.is_open(run):
         raise InputError(f"Run {run} is open. Resume or abandon it before its {request.kind}.")

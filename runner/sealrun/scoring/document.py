@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from sealrun.evidence.capture import Usage
-from sealrun.records import Digest, Record
+from sealrun.records import Digest, Many, Record
 from sealrun.study.freeze import Replication
 
 ActorCause = Literal["timeout", "out_of_memory", "actor_exit", "unresolved", "limit"]
@@ -150,7 +150,7 @@ class EpisodeResult(Resources):
     # Of the last response, if the episode got one.
     answer: Literal["complete", "empty", "cut off"] | None
     phases: dict[str, Phase]
-    calls: tuple[CallResult, ...]
+    calls: Many[CallResult]
     check_runs: tuple[CheckResult, ...]
     # Derived on reading, and not sealed.
     treatment: Treatment | None = None
@@ -253,15 +253,15 @@ class Results(Record):
     # Why the run was sealed with episodes pending.
     abandoned: str | None
     currency: str
-    episodes: tuple[EpisodeResult, ...]
-    setup: tuple[EpisodeResult, ...]
+    episodes: Many[EpisodeResult]
+    setup: Many[EpisodeResult]
     arms: dict[str, ArmResult]
     # By arm and then by phase, setup included.
     phases: dict[str, dict[str, Phase]]
     diagnostics: tuple[Declared, ...]
     # Derived on reading, and not sealed.
     payback: Payback | None = None
-    lineage: tuple[Moment, ...] = ()
+    lineage: Many[Moment] = ()
     estimate: Estimate | None = None
 
     def everything(self) -> list[EpisodeResult]:

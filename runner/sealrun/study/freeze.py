@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from sealrun.bundled import Build
-from sealrun.records import Digest, Record, encode
+from sealrun.records import Digest, Many, Record, encode
 from sealrun.store.objects import ObjectWriter
 from sealrun.study.environments import Prepared
 from sealrun.study.inputs import Inputs
@@ -117,7 +117,7 @@ class Freeze(Record):
     # A Repositories, if any workspace is a git workspace.
     repositories: Digest | None = None
     launches: dict[str, Launch]
-    schedule: tuple[Block, ...]
+    schedule: Many[Block]
     replication: Replication | None = None
     # The results of each run that the manifest declares as a diagnostic, by the reference as written.
     diagnostics: dict[str, Digest] = {}

@@ -47,6 +47,9 @@ class FrozenStudy:
         self.freeze = decode(Freeze, objects.read(digest), f"The freeze {digest}", MAX_VALUES)
         written, replication = self.freeze.manifest, self.freeze.replication
         self.manifest = replication.applied_to(written) if replication else written
+        # Tables with a cell for each of these are built below, from a few values for each name.
+        if len(self.manifest.arms) * len(self.manifest.profiles) * len(self.manifest.tasks) > MAX_VALUES:
+            raise EvidenceError(f"The freeze {digest} plans over {MAX_VALUES:,} episodes.")
         self.openings: list[Digest] = []
         self.contents = self.freeze.contents.replacing(self._open)
         self.inputs = self.contents.inputs

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sealrun.records import Record
+from sealrun.records import Many, Record
 from sealrun.study.manifest import Manifest
 
 
@@ -24,7 +24,7 @@ class Chain(Record):
 class Block(Record):
     """The chains that are paired: one for each arm."""
 
-    chains: tuple[Chain, ...]
+    chains: Many[Chain]
 
 
 def make_schedule(manifest: Manifest) -> tuple[Block, ...]:
