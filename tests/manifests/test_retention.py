@@ -100,7 +100,7 @@ def test_the_published_usage_is_recovered_from_the_gateway_and_from_differenced_
     keys = manifest_of(lab)
     name_each_chain(lab, keys)
     with Upstream(answer_with_published_usage) as upstream:
-        results = lab.run(**keys | {"providers": {"main": {"base_url": upstream.base_url}}})
+        results = lab.run(**keys | {"providers": keys["providers"] | upstream.providers})
 
     made = {(e.arm, e.profile, e.task, call.number): call for e in results.episodes for call in e.calls}
     assert made.keys() == PUBLISHED.keys()

@@ -55,6 +55,7 @@ def test_an_open_run_keeps_to_its_frozen_copy(lab):
     lab.file("workspace/notes/a.txt", "changed")
     with pytest.raises(InputError, match=r"workspace/notes/a\.txt"):
         lab.attempt()
+    lab.scratch = lab.root / "another machine"
     with open_machine(lab.settings, print) as machine:
         with pytest.raises(InputError, match="--trust"):
             resume_run(machine, evidence, Quiet(), None, trust=False)
