@@ -13,6 +13,8 @@ Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
 
 # For one record of a bundle. A receipt of 20,000 exchanges, or a freeze of 100,000 episodes, has fewer.
 MAX_VALUES = 2_000_000
+# Stands for an object that a published bundle leaves out, whose true digest could confirm a guess.
+WITHHELD: Digest = "sha256:" + "0" * 64
 
 
 class Record(BaseModel):

@@ -74,6 +74,9 @@ def verify(
     roots: Annotated[
         Path | None, typer.Option(metavar="FILE", help="PEM roots: the freeze needs a timestamp under one.")
     ] = None,
+    original: Annotated[
+        str | None, typer.Option(metavar="REF", help="Derive a published bundle again from this original.")
+    ] = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
@@ -93,12 +96,25 @@ def verify(
         Signers(signers) if signers else None,
         Roots(roots) if roots else None,
     )
+    if original and verdict.ok:
+        verdict = _derived(verdict, ref, original, store)
     if recheck and verdict.ok:
         verdict = _rechecked(verdict, ref, trust, store)
     emit(verdict, as_json, show_verdict)
     if kept:
         say(f"Kept in the run's lineage as the diagnostic {keep(open_catalog(store), verdict)}.")
     raise typer.Exit(0 if verdict.ok else 1)
+
+
+def _derived(verdict: "Verdict", ref: str, original: str, store: str | None) -> "Verdict":
+    from sealrun.cli.output import say
+    from sealrun.cli.setup import open_evidence
+    from sealrun.publish.publishing import with_derivation
+
+    verdict = with_derivation(verdict, open_evidence(ref, store), open_evidence(original, store))
+    if verdict.derived:
+        say(f"Deriving it again from {verdict.published_from} gives the same digest.")
+    return verdict
 
 
 def _rechecked(verdict: "Verdict", ref: str, trust: bool, store: str | None) -> "Verdict":

@@ -1,5 +1,6 @@
 """What was observed of one container and of one model exchange."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
@@ -57,6 +58,12 @@ class ExchangeHead(Record):
 class Exchange(ExchangeHead):
     request: Digest
     response: Digest
+    # In a published bundle, the sizes of the two bodies before they were redacted.
+    original_bytes: tuple[int, int] | None = None
+
+    def sizes(self, size: Callable[[Digest], int]) -> tuple[int, int]:
+        """The bytes that were sent and received."""
+        return self.original_bytes or (size(self.request), size(self.response))
 
 
 class Allowance(Record):

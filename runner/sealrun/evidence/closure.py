@@ -40,6 +40,7 @@ def objects_of(evidence: Evidence) -> Iterator[Digest]:
 def _roots(evidence: Evidence) -> Iterator[Reference]:
     study = evidence.study
     plain = [evidence.run_digest, *study.blobs(), *carried_images(evidence).values()]
+    plain += [evidence.bundle.published] if evidence.bundle and evidence.bundle.published else []
     for each in line_of(evidence):
         plain += [each.bundle_digest, each.bundle.results] if each.bundle and each.bundle_digest else []
     yield from (Reference(digest, "") for digest in plain)

@@ -1,11 +1,11 @@
 """The objects that a run's evidence names."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from sealrun.evidence.entries import CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
 from sealrun.evidence.reviews import Answered, Closed, Imported, Opened
-from sealrun.records import Digest
+from sealrun.records import WITHHELD, Digest
 
 
 class Reference(NamedTuple):
@@ -43,8 +43,14 @@ def references(events: Iterable[Event]) -> Iterator[Reference]:
                 "workspace": event.workspace,
                 "HOME": event.home,
             }
-        yield from (Reference(digest, f"{role} of {name}") for role, digest in blobs.items() if digest)
-        yield from (Reference(d, f"{role} of {name}", True) for role, d in snapshots.items() if d)
+        yield from (
+            Reference(digest, f"{role} of {name}") for role, digest in blobs.items() if _is_held(digest)
+        )
+        yield from (Reference(d, f"{role} of {name}", True) for role, d in snapshots.items() if _is_held(d))
+
+
+def _is_held(digest: Digest | None) -> TypeGuard[Digest]:
+    return digest not in (None, WITHHELD)
 
 
 def _of_review(event: Opened | Answered | Imported | Closed) -> dict[str, Digest | None]:

@@ -1,11 +1,13 @@
 """One run's evidence, open or sealed, behind one interface."""
 
 from collections.abc import Sequence
+from copy import copy
 
 from sealrun.errors import EvidenceError
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Bundle, Run
 from sealrun.evidence.journal import Journal
+from sealrun.evidence.publication import Publication
 from sealrun.records import MAX_VALUES, Digest, decode, digest_of
 from sealrun.store.backend import Backend
 from sealrun.store.packed import PackedObjects
@@ -29,9 +31,14 @@ class Evidence:
         self.run_data = run_data
         self.run_digest = digest_of(run_data)
         self.run = decode(Run, run_data, f"The run record {self.run_digest}", MAX_VALUES)
-        self.study = FrozenStudy(self.run.freeze, objects, self.run.trial)
         self.bundle_digest = bundle_digest
         self.bundle = read_bundle(objects, bundle_digest) if bundle_digest else None
+        self.publication: Publication | None = None
+        withheld: Sequence[Digest] = ()
+        if self.bundle and (record := self.bundle.published):
+            self.publication = decode(Publication, objects.read(record), f"The publication {record}")
+            withheld = self.bundle.withheld
+        self.study = FrozenStudy(self.run.freeze, objects, self.run.trial, withheld)
         # The bundles that an open run already has. It goes on from the last.
         self.seals = tuple(seals)
         self._base = self.bundle or (read_bundle(objects, seals[-1]) if seals else None)
@@ -72,6 +79,11 @@ class Evidence:
 
     def at(self, bundle: Digest) -> "Evidence":
         """This run as one of its bundles has it."""
+        if self.bundle and self.publication and bundle in self.publication.judged:
+            earlier = copy(self)
+            changes = {"chains": self.publication.judged[bundle], "reviews": ()}
+            earlier.bundle = earlier._base = self.bundle.model_copy(update=changes)
+            return earlier
         return (
             self
             if bundle == self.bundle_digest

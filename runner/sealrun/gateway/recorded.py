@@ -8,6 +8,7 @@ from sealrun.gateway.provider import Answer, BrokenOffError, Question, chunks_of
 from sealrun.gateway.routes import Recorded, RecordedExchange
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.exchange import OWN_CODE
+from sealrun.wire.redaction import live_request
 from sealrun.wire.renaming import renamed
 from sealrun.wire.tape import Tape
 from sealrun.wire.volatile import Normal, normal_request
@@ -19,7 +20,8 @@ class RecordedProvider:
     def __init__(self, recorded: Recorded) -> None:
         self._exchanges = recorded.exchanges
         self._paced = recorded.paced
-        self._tape = Tape(len(recorded.exchanges), self._request)
+        self._masking = recorded.masking
+        self._tape = Tape(len(recorded.exchanges), self._request, recorded.masking is not None)
 
     def _request(self, index: int) -> Normal:
         exchange = self._exchanges[index]
@@ -27,7 +29,7 @@ class RecordedProvider:
 
     @asynccontextmanager
     async def ask(self, question: Question) -> AsyncIterator[Answer]:
-        index = self._tape.take(normal_request(question.head, question.body))
+        index = self._tape.take(live_request(question.head, question.body, self._masking))
         if index is None:
             body = question.format.render_error(400, f"{OWN_CODE}diverged", _DIVERGED)
             yield Answer(400, {"content-type": "application/json"}, chunks_of(body))

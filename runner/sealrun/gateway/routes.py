@@ -8,6 +8,7 @@ from sealrun.evidence.capture import Allowance, ExchangeHead
 from sealrun.records import Record
 from sealrun.study.manifest import Price
 from sealrun.study.script import Script
+from sealrun.wire.redaction import Masking
 
 
 class Live(Record):
@@ -37,6 +38,8 @@ class Recorded(Record):
     exchanges: tuple[RecordedExchange, ...]
     # Each response takes as long as it once did, because the call's course depended on time.
     paced: bool = False
+    # Set if the exchanges are those of a published bundle.
+    masking: Masking | None = None
 
 
 Upstream = Live | Scripted | Recorded

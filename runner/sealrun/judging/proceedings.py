@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from sealrun.errors import EvidenceError, InputError
-from sealrun.evidence.entries import Event
+from sealrun.evidence.entries import Event, Receipt
 from sealrun.evidence.reading import Evidence
 from sealrun.evidence.reviews import Answered, Asked, Closed, Imported, Opened, Terms
 from sealrun.judging.blinding import docket
@@ -14,7 +14,7 @@ from sealrun.judging.requests import request_body
 from sealrun.judging.sheets import read_filled
 from sealrun.judging.tally import summarise
 from sealrun.judging.verdicts import read_verdicts, unknown
-from sealrun.records import Digest, Record, decode, digest_of, encode
+from sealrun.records import WITHHELD, Digest, Record, decode, digest_of, encode
 from sealrun.scoring.document import Phase
 from sealrun.scoring.phases import add_phases, phase_of
 from sealrun.scoring.traffic import describe
@@ -99,11 +99,25 @@ class Proceedings:
             ]
         )
 
-    def outcome(self) -> Outcome:
+    def judgments(self) -> tuple[Judgment, ...]:
         judgments = [self._by_model(*self._settled[question]) for question in sorted(self._settled)]
         judgments += [judgment for sheet in self.imports for judgment in self._by_outsider(sheet)]
-        conduct = audit_rules(self.judged, self.terms.rules) if self.terms.rules else None
-        return Outcome(judgments=tuple(judgments), conduct=conduct)
+        return tuple(judgments)
+
+    def conduct(self) -> Conduct | None:
+        """The rules read HOME. Where that is withheld, this is what was sealed, and `verify` says so."""
+        if self.terms.rules is None:
+            return None
+        events = (event for chain in self.judged.study.chains for event in self.judged.journal(chain).events)
+        homes = (event.home for event in events if isinstance(event, Receipt))
+        if not (self.judged.publication and WITHHELD in homes):
+            return audit_rules(self.judged, self.terms.rules)
+        if self.closed is None:
+            return None
+        return decode(Outcome, self.objects.read(self.closed.outcome), "The outcome").conduct
+
+    def outcome(self) -> Outcome:
+        return Outcome(judgments=self.judgments(), conduct=self.conduct())
 
     def result(self, number: int) -> Reviewed:
         outcome, frozen = self.outcome(), getattr(self.judged.study.manifest, self.terms.kind)

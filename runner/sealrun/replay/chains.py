@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sealrun.errors import NotReadyError
 from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
+from sealrun.records import WITHHELD
 from sealrun.replay.comparing import Comparison, exit_of
 from sealrun.replay.document import Difference, NotReplayable
 from sealrun.scoring.calls import FinishedCall
@@ -17,6 +18,7 @@ from sealrun.study.schedule import Chain
 from sealrun.supervisor.calls import Caller
 from sealrun.supervisor.checks import run_check
 from sealrun.supervisor.context import Bench
+from sealrun.wire.redaction import Masking
 
 _RESULT_FIELDS = ("status", "cause", "checks", "measures")
 
@@ -36,7 +38,10 @@ def obstacle(call: FinishedCall) -> str | None:
 class ChainReplay:
     """Goes on from what the replayed calls leave. After a difference, or a gap, from the record."""
 
-    def __init__(self, bench: Bench, chain: Chain, events: Sequence[Event]) -> None:
+    def __init__(
+        self, bench: Bench, chain: Chain, events: Sequence[Event], masking: Masking | None = None
+    ) -> None:
+        self._masking = masking
         self._bench, self._chain, self._events = bench, chain, events
         self._record = ChainState(bench.study, chain, events)
         self.calls = {call.call.id: call for episode in self._record.episodes for call in episode.calls}
@@ -75,7 +80,8 @@ class ChainReplay:
             if isinstance(step, CheckRun) and (step.call, step.check.id) == (receipt.call, receipt.check):
                 return self._check(step, receipt)
         elif isinstance(step, Call) and isinstance(intent, Intent) and step.id == receipt.call:
-            if reason := obstacle(self.calls[step.id]):
+            lacks_home = "it goes on from a HOME that is withheld" if step.home == WITHHELD else None
+            if reason := obstacle(self.calls[step.id]) or lacks_home:
                 self.not_replayable.append(NotReplayable(call=step.id, reason=reason))
                 return False
             if step.prompt == intent.call.prompt:
@@ -90,7 +96,7 @@ class ChainReplay:
     def _compare(self, recorded: FinishedCall, live: FinishedCall) -> None:
         if (reason := obstacle(live)) and not live.receipt.process.out_of_memory:
             raise NotReadyError(f"Call {live.call.id} could not be replayed here: {reason}. Try again.")
-        comparison = Comparison(self._state.derived, recorded, live)
+        comparison = Comparison(self._state.derived, recorded, live, self._masking)
         self.differences += comparison.differences
         self.counts.update(calls=1, exchanges=comparison.served)
         if recorded.receipt.workspace:
@@ -101,6 +107,11 @@ class ChainReplay:
             )
 
     def _check(self, step: CheckRun, recorded: CheckReceipt) -> bool:
+        if step.workspace == WITHHELD:
+            reason = f"its check {recorded.check} has private files"
+            self.not_replayable.append(NotReplayable(call=recorded.call, reason=reason))
+            self._state.apply(recorded)
+            return True
         if recorded.process.status is None and not recorded.process.out_of_memory:
             reason = f"its check {recorded.check} was interrupted"
             self.not_replayable.append(NotReplayable(call=recorded.call, reason=reason))

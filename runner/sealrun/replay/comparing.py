@@ -11,7 +11,10 @@ from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.diff import diff_snapshots, diff_texts, quoted
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader
+from sealrun.wire.marks import fits
+from sealrun.wire.redaction import Masking, live_request
 from sealrun.wire.tape import Tape
+from sealrun.wire.text_redaction import TextRedactor
 from sealrun.wire.volatile import Normal, agreement, normal_request, normal_text
 
 # These hold the modification times of other files, which no snapshot keeps.
@@ -20,10 +23,19 @@ _NAMED_PATHS = 5
 
 
 class Comparison:
-    def __init__(self, objects: ObjectReader, recorded: FinishedCall, live: FinishedCall) -> None:
+    def __init__(
+        self,
+        objects: ObjectReader,
+        recorded: FinishedCall,
+        live: FinishedCall,
+        masking: Masking | None = None,
+    ) -> None:
+        self._masking, self._masked = masking, masking is not None
         self._objects, self._recorded, self._live = objects, recorded, live
         self._exchanges = [exchange for exchange, _ in recorded.traffic.forwarded]
-        self._tape = Tape(len(self._exchanges), lambda index: self._normal(self._exchanges[index]))
+        self._tape = Tape(
+            len(self._exchanges), lambda index: self._normal(self._exchanges[index]), self._masked
+        )
         self.differences = list(self._requests())
         # A call that was refused its answers ends otherwise too, which would say nothing more.
         if not self._tape.has_diverged:
@@ -43,7 +55,8 @@ class Comparison:
     def _requests(self) -> Iterator[Difference]:
         tape = self._tape
         for number, (exchange, _) in enumerate(self._live.traffic.forwarded, 1):
-            if tape.take(live := self._normal(exchange)) is not None:
+            live = live_request(exchange, self._objects.read(exchange.request), self._masking)
+            if tape.take(live) is not None:
                 continue
             if (nearest := tape.nearest(live)) is None:
                 detail = f"request {number} came after the last recorded one, and got no answer"
@@ -75,7 +88,7 @@ class Comparison:
             Normal((), ()) if call.output.response is None else normal_text(call.output.response)
             for call in (recorded, live)
         )
-        if agreement(old, new, self._tape.names) is None:
+        if agreement(old, new, self._tape.names, self._masked) is None:
             yield self._found("response", "the response differs", _patch(old, new))
         elif (recorded.output.cut or live.output.cut) and recorded.receipt.stdout != live.receipt.stdout:
             yield self._found("response", "the response is too long to normalise, and its bytes differ")
@@ -87,11 +100,22 @@ class Comparison:
                 yield self._found("snapshot", "only one of the two workspaces was small enough to store")
             return
         paths = [
-            change.path for change in trees.diff(self._objects, before, after) if not _is_volatile(change)
+            change.path
+            for change in trees.diff(self._objects, before, after)
+            if not (_is_volatile(change) or self._was_masked(change))
         ]
         if paths:
             found = self._found("snapshot", f"the workspace differs in {_listed(paths)}")
             yield found.model_copy(update={"files": diff_snapshots(self._objects, before, after)})
+
+    def _was_masked(self, change: trees.Change) -> bool:
+        _, old, new = change
+        if not (self._masking and old and new and old.kind == new.kind == "file" and old.mode == new.mode):
+            return False
+        published, live = (
+            self._objects.read(e.digest or "").decode(errors="surrogateescape") for e in (old, new)
+        )
+        return fits(published, live) or fits(published, TextRedactor(self._masking.spared).text(live))
 
 
 def exit_of(process: Process) -> str:

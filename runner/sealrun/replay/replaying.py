@@ -13,9 +13,9 @@ from sealrun.gateway.client import Gateway
 from sealrun.gateway.routes import Recorded
 from sealrun.records import decode
 from sealrun.replay.chains import ChainReplay
-from sealrun.replay.document import Replayed, StandIn
+from sealrun.replay.document import NotReplayable, Replayed, StandIn
 from sealrun.replay.images import StandInSandbox, obtain_images
-from sealrun.replay.tapes import lay_out
+from sealrun.replay.tapes import lay_out, masking_of
 from sealrun.replay.trust import require_trust
 from sealrun.scoring.document import EpisodeResult, Results
 from sealrun.store.checkout import remove_folder
@@ -29,6 +29,13 @@ from sealrun.supervisor.scratch import RunFolder, replay_folder
 
 
 def replay(machine: Machine, evidence: Evidence, jobs: int | None = None, trust: bool = False) -> Replayed:
+    study = evidence.study
+    reason = "it was given private inputs, which are withheld"
+    private = [
+        NotReplayable(call=chain.id, reason=reason) for chain in study.chains if study.is_private(chain)
+    ]
+    if len(private) == len(study.chains):
+        raise InputError(f"No chain of run {evidence.run.id} can be replayed: each was given private inputs.")
     require_trust(machine, evidence, trust, "Replaying it")
     folder = replay_folder(machine.scratch, evidence.run.id, evidence.run_digest)
     with _emptied(machine, evidence.study, folder), Gateway(folder.gateway_log) as gateway:
@@ -48,7 +55,7 @@ def replay(machine: Machine, evidence: Evidence, jobs: int | None = None, trust:
         bundle=evidence.bundle_digest,
         scripted=any(map(evidence.study.is_scripted, evidence.study.actors)),
         differences=differences,
-        not_replayable=tuple(found for chain in chains for found in chain.not_replayable),
+        not_replayable=(*private, *(found for chain in chains for found in chain.not_replayable)),
         stand_ins=tuple(stand_ins),
     )
 
@@ -76,12 +83,17 @@ def _chains(
     machine: Machine, evidence: Evidence, folder: RunFolder, gateway: Gateway, stand_ins: Sequence[StandIn]
 ) -> list[ChainReplay]:
     objects = LooseObjects(folder.root / "objects", evidence.objects)
-    study = FrozenStudy(evidence.study.digest, objects)
+    study = FrozenStudy(evidence.study.digest, objects, withheld=evidence.study.withheld)
 
     def upstream(chain: Chain, call: Call) -> Recorded | None:
         if study.provider(chain.arm) is None:
             return None
-        return lay_out(objects, chains[chain.id].calls[call.id], folder.chain(chain.id) / "tape")
+        return lay_out(
+            objects,
+            chains[chain.id].calls[call.id],
+            folder.chain(chain.id) / "tape",
+            masking_of(evidence, chain.arm),
+        )
 
     if any(map(study.provider, study.actors)):
         gateway.start()
@@ -95,7 +107,11 @@ def _chains(
         upstream=upstream,
         tools=obtain_tools(machine, study),
     )
-    chains = {chain.id: ChainReplay(bench, chain, evidence.journal(chain).events) for chain in study.chains}
+    chains = {
+        chain.id: ChainReplay(bench, chain, evidence.journal(chain).events, masking_of(evidence, chain.arm))
+        for chain in study.chains
+        if not study.is_private(chain)
+    }
     return list(chains.values())
 
 

@@ -5,15 +5,19 @@ from itertools import pairwise
 from pathlib import Path
 
 from sealrun.evidence.capture import Exchange, ExchangeHead
+from sealrun.evidence.reading import Evidence
 from sealrun.gateway.routes import Recorded, RecordedExchange
 from sealrun.records import Digest, hex_of
 from sealrun.scoring.calls import FinishedCall
 from sealrun.store.checkout import remove_folder
 from sealrun.store.objects import ObjectReader
 from sealrun.wire.exchange import read_request
+from sealrun.wire.redaction import VENDORS, Masking
 
 
-def lay_out(objects: ObjectReader, call: FinishedCall, folder: Path) -> Recorded:
+def lay_out(
+    objects: ObjectReader, call: FinishedCall, folder: Path, masking: Masking | None = None
+) -> Recorded:
     def written(digest: Digest) -> Path:
         path = folder / hex_of(digest)
         path.write_bytes(objects.read(digest))
@@ -25,7 +29,7 @@ def lay_out(objects: ObjectReader, call: FinishedCall, folder: Path) -> Recorded
     exchanges = [exchange for exchange, _ in call.traffic.forwarded]
     laid = tuple(
         RecordedExchange(
-            head=ExchangeHead(**exchange.model_dump(exclude={"request", "response"})),
+            head=ExchangeHead(**exchange.model_dump(include=set(ExchangeHead.model_fields))),
             request=written(exchange.request),
             response=written(exchange.response),
         )
@@ -33,7 +37,15 @@ def lay_out(objects: ObjectReader, call: FinishedCall, folder: Path) -> Recorded
     )
     status = call.receipt.process.status
     timed_out = status is not None and status.stopped == "deadline"
-    return Recorded(exchanges=laid, paced=timed_out or _overlap(exchanges) or _has_sub_agents(laid))
+    return Recorded(
+        exchanges=laid, masking=masking, paced=timed_out or _overlap(exchanges) or _has_sub_agents(laid)
+    )
+
+
+def masking_of(evidence: Evidence, arm: str) -> Masking | None:
+    if evidence.publication is None:
+        return None
+    return Masking(spared=evidence.publication.spared, vendor=evidence.study.actors[arm].cli in VENDORS)
 
 
 def _overlap(exchanges: Sequence[Exchange]) -> bool:

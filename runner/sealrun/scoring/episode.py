@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sealrun.evidence.entries import Call, CheckReceipt
-from sealrun.records import Digest
+from sealrun.records import WITHHELD, Digest
 from sealrun.scoring import checks
 from sealrun.scoring.accounting import resources
 from sealrun.scoring.calls import FinishedCall
@@ -120,10 +120,12 @@ class Episode:
     def after_check(self, receipt: CheckReceipt) -> Step | None:
         self.check_receipts.append(receipt)
         check = next(check for check in self.task.checks if check.id == receipt.check)
-        given = trees.overlay(self.derived, [self._given, *self.study.hidden(check)])
+        given = self._under_hidden(self._given, check)
         workdir = workdir_of(self.study.environment(self.task))
         verdict = checks.command_holds(
-            receipt, checks.changed_program(self.derived, check, given, receipt.workspace, workdir)
+            receipt,
+            given != WITHHELD
+            and checks.changed_program(self.derived, check, given, receipt.workspace, workdir),
         )
         if isinstance(verdict, Outcome):
             self.outcome = verdict
@@ -131,13 +133,17 @@ class Episode:
         self.verdicts[receipt.check] = verdict
         return self._judge()
 
+    def _under_hidden(self, workspace: Digest, check: Check) -> Digest:
+        hidden = self.study.hidden(check)
+        return WITHHELD if WITHHELD in hidden else trees.overlay(self.derived, [workspace, *hidden])
+
     def _judge(self) -> Step | None:
         call = self.calls[-1]
         for check in self.task.checks:
             if check.id in self.verdicts:
                 continue
             if check.run is not None:
-                copy = trees.overlay(self.derived, [self.workspace, *self.study.hidden(check)])
+                copy = self._under_hidden(self.workspace, check)
                 return CheckRun(call.call.id, check, copy, self.assignment.task)
             if check.response_contains is not None:
                 self.verdicts[check.id] = checks.response_holds(self.derived, call, check.response_contains)
@@ -194,7 +200,8 @@ class Episode:
             return None
         start, study = calls[0].call, self.study
         files = offered(self.derived, start.workspace, study.arm_paths(self.derived, self.assignment))
-        files += offered(self.derived, start.home, study.home_paths(self.chain.arm), prefix="~/")
+        home = self.launch.home if start.home == WITHHELD else start.home
+        files += offered(self.derived, home, study.home_paths(self.chain.arm), prefix="~/")
         return treatment(self.derived, files, calls)
 
     def result(self) -> EpisodeResult:

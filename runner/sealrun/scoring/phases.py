@@ -61,6 +61,6 @@ def phase_of(objects: ObjectReader, exchange: Exchange, reply: Reply, price: Pri
         cost_missing=int(accepted and cost is None),
         seconds=exchange.seconds,
         seconds_missing=int(exchange.seconds is None),
-        request_bytes=objects.size(exchange.request),
-        response_bytes=objects.size(exchange.response),
+        request_bytes=exchange.sizes(objects.size)[0],
+        response_bytes=exchange.sizes(objects.size)[1],
     )

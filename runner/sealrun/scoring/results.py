@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from sealrun.errors import EvidenceError
 from sealrun.evidence.reading import Evidence
+from sealrun.records import decode
 from sealrun.scoring.accounting import tally
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.diagnostics import declared
@@ -15,11 +17,31 @@ from sealrun.study.frozen import FrozenStudy
 
 
 def results(evidence: Evidence) -> Results:
+    study, trusted = evidence.study, taken_on_trust(evidence)
+    episodes: list[EpisodeResult] = []
+    for chain in study.chains:
+        if chain.id in trusted:
+            episodes += trusted[chain.id]
+        else:
+            episodes += (
+                e.result() for e in ChainState(study, chain, evidence.journal(chain).events).episodes
+            )
+    return summarise(evidence, episodes, lineage(evidence))
+
+
+def taken_on_trust(evidence: Evidence) -> dict[str, list[EpisodeResult]]:
+    """By chain, the sealed results that cannot be computed again, because their inputs are withheld."""
     study = evidence.study
-    states = (ChainState(study, chain, evidence.journal(chain).events) for chain in study.chains)
-    return summarise(
-        evidence, (episode.result() for state in states for episode in state.episodes), lineage(evidence)
-    )
+    private = [chain for chain in study.chains if study.is_private(chain)]
+    if evidence.bundle is None or not private:
+        return {}
+    digest = evidence.bundle.results
+    sealed = decode(Results, evidence.objects.read(digest, limit=1 << 30), f"The object {digest}")
+    claims = {episode.id: episode for episode in sealed.everything()}
+    try:
+        return {chain.id: [claims[each.id] for each in study.assignments(chain)] for chain in private}
+    except KeyError as name:
+        raise EvidenceError(f"The sealed results leave out the episode {name}.") from None
 
 
 def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[Moment, ...]) -> Results:

@@ -30,8 +30,8 @@ class Traffic:
         return cls(
             forwarded=tuple((e, read_reply(e, objects.read(e.response))) for e in sent),
             refused=tuple(exchange for exchange in exchanges if exchange.ending == "refused"),
-            request_bytes=sum(objects.size(exchange.request) for exchange in sent),
-            response_bytes=sum(objects.size(exchange.response) for exchange in sent),
+            request_bytes=sum(exchange.sizes(objects.size)[0] for exchange in sent),
+            response_bytes=sum(exchange.sizes(objects.size)[1] for exchange in sent),
             price=price,
             may_have_gaps=receipt.gateway == "died" and not exchanges,
         )

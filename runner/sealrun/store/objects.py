@@ -92,6 +92,10 @@ class MemoryObjects(ObjectWriter):
         else:
             yield from self._elsewhere(digest).stream(digest)
 
+    def held(self) -> list[bytes]:
+        """What was put here, without the fallback's."""
+        return list(self._objects.values())
+
     def _elsewhere(self, digest: Digest) -> ObjectReader:
         if self._fallback is None:
             raise EvidenceError(f"Object {digest} is missing.")

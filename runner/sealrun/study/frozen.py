@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from sealrun.errors import EvidenceError
-from sealrun.records import MAX_VALUES, Digest, decode
+from sealrun.records import MAX_VALUES, WITHHELD, Digest, decode
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
@@ -41,7 +41,16 @@ class Assignment(NamedTuple):
 
 
 class FrozenStudy:
-    def __init__(self, digest: Digest, objects: ObjectReader, trial: Collection[int] | None = None) -> None:
+    def __init__(
+        self,
+        digest: Digest,
+        objects: ObjectReader,
+        trial: Collection[int] | None = None,
+        withheld: Collection[Digest] = (),
+    ) -> None:
+        """An input whose commitment is `withheld` reads as WITHHELD."""
+        self.withheld = frozenset(withheld)
+        self.commitments: list[Digest] = []
         self.digest = digest
         self.objects = objects
         self.freeze = decode(Freeze, objects.read(digest), f"The freeze {digest}", MAX_VALUES)
@@ -153,7 +162,32 @@ class FrozenStudy:
         pins = [self.freeze.image, *(each.image for each in self.prepared.values())]
         return list({pin.id: pin for pin in reversed(pins)}.values())[::-1]
 
+    def is_private(self, chain: Chain) -> bool:
+        """Whether something that the chain was given is withheld."""
+        if not self.withheld.intersection(self.commitments):
+            return False
+        given = [self.freeze.repositories, self.freeze.launches[chain.arm].home]
+        for each in self.assignments(chain):
+            given += [self._prompt_digest(each), self.ground(each.task)[0]]
+            layers = self.layers(each)
+            given += [layers.profile, layers.task, layers.arm, layers.task_arm]
+        return any(digest == WITHHELD or digest in self.withheld for digest in given)
+
     def blobs(self) -> Iterator[Digest]:
+        return filter(self._is_held, self._blobs())
+
+    def snapshots(self) -> Iterator[Digest]:
+        return filter(self._is_held, self._snapshots())
+
+    def _is_held(self, digest: Digest) -> bool:
+        private = (
+            *self.commitments,
+            self.freeze.repositories,
+            *(x.home for x in self.freeze.launches.values()),
+        )
+        return digest != WITHHELD and not (self.commitments and digest in self.withheld and digest in private)
+
+    def _blobs(self) -> Iterator[Digest]:
         yield from self.freeze.diagnostics.values()
         if self.manifest.amends:
             yield self.manifest.amends.freeze
@@ -163,7 +197,7 @@ class FrozenStudy:
         for rendered in self.contents.rendered.values():
             yield from (digest for by_task in rendered.prompts.values() for digest in by_task.values())
 
-    def snapshots(self) -> Iterator[Digest]:
+    def _snapshots(self) -> Iterator[Digest]:
         yield from (*self.inputs.folders.values(), *self.inputs.hidden.values())
         for rendered in self.contents.rendered.values():
             yield from rendered.folders.values()
@@ -174,18 +208,23 @@ class FrozenStudy:
     def _open(self, path: str, digest: Digest) -> Digest:
         if path not in self.manifest.private:
             return digest
+        self.commitments.append(digest)
+        if digest in self.withheld:
+            return WITHHELD
         self.openings.append(digest)
         return decode(Opening, self.objects.read(digest), f"The commitment to {path}").digest
 
     def _open_prepared(self, prepared: Prepared) -> Prepared:
         def opened(digest: Digest) -> Digest:
+            if digest in self.withheld:
+                return WITHHELD
             self.openings.append(digest)
             return decode(Opening, self.objects.read(digest), "The commitment to an environment").digest
 
         return prepared.replacing(opened) if self.manifest.private else prepared
 
     def _open_repositories(self) -> Repositories:
-        if self.freeze.repositories is None:
+        if self.freeze.repositories is None or self.freeze.repositories in self.withheld:
             return Repositories(salt="", untracked={}, folders={})
         return decode(
             Repositories, self.objects.read(self.freeze.repositories), "The list of starting commits"

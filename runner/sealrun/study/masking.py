@@ -78,3 +78,13 @@ def mask_credentials(text: str) -> Masked:
                 found[kind] += 1
         text = "".join([*pieces, text[done:]])
     return Masked(text, found)
+
+
+def credential_spans(text: str) -> list[tuple[int, int]]:
+    """Where they are. Spans of different rules may overlap."""
+    lowered = text.lower()
+    rules = (rule for kind, rule in _RULES if any(hint in lowered for hint in _HINTS[kind]))
+    spans = (
+        m.span("secret" if "secret" in rule.groupindex else 0) for rule in rules for m in rule.finditer(text)
+    )
+    return [(start, end) for start, end in spans if not _NO_SECRET.fullmatch(text[start:end])]

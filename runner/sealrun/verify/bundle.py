@@ -11,8 +11,9 @@ from sealrun.records import MAX_VALUES, decode, encode, values_in
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
-from sealrun.scoring.results import as_sealed, summarise
+from sealrun.scoring.results import as_sealed, summarise, taken_on_trust
 from sealrun.study.amendments import amendment
+from sealrun.verify.abilities import abilities, gaps
 from sealrun.verify.attestations import check_attestations
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
@@ -45,7 +46,8 @@ def verify(
     _check_parent(evidence, findings)
     episodes, unreadable = _follow_chains(evidence, objects, findings)
     try:
-        document = summarise(evidence, episodes, story)
+        trusted = [episode for found in taken_on_trust(evidence).values() for episode in found]
+        document = summarise(evidence, _in_order(evidence, [*episodes, *trusted]), story)
     except EvidenceError as error:
         return Verdict(ok=False, problems=(*findings.problems, str(error)))
     _check_matrix(evidence, document, findings)
@@ -54,6 +56,11 @@ def verify(
     attested = check_attestations(evidence, findings, signers, roots)
     calls = [call for episode in episodes for call in episode.calls]
     findings.warnings.extend(f"{call.id}: {text}" for call in calls for text in call.warnings)
+    able = None
+    with findings.about("abilities"):
+        if not findings.problems:
+            findings.not_checkable.extend(gaps(evidence))
+            able = abilities(evidence)
     if strict:
         findings.problems += findings.warnings + findings.not_checkable
     return Verdict(
@@ -66,12 +73,20 @@ def verify(
         scripted=document.scripted,
         objects=objects.count,
         episodes=len(episodes),
+        episodes_on_trust=len(trusted),
+        published_from=evidence.bundle.parent if evidence.bundle and evidence.publication else None,
+        abilities=able,
         judgments=judgments,
         attested=attested,
         pending=sum(episode.status == "pending" for episode in episodes),
         traced_calls=sum(call.bound is not None for call in calls),
         bound_calls=sum(call.bound is True for call in calls),
     )
+
+
+def _in_order(evidence: Evidence, episodes: list[EpisodeResult]) -> list[EpisodeResult]:
+    positions = {chain.id: number for number, chain in enumerate(evidence.study.chains)}
+    return sorted(episodes, key=lambda episode: positions.get(episode.chain, -1))
 
 
 def _check_freeze(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> None:
@@ -104,7 +119,7 @@ def _check_images(evidence: Evidence, findings: Findings) -> None:
 
 
 def _check_parent(evidence: Evidence, findings: Findings) -> None:
-    if evidence.bundle is None or evidence.bundle.parent is None:
+    if evidence.bundle is None or evidence.bundle.parent is None or evidence.publication:
         return
     with findings.about("parent"):
         parent = read_bundle(evidence.objects, evidence.bundle.parent)
@@ -124,6 +139,10 @@ def _follow_chains(
     unreadable: set[str] = set()
     traffic = TrafficCheck(evidence.study, findings)
     for chain in evidence.study.chains:
+        if evidence.study.is_private(chain):
+            with findings.about(chain.id):
+                evidence.journal(chain)
+            continue
         unreadable.update(assignment.id for assignment in evidence.study.assignments(chain))
         with findings.about(chain.id):
             events = evidence.journal(chain).events

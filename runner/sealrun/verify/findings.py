@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sealrun.errors import EvidenceError, ObjectError
 from sealrun.records import Digest, Record
+from sealrun.verify.abilities import Abilities
 
 
 class Attested(Record):
@@ -39,6 +40,12 @@ class Verdict(Record):
     # Calls of CLIs that keep a trace, and those of them that agree with it and with the gateway.
     traced_calls: int = 0
     bound_calls: int = 0
+    # Episodes whose sealed scores could not be computed again. `episodes` does not count them.
+    episodes_on_trust: int = 0
+    # For a published bundle: its original, and whether deriving it again from that gave the same digest.
+    published_from: Digest | None = None
+    derived: bool | None = None
+    abilities: Abilities | None = None
     attested: Attested | None = None
 
 

@@ -8,6 +8,7 @@ from sealrun.actors.registry import adapter_for
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.bundle import run_id
 from sealrun.evidence.reading import Evidence
+from sealrun.records import WITHHELD
 from sealrun.store import trees
 from sealrun.store.objects import HashOnly
 from sealrun.study.environments import dependencies_of, ground_key
@@ -79,6 +80,8 @@ def _schedule(study: FrozenStudy) -> Iterator[str]:
 
 
 def _repositories(study: FrozenStudy) -> Iterator[str]:
+    if any(map(study.is_private, study.chains)):
+        return
     frozen = study.repositories
     try:
         derived = make_repositories(study, HashOnly(study.objects), frozen.untracked)
@@ -103,7 +106,7 @@ def _environments(study: FrozenStudy) -> Iterator[str]:
             yield f"task {task.id} names no image, but does not run in the base image"
         if bool(environment.prepare) != bool(prepared.stdout and prepared.stderr):
             yield f"task {task.id} has `prepare` without its log, or a log without `prepare`"
-        for path in dependencies_of(environment):
+        for path in dependencies_of(environment) if prepared.snapshot != WITHHELD else ():
             entry = trees.find(study.objects, prepared.snapshot, path)
             if entry is None or entry.kind != "shared":
                 yield f"task {task.id} declares the dependency {path}, which its workspace does not share"

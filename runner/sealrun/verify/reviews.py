@@ -6,7 +6,7 @@ from sealrun.errors import EvidenceError
 from sealrun.evidence.reachable import Reference, references
 from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.judging.proceedings import Outcome, Proceedings
-from sealrun.records import Digest, decode
+from sealrun.records import WITHHELD, Digest, decode
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
 from sealrun.verify.objects import ObjectCheck
@@ -22,7 +22,7 @@ def check_reviews(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
                 for reference in references(journal.events):
                     objects.check(reference)
                 proceedings = Proceedings(evidence, journal.events)
-                for digest in proceedings.terms.scripts.values():
+                for digest in set(proceedings.terms.scripts.values()) - {WITHHELD}:
                     objects.check(Reference(digest, f"a script of review {number}"))
                 if evidence.bundle and proceedings.opened.of not in ancestors:
                     raise EvidenceError(
@@ -38,6 +38,8 @@ def check_reviews(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
 
 def _ancestors(evidence: Evidence) -> set[Digest]:
     """A child keeps its parent's reviews, so that an unwelcome one cannot be dropped from the line."""
+    if evidence.publication:
+        return {bundle for bundle, heads in evidence.publication.judged.items() if _extends(evidence, heads)}
     found, child = set(), evidence.bundle
     while child and child.parent:
         found.add(child.parent)
@@ -48,6 +50,11 @@ def _ancestors(evidence: Evidence) -> set[Digest]:
             raise EvidenceError(f"a review changed the journals of {child.parent}")
         child = parent
     return found
+
+
+def _extends(evidence: Evidence, heads: dict[str, Digest]) -> bool:
+    lines = {chain.id: evidence.journal(chain).lines for chain in evidence.study.chains}
+    return all(head in (line.digest for line in lines.get(chain, ())) for chain, head in heads.items())
 
 
 def _problems(proceedings: Proceedings, outcome: Outcome) -> Iterator[str]:

@@ -9,10 +9,10 @@ from sealrun.wire import sse
 from sealrun.wire.values import dump, load
 from sealrun.wire.volatile import name_pattern
 
-_DATA = re.compile(rb"(?m)(?<=^data:)([^\r\n]*)")
+DATA = re.compile(rb"(?m)(?<=^data:)([^\r\n]*)")
 # What tells the deltas of one text from those of another, in any of the formats.
 _POSITIONS = ("index", "output_index", "content_index", "summary_index")
-_STREAMED = ("delta", "text", "partial_json", "arguments", "content")
+STREAMED = ("delta", "text", "partial_json", "arguments", "content")
 
 # A container, and the key of a string in it.
 _Slot = tuple[Any, Any]
@@ -21,12 +21,12 @@ _Slot = tuple[Any, Any]
 def renamed(body: bytes, names: Mapping[str, str]) -> bytes:
     """`body` has no content encoding. Events that hold no name keep their bytes."""
     is_stream = sse.is_stream(body)
-    parts = _DATA.split(body) if is_stream else [b"", body]
+    parts = DATA.split(body) if is_stream else [b"", body]
     events = {i: event for i in range(1, len(parts), 2) if (event := load(parts[i])) is not None}
     texts: dict[object, list[tuple[int, _Slot]]] = defaultdict(list)
     for i, event in events.items():
-        for path, slot in _strings(event, (str(event.get("type")),)):
-            is_piece = "delta" in path and path[-1] in _STREAMED
+        for path, slot in string_slots(event, (str(event.get("type")),)):
+            is_piece = "delta" in path and path[-1] in STREAMED
             texts[path if is_piece else len(texts)].append((i, slot))
     pattern, changed = name_pattern(names), set()
     for slots in texts.values():
@@ -39,7 +39,7 @@ def renamed(body: bytes, names: Mapping[str, str]) -> bytes:
     return b"".join(space + dump(events[i]) if i in changed else part for i, part in enumerate(parts))
 
 
-def _strings(event: object, root: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _Slot]]:
+def string_slots(event: object, root: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _Slot]]:
     pending = [(event, root)]
     while pending:
         holder, path = pending.pop()

@@ -6,7 +6,8 @@ from sealrun.wire.volatile import Normal, agreement
 
 
 class Tape:
-    def __init__(self, length: int, request: Callable[[int], Normal]) -> None:
+    def __init__(self, length: int, request: Callable[[int], Normal], masked: bool = False) -> None:
+        self._masked = masked
         # Read when needed: each request repeats the last, so all of them together can be very large.
         self.request = request
         self.unserved = list(range(length))
@@ -17,7 +18,7 @@ class Tape:
     def take(self, live: Normal) -> int | None:
         """The earliest unserved request that equals `live`. After one miss there are no more."""
         for index in () if self.has_diverged else self.unserved:
-            if (names := agreement(self.request(index), live, self.names)) is not None:
+            if (names := agreement(self.request(index), live, self.names, self._masked)) is not None:
                 self.names = names
                 self.unserved.remove(index)
                 return index

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.exchange import MAX_REQUEST_BYTES
+from sealrun.wire.marks import fits
 from sealrun.wire.values import dump, load
 
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -161,7 +162,9 @@ def name_pattern(names: Mapping[str, str]) -> re.Pattern[str]:
     return re.compile(rf"(?:{random}|(?:{_GIVEN_AS_NAME})(?:{any_of(common)}))(?![0-9A-Za-z])")
 
 
-def agreement(recorded: Normal, live: Normal, known: Mapping[str, str]) -> dict[str, str] | None:
+def agreement(
+    recorded: Normal, live: Normal, known: Mapping[str, str], masked: bool = False
+) -> dict[str, str] | None:
     """If the two are the same: `known`, with the live name for each recorded one that they add."""
     if len(recorded.lines) != len(live.lines) or len(recorded.names) != len(live.names):
         return None
@@ -171,7 +174,11 @@ def agreement(recorded: Normal, live: Normal, known: Mapping[str, str]) -> dict[
     names = {**known, **{old: new for old, new in pairs if old != new}}
     pattern = name_pattern(names)
     lines = zip(recorded.lines, live.lines, strict=True)
-    return names if all(old == new or _is_renamed(old, new, names, pattern) for old, new in lines) else None
+    same = (
+        old == new or _is_renamed(old, new, names, pattern) or (masked and fits(old, new))
+        for old, new in lines
+    )
+    return names if all(same) else None
 
 
 def _is_renamed(recorded: str, live: str, names: Mapping[str, str], pattern: re.Pattern[str]) -> bool:

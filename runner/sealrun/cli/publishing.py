@@ -1,0 +1,40 @@
+"""The command that makes a bundle fit to share."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sealrun.cli import options
+
+Patterns = Annotated[
+    list[str] | None,
+    typer.Option("--pattern", metavar="REGEX", help="Remove what this matches too. May be repeated."),
+]
+
+
+def publish(
+    ref: options.Ref, patterns: Patterns = None, as_json: options.Json = False, store: options.Store = None
+) -> None:
+    """Seal a copy with the same results, and no reasoning, credentials, identity, vendor prompts or HOME."""
+    from sealrun.cli.output import emit, say
+    from sealrun.cli.setup import open_catalog, read_settings
+    from sealrun.publish.publishing import publish as seal_copy
+    from sealrun.report.abilities import ability_lines
+    from sealrun.report.presented import present
+    from sealrun.report.terminal import show_results
+    from sealrun.verify.abilities import abilities
+
+    catalog = open_catalog(store)
+    places = (Path(catalog.backend.location), read_settings(store).scratch)
+    # A folder such as /tmp is in every container too.
+    paths = [str(place) for place in places if place and place.is_absolute() and len(place.parts) > 2]
+    public = seal_copy(catalog, ref, patterns or (), paths)
+    emit(present(public), as_json, show_results)
+    removals = public.publication.removals if public.publication else ()
+    counts = Counter(kind for removal in removals for kind in removal.kinds)
+    say(f"Published as {public.bundle_digest}. Export or push that digest: the store holds the original too.")
+    say(f"Objects changed, by kind: {', '.join(f'{kind} {n:,}' for kind, n in sorted(counts.items()))}.")
+    for line in ability_lines(abilities(public)):
+        say(line)

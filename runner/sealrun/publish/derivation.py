@@ -1,0 +1,169 @@
+"""Derives a published bundle from its original, in memory. The same recipe always gives the same bundle."""
+
+import re
+from functools import partial
+from typing import cast
+
+from sealrun.errors import InputError
+from sealrun.evidence.bundle import Bundle
+from sealrun.evidence.publication import Kind, Publication, Removal
+from sealrun.evidence.reading import Evidence
+from sealrun.evidence.reviews import Opened
+from sealrun.publish.inputs import PublicInputs, private_objects
+from sealrun.publish.journals import private_event, public_event, rebuild, refuse, start_event
+from sealrun.publish.objects import Copier
+from sealrun.publish.reviews import ReviewCopy
+from sealrun.records import WITHHELD, Digest, Record, encode
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.document import EpisodeResult
+from sealrun.scoring.lineage import lineage
+from sealrun.scoring.results import as_sealed, summarise
+from sealrun.store.objects import MemoryObjects
+from sealrun.store.packed import PackedObjects
+from sealrun.study.frozen import FrozenStudy
+from sealrun.study.schedule import Chain
+from sealrun.verify.differences import differences
+from sealrun.verify.findings import Findings
+from sealrun.verify.traffic import TrafficCheck
+from sealrun.wire.marks import mark
+from sealrun.wire.redaction import VENDORS, Redactor
+from sealrun.wire.text_redaction import TextRedactor
+
+# The fields of a result that name an object or quote one. All others must stay as they are.
+_DIGESTS = ("prompt", "stdout", "stderr", "workspace_before", "workspace")
+_QUOTING = re.compile(rf"(?:.*\.)?(?:{'|'.join(_DIGESTS)}|response|detail|conversation|warnings(?:\[\d+\])?)")
+
+
+class Recipe(Record):
+    """It stays in the author's store."""
+
+    salt: str
+    patterns: tuple[str, ...]
+    host_paths: tuple[str, ...]
+
+
+class Derivation:
+    def __init__(self, original: Evidence, parent: Digest, recipe: Recipe) -> None:
+        self._original, self._parent, self._recipe = original, parent, recipe
+        self._patterns = [_compiled(pattern) for pattern in recipe.patterns]
+        self.objects = MemoryObjects(original.objects)
+        self._private = private_objects(original.study)
+        self._study = FrozenStudy(original.study.digest, self.objects, original.run.trial, self._private)
+        self._inputs = PublicInputs(self._study, self._patterns)
+        self._removals: list[Removal] = []
+        self._redactors: list[TextRedactor] = []
+        self._entries: dict[Digest, Digest] = {}
+        self._learned: dict[str, Kind] = dict.fromkeys(recipe.host_paths, "host-path")
+
+    def evidence(self) -> Evidence:
+        original, study = self._original, self._study
+        episodes = [episode for chain in study.chains for episode in self._chain(chain)]
+        copier = self._copier(self._learned, False, self._removals)
+        is_private = any(map(study.is_private, study.chains))
+        change = partial(start_event, keeps_images=not is_private)
+        for number, journal in enumerate(original.starts(), 1):
+            self._entries |= rebuild(copier, journal, f"start {number}", change)
+        draft = self._seal(WITHHELD, ())
+        results = self.objects.put(encode(as_sealed(summarise(draft, episodes, lineage(draft)))))
+        journals = enumerate([] if is_private else original.reviews(), 1)
+        return self._seal(
+            results, tuple(ReviewCopy(copier, original, draft, j, n).head() for n, j in journals)
+        )
+
+    def _copier(self, known: dict[str, Kind], vendor: bool, removals: list[Removal]) -> Copier:
+        known = {text: kind for text, kind in known.items() if text not in self._inputs.words}
+        texts = TextRedactor(self._inputs.spared, self._patterns, known)
+        self._redactors.append(texts)
+        return Copier(self.objects, Redactor(texts, vendor), self._inputs.objects, removals)
+
+    def _chain(self, chain: Chain) -> list[EpisodeResult]:
+        journal, study = self._original.journal(chain), self._study
+        before = [
+            episode.result() for episode in ChainState(self._original.study, chain, journal.events).episodes
+        ]
+        known: dict[str, Kind] = dict.fromkeys(self._recipe.host_paths, "host-path")
+        if study.is_private(chain):
+            copier = self._copier(known, False, self._removals)
+            self._entries |= rebuild(copier, journal, chain.id, partial(private_event, copier))
+            return [_bare(episode) for episode in before]
+        # The first pass only learns the secrets, so that the second finds them before their label too.
+        for removals in (list[Removal](), self._removals):
+            copier = self._copier(known, study.actors[chain.arm].cli in VENDORS, removals)
+            state = ChainState(study, chain)
+            entries = rebuild(copier, journal, chain.id, partial(public_event, copier, state))
+            known |= copier.texts.learned
+            copier.texts.forget()
+        self._entries |= entries
+        self._learned |= {text: kind for text, kind in known.items() if kind == "credential"}
+        # Starting workspaces and the copies that checks saw were made while following the chain.
+        for data in state.derived.held():
+            self.objects.put(data)
+        after = [episode.result() for episode in state.episodes]
+        self._require_same(state, before, after)
+        return after
+
+    def _require_same(
+        self, state: ChainState, before: list[EpisodeResult], after: list[EpisodeResult]
+    ) -> None:
+        # What a kept HOME offered cannot be derived without it.
+        unknown = {"treatment"} if self._study.manifest.keep_home else set()
+        for old, new in zip(before, after, strict=True):
+            was_all, now_all = (each.model_dump(mode="json", exclude=unknown) for each in (old, new))
+            changed = [
+                f"{path} of {old.id} is {was}, and would be {now}"
+                for path, was, now in differences(was_all, now_all)
+                if path.startswith(("checks.", "measures.")) or not _QUOTING.fullmatch(path)
+            ]
+            if changed:
+                refuse("; ".join(changed[:5]))
+        findings = Findings()
+        TrafficCheck(self._study, findings).check(state)
+        if findings.problems:
+            refuse(findings.problems[0])
+
+    def _seal(self, results: Digest, reviews: tuple[Digest, ...]) -> Evidence:
+        original, put = self._original, self.objects.put
+        opened = (e for journal in original.reviews() for e in journal.events if isinstance(e, Opened))
+        publication = Publication(
+            removals=tuple(dict.fromkeys(self._removals)),
+            spared=tuple(sorted({text for texts in self._redactors for text in texts.used})),
+            recipe=put(encode(self._recipe)),
+            judged={event.of: self._heads(original.at(event.of)) for event in opened},
+            reviews_withheld=len(original.review_heads) - len(reviews),
+        )
+        bundle = Bundle(
+            run=original.run_digest,
+            parent=self._parent,
+            chains=self._heads(original),
+            starts=tuple(self._entries[journal.head] for journal in original.starts()),
+            results=results,
+            reviews=reviews,
+            withheld=tuple(sorted({WITHHELD, self._parent, publication.recipe, *self._private})),
+            published=put(encode(publication)),
+        )
+        # Nothing that follows a sealed bundle writes to its objects or looks at their packs.
+        objects = cast(PackedObjects, self.objects)
+        return Evidence(original.backend, objects, original.run_data, put(encode(bundle)))
+
+    def _heads(self, evidence: Evidence) -> dict[str, Digest]:
+        chains = evidence.bundle.chains if evidence.bundle else {}
+        return {chain: self._entries[head] for chain, head in chains.items()}
+
+
+def _bare(episode: EpisodeResult) -> EpisodeResult:
+    """Its numbers, with no words and no digest."""
+
+    def hidden(record: Record) -> dict[str, object]:
+        words = {n: mark("private-input") for n in ("response", "detail") if getattr(record, n, None)}
+        return {**words, **{name: WITHHELD for name in _DIGESTS if getattr(record, name, None)}}
+
+    calls = tuple(call.model_copy(update=hidden(call) | {"warnings": ()}) for call in episode.calls)
+    runs = tuple(run.model_copy(update=hidden(run)) for run in episode.check_runs)
+    return episode.model_copy(update=hidden(episode) | {"calls": calls, "check_runs": runs})
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InputError(f"The pattern {pattern!r} is not a regular expression: {error}.") from None

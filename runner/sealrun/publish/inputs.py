@@ -1,0 +1,85 @@
+"""The frozen inputs, which cannot be redacted: each is published as it is, or withheld whole."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+
+from sealrun.errors import InputError
+from sealrun.records import Digest
+from sealrun.store import trees
+from sealrun.study.frozen import FrozenStudy
+from sealrun.wire.text_redaction import recognised
+
+_SKILL_NAME = re.compile(r"(?m)^name:\s*[\"']?([\w:.-]+)")
+
+
+def private_objects(study: FrozenStudy) -> set[Digest]:
+    """The commitments to private inputs, and what the freeze made from those inputs."""
+    manifest, freeze, found = study.manifest, study.freeze, set(study.commitments)
+    scripts = {provider.script for provider in manifest.providers.values()}
+    if (set(manifest.private) & {*study.inputs.files, *study.inputs.folders}) - scripts:
+        made = (d for each in freeze.environments.values() for d in (each.snapshot, each.stdout, each.stderr))
+        found.update(filter(None, (*made, freeze.repositories)))
+    homes = (arm for arm, actor in study.actors.items() if actor.home in manifest.private)
+    return found | {freeze.launches[arm].home for arm in homes} - {trees.EMPTY}
+
+
+class PublicInputs:
+    """Reads each once. `study` has its private inputs withheld."""
+
+    def __init__(self, study: FrozenStudy, patterns: Sequence[re.Pattern[str]]) -> None:
+        self.objects: set[Digest] = {trees.EMPTY, study.digest}
+        # Texts that stay wherever they occur, since the inputs show them anyway.
+        self.spared: set[str] = set()
+        self._study, self._patterns, self._own = study, patterns, list[str]()
+        names = {digest: path for path, digest in study.inputs.files.items()}
+        scripts = {provider.script for provider in study.manifest.providers.values()}
+        for text in _strings(json.loads(study.objects.read(study.digest))):
+            self._read(study.freeze.manifest_file, text, is_own=True)
+        for digest in study.blobs():
+            name = names.get(digest, f"the frozen object {digest}")
+            self._file(name, digest, is_own=name not in scripts)
+        folders = {digest: path for path, digest in (study.inputs.folders | study.inputs.hidden).items()}
+        for snapshot in study.snapshots():
+            self._folder(folders.get(snapshot, "a frozen folder"), snapshot)
+        self.words = "\n".join(self._own)
+
+    def _folder(self, path: str, tree: Digest) -> None:
+        if tree in self.objects:
+            return
+        self.objects.add(tree)
+        for entry in trees.read_tree(self._study.objects, tree):
+            inner = f"{path.rstrip('/')}/{entry.name}"
+            self._read(inner, f"{entry.name}\n{entry.target or ''}", is_own=False)
+            if entry.name == "SKILL.md":
+                self.spared.add(f"- {path.rpartition('/')[2]}: ")
+            if entry.kind == "file" and entry.digest:
+                self._file(inner, entry.digest, is_own=entry.name.endswith(".md"))
+            elif entry.digest:
+                self._folder(inner, entry.digest)
+
+    def _file(self, name: str, digest: Digest, is_own: bool) -> None:
+        if digest not in self.objects:
+            self.objects.add(digest)
+            self._read(name, self._study.objects.read(digest).decode(errors="surrogateescape"), is_own)
+
+    def _read(self, name: str, text: str, is_own: bool) -> None:
+        for pattern in self._patterns:
+            if any(found[0] for found in pattern.finditer(text)):
+                raise InputError(
+                    f"The pattern {pattern.pattern!r} matches {name}, which the freeze fixes byte for byte. "
+                    "Narrow the pattern, or mark that input `private` and run the study again."
+                )
+        self.spared.update(text[start:end] for start, end, _ in recognised(text))
+        if is_own:
+            self._own.append(text)
+            self.spared.update(line.strip() for line in text.split("\n"))
+            self.spared.update(f"- {skill}: " for skill in _SKILL_NAME.findall(text))
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str) and not value.startswith("sha256:"):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

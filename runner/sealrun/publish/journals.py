@@ -1,0 +1,116 @@
+"""Rebuilds a run's journals around the published objects."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from sealrun.errors import InputError
+from sealrun.evidence.capture import Process
+from sealrun.evidence.entries import Call, CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
+from sealrun.evidence.journal import Journal
+from sealrun.publish.objects import Copier
+from sealrun.records import WITHHELD, Digest
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.episode import CheckRun
+from sealrun.wire.marks import mark
+
+
+def refuse(what: str) -> NoReturn:
+    raise InputError(
+        f"Nothing was published, because a redaction would change a result: {what}. "
+        "Narrow the pattern that matches, or share the original bundle in private."
+    )
+
+
+def rebuild(
+    copier: Copier, journal: Journal, role: str, change: Callable[[Event], Event]
+) -> dict[Digest, Digest]:
+    """The published entry for each original one. This map is never stored."""
+    entries, head = {journal.root: journal.root}, journal.root
+    for number, line in enumerate(journal.lines, 1):
+        event = change(_without_host(copier, line.event))
+        head = entries[line.digest] = copier.entry(head, event, f"entry {number} of {role}")
+    return entries
+
+
+def _without_host(copier: Copier, event: Event) -> Event:
+    changes: dict[str, object] = {}
+    if hasattr(event, "host"):
+        copier.texts.kinds.add("identity")
+        changes["host"] = mark("identity")
+    for name in ("reason", "oversize"):
+        if text := getattr(event, name, None):
+            changes[name] = copier.texts.text(text)
+    if isinstance(event, Receipt | CheckReceipt):
+        changes["process"] = Process.model_validate(copier.redactor.plain(event.process.model_dump()))
+    if isinstance(event, Diagnostic):
+        # A verdict names original objects by digest.
+        changes["verdict"] = WITHHELD
+    return event.model_copy(update=changes)
+
+
+def start_event(event: Event, keeps_images: bool) -> Event:
+    """An image may have been built from private inputs."""
+    return (
+        event.model_copy(update={"images": {}}) if isinstance(event, Started) and not keeps_images else event
+    )
+
+
+def public_event(copier: Copier, state: ChainState, event: Event) -> Event:
+    """Follows the published chain as it is made, so each call is given what the last one left."""
+    step = state.next_step
+    if isinstance(event, Intent):
+        if not isinstance(step, Call) or (step.id, step.prompt) != (event.call.id, event.call.prompt):
+            refuse(f"{state.episode.id} would no longer lead to call {event.call.id}")
+        event = event.model_copy(update={"call": step})
+    elif isinstance(event, Receipt) and isinstance(step, Call):
+        event = _receipt(copier, event, step, state.episode.launch.home)
+    elif isinstance(event, CheckReceipt):
+        if not isinstance(step, CheckRun) or (step.call, step.check.id) != (event.call, event.check):
+            refuse(f"{state.episode.id} would no longer lead to check {event.check}")
+        change = copier.scores_only if step.workspace == WITHHELD else copier.texts.data
+        role = f"check {event.check} of {event.call}"
+        streams = {n: copier.copy(d, f"{n} of {role}", change) for n, d in _streams(event).items()}
+        event = event.model_copy(update={"workspace": step.workspace, **streams})
+    state.apply(event)
+    return event
+
+
+def _streams(receipt: Receipt | CheckReceipt) -> dict[str, Digest]:
+    return {name: digest for name in ("stdout", "stderr") if (digest := getattr(receipt, name))}
+
+
+def _receipt(copier: Copier, receipt: Receipt, call: Call, frozen_home: Digest) -> Receipt:
+    role, lines = f"call {receipt.call}", copier.redactor.lines
+    exchanges = enumerate(receipt.exchanges, 1)
+    changes = {
+        "exchanges": tuple(
+            copier.exchange(exchange, f"{number} of {role}") for number, exchange in exchanges
+        ),
+        "traces": {
+            copier.texts.text(path): copier.copy(digest, f"trace of {role}", lines)
+            for path, digest in receipt.traces.items()
+        },
+        "workspace_before": call.workspace,
+        "workspace": receipt.workspace and copier.snapshot(receipt.workspace, f"workspace of {role}"),
+        "home": receipt.home if receipt.home in (None, frozen_home) else WITHHELD,
+    }
+    for name, digest in _streams(receipt).items():
+        changes[name] = copier.copy(
+            digest, f"{name} of {role}", lines if name == "stdout" else copier.texts.data
+        )
+    return receipt.model_copy(update=changes)
+
+
+def private_event(copier: Copier, event: Event) -> Event:
+    """In a chain that was given private inputs, any object could repeat them."""
+    if isinstance(event, Intent):
+        given = dict.fromkeys(("prompt", "workspace", "home"), WITHHELD)
+        return event.model_copy(update={"call": event.call.model_copy(update=given)})
+    if not isinstance(event, Receipt | CheckReceipt):
+        return event
+    copier.texts.kinds.add("private-input")
+    names = ("stdout", "stderr", "workspace", "workspace_before", "home")
+    changes: dict[str, object] = {name: WITHHELD for name in names if getattr(event, name, None)}
+    if isinstance(event, Receipt):
+        changes |= {"traces": {}, "exchanges": ()}
+    return event.model_copy(update=changes)

@@ -1,0 +1,78 @@
+"""Rebuilds a review around packets that are made from the published evidence."""
+
+from sealrun.evidence.entries import Event
+from sealrun.evidence.journal import Journal
+from sealrun.evidence.reading import Evidence
+from sealrun.evidence.reviews import Answered, Closed, Imported, Opened
+from sealrun.judging.blinding import docket
+from sealrun.judging.conduct import Conduct
+from sealrun.judging.proceedings import Outcome, Proceedings
+from sealrun.publish.journals import rebuild, refuse
+from sealrun.publish.objects import Copier
+from sealrun.records import WITHHELD, Digest, encode
+
+
+class ReviewCopy:
+    def __init__(
+        self, copier: Copier, original: Evidence, public: Evidence, journal: Journal, number: int
+    ) -> None:
+        self._copier, self._public, self._journal, self._role = copier, public, journal, f"review {number}"
+        self._original = Proceedings(original, journal.events)
+        files = original.study.inputs.files
+        self._private = {files[path] for path in original.study.manifest.private if path in files}
+        self._proceedings = Proceedings(public, [self._opened()])
+
+    def head(self) -> Digest:
+        return rebuild(self._copier, self._journal, self._role, self._event)[self._journal.head]
+
+    def _opened(self) -> Opened:
+        old, put = self._original, self._copier.writer.put
+        scripts = {name: WITHHELD if d in self._private else d for name, d in old.terms.scripts.items()}
+        terms = old.terms.model_copy(update={"scripts": scripts})
+        for data in (
+            encode(terms),
+            *(self._copier.writer.read(d) for d in scripts.values() if d != WITHHELD),
+        ):
+            if self._copier.texts.matches_pattern(data):
+                refuse(f"a pattern matches the terms or a script of {self._role}")
+        packets = docket(self._public.at(old.opened.of), terms, old.key).packets
+        if packets.keys() != old.docket.packets.keys():
+            refuse(f"{self._role} would have other packets")
+        stored = {id: put(encode(packet)) for id, packet in packets.items()}
+        return old.opened.model_copy(update={"terms": put(encode(terms)), "packets": stored})
+
+    def _event(self, event: Event) -> Event:
+        copier, new = self._copier, self._proceedings
+        if isinstance(event, Opened):
+            return new.opened
+        if isinstance(event, Answered) and event.exchange:
+            request = copier.writer.put(new.request((event.packet, event.reviewer)))
+            exchange = copier.exchange(event.exchange, f"of {event.reviewer} on {event.packet}", request)
+            event = event.model_copy(update={"exchange": exchange})
+        elif isinstance(event, Imported):
+            sheet = copier.copy(event.sheet, f"sheet of {event.reviewer}", copier.texts.data)
+            event = event.model_copy(update={"sheet": sheet})
+        elif isinstance(event, Closed):
+            event = event.model_copy(update={"outcome": copier.writer.put(encode(self._outcome()))})
+        new.apply(event)
+        return event
+
+    def _outcome(self) -> Outcome:
+        old, judgments = self._original.outcome(), self._proceedings.judgments()
+        for before, after in zip(old.judgments, judgments, strict=True):
+            for name, verdict in before.verdicts.items():
+                if name not in after.verdicts or after.verdicts[name].value != verdict.value:
+                    refuse(f"the judgment of {before.reviewer} on {name} of {before.episode} in {self._role}")
+        return Outcome(judgments=judgments, conduct=old.conduct and self._conduct(old.conduct))
+
+    def _conduct(self, old: Conduct) -> Conduct:
+        if (new := self._proceedings.conduct()) is not None:
+            if [(f.rule, f.call) for f in new.flags] != [(f.rule, f.call) for f in old.flags]:
+                refuse(f"the flags of {self._role}")
+            return new
+        # A quote may come from HOME, or be a secret that was cut too short to recognise.
+        text = self._copier.texts.text
+        flags = tuple(
+            flag.model_copy(update={"quote": "", "detail": text(flag.detail)}) for flag in old.flags
+        )
+        return old.model_copy(update={"flags": flags})

@@ -1,0 +1,12 @@
+"""What can be done with a bundle, in the terminal."""
+
+from collections.abc import Iterator
+
+from sealrun.verify.abilities import Abilities
+
+_QUESTIONS = {"verify": "Can be verified", "replay": "Can be replayed", "rerun": "Can be run again"}
+
+
+def ability_lines(abilities: Abilities) -> Iterator[str]:
+    for name, ability in abilities:
+        yield f"{_QUESTIONS[name]}: {ability.possible} ({'; '.join(ability.reasons)})."

@@ -1,0 +1,84 @@
+"""Whether a bundle can be verified, replayed and run again, and if not, why."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from sealrun.evidence.entries import Receipt
+from sealrun.evidence.reading import Evidence
+from sealrun.evidence.reviews import Opened, Terms
+from sealrun.records import WITHHELD, Record, decode
+
+
+class Ability(Record):
+    possible: Literal["yes", "in part", "no"]
+    reasons: tuple[str, ...]
+
+
+class Abilities(Record):
+    verify: Ability
+    replay: Ability
+    rerun: Ability
+
+
+def abilities(evidence: Evidence) -> Abilities:
+    return Abilities(verify=_verify(evidence), replay=_replay(evidence), rerun=_rerun(evidence))
+
+
+def gaps(evidence: Evidence) -> Iterator[str]:
+    """What a publication keeps `verify` from computing again."""
+    study, publication = evidence.study, evidence.publication
+    if publication is None:
+        return
+    for chain in filter(study.is_private, study.chains):
+        yield f"{chain.id}: it was given private inputs, so its scores are taken on trust"
+    for check in _private_checks(evidence):
+        yield f"check {check}: its files are private, so it rests on the recorded exit code and score"
+    if publication.reviews_withheld:
+        yield f"{publication.reviews_withheld} of its reviews show private inputs, and are left out"
+    if any(receipt.home == WITHHELD for receipt in _receipts(evidence)):
+        for number, journal in enumerate(evidence.reviews(), 1):
+            opened = next((event for event in journal.events if isinstance(event, Opened)), None)
+            if opened and decode(Terms, evidence.objects.read(opened.terms), "The terms").rules:
+                yield f"review {number}: its rules read the withheld HOME, so its flags are taken on trust"
+
+
+def _private_checks(evidence: Evidence) -> list[str]:
+    study = evidence.study
+    tasks = (task for _, task in study.manifest.every_task()) if study.withheld else ()
+    return [f"{c.id} of {task.id}" for task in tasks for c in task.checks if WITHHELD in study.hidden(c)]
+
+
+def _receipts(evidence: Evidence) -> list[Receipt]:
+    events = (event for chain in evidence.study.chains for event in evidence.journal(chain).events)
+    return [event for event in events if isinstance(event, Receipt)]
+
+
+def _verify(evidence: Evidence) -> Ability:
+    if evidence.bundle is None:
+        return Ability(possible="no", reasons=("the run is still open",))
+    if reasons := tuple(gaps(evidence)):
+        return Ability(possible="in part", reasons=reasons)
+    return Ability(possible="yes", reasons=("every score follows from evidence that the bundle holds",))
+
+
+def _replay(evidence: Evidence) -> Ability:
+    study, receipts = evidence.study, _receipts(evidence)
+    private = [chain.id for chain in study.chains if study.is_private(chain)]
+    reasons = [f"{chain} was given private inputs" for chain in private]
+    reasons += [f"check {check} has private files" for check in _private_checks(evidence)]
+    broken = [each.call for each in receipts if each.process.status is None or each.gateway == "died"]
+    reasons += [f"call {call} was interrupted" for call in broken]
+    if len(private) == len(study.chains) or len(broken) == len(receipts):
+        return Ability(possible="no", reasons=tuple(reasons) or ("no call has ended",))
+    if reasons:
+        return Ability(possible="in part", reasons=tuple(reasons))
+    masked = ("masked text is not compared",) if evidence.publication else ()
+    return Ability(possible="yes", reasons=("it needs a container engine, and no key", *masked))
+
+
+def _rerun(evidence: Evidence) -> Ability:
+    study = evidence.study
+    if study.withheld.intersection(study.commitments):
+        reasons = (f"{path} is private, and withheld" for path in sorted(study.manifest.private))
+        return Ability(possible="no", reasons=tuple(reasons))
+    return Ability(possible="yes", reasons=("it holds every frozen input; a live model needs your own key",))
