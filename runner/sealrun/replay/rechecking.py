@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from sealrun.errors import InputError
 from sealrun.evidence.entries import CheckReceipt, Event
 from sealrun.evidence.reading import Evidence
 from sealrun.replay.images import StandInSandbox, obtain_images
@@ -19,6 +20,8 @@ from sealrun.verify.findings import Verdict
 
 
 def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool) -> Verdict:
+    if verdict.abilities and verdict.abilities.rerun.possible == "no":
+        raise InputError("This bundle withholds private inputs, so its checks cannot be run again.")
     require_trust(machine, evidence, trust, "Running its checks")
     study, stand_ins = evidence.study, obtain_images(machine, evidence)
     sandbox = StandInSandbox(machine, study.freeze.image, stand_ins)

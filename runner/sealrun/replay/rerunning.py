@@ -20,6 +20,7 @@ from sealrun.supervisor.choosing import claim_run
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import require_providers
 from sealrun.supervisor.supervise import Ended, Supervisor, Watcher
+from sealrun.verify.abilities import abilities
 
 
 def providers_needed(study: FrozenStudy) -> list[str]:
@@ -38,6 +39,8 @@ def rerun(
     study, catalog = original.study, machine.catalog
     if original.bundle_digest is None:
         raise InputError(f"Run {original.run.id} is open. Only a bundle can be replicated.")
+    if (can := abilities(original).rerun).possible == "no":
+        raise InputError(f"This bundle's study cannot be run again: {'; '.join(can.reasons)}.")
     if lacking := [name for name in providers_needed(study) if name not in providers]:
         raise InputError(
             f"Name your own provider for {', '.join(lacking)}: a bundle never decides where a key is sent. "

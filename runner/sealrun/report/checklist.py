@@ -18,8 +18,15 @@ def checklist(verdict: Verdict) -> Iterator[Item]:
     if not verdict.ok:
         yield Item("no", "The evidence holds. Do not rely on these results until the problems are explained.")
         return
-    whole: Answer = "in part" if verdict.not_checkable else "yes"
-    yield Item(whole, "Every stored file is exactly as it was when the bundle was sealed.")
+    scores_withheld = any(not text.startswith("review ") for text in verdict.not_checkable)
+    whole: Answer = "in part" if scores_withheld or verdict.episodes_on_trust else "yes"
+    yield Item("yes", "Every stored file is exactly as it was when the bundle was sealed.")
+    if verdict.published_from:
+        yield Item(
+            "yes" if verdict.derived else "not shown", "Publication removed only what its record lists."
+        )
+    if any(text.startswith("review ") for text in verdict.not_checkable):
+        yield Item("in part", "The reviews and audits follow from the recorded evidence.")
     yield Item(whole, "Every score and total follows from the recorded evidence.")
     yield Item("no" if verdict.pending else whole, "Every planned episode was run, and none is left out.")
     if verdict.rechecked:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from sealrun.report.abilities import ability_lines
 from sealrun.report.checklist import checklist
 from sealrun.report.tables import table
 from sealrun.report.text import SCRIPTED, counted, plain
@@ -14,6 +15,8 @@ _STYLES = {"yes": "green", "no": "red"}
 
 def show_verdict(verdict: Verdict) -> Iterator[RenderableType]:
     yield from _findings(verdict)
+    if verdict.abilities:
+        yield from map(plain, ability_lines(verdict.abilities))
     rows = [[plain(answer, _STYLES.get(answer, "yellow")), text] for answer, text in checklist(verdict)]
     yield table(["shown?", ""], rows, labels=2, title="In plain words")
 
