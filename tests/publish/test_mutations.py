@@ -3,12 +3,14 @@
 import json
 import random
 import re
+import zipfile
 from collections import Counter
 
 import pytest
 
 from sealrun.errors import SealrunError
 from sealrun.evidence import exports
+from sealrun.records import WITHHELD, digest_of
 from sealrun.report.presented import present
 from sealrun.verify.bundle import verify
 from tests.support.bags import Bag, compact, exported_lab, read_folder
@@ -148,3 +150,33 @@ def test_a_thousand_mutations_are_caught_or_change_nothing_or_forge_raw_evidence
     print(dict(counts))
     assert [name for name in counts if name.startswith("MISSED")] == []
     assert counts["caught"] + counts["caught, and not shown"] > 600
+
+
+def published():
+    with zipfile.ZipFile("artifacts/reference/format-1.zip") as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        return Bag({name.partition("/")[2]: archive.read(name) for name in names})
+
+
+def resealed(bag, **changes):
+    digest = bag.find().bundle_digest
+    return verify(bag.replace(digest, compact(bag.read(digest) | changes)).tidy(), "")
+
+
+@pytest.mark.parametrize("part", ["chains", "results", "reviews"])
+@pytest.mark.parametrize("hidden", ["made up", "zeros", "parent"])
+def test_withholding_cannot_hide_what_a_score_rests_on(part, hidden):
+    bag = published()
+    bundle = bag.find().bundle
+    digest = {"made up": digest_of(b"none"), "zeros": WITHHELD, "parent": bundle.parent}[hidden]
+    swapped = {"chains": dict.fromkeys(bundle.chains, digest), "results": digest, "reviews": [digest]}
+    assert resealed(published()).ok
+    assert not resealed(bag, **{part: swapped[part]}, withheld=sorted({*bundle.withheld, digest})).ok
+
+
+def test_a_publication_cannot_drop_its_reviews_quietly():
+    assert "a review of" in resealed(published(), reviews=[]).problems[0]
+    bag = published()
+    record = bag.read(bag.find().bundle.published) | {"reviews_withheld": 2}
+    verdict = resealed(bag, reviews=[], published=bag.put(compact(record)))
+    assert "no chain was given private inputs" in verdict.problems[0]

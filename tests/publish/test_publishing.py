@@ -8,6 +8,7 @@ from sealrun.errors import InputError
 from sealrun.evidence.closure import objects_of
 from sealrun.publish.publishing import publish, with_derivation
 from sealrun.report.presented import present
+from sealrun.store import trees
 from tests.support.lab import CLAUDE, CODEX, Lab, shell, task
 from tests.support.upstream import says
 
@@ -99,3 +100,15 @@ def test_reviews_and_audits_are_rebuilt(lab, upstream):
     assert verdict["not_checkable"] == [
         "review 2: its rules read the withheld HOME, so its flags are taken on trust"
     ]
+
+
+@pytest.mark.parametrize(("then", "kind"), [("true", "pattern"), ("git gc -q", "git-pack")])
+def test_a_repository_that_may_hold_a_secret_is_left_out_of_every_call(lab, then, kind):
+    commit = "git add . && git -c user.name=a -c user.email=a@example.org commit -qm one"
+    script = f"test -d .git || (git init -q && echo ACME-$((6*7)) > f && {commit} && rm f && {then}); echo ok"
+    lab.run(actor=shell(script), chain=True, tasks=[task("one"), task("two")])
+    public = publish(lab.catalog, "latest", [r"ACME-\d+"])
+    assert lab.verify(public.bundle_digest).problems == ()
+    assert any(kind in removal.kinds for removal in public.publication.removals)
+    for episode in present(public).episodes:
+        assert trees.read_tree(public.objects, episode.calls[0].workspace) == []

@@ -8,6 +8,7 @@ from sealrun.records import digest_of
 from sealrun.scoring.results import results as recomputed
 from sealrun.study.loading import load_study
 from sealrun.supervisor.choosing import choose_run
+from sealrun.supervisor.consent import Consent
 from sealrun.supervisor.machine import open_machine
 from sealrun.supervisor.operations import resume_run
 from sealrun.supervisor.sealing import seal
@@ -59,7 +60,7 @@ def test_an_open_run_keeps_to_its_frozen_copy(lab):
     with open_machine(lab.settings, print) as machine:
         with pytest.raises(InputError, match="--trust"):
             resume_run(machine, evidence, Quiet(), None, trust=False)
-        ended = resume_run(machine, evidence, Quiet(), None, trust=True)
+        ended = resume_run(machine, evidence, Quiet(), None, Consent(trust=True))
     assert calls(ended.document)[0].response == "ok"
 
 

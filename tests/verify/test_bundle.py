@@ -119,12 +119,10 @@ def test_every_missing_object_is_named_with_its_call(forgery):
         assert f"stderr of call {chain}/1.1: Object {digest} is missing" in problems
 
 
-def test_a_withheld_object_is_not_checkable_and_no_problem(forgery):
+def test_a_bundle_that_is_not_published_may_withhold_nothing(forgery):
     digest = digest_of(b"private")
     forgery.chains[PLAIN][1]["stderr"] = forgery.episode(PLAIN)["calls"][0]["stderr"] = digest
-    verdict = forgery.lab.verify(forgery.seal(withheld=[digest]))
-    assert verdict.ok
-    assert verdict.not_checkable == (f"stderr of call {PLAIN}/1.1: {digest} is withheld",)
+    assert f"withheld: {digest} is left out" in forgery.problems(withheld=[digest])
 
 
 def test_a_freeze_that_names_what_it_lacks_is_a_problem_and_no_crash(forgery):
@@ -161,10 +159,3 @@ def test_records_that_no_supervisor_writes_are_refused(forgery):
     assert "parent: Object" in problems
     forgery.freeze["schedule"][0]["chains"][0]["tasks"] = []
     assert "not a valid Freeze record" in forgery.problems()
-
-
-def test_a_withheld_response_makes_its_chain_not_checkable(forgery):
-    digest = forgery.chains[PLAIN][1]["stdout"] = digest_of(b"private")
-    verdict = forgery.lab.verify(forgery.seal(withheld=[digest]))
-    assert (verdict.ok, verdict.episodes) == (True, 1)
-    assert f"{PLAIN}: {digest} is withheld" in verdict.not_checkable

@@ -1,9 +1,12 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from sealrun.supervisor.consent import Consent
 
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder, or its study.yaml.")]
 Ref = Annotated[
@@ -26,3 +29,15 @@ Jobs = Annotated[
 Trust = Annotated[bool, typer.Option("--trust", help="Allow a freeze that was made on another machine.")]
 KEY_HELP = "An OpenSSH private key, or the .pub file of a key in your agent."
 Sign = Annotated[Path | None, typer.Option("--sign", metavar="KEY", help=f"Sign the result. {KEY_HELP}")]
+SendKey = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--send-key", metavar="VARIABLE=URL", help="With --trust, allow this key to go to this provider."
+    ),
+]
+
+
+def consent_of(trust: bool, send_key: list[str] | None) -> "Consent":
+    from sealrun.supervisor.consent import Consent
+
+    return Consent(trust, tuple(send_key or ()))

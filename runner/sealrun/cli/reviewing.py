@@ -9,6 +9,7 @@ import typer
 
 from sealrun.cli import options
 from sealrun.cli.freezing import sign_with, signer_of
+from sealrun.cli.options import consent_of
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ def review(
     keep_open: Annotated[bool, typer.Option("--keep-open", help="More sheets are to come.")] = False,
     close: Close = False,
     trust: options.Trust = False,
+    send_key: options.SendKey = None,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -45,7 +47,13 @@ def review(
     if not (sheet is None) == (reviewer is None) == (by is None):
         raise InputError("--import, --reviewer and --by go together. Give all three.")
     filled = Sheet(sheet, reviewer, "person" if by == By.person else "model") if sheet and reviewer else None
-    _judge(ref, Request("review", added, export, filled, keep_open, close, trust), as_json, store, key)
+    _judge(
+        ref,
+        Request("review", added, export, filled, keep_open, close, consent_of(trust, send_key)),
+        as_json,
+        store,
+        key,
+    )
 
 
 def audit(
@@ -53,6 +61,7 @@ def audit(
     added: With = None,
     close: Close = False,
     trust: options.Trust = False,
+    send_key: options.SendKey = None,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -60,7 +69,9 @@ def audit(
     """Audit what a sealed run's actors did, unblinded, and seal that as a child bundle."""
     from sealrun.review.operations import Request
 
-    _judge(ref, Request("audit", added, close=close, trust=trust), as_json, store, key)
+    _judge(
+        ref, Request("audit", added, close=close, consent=consent_of(trust, send_key)), as_json, store, key
+    )
 
 
 def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: Path | None) -> None:

@@ -6,6 +6,7 @@ import typer
 
 from sealrun.cli import options
 from sealrun.cli.freezing import sign_with, signer_of
+from sealrun.cli.options import consent_of
 
 
 def plan(study: options.Study, as_json: options.Json = False, store: options.Store = None) -> None:
@@ -46,6 +47,7 @@ def resume(
     jobs: options.Jobs = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False,
     trust: options.Trust = False,
+    send_key: options.SendKey = None,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -64,7 +66,7 @@ def resume(
     else:
         signer = signer_of(key)
         sealed = Session(store, as_json).do(
-            lambda machine, watcher: resume_run(machine, evidence, watcher, jobs, trust)
+            lambda machine, watcher: resume_run(machine, evidence, watcher, jobs, consent_of(trust, send_key))
         )
         sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
 
@@ -74,6 +76,7 @@ def retry(
     reason: Annotated[str, typer.Option(help="Why, for the record.")] = "the operator asked for it",
     jobs: options.Jobs = None,
     trust: options.Trust = False,
+    send_key: options.SendKey = None,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -86,7 +89,9 @@ def retry(
     evidence = open_catalog(store).find_stored(ref)
     signer = signer_of(key)
     sealed = Session(store, as_json).do(
-        lambda machine, watcher: retry_run(machine, evidence, watcher, jobs, reason, trust)
+        lambda machine, watcher: retry_run(
+            machine, evidence, watcher, jobs, reason, consent_of(trust, send_key)
+        )
     )
     sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
 
@@ -95,6 +100,7 @@ def abandon(
     ref: options.Ref,
     reason: Annotated[str, typer.Option(help="Why, for the record.")],
     trust: options.Trust = False,
+    send_key: options.SendKey = None,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -107,7 +113,7 @@ def abandon(
     evidence = open_catalog(store).find_stored(ref)
     signer = signer_of(key)
     sealed = Session(store, as_json).do(
-        lambda machine, watcher: abandon_run(machine, evidence, watcher, reason, trust)
+        lambda machine, watcher: abandon_run(machine, evidence, watcher, reason, consent_of(trust, send_key))
     )
     sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
 

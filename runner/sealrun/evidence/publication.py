@@ -5,7 +5,15 @@ from typing import Literal
 from sealrun.records import Digest, Record
 
 Kind = Literal[
-    "reasoning", "credential", "identity", "host-path", "quota", "vendor-prompt", "pattern", "private-input"
+    "reasoning",
+    "credential",
+    "identity",
+    "host-path",
+    "quota",
+    "vendor-prompt",
+    "pattern",
+    "private-input",
+    "git-pack",
 ]
 
 

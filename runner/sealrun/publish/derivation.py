@@ -9,7 +9,7 @@ from sealrun.evidence.bundle import Bundle
 from sealrun.evidence.publication import Kind, Publication, Removal
 from sealrun.evidence.reading import Evidence
 from sealrun.evidence.reviews import Opened
-from sealrun.publish.inputs import PublicInputs, private_objects
+from sealrun.publish.inputs import PublicInputs
 from sealrun.publish.journals import private_event, public_event, rebuild, refuse, start_event
 from sealrun.publish.objects import Copier
 from sealrun.publish.reviews import ReviewCopy
@@ -21,6 +21,7 @@ from sealrun.scoring.results import as_sealed, summarise
 from sealrun.store.objects import MemoryObjects
 from sealrun.store.packed import PackedObjects
 from sealrun.study.frozen import FrozenStudy
+from sealrun.study.privacy import private_objects
 from sealrun.study.schedule import Chain
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings

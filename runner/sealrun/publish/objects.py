@@ -95,8 +95,13 @@ class Copier:
         if entry.name != ".git" or trees.subtree(entry) in self._frozen:
             return False
         for path, found in trees.walk(self.writer, trees.subtree(entry)):
-            is_loose = re.fullmatch(r"objects/[0-9a-f]{2}/[0-9a-f]+", path)
-            if is_loose and found.kind == "file" and found.digest and found.digest not in self._frozen:
+            if found.kind != "file" or found.digest is None or found.digest in self._frozen:
+                continue
+            if re.search(r"(?:^|/)objects/pack/[^/]+\.pack$", path):
+                # A pack holds deltas, which cannot be searched without running git on the actor's files.
+                self.texts.kinds.add("git-pack")
+                return True
+            if re.search(r"(?:^|/)objects/[0-9a-f]{2}/[0-9a-f]+$", path):
                 try:
                     data = zlib.decompressobj().decompress(self.writer.read(found.digest), READ_LIMIT)
                 except zlib.error:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,6 +16,7 @@ from sealrun.review.asking import Asker
 from sealrun.review.sitting import Sitting, take_up
 from sealrun.study.text import read_start
 from sealrun.study.values import NAME_PATTERN
+from sealrun.supervisor.consent import Consent
 from sealrun.supervisor.scratch import RunFolder, Scratch
 
 
@@ -34,7 +35,7 @@ class Request:
     keep_open: bool = False
     # Seal it without asking any more.
     close: bool = False
-    trust: bool = False
+    consent: Consent = field(default_factory=Consent)
 
 
 class Ended(NamedTuple):
@@ -58,7 +59,7 @@ def review(
             scratch,
             request.kind,
             request.added,
-            request.trust,
+            request.consent,
             may_open=request.sheet is None,
         )
         asker = Asker(sitting, folder, scratch.host, gateway)

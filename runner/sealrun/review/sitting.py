@@ -17,6 +17,7 @@ from sealrun.judging.blinding import docket
 from sealrun.judging.proceedings import Proceedings
 from sealrun.records import Digest, decode, digest_of, encode, now
 from sealrun.review.terms import settle_terms
+from sealrun.supervisor.consent import Consent, sendings
 from sealrun.supervisor.scratch import Scratch
 
 
@@ -54,7 +55,7 @@ class Sitting:
 
 
 def take_up(
-    evidence: Evidence, scratch: Scratch, kind: Kind, added: Path | None, trust: bool, may_open: bool
+    evidence: Evidence, scratch: Scratch, kind: Kind, added: Path | None, consent: Consent, may_open: bool
 ) -> Sitting:
     """The run's open review of this kind, or else a new one."""
     found = _open_review(evidence, kind)
@@ -77,18 +78,18 @@ def take_up(
     if found is None:
         assert terms is not None
         assert digest is not None
-        _require_trust(scratch, digest, terms, trust)
+        _require_trust(scratch, digest, terms, consent)
         return _open(evidence, terms, digest)
-    _require_trust(scratch, found.proceedings.opened.terms, found.proceedings.terms, trust)
+    _require_trust(scratch, found.proceedings.opened.terms, found.proceedings.terms, consent)
     return found
 
 
-def _require_trust(scratch: Scratch, digest: Digest, terms: Terms, trust: bool) -> None:
-    sends = [f"send {p.key_env or 'no key'} to {p.base_url}" for p in terms.providers.values() if p.base_url]
-    if sends and not trust and not scratch.trusts(digest):
+def _require_trust(scratch: Scratch, digest: Digest, terms: Terms, consent: Consent) -> None:
+    sends, lacking = sendings(terms.providers.values()), consent.lacks(terms.providers.values())
+    if sends and lacking and not scratch.trusts(digest):
         raise InputError(
             f"These reviewers were chosen on another machine. Asking them would {'; '.join(sends)}.\n"
-            "If that is what you want, add --trust. Or name your own providers with --with."
+            f"If that is what you want, add {lacking}. Or name your own providers with --with."
         )
 
 

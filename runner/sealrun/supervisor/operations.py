@@ -11,6 +11,7 @@ from sealrun.scoring.results import results
 from sealrun.study.loading import Study
 from sealrun.study.schedule import Chain
 from sealrun.supervisor.choosing import choose_blocks, choose_run, claim_run, frozen_copy
+from sealrun.supervisor.consent import Consent, sendings
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import require_keys
 from sealrun.supervisor.scratch import RunFolder
@@ -42,27 +43,29 @@ def run_trial(
 
 
 def resume_run(
-    machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None, trust: bool
+    machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None, consent: Consent
 ) -> Ended:
     if evidence.bundle is not None:
         machine.say(f"Run {evidence.run.id} is already sealed.")
         return Ended(results(evidence), None)
-    require_trust(machine, evidence, trust)
+    require_trust(machine, evidence, consent)
     return Supervisor(machine, evidence, watcher, jobs).supervise()
 
 
-def abandon_run(machine: Machine, evidence: Evidence, watcher: Watcher, reason: str, trust: bool) -> Ended:
+def abandon_run(
+    machine: Machine, evidence: Evidence, watcher: Watcher, reason: str, consent: Consent
+) -> Ended:
     if evidence.bundle is not None:
         raise InputError(f"Run {evidence.run.id} is already sealed, so there is nothing to abandon.")
-    require_trust(machine, evidence, trust)
+    require_trust(machine, evidence, consent)
     return Supervisor(machine, evidence, watcher, None).abandon(reason)
 
 
 def retry_run(
-    machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None, reason: str, trust: bool
+    machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None, reason: str, consent: Consent
 ) -> Ended:
     """Journal a retry for each chain that may have one, and then run as usual."""
-    require_trust(machine, evidence, trust)
+    require_trust(machine, evidence, consent)
     require_keys(evidence.study.manifest)
     run = evidence.run.id
     with RunFolder(machine.scratch, run, evidence.run_digest).held():
@@ -97,15 +100,15 @@ def _retries(machine: Machine, evidence: Evidence) -> list[tuple[Chain, str]]:
     return due
 
 
-def require_trust(machine: Machine, evidence: Evidence, trust: bool) -> None:
-    if trust:
-        machine.scratch.trust(evidence.study.digest)
-    if machine.scratch.trusts(evidence.study.digest):
+def require_trust(machine: Machine, evidence: Evidence, consent: Consent) -> None:
+    study = evidence.study
+    if machine.scratch.trusts(study.digest):
         return
-    providers = evidence.study.manifest.providers.values()
-    sends = [f"send {p.key_env or 'no key'} to {p.base_url}" for p in providers if p.base_url]
-    would = "; ".join([f"use the image {evidence.study.freeze.image.reference}", *sends])
-    raise InputError(
-        f"Run {evidence.run.id} was frozen on another machine. Continuing it would {would}.\n"
-        "If that is what you want, add --trust, or use `sealrun run` on your own copy of the study."
-    )
+    providers = study.manifest.providers.values()
+    if lacking := consent.lacks(providers):
+        would = "; ".join([f"use the image {study.freeze.image.reference}", *sendings(providers)])
+        raise InputError(
+            f"Run {evidence.run.id} was frozen on another machine. Continuing it would {would}.\n"
+            f"If that is what you want, add {lacking}, or use `sealrun run` on your own copy of the study."
+        )
+    machine.scratch.trust(study.digest)

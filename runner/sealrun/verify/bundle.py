@@ -22,6 +22,7 @@ from sealrun.verify.objects import ObjectCheck
 from sealrun.verify.reviews import check_reviews
 from sealrun.verify.sealed import result_problems
 from sealrun.verify.traffic import TrafficCheck
+from sealrun.verify.withholding import withholding_problems
 
 
 def verify(
@@ -31,13 +32,14 @@ def verify(
     signers: Signers | None = None,
     roots: Roots | None = None,
 ) -> Verdict:
-    """With `strict`, a warning or a withheld object is enough to fail."""
+    """With `strict`, a warning or a check that cannot be made is enough to fail."""
     try:
         evidence = catalog.find(ref)
     except EvidenceError as error:
         return Verdict(ok=False, problems=(str(error),))
-    # Only what is really absent counts as withheld, so that damage cannot pass for it.
-    findings = Findings(evidence.objects.missing(evidence.bundle.withheld) if evidence.bundle else ())
+    findings = Findings()
+    with findings.about("withheld"):
+        findings.problems.extend(withholding_problems(evidence))
     objects = ObjectCheck(evidence.objects, findings)
     check_export(evidence, findings)
     _check_freeze(evidence, objects, findings)

@@ -1,10 +1,10 @@
 """What `verify` found."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from sealrun.errors import EvidenceError, ObjectError
+from sealrun.errors import EvidenceError
 from sealrun.records import Digest, Record
 from sealrun.verify.abilities import Abilities
 
@@ -50,8 +50,7 @@ class Verdict(Record):
 
 
 class Findings:
-    def __init__(self, withheld: Collection[Digest] = ()) -> None:
-        self._withheld = frozenset(withheld)
+    def __init__(self) -> None:
         self.problems: list[str] = []
         self.warnings: list[str] = []
         self.not_checkable: list[str] = []
@@ -62,8 +61,5 @@ class Findings:
         try:
             yield
         except EvidenceError as error:
-            if isinstance(error, ObjectError) and error.digest in self._withheld:
-                self.not_checkable.append(f"{subject}: {error.digest} is withheld")
-                return
             message = str(error)
             self.problems.append(message if message.startswith(subject) else f"{subject}: {message}")

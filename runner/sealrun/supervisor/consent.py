@@ -1,0 +1,24 @@
+"""What the user allows of a freeze or a review that was made on another machine."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sealrun.study.manifest import Provider
+
+
+@dataclass(frozen=True)
+class Consent:
+    trust: bool = False
+    # Each is VARIABLE=URL. The user spells out both, so that a stranger's bundle decides neither.
+    keys: tuple[str, ...] = ()
+
+    def lacks(self, providers: Iterable[Provider]) -> str:
+        """The options that must be added before these providers may be used. Empty if there are none."""
+        routes = sorted({f"{p.key_env}={p.base_url}" for p in providers if p.key_env and p.base_url})
+        words = [word for route in routes if route not in self.keys for word in ("--send-key", route)]
+        return shlex.join(words if self.trust else ["--trust", *words])
+
+
+def sendings(providers: Iterable[Provider]) -> list[str]:
+    return [f"send {p.key_env or 'no key'} to {p.base_url}" for p in providers if p.base_url]

@@ -1,0 +1,31 @@
+"""What a bundle may leave out. Were it free to choose, it could hide whatever contradicts its scores."""
+
+from collections.abc import Iterator
+
+from sealrun.evidence.reading import Evidence
+from sealrun.evidence.reviews import Opened
+from sealrun.records import WITHHELD, Digest
+from sealrun.study.privacy import private_objects
+
+
+def may_withhold(evidence: Evidence) -> set[Digest]:
+    bundle, publication = evidence.bundle, evidence.publication
+    if bundle is None or publication is None:
+        return set()
+    return {WITHHELD, publication.recipe, *filter(None, [bundle.parent]), *private_objects(evidence.study)}
+
+
+def withholding_problems(evidence: Evidence) -> Iterator[str]:
+    if evidence.bundle is None:
+        return
+    for digest in sorted(set(evidence.bundle.withheld) - may_withhold(evidence)):
+        yield f"withheld: {digest} is left out, and is not a private input of a published bundle"
+    if publication := evidence.publication:
+        events = (event for journal in evidence.reviews() for event in journal.events)
+        kept = {event.of for event in events if isinstance(event, Opened)}
+        is_private = any(map(evidence.study.is_private, evidence.study.chains))
+        if publication.reviews_withheld and not is_private:
+            yield "withheld: reviews are left out, though no chain was given private inputs"
+        if not publication.reviews_withheld:
+            for digest in sorted(publication.judged.keys() - kept):
+                yield f"withheld: a review of {digest} is missing"
