@@ -1,7 +1,11 @@
 """A run's results with all that is derived on reading. It is what `show` prints and reports are made from."""
 
+from sealrun.analysis.comparisons import analyse
+from sealrun.analysis.records import Comparison, Decision, Design
 from sealrun.evidence.reading import Evidence
 from sealrun.judging.proceedings import Reviewed, reviews
+from sealrun.report.answer import answer
+from sealrun.report.limitations import Limitation, limitations
 from sealrun.scoring.document import Results
 from sealrun.scoring.results import results
 from sealrun.study.amendments import Amendment, amendment
@@ -9,8 +13,14 @@ from sealrun.study.amendments import Amendment, amendment
 
 class Presented(Results):
     # Oldest first. None of them changes a score above.
-    reviews: tuple[Reviewed, ...]
+    reviews: tuple[Reviewed, ...] = ()
     amends: Amendment | None = None
+    # These are null or empty only if the store was out of reach.
+    answer: str | None = None
+    design: Design | None = None
+    comparisons: tuple[Comparison, ...] = ()
+    decision: Decision | None = None
+    limitations: tuple[Limitation, ...] = ()
 
 
 def present(evidence: Evidence) -> Presented:
@@ -18,8 +28,15 @@ def present(evidence: Evidence) -> Presented:
 
 
 def present_results(document: Results, evidence: Evidence | None) -> Presented:
+    if evidence is None:
+        return Presented(**dict(document))
+    judged = reviews(evidence)
+    analysed = analyse(evidence.study.manifest, document, judged)
     return Presented(
         **dict(document),
-        reviews=reviews(evidence) if evidence else (),
-        amends=amendment(evidence.study) if evidence else None,
+        **dict(analysed),
+        reviews=judged,
+        amends=amendment(evidence.study),
+        answer=answer(document, analysed),
+        limitations=tuple(limitations(evidence, document, judged, analysed)),
     )

@@ -1,0 +1,1 @@
+"""Comparisons between arms. They are derived on reading, and never sealed."""

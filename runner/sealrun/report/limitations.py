@@ -1,0 +1,150 @@
+"""What a run does not show, written from its evidence, and then in its author's words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from sealrun.analysis.records import Analysed
+from sealrun.evidence.reading import Evidence
+from sealrun.judging.records import ReviewResult
+from sealrun.records import Record
+from sealrun.report.text import SCRIPTED, counted
+from sealrun.scoring.document import Results
+from sealrun.scoring.treatment import misses
+from sealrun.study.frozen import FrozenStudy
+from sealrun.verify.abilities import gaps
+
+# Below the first there is no interval, and below the second only a large effect can be told from chance.
+TOO_FEW, FEW = 6, 20
+
+Kind = Literal[
+    "scripted", "incomplete", "clusters", "exploratory", "information", "treatment", "reconstructed",
+    "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author",
+]  # fmt: skip
+Found = Iterator[tuple[Kind, str]]
+
+
+class Limitation(Record):
+    kind: Kind
+    text: str
+
+
+def limitations(
+    evidence: Evidence, document: Results, reviews: Sequence[ReviewResult], analysed: Analysed
+) -> Iterator[Limitation]:
+    manifest = evidence.study.manifest
+    found: list[tuple[Kind, str]] = [
+        *_of_run(document),
+        *(_of_design(analysed) if len(document.arms) > 1 else ()),
+        *_of_information(evidence.study, document),
+        *_of_values(document),
+        *_of_reviews(reviews),
+    ]
+    if manifest.amends:
+        found.append(("amended", f"The freeze amends an earlier one: {manifest.amends.reason}"))
+    if withheld := sum(1 for _ in gaps(evidence)):
+        parts = counted(withheld, "part")
+        found.append(
+            ("withheld", f"{parts} of this published bundle cannot be recomputed; `verify` lists them.")
+        )
+    found += [("exposure", f"Seen before the freeze: {text}") for text in manifest.prior_exposure]
+    found += [("author", text) for text in manifest.limitations]
+    return (Limitation(kind=kind, text=text) for kind, text in found)
+
+
+def _of_run(document: Results) -> Found:
+    if document.scripted:
+        yield "scripted", SCRIPTED
+    if document.diagnostic:
+        yield "incomplete", "This is a trial of a few blocks, and no result of the study."
+    if pending := sum(arm.pending for arm in document.arms.values()):
+        why = "is still open" if document.abandoned is None else f"was abandoned ({document.abandoned})"
+        yield "incomplete", f"The run {why}, with {counted(pending, 'episode')} pending."
+    if runs := document.earlier_runs:
+        yield "other-runs", f"These inputs had {counted(len(runs), 'earlier run')}: {', '.join(runs)}."
+    if trials := document.earlier_trials:
+        yield "other-runs", f"The author had seen {counted(len(trials), 'trial')}: {', '.join(trials)}."
+
+
+def _of_design(analysed: Analysed) -> Found:
+    design = analysed.design
+    count = min((each.clusters for each in analysed.comparisons if each.primary and each.pairs), default=None)
+    count = design.clusters if count is None else count
+    rests = f"The comparison rests on {counted(count, 'cluster')} (by {design.cluster_by})"
+    if count < TOO_FEW:
+        yield "clusters", f"{rests}. Below {TOO_FEW} there is no interval, and no result can be significant."
+    elif count < FEW:
+        yield "clusters", f"{rests}, so only a large effect could be told from chance."
+    if design.one_chain:
+        yield "clusters", "The clusters are repetitions, so the result speaks of this one chain only."
+    if design.exploratory:
+        yield "exploratory", "The study was declared exploratory, so nothing in it is tested."
+
+
+def _of_information(study: FrozenStudy, document: Results) -> Found:
+    """An arm that was told more may win for that alone, whatever the form in which it was told."""
+    manifest, base = study.manifest, document.baseline
+
+    def given(arm: str) -> dict[str, object]:
+        own = [manifest.arms[arm], *(task.arms.get(arm) for task in manifest.tasks)]
+        folders = study.inputs.folders
+        return {
+            "files": [folders.get(each.files, each.files) if each and each.files else None for each in own],
+            "removed files": [each.remove if each else () for each in own],
+            "setup tasks": [each.setup if each else () for each in own],
+            "HOME files": study.actors[arm].home,
+        }
+
+    arms: dict[str, list[str]] = {}
+    for arm in manifest.arms:
+        if unequal := [what for what, has in given(arm).items() if has != given(base)[what]]:
+            arms.setdefault(" and ".join(unequal), []).append(arm)
+    for what, names in arms.items():
+        yield (
+            "information",
+            f"The {what} of {', '.join(names)} differ from those of {base}. "
+            "An effect may come from the information that they carry, and not from its form.",
+        )
+    for arm in manifest.arms:
+        if count := sum(any(misses(e.treatment)) for e in document.episodes if e.arm == arm):
+            yield (
+                "treatment",
+                f"In {counted(count, 'episode')} of {arm}, a file did not reach the model whole.",
+            )
+
+
+def _of_values(document: Results) -> Found:
+    calls = [call for episode in document.everything() for call in episode.calls]
+    if count := sum(call.reconstructed for call in calls):
+        yield (
+            "reconstructed",
+            f"The response of {counted(count, 'call')} was rebuilt after its container died.",
+        )
+    if count := sum(call.superseded is not None for call in calls):
+        yield "other-runs", f"A later attempt replaced {counted(count, 'call')}. All count in the resources."
+    if errors := [f"{arm.error:,} in {name}" for name, arm in document.arms.items() if arm.error]:
+        yield "missing", f"Episodes that ended in an error are missing data: {', '.join(errors)}."
+    arms = document.arms.values()
+    lacking = {
+        "token counts": sum(arm.usage_missing for arm in arms),
+        "durations": sum(arm.seconds_missing for arm in arms),
+        "costs": sum(arm.cost_missing for arm in arms if arm.cost is not None),
+    }
+    if parts := [f"{what} ({count:,})" for what, count in lacking.items() if count]:
+        yield "missing", f"Totals lack values that were not observed: {', '.join(parts)}."
+
+
+def _of_reviews(reviews: Sequence[ReviewResult]) -> Found:
+    for review in reviews:
+        name = f"{review.kind} {review.number}"
+        later = [f"rubric {n}" for n, rubric in review.rubrics.items() if rubric.added_after_freeze]
+        later += [f"reviewer {n}" for n, reviewer in review.reviewers.items() if reviewer.added_after_freeze]
+        if later:
+            yield "reviews", f"Added after the freeze, in {name}: {', '.join(later)}."
+        if models := [each for each in review.reviewers.values() if each.made_by == "model"]:
+            scripted = ", by a scripted model" if any(each.scripted for each in models) else ""
+            yield "reviews", f"The judgments of {name} are model-labelled{scripted}."
+        verdicts = [verdict for each in review.judgments for verdict in each.verdicts.values()]
+        if unknown := sum(verdict.value is None for verdict in verdicts):
+            yield "missing", f"{unknown:,} of {counted(len(verdicts), 'verdict')} in {name} are UNKNOWN."
+        if any(not leak.masked for rubric in review.rubrics.values() for leak in rubric.leaks):
+            yield "reviews", f"Packets of {name} hold text that could reveal the arm."
