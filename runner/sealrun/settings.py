@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_cache_path, user_state_path
-from pydantic import Field
+from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from sealrun.errors import InputError
 
 
 class Settings(BaseSettings):
@@ -24,3 +26,13 @@ class Settings(BaseSettings):
     debian_mirror: str = "http://deb.debian.org/debian"
     # Where the CLIs' wheels come from: any index with Python's simple API.
     package_index: str = "https://pypi.org/simple"
+
+
+def read_settings(store: str | None) -> Settings:
+    if store == "":
+        raise InputError("--store is empty. Name a folder, or leave the option out.")
+    try:
+        return Settings(store=store) if store else Settings()
+    except ValidationError as error:
+        problems = (f"SEALRUN_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise InputError("\n".join(problems)) from None

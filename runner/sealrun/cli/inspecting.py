@@ -62,3 +62,32 @@ def events(
     from sealrun.report.events import find_events, show_events
 
     emit(find_events(open_catalog(store).find(ref), wanted), as_json, show_events)
+
+
+def transcript(
+    ref: options.Ref,
+    episode: Annotated[str, typer.Argument(metavar="EPISODE", help="An id, such as default/plain/1/rename.")],
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
+    """Show one episode: its prompts, commands, responses, workspace changes, checks and judgments."""
+    from sealrun.cli.output import emit
+    from sealrun.cli.setup import open_evidence
+    from sealrun.report import transcripts
+    from sealrun.report.presented import present
+    from sealrun.report.story import show_story, story
+
+    evidence = open_evidence(ref, store)
+    told = transcripts.transcript(evidence, episode)
+    emit(story(present(evidence), told), as_json, show_story)
+
+
+def compare(
+    first: options.Ref, second: options.Ref, as_json: options.Json = False, store: options.Store = None
+) -> None:
+    """Set two runs side by side: their freezes, the models that answered, effects, and agreement by task."""
+    from sealrun.cli.output import emit
+    from sealrun.cli.setup import open_evidence
+    from sealrun.report.two_runs import show_two_runs, two_runs
+
+    emit(two_runs(open_evidence(first, store), open_evidence(second, store)), as_json, show_two_runs)

@@ -45,6 +45,8 @@ for command in (
     inspecting.diff,
     inspecting.writes,
     inspecting.events,
+    inspecting.transcript,
+    inspecting.compare,
     rerunning.rerun,
     reviewing.review,
     reviewing.audit,

@@ -4,30 +4,18 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
-
 from sealrun.cli.output import say
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.exports import names_export, open_export
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, hex_of
-from sealrun.settings import Settings
+from sealrun.settings import read_settings as read_settings
 from sealrun.store.location import open_backend
 from sealrun.store.trees import EMPTY, read_tree
 
 if TYPE_CHECKING:
     from sealrun.study.loading import Study
-
-
-def read_settings(store: str | None) -> Settings:
-    if store == "":
-        raise InputError("--store is empty. Name a folder, or leave the option out.")
-    try:
-        return Settings(store=store) if store else Settings()
-    except ValidationError as error:
-        problems = (f"SEALRUN_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-        raise InputError("\n".join(problems)) from None
 
 
 def open_catalog(store: str | None) -> Catalog:

@@ -1,21 +1,25 @@
 """What an amendment changed, for reading."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic import JsonValue
 from rich.console import RenderableType
 
 from sealrun.report.tables import table
 from sealrun.report.text import plain
-from sealrun.study.amendments import Amendment
+from sealrun.study.amendments import Amendment, Difference
 
 HEADERS = ("what", "before", "after")
 _MOST_CHARACTERS = 200
 
 
 def difference_rows(amendment: Amendment) -> list[tuple[str, str, str]]:
-    return [(each.path, _value(each.before), _value(each.after)) for each in amendment.differences]
+    return rows_of(amendment.differences)
+
+
+def rows_of(differences: Iterable[Difference]) -> list[tuple[str, str, str]]:
+    return [(each.path, _value(each.before), _value(each.after)) for each in differences]
 
 
 def not_compared(amendment: Amendment) -> str:

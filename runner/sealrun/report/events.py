@@ -59,11 +59,19 @@ def show_events(events: Events) -> Iterator[RenderableType]:
         settings = f"model {turn.model or 'unknown'}, effort {turn.effort or 'not set'}"
         yield plain(f"{call.call}: {settings}, native seconds {number(turn.seconds)}", "bold")
         for event in turn.events:
-            yield plain(f"  {_heading(event)}", "cyan")
-            # Indented, so that an agent's words cannot pass for another event.
-            for words, margin in ((event.text, "    "), (event.output, "    | ")):
-                if words:
-                    yield plain(indent(plain(words).plain.removesuffix("\n"), margin, lambda _: True))
+            yield from show_event(event)
+
+
+def show_event(event: Event) -> Iterator[RenderableType]:
+    yield plain(f"  {_heading(event)}", "cyan")
+    yield from block(event.text)
+    yield from block(event.output, "    | ")
+
+
+def block(words: str | None, margin: str = "    ", style: str = "") -> Iterator[RenderableType]:
+    """Indented, so that an agent's words cannot pass for ours."""
+    if words:
+        yield plain(indent(plain(words).plain.removesuffix("\n"), margin, lambda _: True), style)
 
 
 def _heading(event: Event) -> str:

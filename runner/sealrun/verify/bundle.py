@@ -37,6 +37,12 @@ def verify(
         evidence = catalog.find(ref)
     except EvidenceError as error:
         return Verdict(ok=False, problems=(str(error),))
+    return verify_evidence(evidence, strict, signers, roots)
+
+
+def verify_evidence(
+    evidence: Evidence, strict: bool = False, signers: Signers | None = None, roots: Roots | None = None
+) -> Verdict:
     findings = Findings()
     with findings.about("withheld"):
         findings.problems.extend(withholding_problems(evidence))

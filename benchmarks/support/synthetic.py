@@ -1,0 +1,106 @@
+"""A sealed run of any size, made from one real call without starting thousands of containers."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sealrun.bundled import this_build
+from sealrun.evidence.entries import Call, Event, Intent, Receipt, Started
+from sealrun.evidence.lineage import Start
+from sealrun.evidence.reading import Evidence
+from sealrun.records import now
+from sealrun.scoring.allowances import full_allowance
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.results import results
+from sealrun.settings import Settings
+from sealrun.store import trees
+from sealrun.store.objects import ObjectReader
+from sealrun.study.loading import load_study
+from sealrun.study.schedule import Chain
+from sealrun.supervisor.calls import Caller
+from sealrun.supervisor.choosing import choose_run
+from sealrun.supervisor.collecting import store_snapshot
+from sealrun.supervisor.equipment import throwaway_bench
+from sealrun.supervisor.machine import open_machine
+from sealrun.supervisor.providers import upstreams
+from sealrun.supervisor.sealing import seal
+
+ACTOR = """
+import json, os, sys, urllib.request
+body = json.dumps({"model": "m", "messages": [{"role": "user", "content": sys.stdin.read()}]}).encode()
+reply = json.load(urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body))
+print(reply["choices"][0]["message"]["content"])
+"""
+
+
+def big_run(store: Path, episodes: int) -> str:
+    """Two arms. Each episode has its own pack, exchange, response and changed file, as in a real run."""
+    with TemporaryDirectory() as name:
+        folder = _write_study(Path(name, "study"), episodes // 2)
+        with open_machine(
+            Settings(store=str(store), scratch=Path(name, "scratch")), lambda _: None
+        ) as machine:
+            evidence = choose_run(machine, load_study(folder), new=True)
+            routes, first = upstreams(evidence.study), evidence.study.chains[0]
+            with throwaway_bench(machine, evidence.study, lambda chain, _: routes[chain.arm]) as bench:
+                state, events = ChainState(bench.study, first), list[Event]()
+                assert isinstance(state.next_step, Call)
+                allowance = full_allowance(bench.study.manifest.limits)
+                Caller(bench, first, state.derived, events.append).make(state.next_step, allowance)
+                intent, receipt = events
+                assert isinstance(intent, Intent)
+                assert isinstance(receipt, Receipt)
+                Start(evidence, Started(at=now(), sealrun=this_build(), host=bench.host))
+                for number, chain in enumerate(evidence.study.chains):
+                    _imitate(evidence, chain, number, intent, receipt, bench.study.objects)
+            seal(machine.catalog, evidence, results(evidence))
+    return evidence.run.id
+
+
+def _write_study(folder: Path, tasks: int) -> Path:
+    folder.mkdir()
+    checks = [{"id": "said", "response_contains": "ok"}]
+    manifest = {
+        "format": 1,
+        "name": "synthetic",
+        "question": "Does a made-up arm pass more often?",
+        "actor": {"cli": "command", "command": ["python3", "-c", ACTOR], "provider": "main", "model": "m"},
+        "providers": {"main": {"script": "model.yaml"}},
+        "arms": {"plain": {}, "guided": {"actor": {"env": {"GUIDED": "1"}}}},
+        "tasks": [{"id": f"t{n}", "prompt": f"Do task {n}.", "checks": checks} for n in range(tasks)],
+    }
+    (folder / "study.yaml").write_text(json.dumps(manifest))
+    (folder / "model.yaml").write_text(json.dumps({"rules": [{"say": "ANSWER"}]}))
+    return folder
+
+
+def _imitate(
+    evidence: Evidence, chain: Chain, number: int, intent: Intent, real: Receipt, objects: ObjectReader
+) -> None:
+    state, (exchange,) = ChainState(evidence.study, chain), real.exchanges
+    call = state.next_step
+    assert isinstance(call, Call)
+    verdict = "ok" if number * 7919 % 100 < (70 if chain.arm == "guided" else 55) else "no"
+    answer = f"{verdict}: {chain.id}. {'I changed the helper and ran the tests. ' * 10}".encode()
+    prompt = state.derived.read(call.prompt)
+    with evidence.objects.batch() as batch:
+        batch.put(prompt)
+        store_snapshot(batch, state.derived, call.workspace)
+        bodies = {
+            "request": batch.put(
+                objects.read(exchange.request).replace(objects.read(intent.call.prompt), prompt)
+            ),
+            "response": batch.put(objects.read(exchange.response).replace(b"ANSWER", answer)),
+        }
+        note = trees.Entry("note.txt", "file", 0o644, batch.put(answer + b"\n"), len(answer) + 1)
+        own = {
+            "call": call.id,
+            "stdout": note.digest,
+            "stderr": batch.put(b""),
+            "workspace_before": call.workspace,
+            "workspace": trees.write_tree(batch, [note]),
+            "exchanges": (exchange.model_copy(update={"started": now(), **bodies}),),
+        }
+    journal = evidence.journal(chain)
+    for event in (intent.model_copy(update={"call": call}), real.model_copy(update=own)):
+        journal.append(evidence.backend, evidence.prefix(chain), event)
