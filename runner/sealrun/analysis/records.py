@@ -1,10 +1,8 @@
 """What comparing two arms comes to."""
 
-from typing import Literal
-
 from sealrun.records import Record
-
-Better = Literal["higher", "lower"]
+from sealrun.study.analysis import ClusterBy
+from sealrun.study.measures import Better
 
 
 class ClusterDifference(Record):
@@ -33,7 +31,8 @@ class Comparison(Record):
     low: float | None
     high: float | None
     reason: str | None
-    # Null in an exploratory study. `p_holm` is only for the primary measure.
+    # Null in an exploratory study and for an audit, where the interval is descriptive and no test.
+    # `p_holm` is only for the primary measure.
     p: float | None
     p_holm: float | None
     exact: bool
@@ -56,7 +55,7 @@ class Comparison(Record):
 class Design(Record):
     """How the episodes were grouped, and what was declared before the run."""
 
-    cluster_by: Literal["cluster", "profile", "task", "repetition"]
+    cluster_by: ClusterBy
     clusters: int
     # A chained study with one profile speaks of that one chain only.
     one_chain: bool

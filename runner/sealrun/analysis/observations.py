@@ -1,0 +1,107 @@
+"""Each episode's value in each measure."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from sealrun.judging.records import ReviewResult
+from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.study.manifest import Manifest
+from sealrun.study.measures import RESOURCES, Measure, directed, judged_measure, planned_measures, score_of
+
+# A check can print any number. Past this one, sums could overflow.
+_LARGEST = 1e100
+_VERDICTS = {"pass": 1, "fail": 0, "passed": 1, "failed": 0}
+
+
+class Observed(NamedTuple):
+    measure: Measure
+    # By episode id. An episode that is not here has no value.
+    values: dict[str, float]
+    # False for an audit, whose reviewers knew the arm.
+    testable: bool = True
+
+
+def observe(manifest: Manifest, document: Results, reviews: Sequence[ReviewResult]) -> list[Observed]:
+    """Leaves out measures in which no episode has a value, except `passed`."""
+    finished = [episode for episode in document.episodes if episode.status not in ("error", "pending")]
+    planned = planned_measures(manifest)
+    found = [
+        Observed(measure, _usable({e.id: _value(e, name) for e in finished if e.task in measure.tasks}))
+        for name, measure in _with_unplanned(planned, document).items()
+        if not name.startswith("review:")
+    ]
+    taken: set[str] = set()
+    ids = {episode.id for episode in finished}
+    for review in reviews:
+        for measure, given, as_frozen in _judged(manifest, document, review):
+            # Only the first review on the frozen terms has the plain name, so no later one can be primary.
+            if not as_frozen or measure.name in taken:
+                number = review.number
+                measure = measure._replace(
+                    name=f"{measure.name}@{number}", label=f"{measure.label} #{number}"
+                )
+            taken.add(measure.name)
+            values = _usable({id: value for id, value in given.items() if id in ids})
+            found.append(Observed(directed(manifest, measure), values, review.kind == "review"))
+    return [each for each in found if each.values or each.measure.name == "passed"]
+
+
+def _with_unplanned(planned: dict[str, Measure], document: Results) -> dict[str, Measure]:
+    """A check may print a score that it did not declare."""
+    tasks: dict[str, set[str]] = {}
+    for episode in document.episodes:
+        for name in episode.measures:
+            if name not in planned and name.startswith("score:"):
+                tasks.setdefault(name, set()).add(episode.task)
+    return planned | {
+        name: Measure(name, f"{name.removeprefix('score:')} score", "higher", frozenset(tasks[name]))
+        for name in sorted(tasks)
+    }
+
+
+def _usable(values: Mapping[str, float | None]) -> dict[str, float]:
+    return {id: value for id, value in values.items() if value is not None and abs(value) <= _LARGEST}
+
+
+def _value(episode: EpisodeResult, name: str) -> float | None:
+    if name == "passed":
+        return _VERDICTS.get(episode.status)
+    if name not in RESOURCES:
+        return episode.measures.get(name)
+    if name == "seconds":
+        return None if episode.seconds_missing else episode.seconds
+    if name == "cost":
+        return None if episode.cost_missing else episode.cost
+    count = name.removesuffix("_tokens")
+    parts = (getattr(call.usage, count) for call in episode.calls if call.usage)
+    if episode.usage is None or episode.usage_missing or None in parts:
+        return None
+    total: int | None = getattr(episode.usage, count)
+    return total
+
+
+def _judged(
+    manifest: Manifest, document: Results, review: ReviewResult
+) -> Iterator[tuple[Measure, dict[str, float | None], bool]]:
+    episodes = {episode.id: episode for episode in document.episodes}
+    for name, rubric in review.rubrics.items():
+        judgments = [each for each in review.judgments if each.rubric == name]
+        frozen = None if rubric.added_after_freeze else getattr(manifest, review.kind).rubrics.get(name)
+        if frozen:
+            tasks, arms = frozen.tasks or [task.id for task in manifest.tasks], frozen.arms
+        else:
+            met = [
+                episodes[id] for id in (*rubric.left_out, *(j.episode for j in judgments)) if id in episodes
+            ]
+            tasks, arms = [each.task for each in met], [each.arm for each in met]
+        given: dict[tuple[str, str], dict[str, float | None]] = {}
+        for judgment in judgments:
+            for key, verdict in judgment.verdicts.items():
+                value = _VERDICTS.get(verdict.value or "", score_of(verdict.value or ""))
+                given.setdefault((key, judgment.reviewer), {})[judgment.episode] = value
+        scales = {count.key: count.values for count in rubric.summary.counts}
+        for key, scores in scales.items():
+            for reviewer, who in review.reviewers.items():
+                if (key, reviewer) in given:
+                    measure = judged_measure(review.kind, name, key, reviewer, scores, tasks, arms)
+                    yield measure, given[key, reviewer], bool(frozen) and not who.added_after_freeze

@@ -1,0 +1,91 @@
+"""Pairs an arm's episodes with the baseline's, and reduces the pairs to one difference for each cluster."""
+
+import math
+from collections.abc import Sequence
+from decimal import Context, Decimal, localcontext
+from typing import NamedTuple
+
+from sealrun.analysis.observations import Observed
+from sealrun.scoring.document import Results
+from sealrun.study.clusters import cluster_namer
+from sealrun.study.manifest import Manifest
+
+
+class Slot(NamedTuple):
+    """One profile, task and repetition, with each arm's episode id."""
+
+    cluster: str
+    task: str
+    episodes: dict[str, str]
+
+
+class Pair(NamedTuple):
+    cluster: str
+    arm: float | None
+    baseline: float | None
+
+
+class Cluster(NamedTuple):
+    name: str
+    pairs: int
+    arm: float
+    baseline: float
+    difference: float
+
+
+def slots(manifest: Manifest, document: Results) -> list[Slot]:
+    """In an order that does not depend on the schedule's seed."""
+    cluster_of = cluster_namer(manifest)
+    found: dict[tuple[str, str, int], dict[str, str]] = {}
+    for episode in document.episodes:
+        found.setdefault((episode.profile, episode.task, episode.repetition), {})[episode.arm] = episode.id
+    return [Slot(cluster_of(*key), key[1], found[key]) for key in sorted(found)]
+
+
+def pair_up(places: Sequence[Slot], observed: Observed, arm: str, baseline: str) -> list[Pair]:
+    value, tasks = observed.values.get, observed.measure.tasks
+    return [
+        Pair(cluster, value(episodes.get(arm, "")), value(episodes.get(baseline, "")))
+        for cluster, task, episodes in places
+        if task in tasks
+    ]
+
+
+def clustered(pairs: Sequence[Pair]) -> list[Cluster]:
+    """Only pairs with both values count."""
+    groups: dict[str, list[tuple[float, float]]] = {}
+    for cluster, arm, baseline in pairs:
+        if arm is not None and baseline is not None:
+            groups.setdefault(cluster, []).append((arm, baseline))
+    # In decimal, 0.1 + 0.2 against 0.3 + 0 is a tie, as it is to whoever reads the values.
+    with localcontext(Context(prec=40)):
+        return [_cluster(name, group) for name, group in groups.items()]
+
+
+def mean(values: Sequence[float]) -> float | None:
+    total = math.fsum(values)
+    # What is left of thirds that cancel is no difference.
+    is_noise = abs(total) <= 1e-15 * math.fsum(map(abs, values))
+    return None if not values else 0.0 if is_noise else total / len(values)
+
+
+def filled(pairs: Sequence[Pair], observed: Observed, favour_arm: bool) -> list[Pair] | None:
+    """With each missing value at the bound that most helps, or most harms, the arm. None with no bounds."""
+    bounds = observed.measure.bounds
+    if bounds is None or not all(bounds[0] <= value <= bounds[1] for value in observed.values.values()):
+        return None
+    for_arm, for_baseline = bounds[::-1] if favour_arm == (observed.measure.better == "higher") else bounds
+    return [
+        Pair(cluster, for_arm if arm is None else arm, for_baseline if baseline is None else baseline)
+        for cluster, arm, baseline in pairs
+    ]
+
+
+def _cluster(name: str, group: Sequence[tuple[float, float]]) -> Cluster:
+    arm: Decimal | int = 0
+    baseline: Decimal | int = 0
+    for own, other in group:
+        arm += own if isinstance(own, int) else Decimal(repr(own))
+        baseline += other if isinstance(other, int) else Decimal(repr(other))
+    size = len(group)
+    return Cluster(name, size, float(arm / size), float(baseline / size), float((arm - baseline) / size))
