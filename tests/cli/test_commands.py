@@ -49,7 +49,8 @@ def test_every_form_of_reference_finds_its_run(sealed):
     }.items():
         assert sealed.catalog.find(ref).bundle_digest == wanted.bundle
     assert second.run in sealed.cli("show", first.run[:12], exits=2)[1]
-    assert "sealrun list" in sealed.cli("verify", "../nothing", exits=2)[1]
+    assert "sealrun list" in sealed.cli("verify", "nothing", exits=2)[1]
+    assert "no export at ../nothing" in sealed.cli("verify", "../nothing", exits=2)[1]
     assert [run["bundle"] for run in sealed.json("list")["runs"]] == [first.bundle, second.bundle]
 
 

@@ -6,6 +6,7 @@ import pytest
 from sealrun.errors import InputError, ObjectError
 from sealrun.evidence import keys
 from sealrun.evidence.catalog import Catalog
+from sealrun.evidence.publication import Publication
 from sealrun.publish import transfer as transferring
 from sealrun.records import encode
 from sealrun.store.local import LocalBackend
@@ -112,7 +113,8 @@ def test_another_run_with_the_same_id_is_left_alone(source, target):
 
 def test_a_published_bundle_gets_no_run_record(source, target):
     with source.objects.batch() as batch:
-        record = source.bundle.model_copy(update={"published": source.bundle.results})
+        publication = batch.put(encode(Publication(recipe=source.bundle.results)))
+        record = source.bundle.model_copy(update={"published": publication})
         digest = batch.put(encode(record))
     published = source.at(digest)
     assert not transferring._reveal(published, target, {}, [])
