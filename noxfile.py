@@ -132,6 +132,13 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def simulate(session: nox.Session) -> None:
+    """Measure the test's false positives and power, and the intervals' coverage: nox -s simulate."""
+    install(session)
+    session.run("python", "benchmarks/simulation/simulate.py", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Check style, types and the direction of imports."""
     install(session, "lint")

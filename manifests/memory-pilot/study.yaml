@@ -79,6 +79,13 @@ audit:
   reviewers:
     auditor: {provider: strict, model: claude-sonnet-4-6, format: messages}
 
+# The answer comes with `sealrun review`. The other criteria and reviewer are compared too, each on its own.
+analysis: {primary: "review:answer/answer/correctness/strict", exploratory: true}
+limitations:
+  - The bundled histories are synthetic, and their questions were written to make the arms differ.
+  - pager-write starts with an empty store, which confounds writing with what the store holds.
+  - Reviewers are not told the arm, but an answer's text may reveal it.
+
 # Declare any calls that you made before the freeze. They are listed apart from the study's own.
 # diagnostics: [{note: Checked that the endpoint returns tool calls., calls: 6}]
 

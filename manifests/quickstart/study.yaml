@@ -49,6 +49,14 @@ tasks:
     checks:
       - {id: tests, run: [python3, -m, unittest, test_discount], files: hidden}
 
+# With `--require-decision`, the exit code is 5 unless the rule is met. Six tasks can show little
+# beyond chance, so it goes by the estimate. With more tasks, use `by: interval`.
+analysis:
+  primary: passed
+  decision: {min_gain: 0.1, by: estimate}
+limitations:
+  - The tasks come from one small repository, and were written to need its conventions.
+
 schedule: {seed: 1, concurrency: 3}
 limits: {call_seconds: 600}
 # A call that ends in a provider's fault is tried twice more. Every attempt stays in the record.

@@ -86,5 +86,12 @@ audit:
 # What writing the preferences down is assumed to cost, in replies for each profile. It is not measured.
 payback: {setup_replies: [0, 1, 2, 3]}
 
+# Four profiles are four clusters, and no result over fewer than six can be significant.
+analysis: {primary: replies, exploratory: true}
+limitations:
+  - The profiles are synthetic, and the user is a script that always answers in the same words.
+  - The cost of setting up B is assumed, and not measured.
+  - Preferences never change here, so a stale one is never tested.
+
 schedule: {seed: 1, concurrency: 3}
 limits: {replies: 3, calls: 4, call_seconds: 240}

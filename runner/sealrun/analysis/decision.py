@@ -33,6 +33,8 @@ def decide(
         "The run was abandoned.": document.abandoned is not None,
         "A trial is no result of the study.": document.diagnostic,
         "The rule names no arm that can be compared with the baseline.": arm is None,
+        "An exploratory study cannot decide by an interval.": manifest.analysis.exploratory
+        and any(each.by == "interval" for _, each in _thresholds(manifest, rule)),
     }
     findings = [(False, reason) for reason, holds in unfit.items() if holds]
     for name, threshold in _thresholds(manifest, rule):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.deciding import RequireDecision, require_met, require_rule
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,14 +23,25 @@ def list_(as_json: options.Json = False, store: options.Store = None) -> None:
     emit(list_runs(open_catalog(store)), as_json, show_runs)
 
 
-def show(ref: options.Ref, as_json: options.Json = False, store: options.Store = None) -> None:
+def show(
+    ref: options.Ref,
+    require_decision: RequireDecision = False,
+    as_json: options.Json = False,
+    store: options.Store = None,
+) -> None:
     """Show a run's results, open or sealed. They are computed from the evidence each time."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_catalog
     from sealrun.report.presented import present
     from sealrun.report.terminal import show_results
 
-    emit(present(open_catalog(store).find(ref)), as_json, show_results)
+    evidence = open_catalog(store).find(ref)
+    if require_decision:
+        require_rule(evidence.study.manifest, can_have_reviews=True)
+    document = present(evidence)
+    emit(document, as_json, show_results)
+    if require_decision:
+        require_met(document.decision)
 
 
 def cat(ref: options.Ref, digest: options.ObjectDigest, store: options.Store = None) -> None:

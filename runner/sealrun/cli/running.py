@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.deciding import RequireDecision, require_met_by, require_rule
 from sealrun.cli.freezing import sign_with, signer_of
 from sealrun.cli.options import consent_of
 
@@ -25,6 +26,7 @@ def run(
     with_images: Annotated[
         bool, typer.Option("--with-images", help="Keep the images in the bundle too.")
     ] = False,
+    require_decision: RequireDecision = False,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -35,17 +37,22 @@ def run(
     from sealrun.supervisor.operations import run_study
 
     loaded = read_study(study)
+    if require_decision:
+        require_rule(loaded.manifest, can_have_reviews=False)
     signer = signer_of(key)
     sealed = Session(store, as_json).do(
         lambda machine, watcher: run_study(machine, loaded, watcher, jobs, new, with_images)
     )
     sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
+    if require_decision:
+        require_met_by(sealed, store)
 
 
 def resume(
     ref: options.Ref,
     jobs: options.Jobs = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would happen.")] = False,
+    require_decision: RequireDecision = False,
     trust: options.Trust = False,
     send_key: options.SendKey = None,
     key: options.Sign = None,
@@ -61,6 +68,8 @@ def resume(
     from sealrun.supervisor.survey import forecast
 
     evidence = open_catalog(store).find_stored(ref)
+    if require_decision:
+        require_rule(evidence.study.manifest, can_have_reviews=evidence.bundle is not None)
     if dry_run:
         emit(forecast(evidence, Scratch(read_settings(store).scratch)), as_json, show_forecast)
     else:
@@ -69,6 +78,8 @@ def resume(
             lambda machine, watcher: resume_run(machine, evidence, watcher, jobs, consent_of(trust, send_key))
         )
         sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
+        if require_decision:
+            require_met_by(sealed, store)
 
 
 def retry(

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from sealrun.analysis.power import Power, power
 from sealrun.records import Record
 from sealrun.report.arm_differences import ArmDifference, arm_differences, sameness_warnings, show_differences
+from sealrun.report.comparisons import power_in_words
 from sealrun.report.tables import table
 from sealrun.report.terminal import MOST_ROWS
 from sealrun.report.text import SCRIPTED, counted, plain
@@ -24,6 +26,8 @@ class Plan(Record):
     setup_episodes: int
     most_calls: int
     schedule: tuple[Block, ...]
+    # Null with one arm.
+    power: Power | None
     warnings: tuple[str, ...]
 
 
@@ -35,6 +39,7 @@ def make_plan(study: Study) -> Plan:
     setup = [task for chain in chains for task in manifest.setup_of(chain.arm, by_id[chain.tasks[0]])]
     actors = {arm: manifest.actor_of(arm) for arm in manifest.arms}
     differences = arm_differences(study)
+    reach = power(manifest)
     return Plan(
         study=manifest.name,
         question=manifest.question,
@@ -45,7 +50,8 @@ def make_plan(study: Study) -> Plan:
         setup_episodes=len(setup),
         most_calls=sum(map(manifest.most_calls, tasks + setup)),
         schedule=schedule,
-        warnings=(*study.warnings, *sameness_warnings(differences)),
+        power=reach,
+        warnings=(*study.warnings, *sameness_warnings(differences), *(reach.warnings if reach else ())),
     )
 
 
@@ -78,5 +84,8 @@ def show_plan(plan: Plan) -> Iterator[RenderableType]:
         f"{counted(plan.episodes, 'episode')}{setup} in {counted(len(plan.schedule), 'block')}; "
         f"at most {counted(plan.most_calls, 'call')}."
     )
+    if plan.power:
+        yield from map(plain, power_in_words(plan.power))
+        yield from (plain(f"Warning: {text}", "yellow") for text in plan.power.warnings)
     if plan.scripted:
         yield plain(SCRIPTED.replace("was", "is"), "bold yellow")

@@ -5,21 +5,17 @@ Each field is chosen by name, so that a new manifest key cannot carry a task's t
 
 from typing import Literal
 
+from sealrun.analysis.power import Power, power
 from sealrun.bundled import Build
 from sealrun.records import Digest, Record
 from sealrun.study.amendments import Amendment, amendment
 from sealrun.study.analysis import Analysis
 from sealrun.study.frozen import FrozenStudy
-from sealrun.study.manifest import Budget, Diagnostic, Limits, Manifest, Retries, Schedule
+from sealrun.study.manifest import Budget, Diagnostic, Limits, Retries, Schedule
+from sealrun.study.measures import planned_measures
 from sealrun.study.pins import ImagePin
 from sealrun.study.provenance import GitState
 from sealrun.study.rubrics import Panel
-
-_OF_THE_USER = (
-    *("replies", "clarifications", "preference_corrections", "format_corrections", "units"),
-    *("repeated_units_in_chain", "repeated_units_from_prior"),
-    *("zero_reply_fit", "first_submission_fit", "final_fit"),
-)
 
 
 class Design(Record):
@@ -81,6 +77,8 @@ class Registration(Record):
     review: PlannedPanel
     audit: PlannedPanel
     analysis: Analysis
+    # Null with one arm.
+    power: Power | None
     prior_exposure: tuple[str, ...]
     diagnostics: tuple[Diagnostic, ...]
     limitations: tuple[str, ...]
@@ -109,11 +107,12 @@ def register(study: FrozenStudy) -> Registration:
             for kind, paths in freeze.contents.inputs
             for path, digest in paths.items()
         ),
-        measures=_measures(manifest),
+        measures=tuple(planned_measures(manifest)),
         checks={task.id: tuple(check.id for check in task.checks) for task in manifest.tasks},
         review=_panel(manifest.review),
         audit=_panel(manifest.audit),
         analysis=manifest.analysis,
+        power=power(manifest),
         prior_exposure=manifest.prior_exposure,
         diagnostics=manifest.diagnostics,
         limitations=manifest.limitations,
@@ -149,18 +148,6 @@ def _model(study: FrozenStudy, arm: str) -> ArmModel:
         provider=actor.provider,
         scripted=study.is_scripted(arm),
         binary=tool.binary_digest if tool else None,
-    )
-
-
-def _measures(manifest: Manifest) -> tuple[str, ...]:
-    checks = [check for task in manifest.tasks for check in task.checks]
-    has_user = manifest.user is not None and any(task.user for task in manifest.tasks)
-    return (
-        *(["passed"] if checks or has_user else []),
-        *dict.fromkeys(f"score:{check.id}" for check in checks if check.score),
-        *(_OF_THE_USER if has_user else ()),
-        *("calls", "seconds", "usage"),
-        *(["cost"] if manifest.prices else []),
     )
 
 

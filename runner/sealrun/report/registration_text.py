@@ -5,11 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sealrun.records import Record
 from sealrun.report.amendment import HEADERS, difference_rows, not_compared
+from sealrun.report.comparisons import power_in_words
 from sealrun.report.registration import ArmModel, Registration
 from sealrun.report.text import SCRIPTED, plain
 
 # An underscore within a word is not emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|#&~]|(?<![^\W_])_|_(?![^\W_])")
+_METHOD = (
+    "Each arm is paired with the baseline by profile, task and repetition, and tested by a two-sided "
+    "sign-flip test over clusters at the 5% level, with Holm's correction across arms for the primary "
+    "measure. Errors are missing data."
+)
 
 
 def as_markdown(registration: Registration) -> str:
@@ -41,9 +47,17 @@ def _parts(plan: Registration) -> Iterator[str]:
 
 
 def _analysis(plan: Registration) -> Iterator[str]:
-    yield from ("## Planned measures and analysis", _settings(plan.analysis))
+    # The rule is given in words below.
+    keys = {"decision": None, "lower_is_better": plan.analysis.lower_is_better or None}
+    yield from ("## Planned measures and analysis", _settings(plan.analysis.model_copy(update=keys)))
     if plan.analysis.exploratory:
         yield "The study is exploratory: no significance will be claimed."
+    elif plan.power:
+        yield _METHOD
+    if plan.power:
+        yield from (
+            _text(line.replace("`", "")) for line in (*power_in_words(plan.power), *plan.power.warnings)
+        )
     yield f"Recorded for each episode: {_text(plan.measures)}."
     yield _table(["task", "checks"], plan.checks.items())
     for title, panel in (("Blinded review", plan.review), ("Audit", plan.audit)):

@@ -8,6 +8,7 @@ from rich.text import Text
 from sealrun.judging.proceedings import Reviewed
 from sealrun.report.amendment import show_amendment
 from sealrun.report.behaviour import show_measures, show_payback
+from sealrun.report.comparisons import show_comparisons, show_limitations
 from sealrun.report.conduct import show_conduct
 from sealrun.report.estimate import show_estimate
 from sealrun.report.phases import PHASE_HEADERS, phase_cells, show_phases
@@ -27,8 +28,11 @@ def show_results(document: Presented) -> Iterator[RenderableType]:
     yield plain(f"{document.study}: run {document.run}, {document.state}", "bold")
     if document.question:
         yield plain(document.question)
+    if document.answer:
+        yield plain(document.answer, "bold")
     tallies = _tallies(document)
     yield _arms(tallies)
+    yield from show_comparisons(document)
     yield from _grid(document)
     yield from show_measures(tallies)
     yield from show_payback(document)
@@ -52,6 +56,7 @@ def show_results(document: Presented) -> Iterator[RenderableType]:
         yield plain(f"Earlier trials of this study: {', '.join(document.earlier_trials)}")
     if document.earlier_runs:
         yield plain(f"Earlier runs of the same inputs: {', '.join(document.earlier_runs)}")
+    yield from show_limitations(document)
     if document.scripted:
         yield plain(SCRIPTED, "bold yellow")
     yield plain(f"Freeze {document.freeze}")
@@ -61,6 +66,8 @@ def show_results(document: Presented) -> Iterator[RenderableType]:
 
 def show_last_review(document: Presented) -> Iterator[RenderableType]:
     yield from _review(document.reviews[-1])
+    if document.answer and document.design and document.design.primary.startswith("review:"):
+        yield plain(document.answer, "bold")
     if document.scripted:
         yield plain(SCRIPTED, "bold yellow")
     yield plain(f"Bundle {document.bundle}")

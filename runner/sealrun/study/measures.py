@@ -1,4 +1,4 @@
-"""The measures that a study can have, each with its direction, its bounds and the tasks that it applies to."""
+"""The measures that a study can have, with their directions, bounds and tasks."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -78,7 +78,8 @@ def _of_episodes(manifest: Manifest) -> Iterator[Measure]:
     tasks = manifest.tasks
     with_user = frozenset(task.id for task in tasks if manifest.user and task.user)
     corrected = frozenset(task.id for task in tasks if any(check.correction for check in task.checks))
-    judged = with_user.union(task.id for task in tasks if task.checks)
+    # Where a review has the last word, an episode can fail but cannot pass.
+    judged = frozenset(t.id for t in tasks if (t.checks or t.id in with_user) and not t.judged_by)
     yield Measure("passed", "pass rate", "higher", judged, (0, 1), is_share=True)
     scored: dict[str, list[str]] = {}
     for task in tasks:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from sealrun.records import Record
 from sealrun.study.actor_rules import check_additions, check_inner_path, check_settings
+from sealrun.study.analysis_rules import check_analysis
 from sealrun.study.clis import foreign_keys, known_clis, recipes, required_keys
 from sealrun.study.criteria import check_criteria
 from sealrun.study.document import Document, Place
@@ -49,6 +50,7 @@ def check_rules(manifest: Manifest, document: Document) -> None:
     check_arm_files(manifest, document)
     _reply_budget(manifest.limits, document)
     _prices(manifest, document)
+    check_analysis(manifest, document)
     for kind, panel in (("review", manifest.review), ("audit", manifest.audit)):
         check_panel(kind, panel, manifest, manifest.providers, manifest.prices, document)
     if manifest.payback.setup_replies and not (manifest.chain and len(manifest.arms) > 1):

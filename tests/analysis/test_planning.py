@@ -1,0 +1,52 @@
+"""The keys under `analysis`, and what `plan` says of them."""
+
+import re
+
+import pytest
+
+from sealrun.report.plan import make_plan
+from sealrun.study.loading import load_study
+from tests.support.outcomes import tasks
+from tests.support.study_folder import problems, study
+
+TWO = {"a": {}, "b": {}}
+
+
+@pytest.mark.parametrize(
+    ("analysis", "keys", "said"),
+    [
+        ({"primary": "pased"}, {}, "Did you mean `passed`?"),
+        ({"primary": "replies"}, {}, "no measure `replies`"),
+        ({"primary": "cost"}, {}, "Add `prices`"),
+        ({"primary": "score:c"}, {}, "`score: true`"),
+        ({"lower_is_better": ["passed"]}, {}, "fixed direction"),
+        ({"cluster": "repetition"}, {}, "repetitions of the same tasks"),
+        ({"cluster": "task"}, {"chain": True}, "cannot split"),
+        ({"cluster": "task"}, {"tasks": tasks(2, cluster="x")}, "not independent"),
+        ({"cluster": "cluster"}, {}, "no task has"),
+        ({"decision": {"arm": "a"}}, {}, "is the baseline"),
+        ({"decision": {}}, {"arms": {"a": {}}}, "second arm"),
+        ({"decision": {}}, {"arms": TWO | {"c": {}}}, "which arm"),
+        ({"decision": {"min_gain": 5}}, {}, "5 points as 0.05"),
+        ({"decision": {"min_gain": 0.1, "max_loss": 0.1}}, {}, "Keep only one"),
+        ({"decision": {"guards": {"second": {}}}}, {}, "Did you mean `seconds`?"),
+        ({"decision": {}, "exploratory": True}, {}, "by: estimate"),
+    ],
+)
+def test_a_plan_that_cannot_hold_is_refused_at_its_line(tmp_path, analysis, keys, said):
+    (found,) = problems(study(tmp_path, **{"arms": TWO, "tasks": tasks(2)} | keys, analysis=analysis))
+    assert said in found
+    lines = (tmp_path / "study.yaml").read_text().splitlines()
+    assert int(re.match(r"study.yaml:(\d+):", found)[1]) > lines.index(' "analysis": {') + 1
+
+
+@pytest.mark.parametrize(
+    ("count", "arms", "holm", "needed"),
+    [(5, "ab", 1 / 16, 6), (6, "ab", 1 / 32, None), (6, "abc", 1 / 16, 7), (7, "abc", 1 / 32, None)],
+)
+def test_plan_warns_when_no_outcome_could_be_significant(tmp_path, count, arms, holm, needed):
+    folder = study(tmp_path, arms={arm: {} for arm in arms}, tasks=tasks(count), repetitions=9)
+    plan = make_plan(load_study(folder))
+    assert (plan.power.clusters, plan.power.smallest_p_holm) == (count, holm)
+    assert plan.power.can_be_significant == (needed is None) == (plan.power.detectable_share is not None)
+    assert re.findall(r"that takes (\d+)", " ".join(plan.warnings)) == ([str(needed)] if needed else [])

@@ -1,0 +1,45 @@
+"""Results made in memory, for the tests of comparisons."""
+
+import json
+from itertools import product
+
+from sealrun.analysis.comparisons import analyse
+from sealrun.scoring.accounting import resources
+from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.study.manifest import Manifest
+from tests.support.study_folder import TASK
+
+STATUS = {"P": "passed", "F": "failed", "E": "error", "-": "pending", "A": "answered"}
+
+
+def tasks(count, **keys):
+    return [TASK | {"id": f"t{number:02}"} | keys for number in range(count)]
+
+
+def made(arms, state=None, **keys):
+    """`arms` gives each arm's episodes by profile, task and repetition: a letter of STATUS, or fields."""
+    keys.setdefault("tasks", tasks(len(next(iter(arms.values())))))
+    written = {"format": 1, "name": "s", "arms": {arm: {} for arm in arms}, **keys}
+    manifest = Manifest.model_validate_json(json.dumps(written))
+    places = list(product(manifest.profiles, manifest.tasks, range(1, manifest.repetitions + 1)))
+    blank = dict(resources([])) | {"status": "passed", "measures": {}, "calls": ()}
+    episodes = [
+        EpisodeResult.model_construct(
+            **blank | (each if isinstance(each, dict) else {"status": STATUS[each]}),
+            id=f"{profile}/{arm}/{repetition}/{task.id}",
+            profile=profile,
+            arm=arm,
+            repetition=repetition,
+            task=task.id,
+        )
+        for arm, own in arms.items()
+        for (profile, task, repetition), each in zip(places, own, strict=True)
+    ]
+    fields = {"state": "sealed", "abandoned": None, "diagnostic": False} | (state or {})
+    return manifest, Results.model_construct(
+        episodes=episodes, arms=arms, baseline=next(iter(arms)), **fields
+    )
+
+
+def analysed(arms, reviews=(), **keys):
+    return analyse(*made(arms, **keys), reviews)
