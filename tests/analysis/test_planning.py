@@ -49,4 +49,4 @@ def test_plan_warns_when_no_outcome_could_be_significant(tmp_path, count, arms, 
     plan = make_plan(load_study(folder))
     assert (plan.power.clusters, plan.power.smallest_p_holm) == (count, holm)
     assert plan.power.can_be_significant == (needed is None) == (plan.power.detectable_share is not None)
-    assert re.findall(r"that takes (\d+)", " ".join(plan.warnings)) == ([str(needed)] if needed else [])
+    assert re.findall(r"that takes (\d+)", " ".join(plan.power.warnings)) == ([str(needed)] if needed else [])

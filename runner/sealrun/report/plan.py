@@ -39,7 +39,6 @@ def make_plan(study: Study) -> Plan:
     setup = [task for chain in chains for task in manifest.setup_of(chain.arm, by_id[chain.tasks[0]])]
     actors = {arm: manifest.actor_of(arm) for arm in manifest.arms}
     differences = arm_differences(study)
-    reach = power(manifest)
     return Plan(
         study=manifest.name,
         question=manifest.question,
@@ -50,8 +49,8 @@ def make_plan(study: Study) -> Plan:
         setup_episodes=len(setup),
         most_calls=sum(map(manifest.most_calls, tasks + setup)),
         schedule=schedule,
-        power=reach,
-        warnings=(*study.warnings, *sameness_warnings(differences), *(reach.warnings if reach else ())),
+        power=power(manifest),
+        warnings=(*study.warnings, *sameness_warnings(differences)),
     )
 
 
