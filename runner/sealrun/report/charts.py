@@ -51,21 +51,28 @@ Row = dict[str, Cell]
 def chart_files(document: Presented) -> dict[str, bytes]:
     """By file name. Empty if the run has nothing to plot."""
     files: dict[str, bytes] = {}
-    primary = [each for each in document.comparisons if each.primary]
+    shown = _plotted(document)
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         # The one font that every machine has lacks some scripts. The CSV holds the names whole.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        if any(each.difference is not None for each in primary):
-            files |= _files("effect", _effect(document, primary), list(_effect_rows(primary)), document)
+        if shown:
+            files |= _files("effect", _effect(document, shown), list(_effect_rows(shown)), document)
         if payback := document.payback:
             figure, rows = _replies(document, payback), list(_reply_rows(payback))
             files |= _files("cumulative-replies", figure, rows, document)
     return files
 
 
+def _plotted(document: Presented) -> list[Comparison]:
+    """The primary measure, or if it has no value the first review score. Never one chosen by its result."""
+    known = (each for each in document.comparisons if each.difference is not None)
+    measure = next((e.measure for e in known if e.primary or e.measure.startswith("review:")), None)
+    return [each for each in document.comparisons if each.measure == measure]
+
+
 def _files(name: str, figure: Figure, rows: list[Row], document: Presented) -> dict[str, bytes]:
     svg, png = io.BytesIO(), io.BytesIO()
-    described = _short(figure.get_label(), 300) + (f". {SCRIPTED}" if document.scripted else "")
+    described = _short(str(figure.get_label()), 300) + (f". {SCRIPTED}" if document.scripted else "")
     maker = f"Matplotlib {matplotlib.__version__}"
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": maker, "Title": described})
     figure.savefig(png, format="png", dpi=200, metadata={"Software": maker, "Title": described})
@@ -75,7 +82,8 @@ def _files(name: str, figure: Figure, rows: list[Row], document: Presented) -> d
 
 def _short(text: str, most: int) -> str:
     line = "".join(c if c.isprintable() else "?" for c in plain(" ".join(text.split())).plain)
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    # Long names often differ only in their ends.
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - most // 2 :]}"
 
 
 def _sheet(document: Presented, title: str, notes: Sequence[str], plot_height: float) -> tuple[Figure, Axes]:
@@ -90,7 +98,7 @@ def _sheet(document: Presented, title: str, notes: Sequence[str], plot_height: f
     head = [(line, 12.0, "bold", INK) for line in _wrapped(document.question or document.study, 72)]
     head += [(line, 9.5, "normal", MUTED) for line in _wrapped(title, 104)]
     head += [(text, 9.5, "normal", NOTICE) for text, holds in caveats.items() if holds]
-    foot = _wrapped(" ".join([*notes, f"Study {_short(document.study, 60)}, {source}."]), 124)
+    foot = [*_wrapped(" ".join(notes), 124), f"Study {_short(document.study, 60)}, {source}"]
     above, below = MARGIN + LINE * len(head) + 0.1, 0.15 + 0.16 * len(foot)
     height = above + min(plot_height, TALLEST) + below
     figure = Figure((WIDTH, height))
@@ -110,19 +118,25 @@ def _wrapped(text: str, width: int) -> list[str]:
     return textwrap.wrap(_short(text, 4 * width), width)
 
 
-def _effect(document: Presented, primary: Sequence[Comparison]) -> Figure:
-    first = primary[0]
+def _effect(document: Presented, shown: Sequence[Comparison]) -> Figure:
+    first = shown[0]
     scale, base = (100 if first.is_share else 1), _short(first.baseline, 24)
     by = document.design.cluster_by if document.design else "cluster"
-    notes = [f"The diamond is the mean difference. Each dot is one cluster (by {by})."]
-    if any(map(interval, primary)):
+    notes = [f"The diamond is the mean difference. Each dot is one {by}."]
+    if not first.primary:
+        notes.insert(0, "This is not the primary measure, which has no value.")
+    if any(map(interval, shown)):
         notes.append("The line is the 95% interval.")
+    reviewers = [who for review in document.reviews for who in review.reviewers.items()]
+    models = tuple(f"/{name}" for name, who in reviewers if who.made_by == "model")
+    if first.measure.partition("@")[0].endswith(models):
+        notes.append("The scores are model-labelled.")
     if document.design and document.design.exploratory:
         notes.append("The study is exploratory.")
     title = f"Difference from {base} in {_short(first.label, 120)}"
-    figure, axes = _sheet(document, title, notes, 1.0 + 0.7 * len(primary))
+    figure, axes = _sheet(document, title, notes, 1.0 + 0.7 * len(shown))
     axes.axvline(0, color=MUTED, linewidth=1)
-    for row, each in enumerate(primary):
+    for row, each in enumerate(shown):
         values = [cluster.difference * scale for cluster in each.by_cluster]
         axes.plot(values, [row + y for y in _spread(values)], "o", color=MUTED, alpha=0.55, ms=4.5, mew=0)
         if each.low is not None and each.high is not None:
@@ -130,16 +144,18 @@ def _effect(document: Presented, primary: Sequence[Comparison]) -> Figure:
         if each.difference is not None:
             axes.plot(each.difference * scale, row - 0.15, "D", color=COLOURS[0], mec="white", ms=10)
     # Even about zero, so that the axis favours neither direction.
-    reach = max(map(abs, axes.get_xlim())) * 1.03
-    axes.set(xlim=(-reach, reach), ylim=(len(primary) - 0.45, -0.55))
-    axes.set_yticks(range(len(primary)), [_short(each.arm, 24) for each in primary], weight="bold")
+    ends = [abs(x) for each in shown for x in (each.low, each.high) if x]
+    ends += [abs(cluster.difference) for each in shown for cluster in each.by_cluster]
+    reach = 1.1 * scale * (max([*ends, 0.1 if first.is_share else 0]) or 1)
+    axes.set(xlim=(-reach, reach), ylim=(len(shown) - 0.45, -0.55))
+    axes.set_yticks(range(len(shown)), [_short(each.arm, 24) for each in shown], weight="bold")
     figures = axes.secondary_yaxis("right")
-    figures.set_yticks(range(len(primary)), [_figures(each) for each in primary])
+    figures.set_yticks(range(len(shown)), [_figures(each) for each in shown])
     for side, name in ((axes, "left"), (figures, "right")):
         side.tick_params(axis="y", length=0)
         side.spines[name].set_visible(False)
-    ends = ("worse", "better") if first.better == "higher" else ("better", "worse")
-    axes.set_xlabel(f"← {ends[0]}      {'points' if first.is_share else 'difference'}      {ends[1]} →")
+    sides = ("worse", "better") if first.better == "higher" else ("better", "worse")
+    axes.set_xlabel(f"← {sides[0]}      {'points' if first.is_share else 'difference'}      {sides[1]} →")
     axes.grid(axis="x")
     return figure
 
@@ -161,8 +177,8 @@ def _figures(each: Comparison) -> str:
     return f"{amount(each.difference, each.is_share, True)}\n{interval(each) or 'no interval'}\n{size}"
 
 
-def _effect_rows(primary: Sequence[Comparison]) -> Iterator[Row]:
-    for each in primary:
+def _effect_rows(shown: Sequence[Comparison]) -> Iterator[Row]:
+    for each in shown:
         row: Row = {"arm": each.arm, "baseline": each.baseline, "measure": each.measure}
         bounds: Row = {"low": each.low, "high": each.high}
         yield row | {"cluster": None, "pairs": each.pairs, "difference": each.difference} | bounds
@@ -175,7 +191,8 @@ def _replies(document: Presented, payback: Payback) -> Figure:
     has_setup = any(line.observed_setup is not None for line in lines)
     notes = [f"Summed over {counted(lines[0].chains, 'chain')} an arm."]
     notes.append(
-        "Only observed replies count: " + ("setup is included." if has_setup else "no setup was run.")
+        "Only observed replies count: "
+        + ("setup is included." if has_setup else "no assumed setup is added.")
     )
     if any(line.missing for line in lines):
         notes.append("Missing episodes may have needed more.")
@@ -191,10 +208,10 @@ def _replies(document: Presented, payback: Payback) -> Figure:
         drawn += axes.plot(totals, color=colour, marker=marker, ls="--" if is_base else "-", clip_on=False)
         missing = f", {line.missing:,} missing" if line.missing else ""
         labels.append(f"{_short(line.arm, 20)}{' (baseline)' * is_base}: {totals[-1]:,}{missing}")
-    shown = range(0, len(stages), -(-len(stages) // 20))
-    names = [_short(stages[n], 18) for n in shown]
+    ticks = range(0, len(stages), -(-len(stages) // 20))
+    names = [_short(stages[n], 18) for n in ticks]
     slanted = len(names) * max(map(len, names)) > 60
-    axes.set_xticks(shown, names, rotation=40 if slanted else 0, ha="right" if slanted else "center")
+    axes.set_xticks(ticks, names, rotation=40 if slanted else 0, ha="right" if slanted else "center")
     top = max(1, axes.get_ylim()[1])
     axes.set(ylim=(-0.04 * top, top), ylabel="replies so far", xlabel="after each task")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))

@@ -11,9 +11,9 @@ from sealrun.report.text import SCRIPTED, counted, plain, total
 from sealrun.report.treatment import uptake
 from sealrun.scoring.document import ArmResult
 
-# Six parts are bounded so, and the whole then fits the 65,536 characters of a GitHub comment.
+# Five parts are bounded so, and the whole then fits the 65,536 characters of a GitHub comment.
 PART_BYTES = 8_000
-CELL_CHARACTERS, PROSE_CHARACTERS = 120, 700
+CELL_CHARACTERS, PROSE_CHARACTERS = 120, 1_000
 
 # A backslash does not stop GitHub from linking addresses, mentions and issues, but a code span does.
 _PIECE = re.compile(
@@ -100,9 +100,9 @@ def _comparisons(document: Presented) -> Iterator[str]:
     ]  # fmt: skip
     several = sum(each.primary for each in found) > 1
     yield _table(headers, (_compared(each, several) for each in found), labels=2)
-    notes = [f"A difference is arm minus baseline, paired, and clustered by {document.design.cluster_by}."]
+    notes = [f"A difference is arm minus baseline. Each {document.design.cluster_by} counts once."]
     if any(each.p is not None and not each.primary for each in found):
-        notes.append("Only the primary measure was declared: the other p-values are not corrected.")
+        notes.append("The p-values of measures other than the primary one are not corrected.")
     if any(each.arm_missing or each.baseline_missing for each in found):
         notes.append("Missing values are the arm's, then the baseline's.")
     yield " ".join(notes)

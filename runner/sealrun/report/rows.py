@@ -69,7 +69,7 @@ def _checks(document: Presented, manifest: Manifest) -> Columns:
     }
     for episode in document.episodes:
         for name, passed in episode.checks.items():
-            columns.setdefault(f"check:{name}", {})[episode.id] = passed
+            columns.setdefault(f"check:{name}", {})[episode.id] = int(passed)
     return columns
 
 
