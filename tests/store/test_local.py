@@ -19,7 +19,7 @@ def test_reading_creates_nothing(tmp_path):
 
 @pytest.mark.parametrize("location", ["gs://bucket/prefix", "", __file__])
 def test_a_place_that_cannot_be_a_store_is_refused(location):
-    with pytest.raises(InputError, match="path of a folder|Give a folder or s3://"):
+    with pytest.raises(InputError, match=r"path of a folder|Give a folder or s3://"):
         open_backend(location)
 
 

@@ -69,11 +69,12 @@ def _of_design(analysed: Analysed) -> Found:
     design = analysed.design
     count = min((each.clusters for each in analysed.comparisons if each.primary and each.pairs), default=None)
     count = design.clusters if count is None else count
-    rests = f"The comparison rests on {counted(count, 'cluster')} (by {design.cluster_by})"
+    unit = "group of tasks" if design.cluster_by == "cluster" else design.cluster_by
+    rests = f"The comparison rests on {counted(count, 'cluster')}, one for each {unit}"
     if count < TOO_FEW:
         yield "clusters", f"{rests}. Below {TOO_FEW} there is no interval, and no result can be significant."
     elif count < FEW:
-        yield "clusters", f"{rests}, so only a large effect could be told from chance."
+        yield "clusters", f"{rests}. With so few, only a large effect shows, and intervals can be too narrow."
     if design.one_chain:
         yield "clusters", "The clusters are repetitions, so the result speaks of this one chain only."
     if design.exploratory:
