@@ -127,8 +127,8 @@ def faults(session: nox.Session) -> None:
 def bench(session: nox.Session) -> None:
     """Run each benchmark, and fail if one misses its target."""
     install(session)
-    for benchmark in sorted(Path("benchmarks").glob("*.py")):
-        session.run("python", str(benchmark))
+    for benchmark in sorted(Path("benchmarks").glob("[!_]*.py")):
+        session.run("python", "-m", f"benchmarks.{benchmark.stem}")
 
 
 @nox.session

@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from sealrun import bundled
+from sealrun.report.transcripts import transcript
 from tests.support.lab import calls
 
 FOLDER = bundled.folder("manifests") / "memory-pilot"
@@ -85,6 +86,9 @@ def test_an_answer_has_the_fact_exactly_when_its_requests_do(lab):
             assert 0 < sum(f"[{page['id']}]" in sent for page in pages) < len(pages)
     assert knowing == {task: arms for task, (_, arms) in FACTS.items()}
     check_review(lab, {episode.id: episode for episode in episodes}, knowing)
+    (turn,) = transcript(lab.catalog.find("latest"), "default/pager-read/1/synthetic-sensors-m55").turns
+    assert [event.text.split()[0] for event in turn.events] == ["memory_search", "memory_open"]
+    assert "14 centimetres" in turn.events[1].output
 
 
 def check_review(lab, episodes, knowing):

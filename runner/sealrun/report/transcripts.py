@@ -1,6 +1,7 @@
 """Each episode as a story: what was asked, what the actor did and said, what changed and what was checked."""
 
 from collections.abc import Iterator
+from itertools import takewhile, zip_longest
 
 from sealrun.actors.trace import Event
 from sealrun.errors import InputError
@@ -12,6 +13,7 @@ from sealrun.scoring.checks import tail
 from sealrun.scoring.diff import Diff, diff_snapshots
 from sealrun.scoring.episode import Episode
 from sealrun.store.objects import ObjectReader
+from sealrun.wire.exchange import read_request
 
 TAIL_BYTES = 4096
 _APART = ("prompt", "usage")
@@ -29,7 +31,7 @@ class Turn(Record):
     call: str
     # In the first call the task, and in a later one the user's reply.
     prompt: str
-    # From the CLI's own trace, less the prompt, the usage and the response. Empty if it keeps none.
+    # From the CLI's own trace, less the prompt, the usage and the response. With none, the gateway's.
     events: tuple[Event, ...]
     response: str | None
     # The end of it, and only if the call went wrong.
@@ -72,7 +74,8 @@ def transcript(evidence: Evidence, episode: str) -> Transcript:
 
 def _turn(episode: Episode, call: FinishedCall) -> Turn:
     objects, receipt, response = episode.derived, call.receipt, call.output.response
-    events = [e for e in (call.native.turn.events if call.native.turn else ()) if e.kind not in _APART]
+    told = call.native.turn.events if call.native.turn else _from_gateway(objects, call)
+    events = [event for event in told if event.kind not in _APART]
     if events and events[-1].kind == "message" and events[-1].text.strip() == (response or "").strip():
         events.pop()
     return Turn(
@@ -95,6 +98,20 @@ def _turn(episode: Episode, call: FinishedCall) -> Turn:
             if each.call == call.call.id
         ),
     )
+
+
+def _from_gateway(objects: ObjectReader, call: FinishedCall) -> Iterator[Event]:
+    """The tools that the model called, each with the output that the next request gave back."""
+    for (_, reply), after in zip_longest(call.traffic.forwarded, call.traffic.forwarded[1:]):
+        request = reply.tool_calls and after and read_request(after[0], objects.read(after[0].request))
+        messages = reversed(request.messages if request else ())
+        newest = takewhile(lambda message: message.role != "tool_call", messages)
+        outputs: list[str | None] = [message.text for message in newest if message.role == "tool_output"]
+        # Outputs carry no id here, so they are matched only if there is one for each call.
+        if len(outputs) != len(reply.tool_calls):
+            outputs = [None] * len(reply.tool_calls)
+        for tool, output in zip(reply.tool_calls, reversed(outputs), strict=True):
+            yield Event(kind="tool", text=f"{tool.name} {tool.arguments}", output=output)
 
 
 def _clipped(text: str) -> str:
