@@ -24,6 +24,8 @@ def decision(base, arm, rule, **keys):
         ("F" * 6, "P" * 6, {}, True),
         ("F" * 5, "P" * 5, {}, False),
         ("P" * 8, "P" * 8, {"max_loss": 0.05}, False),
+        ("F" + "P" * 9, "P" * 10, {"max_loss": 0.05}, False),
+        ("F" + "P" * 79, "P" * 80, {"max_loss": 0.05}, True),
         ("P" * 10, "P" * 9 + "F", ESTIMATE | {"max_loss": 0.1}, True),
         ("P" * 10, "P" * 9 + "F", {"max_loss": 0.1}, False),
         ("FFFP", "PPPE", ESTIMATE | {"min_gain": 0.5}, True),

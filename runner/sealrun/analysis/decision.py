@@ -1,5 +1,6 @@
 """Whether a run meets the rule that its manifest froze."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from sealrun.analysis.observations import Observed
@@ -85,11 +86,21 @@ def _holds(pairs: Sequence[Pair], measure: Measure, threshold: Threshold) -> tup
         return _tidy(gain) >= least, f"the estimate is {_change(gain, measure)}"
     test = sign_flip(gains)
     if test.low is not None:
+        if measure.is_share and least < test.low <= 0 and (risk := unseen_loss(len(gains))) >= -least:
+            return False, f"{len(gains)} clusters cannot rule out a loss of {_size(risk, True)}"
         # An interval that touches the margin has not ruled it out.
         return _tidy(test.low) > least, f"the interval's worse end is {_change(test.low, measure)}"
     if least <= 0 < gain and test.p <= LEVEL:
         return True, f"every cluster has {_change(gain, measure)}, which rules out any loss"
     return False, f"there is no interval ({test.reason})"
+
+
+def unseen_loss(clusters: int) -> float:
+    """The largest share of losing clusters that a sample of this size misses 2.5% of the time.
+
+    An interval knows only the differences that were seen, so with no loss among them it ends at 0.
+    """
+    return math.ceil(1000 * (1 - (LEVEL / 2) ** (1 / clusters))) / 1000
 
 
 def _tidy(value: float) -> float:

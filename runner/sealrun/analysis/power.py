@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-from sealrun.analysis.decision import rule_in_words
+from sealrun.analysis.decision import rule_in_words, unseen_loss
 from sealrun.analysis.signflip import LEAST_CLUSTERS, LEVEL, smallest_p
 from sealrun.records import Record
 from sealrun.study.analysis import ClusterBy
@@ -59,6 +59,13 @@ def power(manifest: Manifest) -> Power | None:
     thresholds = [plan.decision, *plan.decision.guards.values()] if plan.decision else []
     if clusters < LEAST_CLUSTERS and any(each.by == "interval" for each in thresholds):
         warnings.append(f"The decision rule cannot be met: an interval takes {LEAST_CLUSTERS} clusters.")
+    named = {plan.primary: plan.decision, **plan.decision.guards} if plan.decision else {}
+    warnings += [
+        f"The rule on `{key}` can be met only by a gain: {clusters} clusters cannot rule out its `max_loss`."
+        for key, each in named.items()
+        if each.by == "interval" and key in measures and measures[key].is_share
+        if clusters and 0 < -each.least <= unseen_loss(clusters)
+    ]
     return Power(
         primary=plan.primary,
         exploratory=plan.exploratory,

@@ -1,10 +1,9 @@
 """The study's answer in one sentence, and comparisons in words."""
 
 from sealrun.analysis.records import Analysed, Comparison
+from sealrun.analysis.signflip import LEVEL, smallest_p
 from sealrun.report.text import counted
 from sealrun.scoring.document import Results
-
-LEVEL = 0.05
 
 
 def amount(value: float | None, is_share: bool, signed: bool = False) -> str:
@@ -53,28 +52,62 @@ def _not_compared(document: Results, analysed: Analysed) -> str:
 
 
 def _compared(primary: list[Comparison], analysed: Analysed) -> str:
-    best = max(primary, key=lambda each: (each.difference or 0) * (1 if each.better == "higher" else -1))
-    who = f"arm {best.arm}" + (f", the best of {len(primary)}," if len(primary) > 1 else "")
-    means = f"{amount(best.arm_mean, best.is_share)} against {amount(best.baseline_mean, best.is_share)}"
-    bounds, clusters = interval(best), counted(best.clusters, "cluster")
+    """Leads with the best arm that is significant, or else the best, and hides no other that is."""
+    lead, *others = sorted(primary, key=lambda each: (not _is_significant(each), -_gain(each)))
+    is_best = others and _gain(lead) >= max(map(_gain, others))
+    who = f"arm {lead.arm}" + (f", {'the best' if is_best else 'one'} of {len(primary)}," if others else "")
+    means = f"{amount(lead.arm_mean, lead.is_share)} against {amount(lead.baseline_mean, lead.is_share)}"
+    bounds, clusters = interval(lead), counted(lead.clusters, "cluster")
     spread = f"95% interval {bounds}, {clusters}" if bounds else f"{clusters}, no interval"
-    figures = f"{amount(best.difference, best.is_share, True)}; {spread}"
-    missing = best.arm_missing + best.baseline_missing
-    figures += f"; {counted(missing, 'value')} missing" if missing else ""
-    verdict = _verdict(best, analysed.design.exploratory, len(primary) > 1)
-    return f"{who} had {means} for {best.baseline} in {best.label} ({figures}), {verdict}"
+    figures = f"{amount(lead.difference, lead.is_share, True)}; {spread}"
+    verdict = _verdict(lead, analysed.design.exploratory, len(primary))
+    rest = [f"; {e.arm} was significantly {_side(e)}{_doubt(e)}" for e in others if _is_significant(e)]
+    told = f"{who} had {means} for {lead.baseline} in {lead.label} ({figures})"
+    return f"{told}, {verdict}{_doubt(lead)}{''.join(rest)}"
 
 
-def _verdict(best: Comparison, exploratory: bool, several: bool) -> str:
-    p = best.p if best.p_holm is None else best.p_holm
-    if exploratory or p is None:
+def corrected_p(comparison: Comparison) -> float | None:
+    return comparison.p if comparison.p_holm is None else comparison.p_holm
+
+
+def _is_significant(comparison: Comparison) -> bool:
+    return (p := corrected_p(comparison)) is not None and p <= LEVEL
+
+
+def _gain(comparison: Comparison) -> float:
+    return (comparison.difference or 0) * (1 if comparison.better == "higher" else -1)
+
+
+def _side(comparison: Comparison) -> str:
+    return "better" if _gain(comparison) > 0 else "worse"
+
+
+def lacking(comparison: Comparison) -> str:
+    """Empty if no value is missing."""
+    sides = {comparison.arm: comparison.arm_missing, comparison.baseline: comparison.baseline_missing}
+    return " and ".join(
+        f"{counted(count, 'value')} missing in {arm}" for arm, count in sides.items() if count
+    )
+
+
+def _doubt(comparison: Comparison) -> str:
+    """An arm that breaks down on the hard tasks looks good on those that are left."""
+    if not (missing := lacking(comparison)):
+        return ""
+    worst, best = comparison.worst_case, comparison.best_case
+    if worst is None or best is None or worst * best <= 0:
+        return f", though the {missing} could reverse that"
+    return f", with {missing}"
+
+
+def _verdict(lead: Comparison, exploratory: bool, arms: int) -> str:
+    if (p := corrected_p(lead)) is None:
         return "which is exploratory and not tested" if exploratory else "which was not tested"
-    stated = f"{'Holm-corrected ' * several}p {'< 0.001' if p < 0.001 else f'= {p_value(p)}'}"
+    stated = f"{'Holm-corrected ' * (arms > 1)}p {'< 0.001' if p < 0.001 else f'= {p_value(p)}'}"
     if p <= LEVEL:
-        is_better = ((best.difference or 0) > 0) == (best.better == "higher")
-        return f"which is {'better' if is_better else 'worse'} by more than chance explains ({stated})"
-    if best.difference == 0:
+        return f"which is {_side(lead)} by more than chance explains ({stated})"
+    if lead.difference == 0:
         return "which does not show that the arms are equal"
-    if 2 ** (1 - best.clusters) > LEVEL:
+    if smallest_p(lead.clusters) * arms > LEVEL:
         return f"but so few clusters cannot tell any difference from chance ({stated})"
     return f"which chance alone could explain ({stated})"

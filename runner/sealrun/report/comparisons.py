@@ -23,7 +23,8 @@ def show_comparisons(document: Presented) -> Iterator[RenderableType]:
     rows = [*primary, *secondary[:MOST_SECONDARY]]
     if rows and document.design:
         clusters = _clusters(document.design.clusters, document.design.cluster_by)
-        yield _table(rows, len(document.arms) > 2, f"Against {document.baseline}, over {clusters}")
+        up_to = "up to " * any(each.clusters < document.design.clusters for each in document.comparisons)
+        yield _table(rows, len(document.arms) > 2, f"Against {document.baseline}, over {up_to}{clusters}")
         yield plain(_legend(rows, len(document.arms) > 2, len(document.comparisons) - len(rows)), "dim")
     for each in (each for each in primary if each.arm_missing or each.baseline_missing):
         yield plain(_missing(each), "yellow")

@@ -7,6 +7,7 @@ from sealrun.analysis.records import Analysed
 from sealrun.evidence.reading import Evidence
 from sealrun.judging.records import ReviewResult
 from sealrun.records import Record
+from sealrun.report.answer import amount, lacking
 from sealrun.report.text import SCRIPTED, counted
 from sealrun.scoring.document import Results
 from sealrun.scoring.treatment import misses
@@ -75,6 +76,11 @@ def _of_design(analysed: Analysed) -> Found:
         yield "clusters", f"{rests}. Below {TOO_FEW} there is no interval, and no result can be significant."
     elif count < FEW:
         yield "clusters", f"{rests}. With so few, only a large effect shows, and intervals can be too narrow."
+    for each in analysed.comparisons:
+        if each.primary and each.pairs and (missing := lacking(each)):
+            cases = [amount(case, each.is_share, True) for case in (each.worst_case, each.best_case)]
+            span = "anything" if each.worst_case is None else f"{cases[0]} at worst, or {cases[1]} at best"
+            yield "missing", f"With the {missing}, the difference in {each.label} could be {span}."
     if design.one_chain:
         yield "clusters", "The clusters are repetitions, so the result speaks of this one chain only."
     if design.exploratory:

@@ -9,7 +9,7 @@ from sealrun.analysis.records import Comparison
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, Record
 from sealrun.report.amendment import rows_of
-from sealrun.report.answer import amount, interval, p_value
+from sealrun.report.answer import amount, corrected_p, interval, p_value
 from sealrun.report.presented import Presented, present
 from sealrun.report.tables import table
 from sealrun.report.terminal import MOST_ROWS
@@ -170,7 +170,8 @@ def _models(calls: dict[str, int] | None) -> str:
 def _effect(comparison: Comparison | None) -> str:
     if comparison is None:
         return "not measured"
-    notes = [interval(comparison), comparison.p is not None and f"p {p_value(comparison.p)}"]
+    p, name = corrected_p(comparison), "p" if corrected_p(comparison) == comparison.p else "Holm's p"
+    notes = [comparison.primary and "primary", interval(comparison), p is not None and f"{name} {p_value(p)}"]
     stated = "; ".join(note for note in notes if note)
     return amount(comparison.difference, comparison.is_share, signed=True) + (
         f" ({stated})" if stated else ""
