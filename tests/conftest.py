@@ -11,7 +11,7 @@ from sealrun.errors import NotReadyError
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-pytest_plugins = ["tests.support.minio"]
+pytest_plugins = ["tests.support.browser", "tests.support.minio"]
 
 
 @cache

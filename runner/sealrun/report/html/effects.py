@@ -80,10 +80,10 @@ def _family(found: list[Comparison], observed: Observed, places: Sequence[Slot],
     values = [value for each in found for value in (each.low, each.high) if value is not None]
     values += [cluster.difference for each in found for cluster in each.by_cluster]
     # Symmetric, so that neither direction looks the likelier.
-    reach = scale * max(map(abs, values))
+    reach = scale * (max(map(abs, values)) or 1)
     axis = Axis([-reach, reach])
     name = "passed" if found[0].measure == "passed" else found[0].label
-    show = links.column(name, observed.values)
+    show = links.column(name, observed.values, "as compared")
     effects = [_Pairs(each, observed, places, links, show).effect(axis) for each in found]
     return Family(found[0], show, axis.place(0), axis.ticks(signed=True), effects)
 

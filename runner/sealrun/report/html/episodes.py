@@ -135,7 +135,7 @@ def _call(call: CallResult, texts: Texts) -> Json:
 
 def _turn(episode: EpisodeResult, turn: Turn, texts: Texts) -> Json:
     runs = [run for run in episode.check_runs if run.call == turn.call]
-    events = turn.events if len(turn.events) <= MOST_EVENTS else turn.events[:MOST_EVENTS]
+    events = turn.events[:MOST_EVENTS]
     return {
         "prompt": texts.add(turn.prompt),
         "events": [[e.kind, texts.add(e.text), texts.add(e.output), e.exit_code, e.change] for e in events],

@@ -48,14 +48,12 @@ class Links:
         self.columns: dict[str, list[Value]] = {}
         self.sets: dict[tuple[str, tuple[int, ...]], int] = {}
 
-    def column(self, name: str, values: Mapping[str, Value]) -> str:
-        """Lets the grid show these values, which are by episode. Returns the name for `show`."""
+    def column(self, name: str, values: Mapping[str, Value], apart: str = "other") -> str:
+        """Lets the grid show these values, by episode. Returns the name, with `apart` if that is taken."""
         found = [values.get(episode.id) for episode in self.episodes]
-        unique, number = name, 1
-        while self.columns.setdefault(unique, found) != found:
-            number += 1
-            unique = f"{name} ({number})"
-        return unique
+        while self.columns.setdefault(name, found) != found:
+            name = f"{name} ({apart})"
+        return name
 
     def to(self, title: str, episodes: Iterable[str], show: str | None = None) -> str | None:
         positions = tuple(sorted({self.positions[name] for name in episodes if name in self.positions}))

@@ -26,13 +26,7 @@ _STYLES = ("page.css", "charts.css", "episodes.css")
 
 def render_html(evidence: Evidence, document: Presented) -> str:
     manifest, links = evidence.study.manifest, Links(document)
-    compared = families(manifest, document, links)
-    primary = next((family for family in compared if family.first.primary), None)
-    sections = {
-        "families": compared,
-        "primary": primary,
-        "missing": missing_values([family for family in compared if family is primary]),
-        "missing_elsewhere": missing_values([family for family in compared if family is not primary]),
+    sections: dict[str, object] = {
         "treatment": totals.treatment(document, links),
         "outcomes": totals.outcomes(document, links, "scored"),
         "setup": totals.outcomes(document, links, "setup"),
@@ -42,6 +36,14 @@ def render_html(evidence: Evidence, document: Presented) -> str:
         "replies": replies(document, links),
         "reviews": [part for review in document.reviews for part in review_parts(review, links)],
         "lineage": _lineage(document),
+    }
+    compared = families(manifest, document, links)
+    primary = next((family for family in compared if family.first.primary), None)
+    sections |= {
+        "families": compared,
+        "primary": primary,
+        "missing": missing_values([family for family in compared if family is primary]),
+        "missing_elsewhere": missing_values([family for family in compared if family is not primary]),
     }
     if amends := document.amends:
         rows = difference_rows(amends)

@@ -127,12 +127,12 @@ def _recouped(payback: Payback, baseline: str, behind: _Behind) -> Iterator[Tabl
     for arm in dict.fromkeys(found.arm for found in payback.recouped):
         rows: dict[str | None, dict[str, Cell]] = {None: {}}
         for found in (found for found in payback.recouped if found.arm == arm):
-            cost = "observed" if found.basis == "observed" else f"{found.assumed_per_chain}, assumed"
+            cost = "as observed" if found.basis == "observed" else f"if it cost {found.assumed_per_chain}"
             href = behind.both(found.profile, baseline, arm)
             cell = Cell(found.task or found.outcome, href, "" if found.task else "quiet")
             rows.setdefault(found.profile, {})[cost] = cell
         yield Table(
-            f"The task at which {arm} has saved its setup against {baseline}, by setup replies a chain",
+            f"The task at which {arm} has saved, against {baseline}, the replies of one chain's setup",
             ["profile", *rows[None]],
             [[profile or "all, pooled", *cells.values()] for profile, cells in rows.items()],
             1 + len(rows[None]),

@@ -61,7 +61,9 @@ def _reviewers(review: Reviewed, links: Links) -> Table:
         usage = reviewer.traffic.usage if reviewer.traffic else None
         tokens = f"{number(usage.input)} / {number(usage.output)}" if usage else "unknown"
         cost = number(reviewer.traffic.cost if reviewer.traffic else None)
-        rows.append([name, ", ".join(notes), ", ".join(reviewer.models), judged, tokens, cost])
+        rows.append(
+            [name, ", ".join(notes), ", ".join(reviewer.models), judged, Cell(tokens, judged.href), cost]
+        )
     headers = ["reviewer", "verdicts are", "model that answered", "packets", "tokens in / out", "cost"]
     return Table("Reviewers", headers, rows, 3)
 
@@ -113,7 +115,8 @@ class _Rubric:
             values: list[str | Cell] = []
             for value, n in count.values.items():
                 href = self._links.to(f"{title}: {value}", self._given[*who, value], show)
-                values += [", ", Cell(f"{n:,} \u00d7 {value}", href)] if n else []
+                words = f"{n:,} {value}" if value in ("pass", "fail") else f"{n:,} scored {value}"
+                values += [", ", Cell(words, href)] if n else []
             score = "" if count.mean is None else f"mean {count.mean:.2f}"
             score = score if count.pass_rate is None else f"{count.pass_rate:.0%} pass"
             known = self._links.to(

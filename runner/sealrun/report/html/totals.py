@@ -72,7 +72,7 @@ def treatment(document: Results, links: Links) -> Table:
                 tone = "doubt" if from_arm and word not in ("sent whole", "used") else ""
                 href = links.to(f"{path} was {word} in arm {arm}", names)
                 said += ["; ", Cell(f"{word} in {len(names):,} of {episodes:,}", href, tone)]
-            rows.append([arm, Cell(path, tone="code"), "the arm" if from_arm else "the workspace", said[1:]])
+            rows.append([arm, Cell(path, tone="code"), "the arm" if from_arm else "elsewhere", said[1:]])
     return Table("Instruction files and skills", ["arm", "file", "comes from", "episodes"], rows, 4)
 
 

@@ -38,7 +38,7 @@ function setUpTheme() {
   const button = byId("theme");
   const root = document.documentElement;
   const other = () => ((root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light")) === "dark" ? "light" : "dark");
-  const name = () => (button.textContent = `Use ${other()} theme`);
+  const name = () => withProperties(button, { textContent: other(), ariaLabel: `Use the ${other()} theme` });
   button.addEventListener("click", () => {
     root.dataset.theme = other();
     name();
@@ -64,6 +64,8 @@ showGrid(new URLSearchParams());
 byId("close").addEventListener("click", leaveTranscript);
 sheet.addEventListener("cancel", leaveTranscript);
 addEventListener("hashchange", route);
+// This comes before the browser scrolls, so the page is again as long as it was when the reader left that place.
+addEventListener("popstate", () => /^#(episodes|transcript)/.test(location.hash) || showGrid(new URLSearchParams()));
 // A link to the view that is already shown changes no fragment.
 addEventListener("click", (event) => {
   const href = event.target.closest("a")?.getAttribute("href");

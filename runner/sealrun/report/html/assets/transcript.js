@@ -172,6 +172,6 @@ function bytes(...commands) {
     .filter(([, ...digests]) => digests.every((digest) => digest && digest !== WITHHELD));
   if (usable.length === 0) return null;
   const lines = usable.map(([verb, ...digests]) => element("code.command", `sealrun ${verb} ${index.ref} ${digests.join(" ")}`));
-  const short = usable.flatMap(([, ...digests]) => digests.map((digest) => digest.slice(7, 15)));
+  const short = [...new Set(usable.flatMap(([, ...digests]) => digests.map((digest) => digest.slice(7, 15))))];
   return element("details.bytes", element("summary", `bytes ${short.join(" ")}`), lines);
 }
