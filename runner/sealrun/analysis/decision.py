@@ -100,7 +100,7 @@ def unseen_loss(clusters: int) -> float:
 
     An interval knows only the differences that were seen, so with no loss among them it ends at 0.
     """
-    return math.ceil(1000 * (1 - (LEVEL / 2) ** (1 / clusters))) / 1000
+    return math.ceil(1000 * (1 - math.pow(LEVEL / 2, 1 / clusters))) / 1000
 
 
 def _tidy(value: float) -> float:

@@ -44,8 +44,8 @@ def answer(document: Results, analysed: Analysed) -> str:
 def _not_compared(document: Results, analysed: Analysed) -> str:
     if len(document.arms) > 1:
         waiting = any(arm.answered for arm in document.arms.values())
-        why = "the answers await a review" if waiting else "no pair of episodes has both values"
-        return f"there is no comparison of `{analysed.design.primary}`, because {why}"
+        why = "only a review can judge the answers" if waiting else "no pair of episodes has both values"
+        return f"there is no comparison of {analysed.design.primary!r}, because {why}"
     ((name, arm),) = document.arms.items()
     done = f"answered {arm.answered:,}" if arm.answered else f"passed {arm.passed:,}"
     return f"the only arm, {name}, {done} of {counted(arm.planned, 'episode')}, with none to compare it to"
@@ -54,15 +54,17 @@ def _not_compared(document: Results, analysed: Analysed) -> str:
 def _compared(primary: list[Comparison], analysed: Analysed) -> str:
     """Leads with the best arm that is significant, or else the best, and hides no other that is."""
     lead, *others = sorted(primary, key=lambda each: (not _is_significant(each), -_gain(each)))
-    is_best = others and _gain(lead) >= max(map(_gain, others))
-    who = f"arm {lead.arm}" + (f", {'the best' if is_best else 'one'} of {len(primary)}," if others else "")
+    ahead = _gain(lead) - max(map(_gain, others), default=0)
+    rank = "joint best" if abs(ahead) < 1e-9 else "the best" if ahead > 0 else "one"
+    who = f"arm {lead.arm}" + (f", {rank} of {len(primary)}," if others else "")
     means = f"{amount(lead.arm_mean, lead.is_share)} against {amount(lead.baseline_mean, lead.is_share)}"
     bounds, clusters = interval(lead), counted(lead.clusters, "cluster")
     spread = f"95% interval {bounds}, {clusters}" if bounds else f"{clusters}, no interval"
     figures = f"{amount(lead.difference, lead.is_share, True)}; {spread}"
     verdict = _verdict(lead, analysed.design.exploratory, len(primary))
     rest = [f"; {e.arm} was significantly {_side(e)}{_doubt(e)}" for e in others if _is_significant(e)]
-    told = f"{who} had {means} for {lead.baseline} in {lead.label} ({figures})"
+    label = f"{lead.label[:-1]}; " if lead.label.endswith(")") else f"{lead.label} ("
+    told = f"{who} had {means} for {lead.baseline} in {label}{figures})"
     return f"{told}, {verdict}{_doubt(lead)}{''.join(rest)}"
 
 

@@ -8,10 +8,11 @@ from rich.console import RenderableType
 
 from sealrun.report.tables import table
 from sealrun.report.text import counted, plain
-from sealrun.scoring.document import Results
+from sealrun.scoring.document import Results, Treatment
 from sealrun.scoring.treatment import misses
 
 MOST_ROWS = 20
+_REACH = {"whole": "sent whole", "cut": "cut short", "absent": "not sent"}
 
 
 class Uptake(NamedTuple):
@@ -23,15 +24,20 @@ class Uptake(NamedTuple):
     outcomes: Counter[str]
 
 
+def reached(found: Treatment | None) -> Iterator[tuple[str, bool, str]]:
+    """Each file's path, whether it is the arm's own, and what became of it."""
+    for file in found.instructions if found else ():
+        yield file.path, file.from_arm, _REACH[file.reached]
+    for skill in found.skills if found else ():
+        word = "used" if skill.used else "listed, not used" if skill.listed else "not listed"
+        yield skill.path, skill.from_arm, word
+
+
 def uptake(document: Results) -> list[Uptake]:
     found: dict[str, dict[str, Counter[str]]] = {arm: {} for arm in document.arms}
     for episode in document.episodes:
-        for file in episode.treatment.instructions if episode.treatment else ():
-            word = {"whole": "sent whole", "cut": "cut short", "absent": "not sent"}[file.reached]
-            found[episode.arm].setdefault(file.path, Counter())[word] += 1
-        for skill in episode.treatment.skills if episode.treatment else ():
-            word = "used" if skill.used else "listed, not used" if skill.listed else "not listed"
-            found[episode.arm].setdefault(skill.path, Counter())[word] += 1
+        for path, _, word in reached(episode.treatment):
+            found[episode.arm].setdefault(path, Counter())[word] += 1
     return [Uptake(arm, path, n.total(), n) for arm, paths in found.items() for path, n in paths.items()]
 
 

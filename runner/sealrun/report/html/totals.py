@@ -1,15 +1,15 @@
 """The tables that total episodes by arm: outcomes, treatment, measures and resources."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sealrun.report.html.links import Cell, Content, Links, Table, grid
 from sealrun.report.text import number, total
-from sealrun.scoring.document import Phase, Resources, Results, Tally, Treatment
+from sealrun.report.treatment import reached
+from sealrun.scoring.document import Phase, Resources, Results, Tally
 
 _STATUSES = ("passed", "failed", "answered", "error", "pending")
-_REACH = {"whole": "sent whole", "cut": "cut short", "absent": "not sent"}
 
 
 class _Group(NamedTuple):
@@ -74,15 +74,6 @@ def treatment(document: Results, links: Links) -> Table:
                 said += ["; ", Cell(f"{word} in {len(names):,} of {episodes:,}", href, tone)]
             rows.append([arm, Cell(path, tone="code"), "the arm" if from_arm else "elsewhere", said[1:]])
     return Table("Instruction files and skills", ["arm", "file", "comes from", "episodes"], rows, 4)
-
-
-def reached(found: Treatment | None) -> Iterator[tuple[str, bool, str]]:
-    """Each file's path, whether it is the arm's own, and what became of it."""
-    for file in found.instructions if found else ():
-        yield file.path, file.from_arm, _REACH[file.reached]
-    for skill in found.skills if found else ():
-        word = "used" if skill.used else "listed, not used" if skill.listed else "not listed"
-        yield skill.path, skill.from_arm, word
 
 
 def measures(document: Results, links: Links) -> Table:
