@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import nox
+import nox.command
 
 LOCK = "constraints.lock"
 
@@ -125,10 +126,16 @@ def faults(session: nox.Session) -> None:
 
 @nox.session
 def bench(session: nox.Session) -> None:
-    """Run each benchmark, and fail if one misses its target."""
-    install(session)
-    for benchmark in sorted(Path("benchmarks").glob("[!_]*.py")):
-        session.run("python", "-m", f"benchmarks.{benchmark.stem}")
+    """Run each benchmark, or those named, and fail if one misses its target: nox -s bench [-- NAME ...]."""
+    install(session, "test")
+    missed = []
+    for name in session.posargs or sorted(path.stem for path in Path("benchmarks").glob("[!_]*.py")):
+        try:
+            session.run("python", "-m", f"benchmarks.{name}")
+        except nox.command.CommandFailed:
+            missed.append(name)
+    if missed:
+        session.error(f"missed a target: {', '.join(missed)}")
 
 
 @nox.session

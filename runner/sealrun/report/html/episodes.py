@@ -8,11 +8,11 @@ from typing import Any
 from sealrun.evidence.reading import Evidence
 from sealrun.report.html.links import Links
 from sealrun.report.html.reviews import made_by
-from sealrun.report.html.totals import reached
 from sealrun.report.presented import Presented
 from sealrun.report.terminal import status_of
 from sealrun.report.text import plain
 from sealrun.report.transcripts import Turn, transcripts
+from sealrun.report.treatment import reached
 from sealrun.scoring.diff import Diff
 from sealrun.scoring.document import CallResult, EpisodeResult
 
