@@ -31,3 +31,7 @@ class NotReadyError(SealrunError):
     """The engine, the store, a download or a key is not available."""
 
     exit_code = 3
+
+
+class HeldError(NotReadyError):
+    """Another supervisor has the work, for now."""

@@ -59,7 +59,7 @@ def test_an_open_run_keeps_to_its_frozen_copy(lab):
     lab.scratch = lab.root / "another machine"
     with open_machine(lab.settings, print) as machine:
         with pytest.raises(InputError, match="--trust"):
-            resume_run(machine, evidence, Quiet(), None, trust=False)
+            resume_run(machine, evidence, Quiet(), None, Consent())
         ended = resume_run(machine, evidence, Quiet(), None, Consent(trust=True))
     assert calls(ended.document)[0].response == "ok"
 

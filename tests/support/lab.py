@@ -69,7 +69,7 @@ def containers(run):
 
 
 class Quiet:
-    def began(self, document):
+    def began(self, document, part):
         pass
 
     def finished(self, episode):

@@ -26,6 +26,9 @@ def freeze(
     ci_receipt: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A CI job's record, attached as a claim.")
     ] = None,
+    with_images: Annotated[
+        bool, typer.Option("--with-images", help="Put the images in the store, for other machines.")
+    ] = False,
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="DIR", help=f"Default: a folder in {_REGISTRATIONS}."),
@@ -42,6 +45,7 @@ def freeze(
     from sealrun.report.registration import register
     from sealrun.report.text import plain
     from sealrun.supervisor.choosing import frozen_copy
+    from sealrun.supervisor.images import store_images
     from sealrun.supervisor.machine import open_machine
 
     loaded = read_study(study)
@@ -51,6 +55,8 @@ def freeze(
     signer = signer_of(key)
     with open_machine(read_settings(store), say) as machine:
         frozen, backend = frozen_copy(machine, loaded), machine.catalog.backend
+        if with_images:
+            store_images(machine, frozen)
     if signer:
         signer.sign(backend, frozen.digest)
     if receipt:

@@ -1,6 +1,8 @@
 """The commands that plan and run a study. Each imports what it needs, so that --help stays quick."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +10,10 @@ from sealrun.cli import options
 from sealrun.cli.deciding import RequireDecision, require_met_by, require_rule
 from sealrun.cli.freezing import sign_with, signer_of
 from sealrun.cli.options import consent_of
+from sealrun.errors import InputError
+
+if TYPE_CHECKING:
+    from sealrun.supervisor.supervise import Ended
 
 
 def plan(study: options.Study, as_json: options.Json = False, store: options.Store = None) -> None:
@@ -26,6 +32,12 @@ def run(
     with_images: Annotated[
         bool, typer.Option("--with-images", help="Keep the images in the bundle too.")
     ] = False,
+    shard: Annotated[
+        str | None, typer.Option(metavar="K/N", help="Run one of N parts. The last to end seals the run.")
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+    ] = None,
     require_decision: RequireDecision = False,
     key: options.Sign = None,
     as_json: options.Json = False,
@@ -34,17 +46,26 @@ def run(
     """Freeze a study if need be, run it and seal it. Continues the study's open run if it has one."""
     from sealrun.cli.session import Session
     from sealrun.cli.setup import read_study
-    from sealrun.supervisor.operations import run_study
+    from sealrun.evidence.shards import Shard
+    from sealrun.supervisor.cluster import run_on_cluster
+    from sealrun.supervisor.operations import run_shard, run_study
 
+    if shard is not None and cluster is not None:
+        raise InputError("--shard and --cluster are two ways to divide a run. Give only one.")
+    operation: Callable[..., Ended] = run_study
+    if shard is not None:
+        operation = partial(run_shard, shard=Shard.parse(shard))
+    elif cluster is not None:
+        operation = partial(run_on_cluster, address=cluster)
     loaded = read_study(study)
     if require_decision:
         require_rule(loaded.manifest, can_have_reviews=False)
     signer = signer_of(key)
     sealed = Session(store, as_json).do(
-        lambda machine, watcher: run_study(machine, loaded, watcher, jobs, new, with_images)
+        lambda machine, watcher: operation(machine, loaded, watcher, jobs, new, with_images)
     )
     sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
-    if require_decision:
+    if require_decision and sealed.bundle:
         require_met_by(sealed, store)
 
 

@@ -23,6 +23,7 @@ from sealrun.report.terminal import MOST_ROWS, show_results, status_of
 from sealrun.report.text import SCRIPTED, counted, plain
 from sealrun.scoring.document import EpisodeResult, Results
 from sealrun.supervisor.machine import Machine, open_machine
+from sealrun.supervisor.parts import Part
 from sealrun.supervisor.supervise import Ended, Watcher
 from sealrun.supervisor.survey import Forecast
 
@@ -37,7 +38,7 @@ class Session:
         self._task = self._bar.add_task("")
 
     def do(self, operation: Callable[[Machine, Watcher], Ended], quietly: bool = False) -> Results:
-        """Returns only if the run is sealed."""
+        """Returns only if the run is sealed, or a shard has done its part."""
         # Until the supervisor sets its own handlers nothing has been started, so SIGTERM can be a Ctrl-C.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
@@ -54,11 +55,13 @@ class Session:
             raise typer.Exit(PAUSED)
         return ended.document
 
-    def began(self, document: Results) -> None:
-        episodes = document.everything()
+    def began(self, document: Results, part: Part) -> None:
+        chains = {chain.id for chain in part.chains}
+        episodes = [episode for episode in document.everything() if episode.chain in chains]
         pending = sum(episode.status == "pending" for episode in episodes)
         model = ", with a scripted model" if document.scripted else ""
-        say(f"Run {document.run}: {pending:,} of {counted(len(episodes), 'episode')} to do{model}.")
+        name = f"{document.run}, {part.name}" if part.name else document.run
+        say(f"Run {name}: {pending:,} of {counted(len(episodes), 'episode')} to do{model}.")
         self._bar.update(self._task, total=len(episodes), completed=len(episodes) - pending)
         if err.is_terminal:
             self._bar.start()
@@ -84,7 +87,9 @@ class Session:
         emit(present_results(document, self._evidence(document)), self._as_json, show_results)
         where = shlex.join([document.run, *(["--store", self._store] if self._store else [])])
         if ended.pause:
-            say(f"The run is paused: {ended.pause}\nContinue it with: sealrun resume {where}", "yellow")
+            is_divided = any(word.startswith(("--shard", "--cluster")) for word in sys.argv)
+            again = shlex.join(w for w in sys.argv[1:] if w != "--new") if is_divided else f"resume {where}"
+            say(f"The run is paused: {ended.pause}\nContinue it with: sealrun {again}", "yellow")
             say(f"Or seal it as incomplete with: sealrun abandon {where} --reason TEXT")
         if document.abandoned is None and any(episode.status == "error" for episode in document.everything()):
             say(f"To run the errored episodes again: sealrun retry {where}")

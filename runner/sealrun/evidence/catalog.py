@@ -39,6 +39,15 @@ class Catalog:
         """Returns the freeze that won, so that writers who freeze at the same time agree."""
         return self._point(keys.numbered(keys.freezes(study, inputs), after + 1), freeze)
 
+    def image_archive(self, study: str, image: Digest) -> Digest | None:
+        try:
+            return self._pointed_to(keys.image(study, image))
+        except MissingKeyError:
+            return None
+
+    def add_image_archive(self, study: str, image: Digest, archive: Digest) -> Digest:
+        return self._point(keys.image(study, image), archive)
+
     def runs(self) -> list[Run]:
         """Oldest first."""
         return sorted(self._readable_runs(), key=lambda run: (run.created, run.ordinal))
@@ -149,9 +158,12 @@ class Catalog:
                 self.damaged[name] = str(error)
 
     def _pointers(self, prefix: str) -> list[Digest]:
-        return [decode(Pointer, self.backend.read(key), key).digest for key in self.backend.keys(prefix)]
+        return [self._pointed_to(key) for key in self.backend.keys(prefix)]
 
     def _point(self, key: str, digest: Digest) -> Digest:
         if self.backend.create(key, encode(Pointer(digest=digest))):
             return digest
+        return self._pointed_to(key)
+
+    def _pointed_to(self, key: str) -> Digest:
         return decode(Pointer, self.backend.read(key), key).digest

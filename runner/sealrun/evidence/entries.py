@@ -96,6 +96,8 @@ class Started(Record):
     host: str
     # The archives of the images that this start put into the run, by image id.
     images: dict[Digest, Digest] = {}
+    # The part of the run that it took, such as "shard 2/4". Null for all of it.
+    part: str | None = None
 
 
 class Paused(Record):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sealrun.errors import EvidenceError, NotReadyError
+from sealrun.errors import EvidenceError, HeldError
 from sealrun.evidence import keys
 from sealrun.evidence.entries import Entry, Event
 from sealrun.records import MAX_VALUES, Digest, decode, digest_of, encode
@@ -82,6 +82,6 @@ class Journal:
 
     def append(self, backend: Backend, prefix: str, event: Event) -> None:
         if not self.claim(backend, prefix, event):
-            raise NotReadyError(
+            raise HeldError(
                 f"Another supervisor is writing to {prefix} in {backend.location}. Wait for it to end."
             )

@@ -20,6 +20,15 @@ def freezes(study: str, inputs: Digest) -> str:
     return f"studies/{study}/freezes/{hex_of(inputs)}/"
 
 
+def image(study: str, id: Digest) -> str:
+    """Points to the image's archive, which is on the study's shelf."""
+    return f"studies/{study}/images/{hex_of(id)}"
+
+
+def split(run: str) -> str:
+    return f"{RUNS}{run}/split.json"
+
+
 def run_record(run: str) -> str:
     return f"{RUNS}{run}/run.json"
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sealrun.errors import NotReadyError
+from sealrun.evidence.images import carried_images
 from sealrun.evidence.reading import Evidence
 from sealrun.replay.document import StandIn
 from sealrun.runtime.base_image import base_image, named_image, require_image
@@ -11,13 +12,13 @@ from sealrun.runtime.sandbox import Job, Sandbox
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.pins import ImagePin
 from sealrun.supervisor.environments import build_image
-from sealrun.supervisor.images import load_carried
+from sealrun.supervisor.images import load_stored
 from sealrun.supervisor.machine import Machine
 
 
 def obtain_images(machine: Machine, evidence: Evidence) -> list[StandIn]:
     """Returns what is used in place of each image that cannot be had with its frozen id."""
-    load_carried(machine, evidence)
+    load_stored(machine, evidence.study, carried_images(evidence))
     stand_ins = []
     for pin in evidence.study.images():
         try:

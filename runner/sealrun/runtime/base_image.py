@@ -63,8 +63,9 @@ def require_image(engine: Engine, settings: Settings, pin: ImagePin, say: Say) -
     if not engine.has_image(pin.id):
         instead = f"now gives {found.id}" if found else "cannot be obtained here"
         raise NotReadyError(
-            f"The frozen image {pin.id} is not on this engine, and {pin.reference} {instead}. Copy it from "
-            "the machine that froze the study (docker save, docker load), or start a new run."
+            f"The frozen image {pin.id} is not on this engine, and {pin.reference} {instead}. On the "
+            "machine that froze the study, put it in the store with `sealrun freeze STUDY --with-images`, "
+            "or copy it (docker save, docker load), or start a new run."
         )
 
 

@@ -7,6 +7,8 @@ from sealrun.wire.usage import total_tokens
 
 # The fields of an Allowance and of a Budget.
 UNITS = ("requests", "tokens", "seconds", "cost")
+# Less than this is not worth starting a call for.
+LEAST = {"requests": 1, "tokens": 1, "seconds": 0.001, "cost": 1e-9}
 
 
 def full_allowance(limits: Limits) -> Allowance:

@@ -13,13 +13,17 @@ def lineage(evidence: Evidence) -> tuple[Moment, ...]:
     return tuple(moment for number, journal in journals for moment in _moments(number, journal.events))
 
 
+def _place(started: Started) -> str:
+    return f"on host {started.host}" + (f", as {started.part}" if started.part else "")
+
+
 def _moments(start: int, events: list[Event]) -> Iterator[Moment]:
     first = events[0] if events else None
     if not isinstance(first, Started | Diagnostic):
         raise EvidenceError(f"lineage: start {start} does not begin with a record of who started it.")
     for event in events:
         if event is first:
-            detail = f"on host {first.host}" if isinstance(first, Started) else f"verdict {first.verdict}"
+            detail = _place(first) if isinstance(first, Started) else f"verdict {first.verdict}"
         elif isinstance(event, Recovered):
             detail = f"{event.action} {event.call}"
         elif isinstance(event, Paused | Abandoned):

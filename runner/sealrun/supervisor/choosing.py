@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.bundle import Run
 from sealrun.evidence.reading import Evidence
+from sealrun.evidence.shards import Shard, split_of
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.inputs import Inputs, changed_files
 from sealrun.study.loading import Study
@@ -18,20 +19,29 @@ from sealrun.supervisor.machine import Machine
 TRIAL_BLOCKS = 3
 
 
-def choose_run(machine: Machine, study: Study, new: bool) -> Evidence:
+def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = None) -> Evidence:
+    """For a shard this may be a sealed run: one that is started again must not begin the study anew."""
     catalog = machine.catalog
     runs = [run for run in catalog.runs() if run.study == study.manifest.name]
     last = next((run for run in reversed(runs) if run.trial is None and not run.replicates), None)
-    if last is None or new or not catalog.is_open(last.id):
-        return claim_run(machine, frozen_copy(machine, study), runs)
-    evidence, inputs = catalog.open_run(last.id), store_inputs(machine, study)
-    if not matches(evidence.study, study, inputs):
-        raise _changed(evidence, study, inputs)
-    return evidence
+    # With --new, all shards but the first find the new run open, and join it.
+    if last and catalog.is_open(last.id) and (shard or not new):
+        evidence, inputs = catalog.open_run(last.id), store_inputs(machine, study)
+        if matches(evidence.study, study, inputs):
+            return evidence
+        if not new:
+            raise _changed(evidence, study, inputs)
+    elif last and shard and not new and (split := split_of(catalog.backend, last.id)):
+        evidence = catalog.find(last.id)
+        if matches(evidence.study, study, store_inputs(machine, study)):
+            if split != shard.of:
+                raise InputError(f"Run {last.id} was sealed by {split} shards. Start another with --new.")
+            return evidence
+    return claim_run(machine, frozen_copy(machine, study, shared=shard is not None), runs)
 
 
-def frozen_copy(machine: Machine, study: Study) -> FrozenStudy:
-    digest = freeze(machine, study, store_inputs(machine, study))
+def frozen_copy(machine: Machine, study: Study, shared: bool = False) -> FrozenStudy:
+    digest = freeze(machine, study, store_inputs(machine, study), shared)
     # Before any claim, so that a crash cannot leave a run that its own machine takes for a stranger's.
     machine.scratch.trust(digest)
     return FrozenStudy(digest, machine.catalog.study_objects(study.manifest.name))

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from sealrun.errors import NotReadyError
+from sealrun.errors import HeldError
 from sealrun.evidence.entries import Intent
 from sealrun.records import now
 
@@ -16,7 +16,7 @@ def expiry(intent: Intent) -> datetime:
 
 def require_expired(intent: Intent) -> None:
     if now() < (end := expiry(intent)):
-        raise NotReadyError(
+        raise HeldError(
             f"Another machine holds call {intent.call.id}, and may still be running it. Continue the run "
             f"there, or here after {end:%Y-%m-%d %H:%M:%S} UTC, when the call counts as interrupted."
         )

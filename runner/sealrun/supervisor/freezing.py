@@ -7,7 +7,7 @@ from sealrun.bundled import this_build
 from sealrun.errors import EvidenceError, InputError, NotReadyError
 from sealrun.evidence import keys
 from sealrun.records import Digest, decode, encode
-from sealrun.runtime.base_image import base_image, require_image
+from sealrun.runtime.base_image import base_image
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
 from sealrun.runtime.tools import pin_tool, tool_folder
 from sealrun.scoring.results import results
@@ -24,6 +24,7 @@ from sealrun.study.rendering import render
 from sealrun.study.repositories import with_repositories
 from sealrun.study.schedule import make_schedule
 from sealrun.supervisor.environments import Grounds, pin_images
+from sealrun.supervisor.images import require_images
 from sealrun.supervisor.machine import Machine
 
 _Tool = tuple[str, str, Source | None]
@@ -35,12 +36,15 @@ def store_inputs(machine: Machine, study: Study) -> Inputs:
         return read_inputs(study, batch, machine.protected)
 
 
-def freeze(machine: Machine, study: Study, inputs: Inputs) -> Digest:
-    """The newest freeze of these inputs if it can still be run, else a new one."""
+def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False) -> Digest:
+    """The newest freeze of these inputs if it can still be run, else a new one.
+
+    A `shared` freeze is never replaced, since other machines are counting on it.
+    """
     name, catalog = study.manifest.name, machine.catalog
     objects = catalog.study_objects(name)
     earlier = catalog.freezes(name, inputs.digest())
-    if earlier and _is_usable(machine, earlier[-1], objects, study, inputs):
+    if earlier and _is_usable(machine, earlier[-1], objects, study, inputs, shared):
         return earlier[-1]
     _keep_amended(machine, study)
     image = base_image(machine.engine, machine.settings, machine.say)
@@ -101,15 +105,19 @@ def matches(frozen: FrozenStudy, study: Study, inputs: Inputs) -> bool:
     return frozen.inputs.digest() == inputs.digest() and frozen.manifest == study.manifest
 
 
-def _is_usable(machine: Machine, digest: Digest, objects: ObjectReader, study: Study, inputs: Inputs) -> bool:
+def _is_usable(
+    machine: Machine, digest: Digest, objects: ObjectReader, study: Study, inputs: Inputs, shared: bool
+) -> bool:
     try:
         frozen = FrozenStudy(digest, objects)
         if not matches(frozen, study, inputs):
             return False
-        for pin in frozen.images():
-            require_image(machine.engine, machine.settings, pin, machine.say)
-        _require_same_names(machine, frozen)
+        require_images(machine, frozen, {})
+        if not shared:
+            _require_same_names(machine, frozen)
     except (EvidenceError, NotReadyError) as error:
+        if shared:
+            raise
         machine.say(f"This study's last freeze cannot be used, so it is frozen again. {error}")
         return False
     for launch in frozen.freeze.launches.values():

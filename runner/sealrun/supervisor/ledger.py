@@ -6,13 +6,11 @@ from collections import deque
 from collections.abc import Iterable
 
 from sealrun.evidence.capture import Allowance
-from sealrun.scoring.allowances import UNITS, full_allowance, spent_by
+from sealrun.scoring.allowances import LEAST, UNITS, full_allowance, spent_by
 from sealrun.scoring.document import CallResult
 from sealrun.study.frozen import FrozenStudy
+from sealrun.supervisor.parts import Part
 from sealrun.supervisor.survey import Standing
-
-# Less than this is not worth starting a call for.
-_LEAST = {"requests": 1, "tokens": 1, "seconds": 0.001, "cost": 1e-9}
 
 
 class _Block:
@@ -26,12 +24,16 @@ class _Block:
 class Ledger:
     """Thread-safe. Every figure is summed from receipts and open allowances, so a restart changes none."""
 
-    def __init__(self, study: FrozenStudy, standings: Iterable[Standing], jobs: int) -> None:
+    def __init__(
+        self, study: FrozenStudy, standings: Iterable[Standing], jobs: int, part: Part | None = None
+    ) -> None:
+        """`standings` are those of the part's chains. By default the part is the whole run."""
+        part = part or Part.whole(study)
         self._limits, self._jobs = study.manifest.limits, jobs
         self._at_once = study.manifest.schedule.tasks_at_once or math.inf
-        self._caps = {unit: cap for unit, cap in study.manifest.budget if cap is not None}
+        self._caps = part.caps
         self._block_of: dict[str, _Block] = {}
-        for block in study.blocks:
+        for block in part.blocks:
             self._block_of |= dict.fromkeys((chain.id for chain in block.chains), _Block())
         self._queue = deque(dict.fromkeys(self._block_of.values()))
         self._spent = dict.fromkeys(UNITS, 0.0)
@@ -81,7 +83,7 @@ class Ledger:
             allowed = dict(full_allowance(self._limits))
             sharers = max(1, min(self._jobs, sum(len(b.waiting) for b in self._running)) - len(self._open))
             for unit in self._caps:
-                if (free := self._free(unit)) < _LEAST[unit]:
+                if (free := self._free(unit)) < LEAST[unit]:
                     self.refusal = self.refusal or f"its budget of {unit} is spent"
                     return None
                 share = min(free, max(self._ample(unit), free / sharers), allowed[unit] or math.inf)
@@ -95,7 +97,7 @@ class Ledger:
 
     def _ample(self, unit: str) -> float:
         limit = getattr(full_allowance(self._limits), unit) or math.inf
-        return max(_LEAST[unit], min(limit, 2 * self._dearest[unit] if self._dearest else math.inf))
+        return max(LEAST[unit], min(limit, 2 * self._dearest[unit] if self._dearest else math.inf))
 
     def settle(self, chain: str, call: CallResult) -> None:
         with self._changed:

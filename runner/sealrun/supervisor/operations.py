@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sealrun.errors import InputError
 from sealrun.evidence.entries import Retry
 from sealrun.evidence.reading import Evidence
+from sealrun.evidence.shards import Shard
 from sealrun.records import now
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.results import results
@@ -15,6 +16,7 @@ from sealrun.supervisor.consent import Consent, sendings
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import require_keys
 from sealrun.supervisor.scratch import RunFolder
+from sealrun.supervisor.sharding import ShardSupervisor
 from sealrun.supervisor.supervise import Ended, Supervisor, Watcher
 
 
@@ -25,6 +27,21 @@ def run_study(
     evidence = choose_run(machine, study, new)
     machine.scratch.trust(evidence.study.digest)
     return Supervisor(machine, evidence, watcher, jobs, with_images).supervise()
+
+
+def run_shard(
+    machine: Machine,
+    study: Study,
+    watcher: Watcher,
+    jobs: int | None,
+    new: bool,
+    with_images: bool,
+    shard: Shard,
+) -> Ended:
+    require_keys(study.manifest)
+    evidence = choose_run(machine, study, new, shard)
+    machine.scratch.trust(evidence.study.digest)
+    return ShardSupervisor(machine, evidence, watcher, jobs, with_images, shard).supervise()
 
 
 def run_trial(

@@ -5,11 +5,11 @@ import hashlib
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from sealrun.errors import NotReadyError
+from sealrun.errors import HeldError, NotReadyError
 from sealrun.records import Digest, digest_of, hex_of
 from sealrun.runtime.paths import CallPaths
 from sealrun.store.checkout import remove_folder
@@ -72,20 +72,22 @@ class RunFolder:
         return f"sealrun-{self.key}-{self._opaque(job)}"
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """The kernel releases this lock when its holder dies, so there is never a stale one."""
+    def held(self, part: str | None = None) -> Iterator[None]:
+        """The whole run, or one part of it. The kernel frees a dead holder's lock, so none is ever stale."""
         self.root.mkdir(exist_ok=True)
-        descriptor = os.open(self.root, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise NotReadyError(
-                    f"Another supervisor is working on run {self.run}. See `sealrun show {self.run}`."
-                ) from None
+        with ExitStack() as stack:
+            wanted = [(self.root, os.O_RDONLY, fcntl.LOCK_SH if part else fcntl.LOCK_EX)]
+            wanted += [(self.root / f"{self._opaque(part)}.lock", os.O_CREAT, fcntl.LOCK_EX)] if part else []
+            for path, flags, kind in wanted:
+                descriptor = os.open(path, flags, 0o600)
+                stack.callback(os.close, descriptor)
+                try:
+                    fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise HeldError(
+                        f"Another supervisor is working on run {self.run}. See `sealrun show {self.run}`."
+                    ) from None
             yield
-        finally:
-            os.close(descriptor)
 
     def remove(self) -> None:
         remove_folder(self.root)

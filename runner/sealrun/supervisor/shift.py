@@ -1,0 +1,86 @@
+"""One process at work on a run: it sets up what calls need, and takes chains as far as they go."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from sealrun.bundled import this_build
+from sealrun.errors import NotReadyError
+from sealrun.evidence.entries import Started
+from sealrun.evidence.images import carried_images
+from sealrun.evidence.lineage import Start
+from sealrun.evidence.reading import Evidence
+from sealrun.gateway.client import Gateway
+from sealrun.records import now
+from sealrun.runtime.sandbox import Sandbox
+from sealrun.scoring.document import EpisodeResult
+from sealrun.supervisor.canary import require_working_tools
+from sealrun.supervisor.chains import ChainRunner
+from sealrun.supervisor.context import Bench, Context
+from sealrun.supervisor.equipment import obtain_tools
+from sealrun.supervisor.images import carry_images, require_images
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.providers import upstreams
+from sealrun.supervisor.scratch import RunFolder
+from sealrun.supervisor.survey import Standing
+
+
+@contextmanager
+def open_bench(machine: Machine, evidence: Evidence, may_start: bool) -> Iterator[Bench]:
+    study, folder = evidence.study, RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
+    routes = upstreams(study) if may_start else {}
+    if may_start:
+        require_images(machine, study, carried_images(evidence))
+        require_working_tools(machine, study)
+    tools = obtain_tools(machine, study) if may_start else {}
+    with Gateway(folder.gateway_log) as gateway:
+        if routes:
+            gateway.start()
+        yield Bench(
+            study=study,
+            host=machine.scratch.host,
+            folder=folder,
+            sandbox=Sandbox(machine.engine, machine.settings, study.freeze.image),
+            gateway=gateway,
+            batch=evidence.objects.batch,
+            upstream=lambda chain, call: routes.get(chain.arm),
+            tools=tools,
+        )
+
+
+def sign_in(machine: Machine, evidence: Evidence, part: str | None, with_images: bool = False) -> Start:
+    images = carry_images(machine, evidence) if with_images else {}
+    started = Started(at=now(), sealrun=this_build(), host=machine.scratch.host, images=images, part=part)
+    return Start(evidence, started)
+
+
+def work_through(
+    context: Context,
+    unfinished: list[Standing],
+    jobs: int,
+    standings: dict[str, Standing],
+    finished: Callable[[EpisodeResult], None],
+) -> None:
+    """Keeps `standings` up to date, and pulls the brake at a fault of the machine."""
+    brake, ledger = context.brake, context.ledger
+
+    def work(standing: Standing) -> None:
+        try:
+            if (standing.open or not brake.reason) and ledger.admit(standing.chain.id):
+                runner = ChainRunner(context, standing.chain, finished)
+                try:
+                    runner.run()
+                finally:
+                    standings[standing.chain.id] = Standing.of(runner.state)
+        except (NotReadyError, OSError) as error:
+            brake.pull(str(error))
+        except BaseException:
+            brake.pull("sealrun failed")
+            raise
+        finally:
+            ledger.leave(standing.chain.id)
+
+    # Open calls come first, then the rest of their blocks: later ones may have to wait for those to end.
+    order = sorted(unfinished, key=lambda s: (s.open is None, not ledger.has_begun(s.chain.id)))
+    with ThreadPoolExecutor(jobs) as pool:
+        list(pool.map(work, order))

@@ -1,0 +1,35 @@
+"""A real Dask scheduler and worker processes, on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from tests.support.crashes import kill
+from tests.support.lab import until
+
+LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+@contextmanager
+def cluster(lab, *environments):
+    """One worker for each environment. Gives the scheduler's address and the workers."""
+    root = Path(tempfile.mkdtemp(dir=lab.root))
+    file = root / "scheduler.json"
+    with ExitStack() as stack:
+
+        def start(*args, env):
+            log = stack.enter_context((root / "dask.log").open("ab"))
+            env = os.environ | {"SEALRUN_SCRATCH": str(lab.scratch), "TMPDIR": str(lab.root)} | env
+            command = [sys.executable, "-m", "dask", *args, *LOCAL, "--scheduler-file", file]
+            process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
+            stack.callback(kill, process)
+            return process
+
+        start("scheduler", "--port", "0", env={})
+        workers = [start("worker", "--nthreads", "1", "--no-nanny", env=env) for env in environments]
+        until(lambda: (root / "dask.log").read_text().count("Registered to:") == len(workers))
+        yield json.loads(file.read_text())["address"], workers
