@@ -155,6 +155,16 @@ def lint(session: nox.Session) -> None:
     session.run("lint-imports")
 
 
+@nox.session(python=False)
+def workflows(session: nox.Session) -> None:
+    """Check the GitHub workflows with actionlint, from conda-forge if it is not installed."""
+    program = shutil.which("actionlint") or ".nox/actionlint/bin/actionlint"
+    if not Path(program).exists():
+        options = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
+        session.run("micromamba", "create", *options, "--prefix", "./.nox/actionlint", "actionlint")
+    session.run(program, *map(str, sorted(Path().glob("[.d]*/workflows/*.yml"))))
+
+
 @nox.session
 def lock(session: nox.Session) -> None:
     """Pin every dependency again. Pass `-- --upgrade` to move to newer versions."""
