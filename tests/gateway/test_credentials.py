@@ -16,6 +16,14 @@ def test_masking_a_stream_in_pieces_equals_masking_it_whole(parts, size):
     assert passed + waiting == whole.replace(SECRET, b"[withheld]")
 
 
+@given(
+    st.text("ab/\\%2F ", max_size=6), st.sampled_from(["ab/ab/ab", "ab\\/ab\\/ab", "ab%2Fab%2Fab"]), st.data()
+)
+def test_the_start_of_any_spelling_of_a_secret_waits_and_nothing_before_it(before, spelling, data):
+    masker, begun = Masker(["ab/ab/ab"]), spelling[: data.draw(st.integers(1, len(spelling) - 1))]
+    assert masker.split(f"{before} {begun}".encode()) == (f"{before} ".encode(), begun.encode())
+
+
 def test_headers_that_only_count_tokens_are_kept():
     headers = [("X-RateLimit-Remaining-Tokens", "5"), ("X-Auth-Token", "a"), ("Proxy-Authorization", "b")]
     assert public_headers(headers) == {"x-ratelimit-remaining-tokens": "5"}

@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and the one place where a failure becomes an exit code."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated, NoReturn
 
@@ -85,6 +87,8 @@ def sealrun(
 
 
 def main() -> None:
+    # Spares the interpreter its last collections, which walk everything that was imported.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="sealrun")
     except SealrunError as error:

@@ -46,9 +46,8 @@ class Call:
 
     async def serve(self) -> None:
         """Returns when the call is over and its spool is final."""
-        while not self.ending.is_set() and not self._is_over():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.ending.wait(), _POLL_SECONDS)
+        self._poll()
+        await self.ending.wait()
         self._listener.close()
         with suppress(OSError):
             self._route.socket.unlink()
@@ -62,11 +61,19 @@ class Call:
         except OSError as error:
             _log.error("%s could not be closed: %s", self._route.spool, error)
 
+    def _poll(self) -> None:
+        if self.ending.is_set() or self._is_over():
+            self.ending.set()
+        else:
+            # On the clock's own beat, so that all calls share one waking of the loop.
+            loop = asyncio.get_running_loop()
+            loop.call_later(_POLL_SECONDS - loop.time() % _POLL_SECONDS, self._poll)
+
     def _is_over(self) -> bool:
         route, moment = self._route, time.monotonic()
         # Asked first, so that a file that appears between the two looks is not taken for a dangling link.
-        claimed = os.path.lexists(route.started_file)
-        if self._started_at is None and os.path.exists(route.started_file):
+        claimed = self._started_at is None and os.path.lexists(route.started_file)
+        if claimed and os.path.exists(route.started_file):
             self._started_at = moment
         if self._spool.is_unwanted():
             return True

@@ -55,8 +55,11 @@ class Masker:
     def split(self, data: bytes) -> tuple[bytes, bytes]:
         """What may pass now, masked, and an end that must wait because a secret could start with it."""
         data = self.mask(data)
-        longest = len(self._spellings[0]) if self._spellings else 0
-        for start in range(max(0, len(data) - longest), len(data)):
-            if any(spelling.startswith(data[start:]) for spelling in self._spellings):
-                return data[:start], data[start:]
-        return data, b""
+        cut = len(data)
+        for spelling in self._spellings:
+            start = data.find(spelling[0], max(0, len(data) - len(spelling)), cut)
+            while start >= 0 and not spelling.startswith(data[start:]):
+                start = data.find(spelling[0], start + 1, cut)
+            if start >= 0:
+                cut = start
+        return data[:cut], data[cut:]

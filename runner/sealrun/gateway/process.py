@@ -1,6 +1,7 @@
 """The gateway's main program. It obeys its supervisor's pipe, and outlives it until open calls end."""
 
 import asyncio
+import gc
 import logging
 import os
 import resource
@@ -70,6 +71,8 @@ def main() -> None:
     outcomes = os.dup(1)
     os.dup2(2, 1)
     os.chdir("/")
+    # A full collection would otherwise walk all that was imported, while every stream waits.
+    gc.freeze()
     asyncio.run(Switchboard(outcomes).run())
 
 

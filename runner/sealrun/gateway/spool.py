@@ -82,6 +82,7 @@ class SpoolWriter:
         self.folder = folder
         self.failure: str | None = None
         self._count = 0
+        self._latest: tuple[str, int] | None = None
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.glob("*.head")):
             raise FileExistsError(f"{folder} already holds the exchanges of a call")
@@ -97,25 +98,39 @@ class SpoolWriter:
             raise
 
     def is_unwanted(self) -> bool:
-        return os.path.exists(self.folder / _STOP) or not os.path.exists(self.folder / _LOCK)
+        return os.path.exists(f"{self.folder}/{_STOP}") or not os.path.exists(f"{self.folder}/{_LOCK}")
 
     def begin(self, head: ExchangeHead, request: bytes) -> "Entry":
         self._count += 1
-        return Entry(self, self.folder / f"{self._count:08d}", head, request)
+        return Entry(self, f"{self.folder}/{self._count:08d}", head, request)
 
-    def append(self, path: Path, data: bytes) -> None:
+    def append(self, path: str, data: bytes) -> None:
         """After one failure every write fails, so that no file has a gap in it."""
         if self.failure is None:
             try:
-                with path.open("ab") as file:
-                    file.write(data)
+                descriptor = self._opened(path)
+                while data:
+                    data = data[os.write(descriptor, data) :]
                 return
             except OSError as error:
                 self.failure = error.strerror or str(error)
         raise SpoolWriteError(self.failure)
 
+    def _opened(self, path: str) -> int:
+        """The latest file stays open, since a stream adds to it for each event."""
+        if self._latest is None or self._latest[0] != path:
+            self._let_go()
+            self._latest = path, os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+        return self._latest[1]
+
+    def _let_go(self) -> None:
+        latest, self._latest = self._latest, None
+        if latest:
+            os.close(latest[1])
+
     def close(self) -> None:
         with self._lock:
+            self._let_go()
             for path in self.folder.glob("*.*"):
                 _sync(path)
             if self.failure is None:
@@ -126,17 +141,17 @@ class SpoolWriter:
 class Entry:
     """One exchange in a spool. Each change adds a whole head as a line, and the last whole line counts."""
 
-    def __init__(self, writer: SpoolWriter, stem: Path, head: ExchangeHead, request: bytes) -> None:
+    def __init__(self, writer: SpoolWriter, stem: str, head: ExchangeHead, request: bytes) -> None:
         self._writer, self._stem, self.head = writer, stem, head
         self.response = bytearray()
-        writer.append(stem.with_suffix(".request"), request)
+        writer.append(f"{stem}.request", request)
         self.add(b"")
         self.update()
 
     def add(self, data: bytes) -> None:
-        self._writer.append(self._stem.with_suffix(".response"), data)
+        self._writer.append(f"{self._stem}.response", data)
         self.response += data
 
     def update(self, **fields: object) -> None:
         self.head = self.head.model_copy(update=fields)
-        self._writer.append(self._stem.with_suffix(".head"), encode(self.head) + b"\n")
+        self._writer.append(f"{self._stem}.head", encode(self.head) + b"\n")
