@@ -49,8 +49,8 @@ def admit(
 
 
 def _within_allowance(route: Route, requests: int, usages: Sequence[Usage | None]) -> None:
-    costs = [cost_of(usage, route.price) for usage in usages]
-    if route.allowance.cost is not None and None in costs:
+    costs = [] if route.allowance.cost is None else [cost_of(usage, route.price) for usage in usages]
+    if None in costs:
         raise RefusedError("unmetered", "the cost of an earlier request is unknown, and cost is limited")
     for unit, used, most in (
         ("requests", requests, route.allowance.requests),
