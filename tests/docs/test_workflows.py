@@ -75,3 +75,6 @@ def test_a_pull_request_cannot_change_how_it_is_judged(lab):
     step, code, said = run_job(lab, "pull-request.yml", "compare", context, lab.root / "base")
     assert (step, code) == ("Verify and report", 5), said
     assert "0% against 100%" in (lab.root / "summary.md").read_text().replace("\\", "")
+    yaml.dump(manifest | {"repetitions": 21}, lab.root / "base/studies/agents-md/study.yaml")
+    step, _, said = run_job(lab, "pull-request.yml", "compare", context, lab.root / "base")
+    assert (step, said.splitlines()[-1]) == ("Keep to the cap", "The study could make 42 calls.")

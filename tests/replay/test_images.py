@@ -56,6 +56,19 @@ def test_a_carried_image_is_verified_and_loaded_and_without_it_another_stands_in
     assert f"holds another image than {own_image}" in forgery.problems()
 
 
+@pytest.mark.engine
+def test_a_shard_gets_the_frozen_image_from_the_store_and_never_freezes_again(lab, engine, own_image):
+    lab.write(actor=shell("echo ok"))
+    lab.env["SEALRUN_BASE_IMAGE"] = own_image
+    lab.cli("freeze", lab.study, "--store", "bare")
+    frozen = lab.json("freeze", lab.study, "--with-images", "--shards", 1)["freeze"]
+    del lab.env["SEALRUN_BASE_IMAGE"]
+    engine.remove_image(own_image)
+    assert "--with-images" in lab.cli("run", lab.study, "--shard", "1/1", "--store", "bare", exits=3)[1]
+    results = lab.json("run", lab.study, "--shard", "1/1")
+    assert (results["freeze"], results["run"][-2:], results["arms"]["only"]["passed"]) == (frozen, "-1", 1)
+
+
 def archive(tags=None, copies=1, **more):
     manifest = [{"Config": "c.json", "RepoTags": tags, "Layers": []}] * copies
     buffer = io.BytesIO()

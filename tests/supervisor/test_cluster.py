@@ -6,11 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from sealrun.evidence.capture import Allowance
 from sealrun.scoring.document import CallResult
 from sealrun.study.manifest import Limits
+from sealrun.supervisor import claims, worker
 from sealrun.supervisor.allotments import Allotments
 from tests.support.cluster import cluster
-from tests.support.crashes import DIARIST, kill, left
+from tests.support.crashes import DIARIST, holding, kill, left
 from tests.support.lab import asking, task, until
 from tests.support.upstream import says
 
@@ -78,9 +80,39 @@ def test_a_worker_without_the_key_pauses_the_run_and_the_budget_holds(lab, upstr
     assert len(upstream.requests) == 4
 
 
-def block(requests=0, done=False):
+@pytest.mark.engine
+def test_a_worker_on_another_machine_waits_out_an_open_call_and_does_not_repeat_it(lab, monkeypatch):
+    waits = []
+
+    def let_it_expire(seconds):
+        waits.append(seconds)
+        monkeypatch.setattr(claims, "GRACE_SECONDS", -600)
+
+    with holding(lab, hold=1) as held:
+        held.crash(tasks=[task("p", "p")], arms={"a": {}, "b": {}}, schedule={"concurrency": 1})
+        evidence = lab.catalog.find("latest")
+        order = worker.Order("token", str(lab.store), evidence.run.id, evidence.run_digest)
+        monkeypatch.setenv("SEALRUN_SCRATCH", str(lab.root / "elsewhere"))
+        monkeypatch.setattr(worker, "time", SimpleNamespace(sleep=let_it_expire))
+        assert worker.run_block(order, 0, {}) is None
+        worker.release("token")
+        assert (len(waits), held.prompts) == (1, ["p", "p"])
+    ended = [(episode["status"], episode["cause"]) for episode in lab.json("show", "latest")["episodes"]]
+    assert ended == [("error", "interrupted"), ("passed", None)]
+
+
+def block(requests=0, done=False, allowed=None):
     call = CallResult.model_construct(requests=requests, usage=None, seconds=1, cost=None)
-    return [SimpleNamespace(episodes=[SimpleNamespace(calls=[call])], next_step=None if done else "a call")]
+    episodes = [SimpleNamespace(calls=[call] if requests else [])]
+    intent = allowed and SimpleNamespace(allowance=Allowance(requests=allowed))
+    return [SimpleNamespace(episodes=episodes, next_step=None if done else "a call", open=intent)]
+
+
+def test_an_open_call_keeps_its_allowance_and_is_always_handed_out():
+    allotments = Allotments({"requests": 10}, Limits())
+    for position, standings in enumerate([block(6, done=True), block(allowed=4), block()]):
+        allotments.settle(position, standings)
+    assert (allotments.allot(2, 1), allotments.allot(1, 1)) == (None, {"requests": 4})
 
 
 def test_blocks_in_progress_are_never_allotted_more_than_is_left():

@@ -29,6 +29,9 @@ def freeze(
     with_images: Annotated[
         bool, typer.Option("--with-images", help="Put the images in the store, for other machines.")
     ] = False,
+    shards: Annotated[
+        int | None, typer.Option(metavar="N", min=1, max=10_000, help="Also open a new run, for N shards.")
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="DIR", help=f"Default: a folder in {_REGISTRATIONS}."),
@@ -44,7 +47,7 @@ def freeze(
     from sealrun.records import hex_of
     from sealrun.report.registration import register
     from sealrun.report.text import plain
-    from sealrun.supervisor.choosing import frozen_copy
+    from sealrun.supervisor.choosing import frozen_copy, open_for_shards
     from sealrun.supervisor.images import store_images
     from sealrun.supervisor.machine import open_machine
 
@@ -57,6 +60,8 @@ def freeze(
         frozen, backend = frozen_copy(machine, loaded), machine.catalog.backend
         if with_images:
             store_images(machine, frozen)
+        if shards:
+            say(f"Run {open_for_shards(machine, frozen, shards)} is open for {shards} shards.")
     if signer:
         signer.sign(backend, frozen.digest)
     if receipt:

@@ -52,6 +52,8 @@ def run(
 
     if shard is not None and cluster is not None:
         raise InputError("--shard and --cluster are two ways to divide a run. Give only one.")
+    if shard is not None and new:
+        raise InputError("Each shard would start a run. Open one for all: sealrun freeze STUDY --shards N")
     operation: Callable[..., Ended] = run_study
     if shard is not None:
         operation = partial(run_shard, shard=Shard.parse(shard))

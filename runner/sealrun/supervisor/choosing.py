@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.bundle import Run
 from sealrun.evidence.reading import Evidence
-from sealrun.evidence.shards import Shard, split_of
+from sealrun.evidence.shards import Shard, agree_on_split, split_of
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.inputs import Inputs, changed_files
 from sealrun.study.loading import Study
@@ -24,20 +24,29 @@ def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = 
     catalog = machine.catalog
     runs = [run for run in catalog.runs() if run.study == study.manifest.name]
     last = next((run for run in reversed(runs) if run.trial is None and not run.replicates), None)
-    # With --new, all shards but the first find the new run open, and join it.
-    if last and catalog.is_open(last.id) and (shard or not new):
+    if last and not new and catalog.is_open(last.id):
         evidence, inputs = catalog.open_run(last.id), store_inputs(machine, study)
-        if matches(evidence.study, study, inputs):
-            return evidence
-        if not new:
+        if not matches(evidence.study, study, inputs):
             raise _changed(evidence, study, inputs)
-    elif last and shard and not new and (split := split_of(catalog.backend, last.id)):
+        return evidence
+    if last and shard and (split := split_of(catalog.backend, last.id)):
         evidence = catalog.find(last.id)
         if matches(evidence.study, study, store_inputs(machine, study)):
             if split != shard.of:
-                raise InputError(f"Run {last.id} was sealed by {split} shards. Start another with --new.")
+                raise InputError(
+                    f"Run {last.id} was sealed by {split} shards. "
+                    f"Open another with `sealrun freeze STUDY --shards {shard.of}`."
+                )
             return evidence
     return claim_run(machine, frozen_copy(machine, study, shared=shard is not None), runs)
+
+
+def open_for_shards(machine: Machine, study: FrozenStudy, shards: int) -> str:
+    """Were shards to ask for a new run themselves, one that is started again would ask for yet another."""
+    known = [run for run in machine.catalog.runs() if run.study == study.manifest.name]
+    run = claim_run(machine, study, known).run.id
+    agree_on_split(machine.catalog.backend, run, shards)
+    return run
 
 
 def frozen_copy(machine: Machine, study: Study, shared: bool = False) -> FrozenStudy:

@@ -121,7 +121,9 @@ class Coordinator(Supervisor):
             # With a timeout, so that a signal's brake is seen.
             with suppress(Empty):
                 future = ended.get(timeout=0.5)
-                self._take_back(running.pop(future), future)
+                block = running.pop(future)
+                if self._take_back(block, future):
+                    waiting.appendleft(block)
 
     def _unfinished_blocks(self) -> deque[int]:
         """In the schedule's order, those that have begun first."""
@@ -130,11 +132,11 @@ class Coordinator(Supervisor):
             standings = [self.standings[chain.id] for chain in block.chains]
             self._allotments.settle(position, standings)
             if any(standing.next_step is not None for standing in standings):
-                begun = any(s.open or any(episode.calls for episode in s.episodes) for s in standings)
-                found.append((not begun, position))
+                found.append((not self._allotments.has_begun(position), position))
         return deque(position for _, position in sorted(found))
 
-    def _take_back(self, position: int, future: Any) -> None:
+    def _take_back(self, position: int, future: Any) -> bool:
+        """True if the block is unfinished, as it is when it outgrew its allotment."""
         if future.status != "finished":
             why = future.exception() if future.status == "error" else "the scheduler is gone"
             self.brake.pull(f"the cluster could not run block {position + 1}: {why!s}")
@@ -148,7 +150,9 @@ class Coordinator(Supervisor):
             for old, new in zip(before.episodes, after.episodes, strict=True):
                 if old.status == "pending" != new.status:
                     self.watcher.finished(new)
-        self._allotments.settle(position, (self.standings[chain.id] for chain in chains))
+        standings = [self.standings[chain.id] for chain in chains]
+        self._allotments.settle(position, standings)
+        return any(standing.next_step is not None for standing in standings)
 
     def _tell_workers(self, function: Any) -> bool:
         """False if there is none to hear it."""

@@ -10,7 +10,7 @@ from sealrun.scoring.document import Results
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.parts import Part
 from sealrun.supervisor.supervise import Ended, Supervisor, Watcher
-from sealrun.supervisor.survey import Standing
+from sealrun.supervisor.survey import Standing, committed
 
 
 class ShardSupervisor(Supervisor):
@@ -29,7 +29,7 @@ class ShardSupervisor(Supervisor):
     def supervise(self) -> Ended:
         catalog, run = self.machine.catalog, self.evidence.run.id
         if not catalog.is_open(run):
-            self.machine.say(f"Run {run} is already sealed, so nothing was run. --new starts another.")
+            self.machine.say(f"Run {run} is already sealed, so nothing was run.")
             return self._as_sealed_by_another()
         agree_on_split(catalog.backend, run, self.shard.of)
         try:
@@ -51,6 +51,15 @@ class ShardSupervisor(Supervisor):
         """Not yet: other shards may be at work in it."""
 
     def _carry_out(self, document: Results, unfinished: list[Standing]) -> Ended:
+        study, own = self.evidence.study, {chain.id for chain in self.part.chains}
+        # A supervisor of the whole run may have spent more than their share on the others' blocks.
+        theirs = committed(
+            [s for chain, s in self.standings.items() if chain not in own], study.manifest.limits
+        )
+        whole = Part.whole(study).caps
+        self.part = self.part._replace(
+            caps={u: min(cap, whole[u] - theirs[u]) for u, cap in self.part.caps.items()}
+        )
         # With nothing to do it leaves no start in the lineage, which another shard may be sealing.
         return super()._carry_out(document, unfinished) if unfinished else self._hand_over()
 

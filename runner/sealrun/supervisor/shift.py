@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from sealrun.bundled import this_build
 from sealrun.errors import NotReadyError
+from sealrun.evidence import keys
 from sealrun.evidence.entries import Started
 from sealrun.evidence.images import carried_images
 from sealrun.evidence.lineage import Start
@@ -60,18 +61,25 @@ def work_through(
     jobs: int,
     standings: dict[str, Standing],
     finished: Callable[[EpisodeResult], None],
+    passes: tuple[type[Exception], ...] = (),
 ) -> None:
-    """Keeps `standings` up to date, and pulls the brake at a fault of the machine."""
-    brake, ledger = context.brake, context.ledger
+    """Keeps `standings` up to date. A fault of the machine pulls the brake, unless it `passes`."""
+    brake, ledger, evidence = context.brake, context.ledger, context.evidence
 
     def work(standing: Standing) -> None:
         try:
+            if not brake.reason and len(evidence.backend.keys(keys.seals(evidence.run.id))) > len(
+                evidence.seals
+            ):
+                brake.pull("another machine has sealed the run")
             if (standing.open or not brake.reason) and ledger.admit(standing.chain.id):
                 runner = ChainRunner(context, standing.chain, finished)
                 try:
                     runner.run()
                 finally:
                     standings[standing.chain.id] = Standing.of(runner.state)
+        except passes:
+            raise
         except (NotReadyError, OSError) as error:
             brake.pull(str(error))
         except BaseException:

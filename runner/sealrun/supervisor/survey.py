@@ -1,15 +1,18 @@
 """Where each chain of a run stands, and what continuing it would do."""
 
 import os
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from sealrun.evidence.entries import Call, Intent
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Record, now
+from sealrun.scoring.allowances import UNITS, spent_by
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
 from sealrun.scoring.episode import Step
 from sealrun.scoring.results import results
+from sealrun.study.manifest import Limits
 from sealrun.study.schedule import Chain
 from sealrun.supervisor.claims import expiry
 from sealrun.supervisor.scratch import RunFolder, Scratch
@@ -29,6 +32,13 @@ class Standing(NamedTuple):
 def survey(evidence: Evidence) -> list[Standing]:
     study = evidence.study
     return [Standing.of(ChainState(study, chain, evidence.journal(chain).events)) for chain in study.chains]
+
+
+def committed(standings: Sequence[Standing], limits: Limits) -> dict[str, float]:
+    """By unit, what these chains have spent, with all that their open calls are allowed."""
+    amounts = [spent_by(call, limits) for s in standings for episode in s.episodes for call in episode.calls]
+    amounts += [dict(standing.open.allowance) for standing in standings if standing.open]
+    return {unit: sum(amount[unit] or 0 for amount in amounts) for unit in UNITS}
 
 
 class Action(Record):

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import Counter
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -67,8 +68,8 @@ class Post:
         ledger = Ledger(study, standings.values(), 1, part)
         context = Context(self.bench, evidence, self.brake, ledger, self.start, may_start=True)
         unfinished = [standing for standing in standings.values() if standing.next_step is not None]
-        work_through(context, unfinished, 1, standings, lambda episode: None)
-        return self.brake.reason or ledger.refusal
+        work_through(context, unfinished, 1, standings, lambda episode: None, passes=(HeldError,))
+        return self.brake.reason
 
     def close(self) -> None:
         with self._stack:
@@ -90,6 +91,8 @@ def _open_run(machine: Machine, order: Order) -> Evidence:
 
 
 _posts: dict[str, Post] = {}
+_released: set[str] = set()
+_busy = Counter[str]()
 _stopped: set[str] = set()
 _lock = threading.Lock()
 
@@ -98,6 +101,7 @@ def run_block(order: Order, position: int, caps: dict[str, float]) -> str | None
     """The task that Dask runs, perhaps more than once. Returns why the run must pause, if it must."""
     try:
         with _lock:
+            _busy[order.token] += 1
             if order.token not in _posts:
                 _posts[order.token] = Post(order)
         if order.token in _stopped:
@@ -105,6 +109,11 @@ def run_block(order: Order, position: int, caps: dict[str, float]) -> str | None
         return _posts[order.token].run_block(position, caps)
     except (SealrunError, OSError) as error:
         return f"a worker cannot go on: {error}"
+    finally:
+        with _lock:
+            _busy[order.token] -= 1
+        if order.token in _released:
+            release(order.token)
 
 
 def stop(token: str) -> None:
@@ -115,5 +124,10 @@ def stop(token: str) -> None:
 
 
 def release(token: str) -> None:
-    if post := _posts.pop(token, None):
+    """A block that is still out finishes its call, and the last to end closes the post."""
+    stop(token)
+    _released.add(token)
+    with _lock:
+        post = None if _busy[token] else _posts.pop(token, None)
+    if post:
         post.close()
