@@ -141,3 +141,19 @@ def test_a_cached_file_is_stored_if_the_store_lacks_it_and_only_then(backend, tm
             assert take_snapshot(writer, tmp_path / "w", LIMITS, cache) == snapshot
     assert objects.read(find(objects, snapshot, "d/f").digest) == b"1"
     assert len(backend.keys("packs/")) == 1
+
+
+def test_a_cached_folder_is_stored_again_if_it_changed_or_the_store_lacks_it(tmp_path, monkeypatch):
+    cache, objects = StatCache(), MemoryObjects()
+    set_clock(monkeypatch, time.time_ns() + 10**11)
+    write_model(
+        {b"d": ("folder", 0o755, {b"a": ("file", 0o644, b"1"), b"b": ("link", 0o777, b"a")})}, tmp_path / "w"
+    )
+    first = take_snapshot(MemoryObjects(), tmp_path / "w", LIMITS, cache)
+    assert take_snapshot(objects, tmp_path / "w", LIMITS, cache) == first
+    assert [path for path, _ in walk(objects, first)] == ["d", "d/a", "d/b"]
+    (tmp_path / "w/d/b").unlink()
+    assert [path for path, _ in walk(objects, take_snapshot(objects, tmp_path / "w", LIMITS, cache))] == [
+        "d",
+        "d/a",
+    ]

@@ -1,7 +1,9 @@
 """Every object that a bundle needs, for copying it elsewhere."""
 
 from collections.abc import Iterator
+from itertools import chain, pairwise
 
+from sealrun.evidence.entries import Receipt
 from sealrun.evidence.images import carried_images
 from sealrun.evidence.reachable import Reference, references
 from sealrun.evidence.reading import Evidence
@@ -18,12 +20,16 @@ def line_of(evidence: Evidence) -> list[Evidence]:
     return found[::-1]
 
 
-def objects_of(evidence: Evidence) -> Iterator[Digest]:
-    """Each once, with a conversation's requests in order, and without those that are withheld."""
+def objects_of(evidence: Evidence, earlier: dict[Digest, Digest] | None = None) -> Iterator[Digest]:
+    """Each once, with a conversation's requests in order, and without those that are withheld.
+
+    `earlier` gains, for each request, the one before it in its call.
+    """
     skipped = {trees.EMPTY, *(evidence.bundle.withheld if evidence.bundle else ())}
     given: set[Digest] = set()
     opened: set[Digest] = set()
-    pending = [(reference.digest, reference.is_snapshot) for reference in _roots(evidence)][::-1]
+    roots = _roots(evidence, {} if earlier is None else earlier)
+    pending = [(reference.digest, reference.is_snapshot) for reference in roots][::-1]
     while pending:
         digest, is_tree = pending.pop()
         if digest in skipped:
@@ -37,7 +43,7 @@ def objects_of(evidence: Evidence) -> Iterator[Digest]:
             yield digest
 
 
-def _roots(evidence: Evidence) -> Iterator[Reference]:
+def _roots(evidence: Evidence, earlier: dict[Digest, Digest]) -> Iterator[Reference]:
     study = evidence.study
     plain = [evidence.run_digest, *study.blobs(), *carried_images(evidence).values()]
     plain += [evidence.bundle.published] if evidence.bundle and evidence.bundle.published else []
@@ -45,10 +51,12 @@ def _roots(evidence: Evidence) -> Iterator[Reference]:
         plain += [each.bundle_digest, each.bundle.results] if each.bundle and each.bundle_digest else []
     yield from (Reference(digest, "") for digest in plain)
     yield from (Reference(digest, "", is_snapshot=True) for digest in study.snapshots())
-    for journal in (*map(evidence.journal, study.chains), *evidence.starts(), *evidence.reviews()):
+    for journal in chain(map(evidence.journal, study.chains), evidence.starts(), evidence.reviews()):
         yield from (Reference(line.digest, "") for line in journal.lines)
         yield from references(journal.events)
         for event in journal.events:
-            if isinstance(event, Opened):
+            if isinstance(event, Receipt):
+                earlier.update((after.request, before.request) for before, after in pairwise(event.exchanges))
+            elif isinstance(event, Opened):
                 terms = decode(Terms, evidence.objects.read(event.terms), f"The terms {event.terms}")
                 yield from (Reference(digest, "") for digest in terms.scripts.values())

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import BinaryIO, cast
 
 from sealrun.errors import EvidenceError, InputError, ObjectError
@@ -10,7 +9,6 @@ from sealrun.evidence import keys
 from sealrun.evidence.bundle import Location
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.closure import line_of, objects_of
-from sealrun.evidence.entries import Receipt
 from sealrun.evidence.images import carried_images
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, Record, encode
@@ -50,7 +48,8 @@ def transfer(source: Evidence, target: Catalog, progress: Progress, repair: bool
             f"Run {source.run.id} is still open, so it has no bundle to copy. "
             "Finish it with `sealrun resume`, or seal it with `sealrun abandon`."
         )
-    sizes = {digest: source.objects.size(digest) for digest in objects_of(source)}
+    likes: dict[Digest, Digest] = {}
+    sizes = {digest: source.objects.size(digest) for digest in objects_of(source, likes)}
     shelves = [keys.run_shelf(source.run.id), keys.study_shelf(source.run.study)]
     held = PackedObjects(target.backend, shelves)
     missing = set(held.missing(sizes))
@@ -60,7 +59,7 @@ def transfer(source: Evidence, target: Catalog, progress: Progress, repair: bool
     needed = missing.union(damaged)
     wanted = {digest: size for digest, size in sizes.items() if digest in needed}
     target.mark()
-    _copy(source, target.backend, wanted, progress)
+    _copy(source, target.backend, wanted, likes, progress)
     if lost := _damaged(held, wanted, "Reading back", progress):
         raise _damage(lost, target, "It changed what it was sent. Check it, then try again with --repair.")
     warnings: list[str] = []
@@ -113,7 +112,13 @@ class _Stream:
         return data
 
 
-def _copy(source: Evidence, backend: Backend, sizes: dict[Digest, int], progress: Progress) -> None:
+def _copy(
+    source: Evidence,
+    backend: Backend,
+    sizes: dict[Digest, int],
+    likes: dict[Digest, Digest],
+    progress: Progress,
+) -> None:
     done, total = 0, sum(sizes.values())
 
     def advance(count: int) -> None:
@@ -121,7 +126,7 @@ def _copy(source: Evidence, backend: Backend, sizes: dict[Digest, int], progress
         done += count
         progress("Copying", done, total)
 
-    shared, likes = _shared_by_runs(source), _earlier_requests(source)
+    shared = _shared_by_runs(source)
     for shelf, digests in (
         (keys.study_shelf(source.run.study), [digest for digest in sizes if digest in shared]),
         (keys.run_shelf(source.run.id), [digest for digest in sizes if digest not in shared]),
@@ -130,8 +135,12 @@ def _copy(source: Evidence, backend: Backend, sizes: dict[Digest, int], progress
         for group in _packs(digests, sizes, likes):
             with objects.batch(again=True) as batch:
                 for digest in group:
-                    file = cast(BinaryIO, _Stream(source.objects.stream(digest), advance))
-                    batch.put_file(file, likes.get(digest))
+                    if sizes[digest] <= MIB:
+                        batch.put(source.objects.read(digest), likes.get(digest))
+                        advance(sizes[digest])
+                    else:
+                        file = cast(BinaryIO, _Stream(source.objects.stream(digest), advance))
+                        batch.put_file(file, likes.get(digest))
 
 
 def _packs(
@@ -148,12 +157,6 @@ def _packs(
             group, weight = [], 0
     if group:
         yield group
-
-
-def _earlier_requests(source: Evidence) -> dict[Digest, Digest]:
-    events = (event for chain in source.study.chains for event in source.journal(chain).events)
-    pairs = (pair for event in events if isinstance(event, Receipt) for pair in pairwise(event.exchanges))
-    return {after.request: before.request for before, after in pairs if before.request and after.request}
 
 
 def _shared_by_runs(source: Evidence) -> set[Digest]:

@@ -13,6 +13,7 @@ from sealrun.wire.exchange import Reply, fault_of
 from sealrun.wire.usage import add_usage, cost_of
 
 HEADER = "x-sealrun-phase"
+_COUNTS = [name for name, info in Phase.model_fields.items() if info.annotation is int]
 
 
 def phases_of(objects: ObjectReader, traffic: Iterable[Traffic], default: str) -> dict[str, Phase]:
@@ -34,7 +35,7 @@ def add_phases(parts: list[Phase]) -> Phase:
     def known(field: str) -> Iterator[float]:
         return (value for part in parts if (value := getattr(part, field)) is not None)
 
-    counts = {name: sum(known(name)) for name, info in Phase.model_fields.items() if info.annotation is int}
+    counts = {name: sum([getattr(part, name) for part in parts]) for name in _COUNTS}
     amounts = {
         name: round(math.fsum(found), 12) if (found := [*known(name)]) else None
         for name in ("seconds", "cost")

@@ -34,14 +34,18 @@ def offered(
     objects: ObjectReader, snapshot: Digest, of_arm: Iterable[str], prefix: str = ""
 ) -> list[Offered]:
     """The instruction files and skills in a snapshot: those in the usual places, and the arm's anywhere."""
+    if snapshot == trees.EMPTY:
+        return []
     own = [path for path in of_arm if PurePosixPath(path).name in (*_INSTRUCTIONS, _SKILL)]
     usual = [place + name for place in _PLACES for name in _INSTRUCTIONS]
-    for folder in _SKILL_FOLDERS:
+    # Most of these places are absent, which one reading of the root shows.
+    top = {entry.name for entry in trees.read_tree(objects, snapshot)}
+    for folder in (folder for folder in _SKILL_FOLDERS if folder.partition("/")[0] in top):
         skills = trees.read_tree(objects, trees.subtree(trees.find(objects, snapshot, folder)))
         usual += [f"{folder}/{entry.name}/{_SKILL}" for entry in skills]
     found = []
     for path in list(dict.fromkeys([*own, *usual]))[:_MOST_FILES]:
-        entry = trees.find(objects, snapshot, path)
+        entry = trees.find(objects, snapshot, path) if path.partition("/")[0] in top else None
         if entry and entry.kind == "file" and entry.digest and entry.size <= _MOST_BYTES:
             text = objects.read(entry.digest).decode("utf-8-sig", errors="replace")
             if text.strip():

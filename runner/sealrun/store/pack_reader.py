@@ -103,10 +103,14 @@ class Pack(ABC):
         row = self.row(number)
         if row.size > SMALL:
             yield from self._stream_large(row)
-        elif row.encoding == DELTA:
-            yield self._follow_deltas(number)
         else:
-            yield self._decode(row, None)
+            yield self.read(number, row)
+
+    def read(self, number: int, row: Row) -> bytes:
+        """The whole of the entry with this number and row, checked."""
+        if row.size > SMALL:
+            return b"".join(self._stream_large(row))
+        return self._follow_deltas(number) if row.encoding == DELTA else self._decode(row, None)
 
     def _decode(self, row: Row, base: bytes | None) -> bytes:
         data = self.fetch(row.offset, row.length) if row.length else b""

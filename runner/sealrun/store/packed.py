@@ -107,9 +107,9 @@ class PackedObjects(ObjectReader):
         too_large = 0
         for pack, number in self._candidates(digest):
             try:
-                if (size := pack.row(number).size) <= limit:
-                    return b"".join(pack.stream(number))
-                too_large = size
+                if (row := pack.row(number)).size <= limit:
+                    return pack.read(number, row)
+                too_large = row.size
             except EvidenceError as error:
                 problems[pack.key] = str(error)
         if too_large and not problems:
@@ -121,7 +121,10 @@ class PackedObjects(ObjectReader):
         for pack, number in self._candidates(digest):
             begun = False
             try:
-                if pack.row(number).size > SMALL and self._has_another(digest, len(problems)):
+                if (row := pack.row(number)).size <= SMALL:
+                    yield pack.read(number, row)
+                    return
+                if self._has_another(digest, len(problems)):
                     # What has been yielded cannot be taken back, so try this copy out first.
                     for _ in pack.stream(number):
                         pass
@@ -215,7 +218,7 @@ class _Batch(ObjectWriter):
 
     def has(self, digest: Digest) -> bool:
         # No new listing: a writer meets many misses, and the worst that one costs is a second copy.
-        return self._pending(digest) is not None or digest in self._objects._first
+        return digest in self._objects._first or self._pending(digest) is not None
 
     def size(self, digest: Digest) -> int:
         copy = self._pending(digest)

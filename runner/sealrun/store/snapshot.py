@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ from sealrun.store.trees import MAX_BYTES, MAX_DEPTH, MAX_ENTRIES
 __all__ = ["MAX_PATH_BYTES", "SnapshotLimits", "StatCache", "TooLargeError", "take_snapshot"]
 
 MAX_PATH_BYTES = 4095
+# What os.fsencode does, without its cost for each file.
+_FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 class SnapshotLimits(NamedTuple):
@@ -64,6 +67,7 @@ class _Scan:
         self._limits = SnapshotLimits(min(limits.bytes, MAX_BYTES), min(limits.files, MAX_ENTRIES))
         self._root = Path(os.path.realpath(folder))
         self._excluded = _Excluded(self._root, exclude)
+        self._excludes = bool(exclude)
         self._bytes = self._files = 0
 
     def run(self) -> Digest:
@@ -85,14 +89,16 @@ class _Scan:
                 # Otherwise the making of artifacts/store would change a snapshot that leaves the store out.
                 if not (entry.digest == EMPTY and prefix + child in self._excluded.parents):
                     entries.append(entry)
+        if self._cache:
+            return self._cache.write_tree(self._writer, prefix, entries)
         return write_tree(self._writer, entries)
 
     def _list(self, folder: int, prefix: bytes, level: int) -> list[tuple[bytes, os.stat_result]]:
         found = []
         with os.scandir(folder) as listing:
             for item in listing:
-                name, status = os.fsencode(item.name), item.stat(follow_symlinks=False)
-                if not self._excluded.covers(prefix + name, status):
+                name, status = item.name.encode(*_FILE_NAMES), item.stat(follow_symlinks=False)
+                if not (self._excludes and self._excluded.covers(prefix + name, status)):
                     self._count(prefix + name, status, level)
                     found.append((name, status))
         # In the order of a checkout, which then reads a pack from front to back.
@@ -129,11 +135,12 @@ class _Scan:
     def _file(self, name: bytes, parent: int, status: os.stat_result, path: bytes) -> Digest:
         digest = self._cache.lookup(path, status) if self._cache else None
         # The batch that first held the file may have failed.
-        if digest is None or not self._writer.has(digest):
-            with open(open_file(name, parent, status, not self._authored), "rb", buffering=0) as file:
-                digest = self._writer.put_file(file)
-                if file.tell() != status.st_size:
-                    raise self._unreadable(path, "it changed while it was being read")
+        if digest and self._writer.has(digest):
+            return digest
+        with open(open_file(name, parent, status, not self._authored), "rb", buffering=0) as file:
+            digest = self._writer.put_file(file)
+            if file.tell() != status.st_size:
+                raise self._unreadable(path, "it changed while it was being read")
         if self._cache:
             self._cache.note(path, status, digest)
         return digest

@@ -4,6 +4,8 @@ import os
 import time
 
 from sealrun.records import Digest
+from sealrun.store.objects import ObjectWriter
+from sealrun.store.tree_format import Entry, write_tree
 
 _SECOND = 1_000_000_000
 # Kernels stamp files from a clock that ticks every 10 ms at worst; some file systems keep whole seconds.
@@ -26,14 +28,29 @@ class StatCache:
     def __init__(self) -> None:
         self._trusted: dict[bytes, tuple[_Stamp, Digest]] = {}
         self._noted: dict[bytes, tuple[_Stamp, Digest]] = {}
+        self._trees: dict[bytes, tuple[list[Entry], Digest]] = {}
+        self._earlier_trees: dict[bytes, tuple[list[Entry], Digest]] = {}
 
     def lookup(self, path: bytes, status: os.stat_result) -> Digest | None:
-        stamp, digest = self._trusted.get(path, (None, None))
-        return digest if stamp == _stamp(status) else None
+        """The digest of an unchanged file, which is thereby noted again."""
+        known = self._trusted.get(path)
+        if known is None or known[0] != _stamp(status):
+            return None
+        self._noted[path] = known
+        return known[1]
+
+    def write_tree(self, writer: ObjectWriter, path: bytes, entries: list[Entry]) -> Digest:
+        """Comparing a folder's entries with its last ones is far quicker than encoding them."""
+        known = self._earlier_trees.pop(path, None)
+        if known is None or known[0] != entries or not writer.has(known[1]):
+            known = entries, write_tree(writer, entries)
+        self._trees[path] = known
+        return known[1]
 
     def begin(self) -> None:
         """Drop the notes of a pass that failed: the folder may have been written to since."""
         self._noted = {}
+        self._earlier_trees, self._trees = self._earlier_trees | self._trees, {}
 
     def note(self, path: bytes, status: os.stat_result, digest: Digest) -> None:
         self._noted[path] = _stamp(status), digest
@@ -41,7 +58,7 @@ class StatCache:
     def finish(self, whole: bool) -> None:
         """Trust this pass's notes, except where a write in this very tick would leave ctime as it is."""
         if whole:
-            self._trusted = {}
+            self._trusted, self._earlier_trees = {}, {}
         now = time.time_ns()
         for path, noted in self._noted.items():
             ctime = noted[0][0]

@@ -1,21 +1,37 @@
 """Answers questions about the annotations of pydantic models, so that no key is listed twice."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, wraps
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, JsonValue
 from pydantic.fields import FieldInfo
 
 Form = Literal["model", "mapping", "list", "any", "scalar"]
+_T = TypeVar("_T")
 
 
+def _remembered(ask: Callable[[Any], _T]) -> Callable[[Any], _T]:
+    """By identity, since an annotation need not be hashable. Keeping the annotation keeps its id taken."""
+    answers: dict[int, tuple[Any, _T]] = {}
+
+    @wraps(ask)
+    def answer(annotation: Any) -> _T:
+        if (known := answers.get(id(annotation))) is None:
+            known = answers[id(annotation)] = annotation, ask(annotation)
+        return known[1]
+
+    return answer
+
+
+@_remembered
 def bare(annotation: Any) -> Any:
     return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
 
 
-def choices(annotation: Any) -> list[Any]:
+@_remembered
+def choices(annotation: Any) -> Sequence[Any]:
     """The members of a union, or the annotation alone."""
     if get_origin(bare(annotation)) in (Union, UnionType):
         return [choice for member in get_args(bare(annotation)) for choice in choices(member)]
@@ -26,6 +42,7 @@ def allows_none(annotation: Any) -> bool:
     return NoneType in choices(annotation)
 
 
+@_remembered
 def form(annotation: Any) -> Form:
     kind = bare(annotation)
     if kind is JsonValue or kind is Any:

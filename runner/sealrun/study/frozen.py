@@ -68,6 +68,9 @@ class FrozenStudy:
         self.chains = [chain for block in self.blocks for chain in block.chains]
         self.actors = {arm: self.manifest.actor_of(arm) for arm in self.manifest.arms}
         self._criteria = {name: criteria_by_task(self.manifest, name) for name in self.manifest.profiles}
+        # Asked for several times an episode. By identity, since a setup task's id is unique only in its list.
+        self._layers: dict[tuple[str, str, int], tuple[Task, Layers]] = {}
+        self._ground_keys: dict[int, tuple[Task, str | None]] = {}
         self.repositories = self._open_repositories()
         self._require_whole()
 
@@ -134,9 +137,11 @@ class FrozenStudy:
         return files_in(self.objects, self.freeze.launches[arm].home) if home else []
 
     def layers(self, assignment: Assignment) -> Layers:
-        chain, plain = assignment.chain, self.inputs.folders
-        rendered = self.contents.rendered[chain.profile].folders
-        return layers_of(self.manifest, plain, rendered, chain.profile, chain.arm, assignment.task)
+        profile, arm, task = assignment.chain.profile, assignment.chain.arm, assignment.task
+        if (key := (profile, arm, id(task))) not in self._layers:
+            plain, rendered = self.inputs.folders, self.contents.rendered[profile].folders
+            self._layers[key] = task, layers_of(self.manifest, plain, rendered, profile, arm, task)
+        return self._layers[key][1]
 
     def hidden(self, check: Check) -> list[Digest]:
         return [self.inputs.hidden[check.files]] if check.files else []
@@ -147,14 +152,19 @@ class FrozenStudy:
     def environment(self, task: Task) -> Environment:
         return environment_of(self.manifest, task)
 
+    def _ground_key(self, task: Task) -> str | None:
+        if id(task) not in self._ground_keys:
+            self._ground_keys[id(task)] = task, ground_key(self.manifest, task)
+        return self._ground_keys[id(task)][1]
+
     def ground(self, task: Task) -> Ground:
-        if key := ground_key(self.manifest, task):
+        if key := self._ground_key(task):
             return Ground(self.prepared[key].snapshot, prepared_files(self.manifest, task) is not None)
         files = self.manifest.files
         return Ground(self.inputs.folders[files_key(files)] if files else trees.EMPTY, False)
 
     def image(self, task: Task) -> ImagePin:
-        key = ground_key(self.manifest, task)
+        key = self._ground_key(task)
         return self.prepared[key].image if key else self.freeze.image
 
     def images(self) -> list[ImagePin]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from sealrun.evidence.entries import Receipt
 from sealrun.evidence.reading import Evidence
 from sealrun.evidence.reviews import Opened, Terms
 from sealrun.records import WITHHELD, Record, decode
+from sealrun.verify.census import Census
 
 
 class Ability(Record):
@@ -20,11 +20,14 @@ class Abilities(Record):
     rerun: Ability
 
 
-def abilities(evidence: Evidence) -> Abilities:
-    return Abilities(verify=_verify(evidence), replay=_replay(evidence), rerun=_rerun(evidence))
+def abilities(evidence: Evidence, census: Census | None = None) -> Abilities:
+    census = census or Census.of(evidence)
+    return Abilities(
+        verify=_verify(evidence, census), replay=_replay(evidence, census), rerun=_rerun(evidence)
+    )
 
 
-def gaps(evidence: Evidence) -> Iterator[str]:
+def gaps(evidence: Evidence, census: Census | None = None) -> Iterator[str]:
     """What a publication keeps `verify` from computing again."""
     study, publication = evidence.study, evidence.publication
     if publication is None:
@@ -35,7 +38,7 @@ def gaps(evidence: Evidence) -> Iterator[str]:
         yield f"check {check}: its files are private, so it rests on the recorded exit code and score"
     if publication.reviews_withheld:
         yield f"{publication.reviews_withheld} of its reviews show private inputs, and are left out"
-    if any(receipt.home == WITHHELD for receipt in _receipts(evidence)):
+    if (census or Census.of(evidence)).has_withheld_home:
         for number, journal in enumerate(evidence.reviews(), 1):
             opened = next((event for event in journal.events if isinstance(event, Opened)), None)
             if opened and decode(Terms, evidence.objects.read(opened.terms), "The terms").rules:
@@ -48,27 +51,21 @@ def _private_checks(evidence: Evidence) -> list[str]:
     return [f"{c.id} of {task.id}" for task in tasks for c in task.checks if WITHHELD in study.hidden(c)]
 
 
-def _receipts(evidence: Evidence) -> list[Receipt]:
-    events = (event for chain in evidence.study.chains for event in evidence.journal(chain).events)
-    return [event for event in events if isinstance(event, Receipt)]
-
-
-def _verify(evidence: Evidence) -> Ability:
+def _verify(evidence: Evidence, census: Census) -> Ability:
     if evidence.bundle is None:
         return Ability(possible="no", reasons=("the run is still open",))
-    if reasons := tuple(gaps(evidence)):
+    if reasons := tuple(gaps(evidence, census)):
         return Ability(possible="in part", reasons=reasons)
     return Ability(possible="yes", reasons=("every score follows from evidence that the bundle holds",))
 
 
-def _replay(evidence: Evidence) -> Ability:
-    study, receipts = evidence.study, _receipts(evidence)
+def _replay(evidence: Evidence, census: Census) -> Ability:
+    study, broken = evidence.study, census.interrupted
     private = [chain.id for chain in study.chains if study.is_private(chain)]
     reasons = [f"{chain} was given private inputs" for chain in private]
     reasons += [f"check {check} has private files" for check in _private_checks(evidence)]
-    broken = [each.call for each in receipts if each.process.status is None or each.gateway == "died"]
     reasons += [f"call {call} was interrupted" for call in broken]
-    if len(private) == len(study.chains) or len(broken) == len(receipts):
+    if len(private) == len(study.chains) or len(broken) == census.ended:
         return Ability(possible="no", reasons=tuple(reasons) or ("no call has ended",))
     if reasons:
         return Ability(possible="in part", reasons=tuple(reasons))

@@ -1,11 +1,9 @@
 """Checks signatures and timestamps against whom the auditor trusts, and tells proofs from claims."""
 
-from contextlib import suppress
 from datetime import datetime
 
 from sealrun.errors import EvidenceError
 from sealrun.evidence.attestations import attached
-from sealrun.evidence.entries import Intent
 from sealrun.evidence.reading import Evidence
 from sealrun.evidence.signing import Signers, can_check, is_signature_of
 from sealrun.evidence.timestamps import Roots, stated_time
@@ -18,6 +16,7 @@ def check_attestations(
     findings: Findings,
     signers: Signers | None,
     roots: Roots | None,
+    first_call: datetime | None,
 ) -> Attested:
     check = _Check(evidence, findings)
     on_freeze = check.signatures("freeze", evidence.study.digest, signers)
@@ -25,7 +24,7 @@ def check_attestations(
     # A bundle names its freeze by digest, so the freeze needs no signature of its own.
     if signers and not on_bundle:
         findings.problems.append(f"signatures: nobody in {signers.path} has signed this bundle")
-    frozen_by, first_call = check.timestamps(roots), _first_call(evidence)
+    frozen_by = check.timestamps(roots)
     if frozen_by and first_call and frozen_by > first_call:
         findings.warnings.append(
             f"timestamps: the freeze was stamped at {_shown(frozen_by)}, after the first call at "
@@ -42,15 +41,6 @@ def check_attestations(
         first_call=first_call,
         claims=(*check.claims, "No run of this study went unreported."),
     )
-
-
-def _first_call(evidence: Evidence) -> datetime | None:
-    times: list[datetime] = []
-    for chain in evidence.study.chains:
-        # A journal that cannot be read is reported where the chains are followed.
-        with suppress(EvidenceError):
-            times += (event.at for event in evidence.journal(chain).events if isinstance(event, Intent))
-    return min(times, default=None)
 
 
 class _Check:

@@ -15,12 +15,13 @@ from sealrun.scoring.results import as_sealed, summarise, taken_on_trust
 from sealrun.study.amendments import amendment
 from sealrun.verify.abilities import abilities, gaps
 from sealrun.verify.attestations import check_attestations
+from sealrun.verify.census import Census
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
 from sealrun.verify.objects import ObjectCheck
 from sealrun.verify.reviews import check_reviews
-from sealrun.verify.sealed import result_problems
+from sealrun.verify.sealed import digest_in_pieces, result_problems
 from sealrun.verify.traffic import TrafficCheck
 from sealrun.verify.withholding import withholding_problems
 
@@ -52,7 +53,8 @@ def verify_evidence(
     story = _check_starts(evidence, objects, findings)
     _check_images(evidence, findings)
     _check_parent(evidence, findings)
-    episodes, unreadable = _follow_chains(evidence, objects, findings)
+    census = Census()
+    episodes, unreadable = _follow_chains(evidence, objects, findings, census)
     try:
         trusted = [episode for found in taken_on_trust(evidence).values() for episode in found]
         document = summarise(evidence, _in_order(evidence, [*episodes, *trusted]), story)
@@ -61,14 +63,14 @@ def verify_evidence(
     _check_matrix(evidence, document, findings)
     _check_results(evidence, document, unreadable, findings)
     judgments = check_reviews(evidence, objects, findings)
-    attested = check_attestations(evidence, findings, signers, roots)
+    attested = check_attestations(evidence, findings, signers, roots, census.first_call)
     calls = [call for episode in episodes for call in episode.calls]
     findings.warnings.extend(f"{call.id}: {text}" for call in calls for text in call.warnings)
     able = None
     with findings.about("abilities"):
         if not findings.problems:
-            findings.not_checkable.extend(gaps(evidence))
-            able = abilities(evidence)
+            findings.not_checkable.extend(gaps(evidence, census))
+            able = abilities(evidence, census)
     if strict:
         findings.problems += findings.warnings + findings.not_checkable
     return Verdict(
@@ -140,7 +142,7 @@ def _check_parent(evidence: Evidence, findings: Findings) -> None:
 
 
 def _follow_chains(
-    evidence: Evidence, objects: ObjectCheck, findings: Findings
+    evidence: Evidence, objects: ObjectCheck, findings: Findings, census: Census
 ) -> tuple[list[EpisodeResult], set[str]]:
     """The episodes that could be computed again, and the ids of those that could not."""
     episodes: list[EpisodeResult] = []
@@ -149,11 +151,12 @@ def _follow_chains(
     for chain in evidence.study.chains:
         if evidence.study.is_private(chain):
             with findings.about(chain.id):
-                evidence.journal(chain)
+                census.count(evidence.journal(chain).events)
             continue
         unreadable.update(assignment.id for assignment in evidence.study.assignments(chain))
         with findings.about(chain.id):
             events = evidence.journal(chain).events
+            census.count(events)
             for reference in references(events):
                 objects.check(reference)
             state = ChainState(evidence.study, chain, events)
@@ -181,7 +184,17 @@ def _check_results(evidence: Evidence, document: Results, unreadable: set[str], 
         digest = evidence.bundle.results
         with findings.about("results"):
             data = evidence.objects.read(digest, limit=1 << 30)
+            computed = as_sealed(document)
+            # They differ only if something is wrong, or another version sealed them.
+            if digest_in_pieces(computed) == digest:
+                return
             # Results grow with the run, so their limit does too.
-            most = MAX_VALUES + (values_in(encode(document)) if len(data) > MAX_VALUES else 0)
+            most = MAX_VALUES + (_values_of(document) if values_in(data) > MAX_VALUES else 0)
             sealed = decode(Results, data, f"The object {digest}", most)
-            findings.problems.extend(result_problems(sealed, as_sealed(document), unreadable))
+            findings.problems.extend(result_problems(sealed, computed, unreadable))
+
+
+def _values_of(document: Results) -> int:
+    """An episode at a time, since encoding the whole would take as much memory again."""
+    rest = document.model_copy(update={"episodes": (), "setup": ()})
+    return sum(values_in(encode(part)) + 1 for part in (rest, *document.everything()))

@@ -9,6 +9,8 @@ def differences(claimed: object, found: object, path: str = "") -> Iterator[tupl
 
     Keys that only `found` has are no difference: a later version may derive more than an old bundle sealed.
     """
+    if claimed == found:
+        return
     if isinstance(claimed, dict) and isinstance(found, dict):
         for key, value in claimed.items():
             inner = f"{path}.{key}".lstrip(".")
@@ -21,7 +23,7 @@ def differences(claimed: object, found: object, path: str = "") -> Iterator[tupl
             yield path, f"{len(claimed)} items", f"{len(found)} items"
         for index, pair in enumerate(zip(claimed, found, strict=False)):
             yield from differences(*pair, f"{path}[{index}]")
-    elif claimed != found:
+    else:
         yield path, _short(claimed), _short(found)
 
 

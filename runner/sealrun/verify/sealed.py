@@ -1,10 +1,29 @@
 """Compares the results that a bundle claims with those computed again."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 
-from sealrun.records import Record
+from sealrun.records import Digest, Record, encode
 from sealrun.scoring.document import Results
 from sealrun.verify.differences import differences
+
+
+def digest_in_pieces(document: Results) -> Digest:
+    """The digest of `encode(document)`, an episode at a time. The whole would take as much memory again."""
+    hasher = hashlib.sha256()
+    rest = document.model_copy(update={"episodes": (), "setup": ()}).model_dump(mode="json", by_alias=True)
+    for number, (key, value) in enumerate(rest.items()):
+        hasher.update(f'{"," if number else "{"}"{key}":'.encode())
+        if key in ("episodes", "setup"):
+            hasher.update(b"[")
+            for position, episode in enumerate(getattr(document, key)):
+                hasher.update(b"," * bool(position) + encode(episode))
+            hasher.update(b"]")
+        else:
+            hasher.update(json.dumps(value, separators=(",", ":")).encode())
+    hasher.update(b"}")
+    return "sha256:" + hasher.hexdigest()
 
 
 def result_problems(sealed: Results, computed: Results, unreadable: set[str]) -> Iterator[str]:

@@ -10,8 +10,8 @@ from sealrun.study.manifest import Price
 def add_usage(parts: Iterable[Usage]) -> Usage | None:
     """None for no parts. A field is null only if it is null in every part."""
     listed = list(parts)
-    if not listed:
-        return None
+    if len(listed) < 2:
+        return listed[0] if listed else None
     totals = {}
     for field in Usage.model_fields:
         known = [value for part in listed if (value := getattr(part, field)) is not None]
