@@ -15,7 +15,7 @@ import tempfile
 import urllib.error
 import urllib.request
 import zipfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -138,9 +138,9 @@ class Minio:
             return False
 
 
-@pytest.fixture(scope="session")
-def minio_server(tmp_path_factory):
-    binary, folder = installed(), tmp_path_factory.mktemp("minio")
+@contextmanager
+def serving(folder):
+    binary = installed()
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{probe.getsockname()[1]}"
@@ -164,6 +164,12 @@ def minio_server(tmp_path_factory):
             yield server
         finally:
             process.kill()
+
+
+@pytest.fixture(scope="session")
+def minio_server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("minio")) as server:
+        yield server
 
 
 @pytest.fixture

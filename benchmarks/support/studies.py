@@ -1,0 +1,35 @@
+"""A study of one episode, and the real commands that run on it."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from benchmarks.support.measuring import Spent, spent_by
+from sealrun.evidence.catalog import Catalog
+from sealrun.evidence.entries import Receipt
+from sealrun.evidence.reading import Evidence
+from sealrun.scoring.results import results
+from sealrun.store.local import LocalBackend
+
+
+def sealrun(store: Path, *arguments: object) -> Spent:
+    command = [sys.executable, "-m", "sealrun", *map(str, arguments), "--store", str(store)]
+    return spent_by(command, {"SEALRUN_SCRATCH": str(store.with_name("scratch"))})
+
+
+def write_study(folder: Path, **fields: Any) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    manifest = {"format": 1, "name": "measured", "question": "What does it cost?", "arms": {"only": {}}}
+    (folder / "study.yaml").write_text(json.dumps(manifest | fields))
+    return folder
+
+
+def passed_call(store: Path) -> tuple[Evidence, Receipt]:
+    """A figure means nothing unless the episode did its work."""
+    evidence = Catalog(LocalBackend(store)).find("latest")
+    (episode,), (chain,) = results(evidence).episodes, evidence.study.chains
+    if episode.status != "passed":
+        sys.exit(f"The episode did not pass: {episode.status}, {episode.detail}")
+    (receipt,) = (event for event in evidence.journal(chain).events if isinstance(event, Receipt))
+    return evidence, receipt
