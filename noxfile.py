@@ -24,6 +24,8 @@ def install(session: nox.Session, *extras: str) -> None:
             "--quiet", "--constraint", LOCK, "--editable", f".[{','.join(extras)}]" if extras else "."
         )
         stamp.write_text(wanted)
+    # Where Python may not write bytecode, each of the tests' many processes would compile the package anew.
+    session.run("python", "-m", "compileall", "-q", "runner", log=False)
 
 
 @nox.session
