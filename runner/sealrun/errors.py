@@ -35,3 +35,7 @@ class NotReadyError(SealrunError):
 
 class HeldError(NotReadyError):
     """Another supervisor has the work, for now."""
+
+
+class NoEngineError(NotReadyError):
+    """No container engine answers."""
