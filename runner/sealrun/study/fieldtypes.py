@@ -68,6 +68,13 @@ def fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
 
 
 @cache
+def field_type(model: type[BaseModel], key: str) -> Any:
+    """A key's annotation, with its constraints."""
+    info = fields(model)[key]
+    return Annotated[(info.annotation, *info.metadata)] if info.metadata else info.annotation
+
+
+@cache
 def homes(model: type[BaseModel]) -> dict[str, list[str]]:
     """For each key at any depth, the parents that it may have, such as `tasks[].checks[]`."""
     found: dict[str, list[str]] = {}

@@ -10,9 +10,9 @@ from sealrun.study.problems import shown, suggest
 from sealrun.study.values import NAME_PATTERN
 from sealrun.study.yamltree import Node
 
-_INTEGER = re.compile(r"([+-]?[0-9]{1,30}(?:_[0-9]{3}){0,9})(?:\.0)?")
-_NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}(?:_[0-9]{3}){0,9}\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
-_SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+INTEGER = re.compile(r"([+-]?[0-9]{1,30}(?:_[0-9]{3}){0,9})(?:\.0)?")
+NUMBER = re.compile(r"[+-]?(?:[0-9]{1,30}(?:_[0-9]{3}){0,9}\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?")
+SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class MismatchError(Exception):
@@ -22,20 +22,20 @@ class MismatchError(Exception):
 def read_scalar(node: Node, kind: Any) -> Any:
     text = node.text
     if kind is bool:
-        if text.lower() not in _SWITCHES:
+        if text.lower() not in SWITCHES:
             raise MismatchError(f"cannot be {shown(text)}. Write true or false.")
-        return _SWITCHES[text.lower()]
+        return SWITCHES[text.lower()]
     if kind is int:
-        if not (match := _INTEGER.fullmatch(text)):
+        if not (match := INTEGER.fullmatch(text)):
             raise MismatchError(f"must be a whole number, not {shown(text)}. Write digits only.")
         return int(match[1])
     if kind is float:
-        if not _NUMBER.fullmatch(text):
+        if not NUMBER.fullmatch(text):
             raise MismatchError(f"must be a number, not {shown(text)}. Write it as 90 or 1.5, with no unit.")
         return float(text)
     if get_origin(kind) is Literal:
         allowed = {str(v).lower() if isinstance(v, bool) else str(v): v for v in get_args(kind)}
-        if text not in allowed and (match := _INTEGER.fullmatch(text)):
+        if text not in allowed and (match := INTEGER.fullmatch(text)):
             text = match[1]
         if text not in allowed:
             raise MismatchError(f"cannot be {shown(text)}. {suggest(text, allowed)}")
@@ -53,7 +53,7 @@ def read_free(node: Node) -> JsonValue:
         return None
     if node.style != "quoted" and node.text.lower() in ("true", "false"):
         return node.text.lower() == "true"
-    if node.style != "quoted" and _NUMBER.fullmatch(node.text):
+    if node.style != "quoted" and NUMBER.fullmatch(node.text):
         number = int(node.text) if node.text.lstrip("-").isdigit() else float(node.text)
         if node.style == "json" or str(number) == node.text:
             return number

@@ -20,7 +20,7 @@ from sealrun.study.yamltree import Node, read_tree
 # Gives the bytes of a path from the study's folder, or None. A path that ends in / gives a folder's listing.
 Fetch = Callable[[str], bytes | None]
 
-_DEFAULTS = "task_defaults"
+DEFAULTS_KEY = "task_defaults"
 _READERS = dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows) | dict.fromkeys(
     (".csv", ".tsv"), csv_rows
 )
@@ -73,17 +73,17 @@ class _Expander:
         return replace(root, entries=entries | {"tasks": (line, Node(line, items=items))})
 
     def _take_defaults(self, entries: dict[str, tuple[int, Node]]) -> None:
-        key = nearest(_DEFAULTS, (key for key in entries if not key.startswith("x-")), cutoff=0.75)
+        key = nearest(DEFAULTS_KEY, (key for key in entries if not key.startswith("x-")), cutoff=0.75)
         if key is None:
             return
         line, self.defaults = entries.pop(key)
         self.document.lines[key,] = line
-        if key != _DEFAULTS:
-            self.document.report((key,), f"unknown key {shown(key)}. Did you mean `{_DEFAULTS}`?")
+        if key != DEFAULTS_KEY:
+            self.document.report((key,), f"unknown key {shown(key)}. Did you mean `{DEFAULTS_KEY}`?")
         if self.defaults.entries is None and not self.defaults.is_null:
-            self.document.report((key,), f"`{_DEFAULTS}` must be a mapping. Write a task's keys under it.")
+            self.document.report((key,), f"`{DEFAULTS_KEY}` must be a mapping. Write a task's keys under it.")
         elif "id" in (self.defaults.entries or {}):
-            self.document.report((key,), f"`{_DEFAULTS}` cannot give an `id`. Give each task its own.")
+            self.document.report((key,), f"`{DEFAULTS_KEY}` cannot give an `id`. Give each task its own.")
 
     def _listed(self, written: str) -> list[Node]:
         try:

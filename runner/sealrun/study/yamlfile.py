@@ -1,21 +1,20 @@
 """Reads a YAML file as a model, guided by the model's types, and finds every fault in one pass."""
 
 from collections.abc import Callable
-from functools import cache
 from types import NoneType
-from typing import Annotated, Any, cast, get_args
+from typing import Any, cast, get_args
 
 from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
 
 from sealrun.records import R
 from sealrun.study.document import Document, Place
-from sealrun.study.fieldtypes import allows_none, bare, choices, fields, form, homes, item_type
+from sealrun.study.fieldtypes import allows_none, bare, choices, field_type, fields, form, homes, item_type
 from sealrun.study.problems import ProblemsError, nearest, shown, suggest
 from sealrun.study.scalars import MismatchError, explain, read_free, read_scalar
 from sealrun.study.yamltree import Node, read_tree
 
 # Top-level keys that start like this only hold anchors, as in Compose files.
-_ANCHOR_PREFIX = "x-"
+ANCHOR_PREFIX = "x-"
 
 
 def parse_model(data: bytes, filename: str, model: type[R]) -> R:
@@ -85,7 +84,7 @@ class _Reader:
             key = written if written in fields(model) else self._unknown(node, model, place, written)
             if key is not None:
                 self.document.lines[(*place, key)] = line
-                values[key] = self.read(value, _field_type(model, key), (*place, key))
+                values[key] = self.read(value, field_type(model, key), (*place, key))
         for key, info in fields(model).items():
             if key not in values and info.is_required():
                 if self.document.sound((*place, key)):
@@ -102,7 +101,7 @@ class _Reader:
 
     def _unknown(self, node: Node, model: type[BaseModel], place: Place, key: str) -> str | None:
         """Returns the key that was surely meant, if there is one, so that its value is checked too."""
-        if not place and key.startswith(_ANCHOR_PREFIX):
+        if not place and key.startswith(ANCHOR_PREFIX):
             return None
         entries = node.entries or {}
         line, value = entries[key]
@@ -194,12 +193,6 @@ def _wrong_form(node: Node, kind: Any, place: Place) -> str:
     if place and place[-1] in keys:
         return "must be a mapping. If it is a key of the entry above it, indent it further."
     return f"must be a mapping. Write `key: value` lines, with keys from: {', '.join(keys)}."
-
-
-@cache
-def _field_type(model: type[BaseModel], key: str) -> Any:
-    info = fields(model)[key]
-    return Annotated[(info.annotation, *info.metadata)] if info.metadata else info.annotation
 
 
 # By identity, since an annotation need not be hashable. Keeping the annotation keeps its id taken.

@@ -1,0 +1,110 @@
+"""A JSON Schema of study.yaml as people write it, for editors. It follows the types that the reader follows.
+
+Rules that span several keys, and the files that keys name, are left to `load_study`.
+"""
+
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, JsonValue, TypeAdapter
+
+from sealrun.study.fieldtypes import allows_none, bare, choices, field_type, fields, form, item_type
+from sealrun.study.manifest import Manifest, Task
+from sealrun.study.scalars import INTEGER, NUMBER, SWITCHES
+from sealrun.study.tasklists import DEFAULTS_KEY
+from sealrun.study.yamlfile import ANCHOR_PREFIX
+
+Schema = dict[str, Any]
+
+# An editor types a scalar by its spelling, and the reader by its key: `version: 0.162` is text to the reader.
+_TYPES = {
+    str: ["string", "number", "boolean"],
+    bool: ["boolean", "string"],
+    int: ["integer", "string"],
+    float: ["number", "string"],
+}
+_SPELLINGS = {
+    bool: "|".join("".join(f"[{letter}{letter.upper()}]" for letter in word) for word in SWITCHES),
+    int: INTEGER.pattern,
+    float: NUMBER.pattern,
+}
+
+
+def manifest_schema() -> dict[str, JsonValue]:
+    """In draft 7, the latest that every editor reads."""
+    builder = _Builder()
+    root = builder.model(Manifest)
+    task, defaults = builder.model(Task, partial=True), builder.model(Task, partial=True)
+    del defaults["properties"]["id"]
+    listed = {"type": "array", "minItems": 1, "items": task | {"type": "object", "required": ["id"]}}
+    root["properties"]["tasks"] = {"anyOf": [listed, {"type": ["string", "number"], "minLength": 1}]}
+    root["properties"][DEFAULTS_KEY] = defaults
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "sealrun study",
+        **root,
+        "patternProperties": {f"^{ANCHOR_PREFIX}": {}},
+        "definitions": dict(builder.definitions),
+    }
+
+
+class _Builder:
+    """`partial` marks a mapping that `task_defaults` is merged into, where no key is required."""
+
+    def __init__(self) -> None:
+        self.definitions: dict[str, Schema] = {}
+
+    def model(self, model: type[BaseModel], partial: bool = False) -> Schema:
+        properties = {}
+        for key, info in fields(model).items():
+            properties[key] = self._value(field_type(model, key), partial)
+            if isinstance(info.default, str | int | float):
+                properties[key]["default"] = info.default
+        schema: Schema = {"properties": properties, "additionalProperties": False}
+        required = [key for key, info in fields(model).items() if info.is_required() and not partial]
+        return schema | (
+            {"type": "object", "required": required} if required else {"type": ["object", "null"]}
+        )
+
+    def _value(self, annotation: Any, partial: bool) -> Schema:
+        members = [self._member(kind, partial) for kind in choices(annotation) if kind is not NoneType]
+        if allows_none(annotation):
+            members.append({"type": "null"})
+        # Even for one member, since draft 7 ignores whatever stands beside a reference.
+        return members[0] if len(members) == 1 and "$ref" not in members[0] else {"anyOf": members}
+
+    def _member(self, kind: Any, partial: bool) -> Schema:
+        if form(kind) == "model":
+            return self._reference(bare(kind), partial)
+        if form(kind) == "list":
+            return _container(kind, "array", "minItems") | {"items": self._value(item_type(kind), False)}
+        if form(kind) == "mapping":
+            return _container(kind, "object", "minProperties") | {
+                "propertyNames": TypeAdapter(get_args(bare(kind))[0]).json_schema(),
+                "additionalProperties": self._value(item_type(kind), partial),
+            }
+        return {} if form(kind) == "any" else _scalar(kind)
+
+    def _reference(self, model: type[BaseModel], partial: bool) -> Schema:
+        partial = partial and any(info.is_required() for info in fields(model).values())
+        name = "Partial" * partial + model.__name__
+        if name not in self.definitions:
+            # Taken first, since a task may hold setup tasks.
+            self.definitions[name] = {}
+            self.definitions[name] = self.model(model, partial)
+        return {"$ref": f"#/definitions/{name}"}
+
+
+def _container(kind: Any, json_type: str, least_keyword: str) -> Schema:
+    """A key with no value is an empty list or mapping, wherever one may be empty."""
+    least = TypeAdapter(kind).json_schema().get(least_keyword)
+    return {"type": json_type, least_keyword: least} if least else {"type": [json_type, "null"]}
+
+
+def _scalar(kind: Any) -> Schema:
+    if get_origin(bare(kind)) is Literal:
+        allowed = get_args(bare(kind))
+        return {"enum": list(dict.fromkeys([*allowed, *map(str, allowed)]))}
+    schema = TypeAdapter(kind).json_schema() | {"type": list(_TYPES[bare(kind)])}
+    # A pattern binds only strings, as a bound binds only numbers.
+    return schema | ({"pattern": f"^(?:{_SPELLINGS[bare(kind)]})$"} if bare(kind) in _SPELLINGS else {})
