@@ -1,27 +1,27 @@
 """The container engine, behind one small interface. No other module imports docker."""
 
 import io
-import os
 import secrets
 import socket
 import tarfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Self
+from typing import BinaryIO, NamedTuple, Self
 
 import docker
-from docker.context import ContextAPI
 from docker.errors import APIError, DockerException, NotFound
-from docker.utils import kwargs_from_env
+from docker.tls import TLSConfig
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
-from sealrun.errors import NotReadyError
+from sealrun.errors import NoEngineError, NotReadyError
 from sealrun.records import Digest
 from sealrun.runtime.container import PROBE_LABELS, Container
+from sealrun.runtime.endpoint import Endpoint, Tls, find_endpoint
 
 _THREADS = 256
 _REQUEST_SECONDS = 300
+_GREETING_SECONDS = 30
 # The errors of `requests` are OSErrors.
 _FAILURES = (DockerException, OSError, HTTPError)
 
@@ -44,29 +44,34 @@ class State(NamedTuple):
 class Engine:
     """Thread-safe. Every method raises NotReadyError if the engine does not answer."""
 
-    def __init__(self, api: docker.APIClient) -> None:
+    def __init__(self, api: docker.APIClient, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
         self._api = api
         self.architecture: str = api.version()["Arch"]
 
     @classmethod
     def connect(cls) -> Self:
-        """The engine that the `docker` command would use."""
-        where = os.environ.get("DOCKER_HOST") or "the current context"
+        """The engine that the `docker` command would use. Raises NoEngineError if none answers."""
+        endpoint = find_endpoint()
+        if endpoint.url.startswith("ssh://"):
+            raise NoEngineError(
+                f"The engine at {endpoint} is on another machine, so it cannot mount this one's folders. "
+                f"Run sealrun on that machine, or {endpoint.undo}."
+            )
         try:
-            address = _address()
-            where = address["base_url"]
-            _knock(where)
-            api = docker.APIClient(**address, timeout=_REQUEST_SECONDS, max_pool_size=_THREADS)
+            _knock(endpoint.url)
+            api = docker.APIClient(
+                endpoint.url,
+                tls=_tls_config(endpoint.tls) if endpoint.tls else False,
+                timeout=_GREETING_SECONDS,
+                max_pool_size=_THREADS,
+            )
             # As for the `docker` command, no proxy lies between us and a local engine.
             api.trust_env = not api.base_url.startswith("http+docker://")
-            return cls(api)
+            api.timeout = _REQUEST_SECONDS
+            return cls(api, endpoint)
         except (*_FAILURES, ValueError) as error:
-            remedy = (
-                "Add yourself to the docker group (sudo usermod -aG docker $USER) and log in again."
-                if "Permission denied" in str(error)
-                else "Install and start Docker, or point DOCKER_HOST or `docker context use` at your engine."
-            )
-            raise NotReadyError(f"Cannot reach Docker at {where} ({_reason(error)}). {remedy}") from None
+            raise endpoint.unreachable(_reason(error)) from None
 
     def close(self) -> None:
         self._api.close()
@@ -225,23 +230,20 @@ def probe_name() -> str:
     return f"sealrun-probe-{secrets.token_hex(8)}"
 
 
-def _address() -> dict[str, Any]:
-    if os.environ.get("DOCKER_HOST"):
-        return dict(kwargs_from_env())
-    name = os.environ.get("DOCKER_CONTEXT")
-    context = ContextAPI.get_context(name) if name else ContextAPI.get_current_context()
-    if context is None:
-        raise ValueError(f"the Docker context {name or 'in use'} does not exist")
-    if context.Name == "default":
-        return {"base_url": "unix:///var/run/docker.sock"}
-    return {"base_url": context.Host, "tls": context.TLSConfig or False}
+def _tls_config(tls: Tls) -> TLSConfig:
+    authority, certificate, key = (tls.folder / f"{name}.pem" for name in ("ca", "cert", "key"))
+    return TLSConfig(
+        client_cert=(str(certificate), str(key)) if certificate.exists() else None,
+        ca_cert=str(authority) if authority.exists() else None,
+        verify=tls.verify,
+    )
 
 
 def _knock(url: str) -> None:
     """Try a local socket first, since docker-py leaks one that it cannot connect."""
     if url.startswith("unix:///"):
         with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(_REQUEST_SECONDS)
+            connection.settimeout(_GREETING_SECONDS)
             connection.connect(url.removeprefix("unix://"))
 
 
