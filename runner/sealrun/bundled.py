@@ -16,10 +16,15 @@ class Build(Record):
     source: Digest
 
 
-def folder(name: Literal["images", "manifests"]) -> Path:
+def folder(name: Literal["images", "manifests", "artifacts"]) -> Path:
     """The folder from the checkout if this is one, else from the wheel."""
     in_wheel = _PACKAGE / "_bundled" / name
     return in_wheel if in_wheel.is_dir() else _PACKAGE.parents[1] / name
+
+
+def reference_bundle() -> Path:
+    """An export of one block of the demo's study."""
+    return folder("artifacts") / "reference" / "format-1.zip"
 
 
 @cache

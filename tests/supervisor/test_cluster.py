@@ -89,7 +89,12 @@ def test_a_worker_on_another_machine_waits_out_an_open_call_and_does_not_repeat_
         monkeypatch.setattr(claims, "GRACE_SECONDS", -600)
 
     with holding(lab, hold=1) as held:
-        held.crash(tasks=[task("p", "p")], arms={"a": {}, "b": {}}, schedule={"concurrency": 1}, limits={"call_seconds": 60})
+        held.crash(
+            tasks=[task("p", "p")],
+            arms={"a": {}, "b": {}},
+            schedule={"concurrency": 1},
+            limits={"call_seconds": 60},
+        )
         evidence = lab.catalog.find("latest")
         order = worker.Order("token", str(lab.store), evidence.run.id, evidence.run_digest)
         monkeypatch.setenv("SEALRUN_SCRATCH", str(lab.root / "elsewhere"))

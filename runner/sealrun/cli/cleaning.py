@@ -1,12 +1,12 @@
 """The command that clears up after crashes."""
 
-import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.guide import command_line
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -21,7 +21,7 @@ def clean(
 ) -> None:
     """Remove this store's leftover containers and scratch folders. Evidence that is not stored yet stays."""
     from sealrun.cli.output import emit, say
-    from sealrun.cli.setup import read_settings
+    from sealrun.settings import read_settings
     from sealrun.supervisor.cleaning import clean as remove_leftovers
     from sealrun.supervisor.machine import open_machine
 
@@ -42,7 +42,7 @@ def _show(cleaned: "Cleaned") -> Iterator["Text"]:
 
 
 def _why(kept: "Kept", store: str | None) -> str:
-    resume = shlex.join(["sealrun", "resume", kept.run, *(["--store", store] if store else [])])
+    resume = command_line("resume", kept.run, store=store)
     return {
         "supervised": f"Skipped run {kept.run}: a supervisor is working on it.",
         "unstored": f"Kept call {kept.detail} of run {kept.run}: it has no receipt yet. "

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.guide import Next
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,15 +39,16 @@ def freeze(
     ] = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Pin a study's inputs, images and schedule, and write its registration. `run` then uses this freeze."""
     from sealrun.cli.output import emit, say
-    from sealrun.cli.setup import read_settings, read_study
+    from sealrun.cli.setup import read_study
     from sealrun.evidence.attestations import attach
     from sealrun.evidence.timestamps import Authority
     from sealrun.records import hex_of
     from sealrun.report.registration import register
     from sealrun.report.text import plain
+    from sealrun.settings import read_settings
     from sealrun.supervisor.choosing import frozen_copy, open_for_shards
     from sealrun.supervisor.images import store_images
     from sealrun.supervisor.machine import open_machine
@@ -73,6 +75,7 @@ def freeze(
     _write(registration, backend, folder)
     say(f"The registration is in {folder}. It holds no task text, and can be published before the run.")
     emit(registration, as_json, lambda done: [plain(f"Freeze {done.freeze}")])
+    return ["run", str(study), *(["--shard", f"1/{shards}"] if shards else [])]
 
 
 def sign(

@@ -33,7 +33,7 @@ def show_imported(imported: ImportedHistories) -> Iterator[Text]:
     count = len(imported.tasks)
     copied = f", with the memory pilot's {' and '.join(imported.copied)}" if imported.copied else ""
     yield plain(f"Wrote {count} task{'s' * (count != 1)} to {imported.study}{copied}.")
-    yield plain(f"Masking can miss a secret, so read the tasks. Then: sealrun validate {imported.study}")
+    yield plain("Masking can miss a secret, so read the tasks.")
 
 
 def _history(history: HistoryFacts) -> Iterator[Text]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.guide import Next
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
@@ -14,10 +15,7 @@ if TYPE_CHECKING:
 
     from sealrun.importers.harbor import Imported
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Make a study from another tool's files.")
 
-
-@app.command()
 def harbor(
     source: Annotated[Path, typer.Argument(help="A Harbor task's folder, or a folder of them.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The new study's folder.")],
@@ -30,7 +28,6 @@ def harbor(
     emit(import_harbor(source, folder), as_json, _show)
 
 
-@app.command()
 def history(
     paths: Annotated[
         list[Path], typer.Argument(metavar="FILE... DIR", help="Histories, and then the study's folder.")
@@ -52,7 +49,7 @@ def history(
     page_summary_chars: Annotated[int, typer.Option(min=1, max=100_000, help="And of its summary.")] = 120,
     batches: Annotated[int, typer.Option(min=0, help="How many batches of intake. 0 for no intake.")] = 3,
     as_json: options.Json = False,
-) -> None:
+) -> Next:
     """Write questions from Codex, Claude Code or JSON Lines histories as tasks of the memory pilot."""
     from sealrun.cli.history_text import show_imported, show_listing
     from sealrun.cli.output import emit
@@ -62,8 +59,9 @@ def history(
     *files, last = paths
     if listing:
         names_folder = files and (last.is_dir() or not (last.exists() or last.suffix))
-        emit(list_questions(files if names_folder else paths, match, list_limit), as_json, show_listing)
-        return
+        histories = files if names_folder else paths
+        emit(list_questions(histories, match, list_limit), as_json, show_listing)
+        return ["import", "history", *map(str, histories), "DIR", "--pick", "NAME:ID"]
     if not files:
         raise InputError(
             "Name the histories and then the study's folder, or give --list to see the questions."
@@ -79,6 +77,7 @@ def history(
     )
     choice = Choice(picks=tuple(pick or ()), sample=sample, seed=seed, match=match)
     emit(import_histories(files, last, choice, limits, intake_arm or ["pager-write"]), as_json, show_imported)
+    return ["validate", str(last)]
 
 
 def _show(imported: "Imported") -> Iterator["Text"]:
@@ -92,4 +91,4 @@ def _show(imported: "Imported") -> Iterator["Text"]:
         more = f" and {len(loss.tasks) - 5} more" if len(loss.tasks) > 5 else ""
         which = ", ".join(loss.tasks[:5]) + more if 0 < len(loss.tasks) < count else "every task"
         yield plain(f"  {which}: {loss.what}")
-    yield plain(f"Set the actor and the arms in its study.yaml, then: sealrun validate {imported.study}")
+    yield plain("Set the actor and the arms in its study.yaml.")

@@ -9,6 +9,7 @@ import typer
 
 from sealrun.cli import (
     cleaning,
+    demonstrating,
     exporting,
     freezing,
     importing,
@@ -25,15 +26,18 @@ from sealrun.cli import (
     transferring,
     trying,
 )
+from sealrun.cli.guide import register
 from sealrun.errors import NotReadyError, SealrunError
 
-app = typer.Typer(
-    no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None, add_completion=False
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+_imports = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Make a study from another tool's files."
 )
 
 for command in (
-    running.demo,
+    demonstrating.demo,
     starting.init,
+    starting.schema,
     running.plan,
     trying.validate,
     trying.trial,
@@ -65,8 +69,10 @@ for command in (
     transferring.pull,
     cleaning.clean,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
-app.add_typer(importing.app, name="import")
+    register(app, command)
+register(_imports, importing.harbor)
+register(_imports, importing.history)
+app.add_typer(_imports, name="import")
 
 
 def _print_version(asked: bool) -> None:
@@ -77,7 +83,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(epilog="New here? Start with: sealrun demo")
 def sealrun(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")

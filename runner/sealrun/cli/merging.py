@@ -6,6 +6,7 @@ import typer
 
 from sealrun.cli import options
 from sealrun.cli.freezing import sign_with, signer_of
+from sealrun.cli.guide import Next
 
 
 def merge(
@@ -13,7 +14,7 @@ def merge(
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Join the runs of shards from their own stores into this one, and seal it. Needs no Docker."""
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog
@@ -28,3 +29,4 @@ def merge(
         say(f"Run {document.run} stays open, since {pause}. Run them, and merge their stores too.", "yellow")
         raise typer.Exit(4)
     sign_with(signer, store, bundle=document.bundle)
+    return ["verify", document.run]

@@ -1,6 +1,7 @@
 """Results go to stdout. Progress and errors go to stderr."""
 
 import json
+import os
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -13,7 +14,9 @@ from sealrun.report.text import plain
 R = TypeVar("R", bound=Record)
 
 out = Console(highlight=False)
-err = Console(highlight=False, stderr=True)
+# Some CI runners give a job a terminal, and keep every redraw in its log.
+_IN_CI = os.environ.get("CI", "").lower() not in ("", "0", "false")
+err = Console(highlight=False, stderr=True, force_interactive=False if _IN_CI else None)
 
 
 def say(message: str, style: str = "") -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.guide import Next
 
 Patterns = Annotated[
     list[str] | None,
@@ -16,14 +17,15 @@ Patterns = Annotated[
 
 def publish(
     ref: options.Ref, patterns: Patterns = None, as_json: options.Json = False, store: options.Store = None
-) -> None:
+) -> Next:
     """Seal a copy with the same results, and no reasoning, credentials, identity, vendor prompts or HOME."""
     from sealrun.cli.output import emit, say
-    from sealrun.cli.setup import open_catalog, read_settings
+    from sealrun.cli.setup import open_catalog
     from sealrun.publish.publishing import publish as seal_copy
     from sealrun.report.abilities import ability_lines
     from sealrun.report.presented import present
     from sealrun.report.terminal import show_results
+    from sealrun.settings import read_settings
     from sealrun.verify.abilities import abilities
 
     catalog = open_catalog(store)
@@ -38,3 +40,4 @@ def publish(
     say(f"Objects changed, by kind: {', '.join(f'{kind} {n:,}' for kind, n in sorted(counts.items()))}.")
     for line in ability_lines(abilities(public)):
         say(line)
+    return ["export", str(public.bundle_digest), "-o", f"{public.run.study}.zip"]

@@ -8,19 +8,22 @@ import typer
 
 from sealrun.cli import options
 from sealrun.cli.deciding import RequireDecision, require_met, require_rule
+from sealrun.cli.guide import Next
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
     from sealrun.verify.findings import Verdict
 
 
-def list_(as_json: options.Json = False, store: options.Store = None) -> None:
+def list_(as_json: options.Json = False, store: options.Store = None) -> Next:
     """List the runs in the store."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_catalog
     from sealrun.report.runs import list_runs, show_runs
 
-    emit(list_runs(open_catalog(store)), as_json, show_runs)
+    listed = list_runs(open_catalog(store))
+    emit(listed, as_json, show_runs)
+    return ["show", "latest"] if listed.runs else ["demo"]
 
 
 def show(
@@ -28,7 +31,7 @@ def show(
     require_decision: RequireDecision = False,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Show a run's results, open or sealed. They are computed from the evidence each time."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_catalog
@@ -42,6 +45,7 @@ def show(
     emit(document, as_json, show_results)
     if require_decision:
         require_met(document.decision)
+    return ["report", ref, "-o", "report.html"] if document.bundle else ["resume", document.run, "--dry-run"]
 
 
 def cat(ref: options.Ref, digest: options.ObjectDigest, store: options.Store = None) -> None:
@@ -115,7 +119,8 @@ def verify(
     emit(verdict, as_json, show_verdict)
     if kept:
         say(f"Kept in the run's lineage as the diagnostic {keep(open_catalog(store), verdict)}.")
-    raise typer.Exit(0 if verdict.ok else 1)
+    if not verdict.ok:
+        raise typer.Exit(1)
 
 
 def _derived(verdict: "Verdict", ref: str, original: str, store: str | None) -> "Verdict":
@@ -131,8 +136,9 @@ def _derived(verdict: "Verdict", ref: str, original: str, store: str | None) -> 
 
 def _rechecked(verdict: "Verdict", ref: str, trust: bool, store: str | None) -> "Verdict":
     from sealrun.cli.output import say
-    from sealrun.cli.setup import open_evidence, read_settings
+    from sealrun.cli.setup import open_evidence
     from sealrun.replay.rechecking import recheck
+    from sealrun.settings import read_settings
     from sealrun.supervisor.machine import open_machine
 
     with open_machine(read_settings(store), say) as machine:

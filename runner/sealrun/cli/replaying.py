@@ -17,9 +17,10 @@ def replay(
     """Run the real actors again on the recorded exchanges, and compare. Needs no key and no provider."""
     from sealrun.cli.output import emit, say
     from sealrun.cli.session import PAUSED
-    from sealrun.cli.setup import open_catalog, read_settings
+    from sealrun.cli.setup import open_catalog
     from sealrun.replay.replaying import replay as run_again
     from sealrun.replay.terminal import show_replay
+    from sealrun.settings import read_settings
     from sealrun.supervisor.machine import open_machine
 
     evidence = open_catalog(store).find(ref)
@@ -31,4 +32,5 @@ def replay(
         say("The replay was stopped. It changed nothing, and can be started again.")
         raise typer.Exit(PAUSED) from None
     emit(found, as_json, show_replay)
-    raise typer.Exit(0 if found.ok else 1)
+    if not found.ok:
+        raise typer.Exit(1)

@@ -97,8 +97,8 @@ def _format(chosen: Format | None, output: str, as_json: bool) -> Format:
 
 def _source(ref: str, store: str | None) -> Path | None:
     """The export or the store's folder that the evidence is read from."""
-    from sealrun.cli.setup import read_settings
     from sealrun.evidence.exports import names_export
+    from sealrun.settings import read_settings
 
     if names_export(ref):
         return Path(ref)

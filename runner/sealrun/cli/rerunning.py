@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.guide import Next
 
 
 def rerun(
@@ -20,7 +21,7 @@ def rerun(
     trust: options.Trust = False,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Run a bundle's frozen study again, live, with your own provider, as a replication."""
     from sealrun.cli.session import Session
     from sealrun.cli.setup import open_evidence
@@ -29,6 +30,7 @@ def rerun(
 
     original = open_evidence(ref, store)
     providers = own_providers(rerunning.providers_needed(original.study), base_url, key_env, added)
-    Session(store, as_json).do(
+    document = Session(store, as_json).do(
         lambda machine, watcher: rerunning.rerun(machine, original, watcher, providers, model, jobs, trust)
     )
+    return ["compare", ref, document.run]

@@ -1,6 +1,5 @@
 """The commands that judge a sealed run. Neither needs Docker."""
 
-import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ import typer
 
 from sealrun.cli import options
 from sealrun.cli.freezing import sign_with, signer_of
+from sealrun.cli.guide import Next, command_line
 from sealrun.cli.options import consent_of
 from sealrun.errors import InputError
 
@@ -40,14 +40,14 @@ def review(
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Have a sealed run judged blind, by models or outside reviewers, and seal that as a child bundle."""
     from sealrun.review.operations import Request, Sheet
 
     if not (sheet is None) == (reviewer is None) == (by is None):
         raise InputError("--import, --reviewer and --by go together. Give all three.")
     filled = Sheet(sheet, reviewer, "person" if by == By.person else "model") if sheet and reviewer else None
-    _judge(
+    return _judge(
         ref,
         Request("review", added, export, filled, keep_open, close, consent_of(trust, send_key)),
         as_json,
@@ -65,21 +65,22 @@ def audit(
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Audit what a sealed run's actors did, unblinded, and seal that as a child bundle."""
     from sealrun.review.operations import Request
 
-    _judge(
+    return _judge(
         ref, Request("audit", added, close=close, consent=consent_of(trust, send_key)), as_json, store, key
     )
 
 
-def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: Path | None) -> None:
+def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: Path | None) -> Next:
     from sealrun.cli.output import emit, say
-    from sealrun.cli.setup import open_catalog, read_settings
+    from sealrun.cli.setup import open_catalog
     from sealrun.report.presented import present
     from sealrun.report.terminal import show_last_review
     from sealrun.review import operations
+    from sealrun.settings import read_settings
     from sealrun.supervisor.scratch import Scratch
 
     catalog, signer = open_catalog(store), signer_of(key)
@@ -87,11 +88,13 @@ def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: 
     if ended.bundle or as_json:
         emit(present(catalog.find(ended.bundle or ended.run)), as_json, show_last_review)
     sign_with(signer, store, bundle=ended.bundle)
-    again = shlex.join(["sealrun", request.kind, ended.run, *(["--store", store] if store else [])])
-    again += f" --sign {shlex.quote(str(key))}" if key else ""
+    again = [request.kind, ended.run, *(["--sign", str(key)] if key else [])]
     if ended.pause:
-        say(f"The {request.kind} is paused: {ended.pause}\nContinue it with: {again}", "yellow")
+        go_on = command_line(*again, store=store)
+        say(f"The {request.kind} is paused: {ended.pause}\nContinue it with: {go_on}", "yellow")
         say("Or add --close to seal it as it is.")
         raise typer.Exit(4)
     if ended.bundle is None:
-        say(f"The review is open. Next: {again} --import SHEET --reviewer NAME --by person")
+        say("The review is open.")
+        return [*again, "--import", "SHEET", "--reviewer", "NAME", "--by", "person"]
+    return ["report", ended.run, "-o", "report.html"]

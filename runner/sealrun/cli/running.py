@@ -9,6 +9,7 @@ import typer
 from sealrun.cli import options
 from sealrun.cli.deciding import RequireDecision, require_met_by, require_rule
 from sealrun.cli.freezing import sign_with, signer_of
+from sealrun.cli.guide import Next
 from sealrun.cli.options import consent_of
 from sealrun.errors import InputError
 
@@ -42,9 +43,9 @@ def run(
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Freeze a study if need be, run it and seal it. Continues the study's open run if it has one."""
-    from sealrun.cli.session import Session
+    from sealrun.cli.session import Session, after_run
     from sealrun.cli.setup import read_study
     from sealrun.evidence.shards import Shard
     from sealrun.supervisor.cluster import run_on_cluster
@@ -63,12 +64,13 @@ def run(
     if require_decision:
         require_rule(loaded.manifest, can_have_reviews=False)
     signer = signer_of(key)
-    sealed = Session(store, as_json).do(
+    sealed = Session(store, as_json, is_divided=operation is not run_study).do(
         lambda machine, watcher: operation(machine, loaded, watcher, jobs, new, with_images)
     )
     sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
     if require_decision and sealed.bundle:
         require_met_by(sealed, store)
+    return after_run(sealed)
 
 
 def resume(
@@ -81,11 +83,12 @@ def resume(
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Continue an open run from its frozen copy."""
     from sealrun.cli.output import emit
-    from sealrun.cli.session import Session, show_forecast
-    from sealrun.cli.setup import open_catalog, read_settings
+    from sealrun.cli.session import Session, after_run, show_forecast
+    from sealrun.cli.setup import open_catalog
+    from sealrun.settings import read_settings
     from sealrun.supervisor.operations import resume_run
     from sealrun.supervisor.scratch import Scratch
     from sealrun.supervisor.survey import forecast
@@ -95,14 +98,15 @@ def resume(
         require_rule(evidence.study.manifest, can_have_reviews=evidence.bundle is not None)
     if dry_run:
         emit(forecast(evidence, Scratch(read_settings(store).scratch)), as_json, show_forecast)
-    else:
-        signer = signer_of(key)
-        sealed = Session(store, as_json).do(
-            lambda machine, watcher: resume_run(machine, evidence, watcher, jobs, consent_of(trust, send_key))
-        )
-        sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
-        if require_decision:
-            require_met_by(sealed, store)
+        return ["show" if evidence.bundle else "resume", evidence.run.id]
+    signer = signer_of(key)
+    sealed = Session(store, as_json).do(
+        lambda machine, watcher: resume_run(machine, evidence, watcher, jobs, consent_of(trust, send_key))
+    )
+    sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
+    if require_decision:
+        require_met_by(sealed, store)
+    return after_run(sealed)
 
 
 def retry(
@@ -114,9 +118,9 @@ def retry(
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Run errored episodes again from their starting snapshots. Every attempt stays in the record."""
-    from sealrun.cli.session import Session
+    from sealrun.cli.session import Session, after_run
     from sealrun.cli.setup import open_catalog
     from sealrun.supervisor.operations import retry_run
 
@@ -128,6 +132,7 @@ def retry(
         )
     )
     sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
+    return after_run(sealed)
 
 
 def abandon(
@@ -138,9 +143,9 @@ def abandon(
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Seal an open run as incomplete. Open calls are stored first, and nothing new is started."""
-    from sealrun.cli.session import Session
+    from sealrun.cli.session import Session, after_run
     from sealrun.cli.setup import open_catalog
     from sealrun.supervisor.operations import abandon_run
 
@@ -150,40 +155,4 @@ def abandon(
         lambda machine, watcher: abandon_run(machine, evidence, watcher, reason, consent_of(trust, send_key))
     )
     sign_with(signer, store, freeze=sealed.freeze, bundle=sealed.bundle)
-
-
-def demo(jobs: options.Jobs = None, as_json: options.Json = False, store: options.Store = None) -> None:
-    """Run a bundled study on the real Codex CLI with a scripted model; review, audit and verify it."""
-    from sealrun.bundled import folder
-    from sealrun.cli.output import emit, err, say
-    from sealrun.cli.session import Session
-    from sealrun.cli.setup import open_catalog, read_settings, read_study
-    from sealrun.errors import NotReadyError
-    from sealrun.report.presented import present
-    from sealrun.report.terminal import show_results
-    from sealrun.report.verdict import show_verdict
-    from sealrun.report.writes import find_writes, show_writes
-    from sealrun.review.operations import Request, review
-    from sealrun.supervisor.operations import run_study
-    from sealrun.supervisor.scratch import Scratch
-    from sealrun.verify.bundle import verify
-
-    study, session = read_study(folder("manifests") / "retention"), Session(store, as_json)
-    run = session.do(
-        lambda machine, watcher: run_study(machine, study, watcher, jobs, False), quietly=True
-    ).run
-    catalog, scratch = open_catalog(store), Scratch(read_settings(store).scratch)
-    for request in (Request("review"), Request("audit")):
-        if pause := review(catalog, scratch, run, request, say).pause:
-            raise NotReadyError(
-                f"The {request.kind} is paused: {pause}. Go on with `sealrun {request.kind} {run}`."
-            )
-    evidence = catalog.find(run)
-    document = present(evidence)
-    emit(document, as_json, show_results)
-    if not as_json:
-        emit(find_writes(evidence, document), False, show_writes)
-    verdict = verify(catalog, run)
-    for line in show_verdict(verdict):
-        err.print(line, soft_wrap=True)
-    raise typer.Exit(0 if verdict.ok else 1)
+    return after_run(sealed)

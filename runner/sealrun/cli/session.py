@@ -1,27 +1,28 @@
 """What the user sees of a supervisor: progress as it works, and how it ended."""
 
 import os
-import shlex
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 import typer
 from rich.console import RenderableType
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-from rich.text import Text
 
+from sealrun.cli.guide import Next, command_line
 from sealrun.cli.output import emit, err, say
-from sealrun.cli.setup import open_catalog, read_settings
+from sealrun.cli.progress import Progress
+from sealrun.cli.setup import open_catalog
 from sealrun.errors import EvidenceError, NotReadyError
 from sealrun.evidence.reading import Evidence
 from sealrun.report.presented import present_results
 from sealrun.report.tables import table
-from sealrun.report.terminal import MOST_ROWS, show_results, status_of
+from sealrun.report.terminal import MOST_ROWS, show_results
 from sealrun.report.text import SCRIPTED, counted, plain
 from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.settings import read_settings
 from sealrun.supervisor.machine import Machine, open_machine
 from sealrun.supervisor.parts import Part
 from sealrun.supervisor.supervise import Ended, Watcher
@@ -31,11 +32,10 @@ PAUSED = 4
 
 
 class Session:
-    def __init__(self, store: str | None, as_json: bool) -> None:
-        self._store, self._as_json = store, as_json
-        columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-        self._bar = Progress(*columns, console=err, transient=True, redirect_stdout=False)
-        self._task = self._bar.add_task("")
+    def __init__(self, store: str | None, as_json: bool, is_divided: bool = False) -> None:
+        """A divided run is continued by the same command again, and not by `resume`."""
+        self._store, self._as_json, self._is_divided = store, as_json, is_divided
+        self._progress: Progress | None = None
 
     def do(self, operation: Callable[[Machine, Watcher], Ended], quietly: bool = False) -> Results:
         """Returns only if the run is sealed, or a shard has done its part."""
@@ -45,10 +45,10 @@ class Session:
             with open_machine(read_settings(self._store), say) as machine:
                 ended = operation(machine, self)
         except KeyboardInterrupt:
-            say(f"Stopped, and nothing is lost.\nContinue with: {shlex.join(['sealrun', *sys.argv[1:]])}")
+            say(f"Stopped, and nothing is lost.\nContinue with: {command_line(*sys.argv[1:])}")
             raise typer.Exit(PAUSED) from None
         finally:
-            self._bar.live.stop()
+            self._stop_progress()
         if ended.pause or not quietly:
             self._conclude(ended)
         if ended.pause:
@@ -62,19 +62,22 @@ class Session:
         model = ", with a scripted model" if document.scripted else ""
         name = f"{document.run}, {part.name}" if part.name else document.run
         say(f"Run {name}: {pending:,} of {counted(len(episodes), 'episode')} to do{model}.")
-        self._bar.update(self._task, total=len(episodes), completed=len(episodes) - pending)
-        if err.is_terminal:
-            self._bar.start()
+        self._progress = Progress(episodes, err)
+        self._progress.start()
 
     def finished(self, episode: EpisodeResult) -> None:
-        self._bar.advance(self._task)
-        err.print(Text.assemble(plain(episode.id), " ", status_of(episode)), soft_wrap=True)
+        if self._progress:
+            self._progress.finished(episode)
 
     def leave(self, ended: Ended) -> NoReturn:
-        self._bar.live.stop()
+        self._stop_progress()
         self._conclude(ended)
         sys.stdout.flush()
         os._exit(PAUSED)
+
+    def _stop_progress(self) -> None:
+        if self._progress:
+            self._progress.stop()
 
     def _evidence(self, document: Results) -> Evidence | None:
         """None if the store is out of reach, which may be the very reason for a pause."""
@@ -85,14 +88,21 @@ class Session:
     def _conclude(self, ended: Ended) -> None:
         document = ended.document
         emit(present_results(document, self._evidence(document)), self._as_json, show_results)
-        where = shlex.join([document.run, *(["--store", self._store] if self._store else [])])
+        again = partial(command_line, store=self._store)
         if ended.pause:
-            is_divided = any(word.startswith(("--shard", "--cluster")) for word in sys.argv)
-            again = shlex.join(w for w in sys.argv[1:] if w != "--new") if is_divided else f"resume {where}"
-            say(f"The run is paused: {ended.pause}\nContinue it with: sealrun {again}", "yellow")
-            say(f"Or seal it as incomplete with: sealrun abandon {where} --reason TEXT")
+            same = command_line(*(word for word in sys.argv[1:] if word != "--new"))
+            go_on = same if self._is_divided else again("resume", document.run)
+            say(f"The run is paused: {ended.pause}\nContinue it with: {go_on}", "yellow")
+            say(f"Or seal it as incomplete with: {again('abandon', document.run)} --reason TEXT")
         if document.abandoned is None and any(episode.status == "error" for episode in document.everything()):
-            say(f"To run the errored episodes again: sealrun retry {where}")
+            say(f"To run the errored episodes again: {again('retry', document.run)}")
+
+
+def after_run(document: Results) -> Next:
+    if document.bundle is None:
+        return ["show", document.run]
+    is_unjudged = any(episode.status == "answered" for episode in document.episodes)
+    return ["review" if is_unjudged else "verify", document.run]
 
 
 def show_forecast(forecast: Forecast) -> Iterator[RenderableType]:

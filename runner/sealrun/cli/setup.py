@@ -10,7 +10,7 @@ from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.exports import names_export, open_export
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, hex_of
-from sealrun.settings import read_settings as read_settings
+from sealrun.settings import read_settings
 from sealrun.store.location import open_backend
 from sealrun.store.trees import EMPTY, read_tree
 

@@ -1,7 +1,6 @@
-"""The command that writes a new study."""
+"""The commands that help to write a study."""
 
-import shlex
-import shutil
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -12,23 +11,54 @@ from sealrun.errors import InputError
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
-    template: Annotated[str, typer.Option(help="quickstart, retention or memory-pilot.")] = "quickstart",
+    template: Annotated[
+        str | None, typer.Option(help="quickstart (the default), retention or memory-pilot.")
+    ] = None,
+    treatment: Annotated[
+        Path | None,
+        typer.Option(
+            "--with", help="An AGENTS.md or a skill's folder, to study a repository with and without."
+        ),
+    ] = None,
+    repo: Annotated[Path | None, typer.Option(help="That repository. Default: the one you are in.")] = None,
+    prompt: Annotated[list[str] | None, typer.Option(help="A task. May be repeated.")] = None,
+    prompts: Annotated[
+        Path | None,
+        typer.Option(help="A text file with a task on each line, or a folder with one in each file."),
+    ] = None,
+    check: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COMMAND", help="Judges every task: exit 0 passes. Default: a blind review."),
+    ] = None,
+    cli: Annotated[
+        str | None,
+        typer.Option(help="codex or claude-code. Default: the one that reads --with where it lies."),
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="Use this live model. Default: a scripted one.")] = None,
 ) -> None:
-    """Write a study that runs as it is, with no key, on a scripted model."""
-    from sealrun import bundled
+    """Write a study that runs as it is: a template, or your repository with and without one file or skill."""
     from sealrun.cli.output import say
-    from sealrun.study.problems import suggest
+    from sealrun.importers.new_study import new_study
+    from sealrun.importers.own_prompts import read_prompts
+    from sealrun.importers.own_study import Request, write_own_study
+    from sealrun.importers.ready_study import write_template
 
-    templates = {path.parent.name: path.parent for path in bundled.folder("manifests").glob("*/study.yaml")}
-    if template not in templates:
-        raise InputError(f"There is no template {template}. {suggest(template, sorted(templates))}")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is in use. Name a new or empty folder.")
-    # File by file, since an installation may be read-only and its modes must not come along.
-    for source in sorted(templates[template].rglob("*")):
-        path = source.relative_to(templates[template])
-        if source.is_file() and "__pycache__" not in path.parts:
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder / path)
-    say(f"Wrote the {template} study. Its model is scripted; study.yaml says how to use a live one.")
-    say(f"Next: {shlex.join(['sealrun', 'run', str(folder)])}")
+    if treatment is None and any((repo, prompt, prompts, check, cli, model)):
+        raise InputError("Name what to study, as in `--with AGENTS.md` or `--with .claude/skills/NAME`.")
+    if treatment is not None and template is not None:
+        raise InputError("--with studies your repository, and --template copies a ready study. Give one.")
+    with new_study(folder) as draft:
+        if treatment is None:
+            notes = write_template(template or "quickstart", draft)
+        else:
+            tasks = read_prompts(prompt or [], prompts)
+            notes = write_own_study(Request(folder, treatment, repo, tasks, check or [], cli, model), draft)
+    for note in notes:
+        say(note)
+
+
+def schema() -> None:
+    """Print the JSON Schema of study.yaml, for editors. `init` writes it beside each new study."""
+    from sealrun.study.schema import manifest_schema
+
+    print(json.dumps(manifest_schema(), indent=1))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.guide import Next
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,12 +27,12 @@ def push(
     repair: Repair = False,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Copy a bundle to another store. Only what is missing is sent."""
     from sealrun.cli.setup import open_catalog, open_evidence
 
     target = open_catalog(_checked(url))
-    _transfer(open_evidence(ref, store), target, repair, as_json)
+    return ["verify", _transfer(open_evidence(ref, store), target, repair, as_json), "--store", url]
 
 
 def pull(
@@ -40,11 +41,11 @@ def pull(
     repair: Repair = False,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Copy a bundle from another store, and check every byte of it."""
     from sealrun.cli.setup import open_catalog, open_evidence
 
-    _transfer(open_evidence(ref, _checked(url)), open_catalog(store), repair, as_json)
+    return ["verify", _transfer(open_evidence(ref, _checked(url)), open_catalog(store), repair, as_json)]
 
 
 def _checked(url: str) -> str:
@@ -53,7 +54,8 @@ def _checked(url: str) -> str:
     return url
 
 
-def _transfer(source: "Evidence", target: "Catalog", repair: bool, as_json: bool) -> None:
+def _transfer(source: "Evidence", target: "Catalog", repair: bool, as_json: bool) -> str:
+    """Returns the bundle's digest."""
     from sealrun.cli.output import emit, say
     from sealrun.publish.transfer import transfer
     from sealrun.store.s3 import S3Backend
@@ -65,6 +67,7 @@ def _transfer(source: "Evidence", target: "Catalog", repair: bool, as_json: bool
     for warning in done.warnings:
         say(f"warning: {warning}", "yellow")
     emit(done, as_json, _show)
+    return done.bundle
 
 
 @contextmanager
@@ -89,7 +92,7 @@ def _progress() -> Iterator["Progress"]:
             quarters[stage] = quarter
             say(f"{stage}: {filesize.decimal(done)} of {filesize.decimal(total)}")
 
-    if err.is_terminal:
+    if err.is_interactive:
         with bars:
             yield draw
     else:

@@ -23,7 +23,8 @@ def validate(
 ) -> None:
     """Show that each task's checks pass with its reference solution and fail without it. Asks no model."""
     from sealrun.cli.output import emit, say
-    from sealrun.cli.setup import read_settings, read_study
+    from sealrun.cli.setup import read_study
+    from sealrun.settings import read_settings
     from sealrun.supervisor import solutions
     from sealrun.supervisor.choosing import frozen_copy
     from sealrun.supervisor.machine import open_machine
@@ -36,7 +37,8 @@ def validate(
         frozen = frozen_copy(machine, loaded)
         found = solutions.validate(machine, frozen, arm or loaded.manifest.baseline or arms[0], jobs)
     emit(found, as_json, _show_validation)
-    raise typer.Exit(0 if found.ok else 1)
+    if not found.ok:
+        raise typer.Exit(1)
 
 
 def trial(

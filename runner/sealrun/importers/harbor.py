@@ -1,9 +1,6 @@
 """Writes Harbor's task folders as a study, and names what cannot be carried over."""
 
-import os
-import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +10,7 @@ from ruamel.yaml import YAML
 from sealrun.errors import InputError
 from sealrun.importers.harbor_scripts import SOLVE, STAGE, VERIFY
 from sealrun.importers.harbor_task import HarborTask
+from sealrun.importers.new_study import free_name, new_study
 from sealrun.records import Record
 from sealrun.study.clis import recipes
 from sealrun.study.survey import real, within
@@ -44,8 +42,6 @@ def import_harbor(source: Path, target: Path) -> Imported:
     """`source` is one task's folder, or has task folders at any depth."""
     if not source.is_dir():
         raise InputError(f"{source} is not a folder. Name a Harbor task's folder, or one that holds some.")
-    if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{target} already exists and is not an empty folder. Name a new one.")
     source = real(source)
     tasks: dict[str, HarborTask] = {}
     skipped = {}
@@ -53,7 +49,7 @@ def import_harbor(source: Path, target: Path) -> Imported:
         if within(target, folder):
             raise InputError(f"{target} is inside the task {folder.name}. Name a folder outside it.")
         try:
-            tasks[_free_name(folder.name, list(tasks))] = HarborTask(folder)
+            tasks[free_name(folder.name, tasks)] = HarborTask(folder)
         except InputError as error:
             skipped[str(folder.relative_to(source.parent))] = str(error)
     if not tasks:
@@ -71,15 +67,6 @@ def _task_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
         for child in sorted(folder.iterdir()):
             if child.is_dir() and not child.name.startswith((".", "__MACOSX")):
                 yield from _task_folders(child, (*above, real(folder)))
-
-
-def _free_name(wanted: str, taken: list[str]) -> str:
-    name = stem = re.sub(r"[^A-Za-z0-9_.+-]+", "-", wanted).lstrip("_.+-")[:90] or "task"
-    used, number = {other.lower() for other in taken}, 1
-    while name.lower() in used:
-        number += 1
-        name = f"{stem}-{number}"
-    return name
 
 
 def _limits(tasks: dict[str, HarborTask]) -> dict[str, float]:
@@ -105,14 +92,10 @@ def _losses(tasks: dict[str, HarborTask]) -> Iterator[Loss]:
 
 
 def _write(target: Path, tasks: dict[str, HarborTask]) -> None:
-    """Built beside the target and then moved, so that a failure leaves no half of a study."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".import-") as scratch:
-        study = Path(scratch) / "study"
+    with new_study(target) as draft:
         for name, task in tasks.items():
-            _write_task(study / "tasks" / name, task)
-        _write_yaml(study / "study.yaml", _manifest(_free_name(target.name, []), tasks))
-        study.replace(target)
+            _write_task(draft / "tasks" / name, task)
+        _write_yaml(draft / "study.yaml", _manifest(free_name(target.name), tasks))
 
 
 def _manifest(name: str, tasks: dict[str, HarborTask]) -> dict[str, Any]:
