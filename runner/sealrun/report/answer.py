@@ -43,9 +43,8 @@ def answer(document: Results, analysed: Analysed) -> str:
 
 def _not_compared(document: Results, analysed: Analysed) -> str:
     if len(document.arms) > 1:
-        is_reviewed = any(review.kind == "review" for review in document.reviews)
-        waiting = not is_reviewed and any(arm.answered for arm in document.arms.values())
-        why = "only a review can judge the answers" if waiting else "no pair of episodes has both values"
+        waiting = any(arm.answered for arm in document.arms.values())
+        why = "no review has scored a pair of answers" if waiting else "no pair of episodes has both values"
         return f"there is no comparison of {analysed.design.primary!r}, because {why}"
     ((name, arm),) = document.arms.items()
     done = f"answered {arm.answered:,}" if arm.answered else f"passed {arm.passed:,}"
