@@ -46,6 +46,11 @@ def test_a_changed_file_is_a_unified_diff():
     )
 
 
+def test_a_dependency_folder_is_one_path():
+    found = compare({}, {"node_modules": Entry("", "shared", 0o755, EMPTY)})
+    assert shown(found) == "added node_modules: shared 0755\n"
+
+
 TEXT = st.text("ab-+\\\té\n\n", max_size=60).map(str.encode)
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 from sealrun.records import Digest, Record
 from sealrun.store import trees
 from sealrun.store.objects import MIB, MemoryObjects, ObjectReader
-from sealrun.store.tree_format import to_bytes
+from sealrun.store.tree_format import Kind, to_bytes
 
 MAX_FILE_BYTES = MIB
 MAX_READ_BYTES = 16 * MIB
@@ -25,7 +25,7 @@ _NEEDS_QUOTES = re.compile(r'[\x00-\x1f\x7f-\x9f"\\\udc80-\udcff]')
 
 
 class Side(Record):
-    kind: Literal["file", "folder", "link", "special"]
+    kind: Kind
     mode: str
     size: int
     digest: Digest | None

@@ -14,6 +14,9 @@ MAX_NAME_BYTES = 1023
 MAX_TARGET_BYTES = 4095
 LINK_MODE = 0o777
 
+# "shared" is a folder that containers mount read-only. Comparing and walking snapshots do not enter it.
+Kind = Literal["file", "folder", "shared", "link", "special"]
+
 
 class TooLargeError(InputError):
     """A folder is past a limit on bytes, files or depth."""
@@ -23,8 +26,7 @@ class Entry(NamedTuple):
     """One name in a folder. Bytes of `name` and `target` that are not UTF-8 are surrogate escapes."""
 
     name: str
-    # "shared" is a folder that containers mount read-only. Comparing and walking snapshots do not enter it.
-    kind: Literal["file", "folder", "shared", "link", "special"]
+    kind: Kind
     mode: int
     digest: Digest | None = None
     size: int = 0
