@@ -25,6 +25,19 @@ def test_update_turns_any_folder_into_any_other_and_touches_nothing_outside(as_u
         assert sorted(os.listdir(scratch)) == ["outside", "w"]
 
 
+def test_a_disk_that_ignores_case_is_named_as_the_cause(tmp_path, monkeypatch):
+    objects, real = MemoryObjects(), os.open
+    snapshot = from_files(objects, {"Makefile": b"1", "makefile": b"2"})
+
+    def folding(name, *args, dir_fd=None):
+        return real(name if dir_fd is None else name.lower(), *args, dir_fd=dir_fd)
+
+    monkeypatch.setattr(os, "open", folding)
+    with pytest.raises(InputError, match=r"makefile.*Use a case-sensitive volume"):
+        checkout(objects, snapshot, tmp_path / "w")
+    assert (tmp_path / "w/makefile").read_bytes() == b"1"
+
+
 def test_update_does_not_write_through_links_that_it_did_not_expect(tmp_path):
     objects, outside = MemoryObjects(), {b"f": ("file", 0o644, b"safe")}
     before, after = (

@@ -17,11 +17,20 @@ from sealrun.store.trees import contents, diff, measure, subtree
 _SAFE_MODE = 0o1777
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW
 _WRONG_PLACE = (errno.EEXIST, errno.ENOTDIR, errno.EACCES, errno.ENAMETOOLONG, errno.ELOOP, errno.ENOENT)
+# Within a snapshot no name is given twice, so it is the disk that takes two for one, as macOS's does.
+_WRONG_NAME = (errno.EEXIST, errno.EILSEQ)
 
 
 def _unwritable(path: Path, error: OSError) -> SealrunError:
     return (InputError if error.errno in _WRONG_PLACE else NotReadyError)(
         f"Cannot write {str(path)!r}: {error.strerror}. Use a folder that this user may write to, with room."
+    )
+
+
+def _unnameable(path: Path, error: OSError) -> SealrunError:
+    return InputError(
+        f"Cannot write {str(path)!r}: {error.strerror}. This disk may ignore case in names, or "
+        "allow only UTF-8. Use a case-sensitive volume, or read single files with `sealrun cat`."
     )
 
 
@@ -64,7 +73,8 @@ class _Writing:
                     try:
                         self._place(folder, olds.get(name), new, prefix, fresh)
                     except OSError as error:
-                        raise _unwritable(self._folder / to_text(prefix) / name, error) from None
+                        explain = _unnameable if error.errno in _WRONG_NAME else _unwritable
+                        raise explain(self._folder / to_text(prefix) / name, error) from None
         if self._owner:
             os.fchown(folder, *self._owner)
 
