@@ -7,7 +7,9 @@ import pytest
 from sealrun.errors import InputError
 from sealrun.evidence.closure import objects_of
 from sealrun.publish.publishing import publish, with_derivation
+from sealrun.report.events import find_events
 from sealrun.report.presented import present
+from sealrun.report.writes import find_writes
 from sealrun.store import trees
 from tests.support.lab import CLAUDE, CODEX, Lab, shell, task
 from tests.support.upstream import says
@@ -80,6 +82,9 @@ def test_private_inputs_are_withheld_and_a_changed_score_stops_it(lab):
     assert not [text for text in ("PRIVATE-NOTES", "HIDDEN-TEST") if text in contents(public)]
     assert (verdict.problems, verdict.episodes, verdict.episodes_on_trust) == ((), 1, 1)
     assert [able.possible for _, able in verdict.abilities] == ["in part", "in part", "no"]
+    assert find_writes(public, present(public)).unknown == ("default/closed/1/t/1.1",)
+    with pytest.raises(InputError, match="default/closed/1/t was given private inputs"):
+        find_events(public, "default/closed/1/t")
 
 
 def test_reviews_and_audits_are_rebuilt(lab, upstream):

@@ -134,7 +134,5 @@ def writes_of(objects: ObjectReader, call: FinishedCall) -> Iterator[trees.Chang
         ("", receipt.workspace_before, receipt.workspace),
         ("~/", call.call.home, receipt.home),
     ):
-        for path, *sides in trees.diff(objects, old, new or old):
-            before, after = (side if side and side.kind != "folder" else None for side in sides)
-            if before or after:
-                yield trees.Change(prefix + path, before, after)
+        for change in trees.diff_files(objects, old, new or old):
+            yield change._replace(path=prefix + change.path)

@@ -37,6 +37,8 @@ def _calls(evidence: Evidence, wanted: str) -> list[FinishedCall]:
     for chain in study.chains:
         if not f"{wanted}/".startswith(f"{chain.id}/"):
             continue
+        if study.is_private(chain):
+            raise InputError(f"{chain.id} was given private inputs, so only the original has its traces.")
         for episode in ChainState(study, chain, evidence.journal(chain).events).episodes:
             calls = [found for found in episode.calls if wanted in (episode.id, found.call.id)]
             if calls or episode.id == wanted:

@@ -7,13 +7,12 @@ from itertools import groupby
 from rich.console import RenderableType
 
 from sealrun.evidence.reading import Evidence
-from sealrun.records import Record
+from sealrun.records import WITHHELD, Record
 from sealrun.report.tables import table
 from sealrun.report.text import counted, plain
 from sealrun.scoring.diff import Effect, effect_of, quoted
-from sealrun.scoring.document import CallResult, Results
+from sealrun.scoring.document import Results
 from sealrun.store import trees
-from sealrun.store.objects import ObjectReader
 
 MAX_WRITES_PER_CALL = 1_000
 
@@ -32,7 +31,7 @@ class Writes(Record):
     writes: tuple[Write, ...]
     # How many further paths each of these calls wrote.
     unlisted: dict[str, int]
-    # Calls that left no snapshot, so that what they wrote is not known.
+    # Calls whose snapshot is missing or withheld, so that what they wrote is not known.
     unknown: tuple[str, ...]
 
 
@@ -44,23 +43,17 @@ def find_writes(evidence: Evidence, document: Results, glob: str = "*") -> Write
     for episode in document.everything():
         chain, task = episode.chain, episode.task
         for call in episode.calls:
-            if call.workspace is None:
+            if call.workspace is None or call.workspace == WITHHELD:
                 unknown.append(call.id)
-            for count, change in enumerate(_changes(evidence.objects, call, glob), 1):
+                continue
+            changes = trees.diff_files(evidence.objects, call.workspace_before, call.workspace)
+            for count, change in enumerate((c for c in changes if fnmatchcase(c.path, glob)), 1):
                 if count > MAX_WRITES_PER_CALL:
                     unlisted[call.id] = count - MAX_WRITES_PER_CALL
                     continue
                 path, effect = quoted(change.path), effect_of(change)
                 writes.append(Write(chain=chain, task=task, call=call.id, path=path, change=effect))
     return Writes(run=document.run, writes=tuple(writes), unlisted=unlisted, unknown=tuple(unknown))
-
-
-def _changes(objects: ObjectReader, call: CallResult, glob: str) -> Iterator[trees.Change]:
-    for path, *sides in trees.diff(objects, call.workspace_before, call.workspace or call.workspace_before):
-        # A folder is only where files are: one that replaces a file means that the file was removed.
-        before, after = (side if side and side.kind != "folder" else None for side in sides)
-        if (before or after) and fnmatchcase(path, glob):
-            yield trees.Change(path, before, after)
 
 
 def show_writes(writes: Writes) -> Iterator[RenderableType]:
@@ -82,4 +75,4 @@ def show_writes(writes: Writes) -> Iterator[RenderableType]:
     for call, count in writes.unlisted.items():
         yield plain(f"{call} wrote {counted(count, 'more path')}. Choose among them with --path.")
     for call in writes.unknown:
-        yield plain(f"{call} left no snapshot, so what it wrote is not known.")
+        yield plain(f"{call} has no snapshot here, so what it wrote is not known.")

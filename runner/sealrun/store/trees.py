@@ -10,7 +10,7 @@ from sealrun.store.tree_format import EMPTY, Entry, TooLargeError, read_tree, to
 
 __all__ = [
     "EMPTY", "MAX_BYTES", "MAX_DEPTH", "MAX_ENTRIES", "Change", "Entry", "Extent", "contents", "diff",
-    "find", "from_files", "measure", "overlay", "read_tree", "references", "subtree", "walk",
+    "diff_files", "find", "from_files", "measure", "overlay", "read_tree", "references", "subtree", "walk",
     "with_entries", "without", "write_tree",
 ]  # fmt: skip
 
@@ -164,6 +164,14 @@ def diff(objects: ObjectReader, before: Digest, after: Digest) -> Iterator[Chang
             yield from compare(subtree(old), subtree(new), f"{prefix}{name}/", level + 1)
 
     return compare(before, after, "", 0)
+
+
+def diff_files(objects: ObjectReader, before: Digest, after: Digest) -> Iterator[Change]:
+    """A folder is only where files are: one that replaces a file means that the file was removed."""
+    for path, *sides in diff(objects, before, after):
+        old, new = (side if side and side.kind != "folder" else None for side in sides)
+        if old or new:
+            yield Change(path, old, new)
 
 
 def overlay(writer: ObjectWriter, layers: Sequence[Digest]) -> Digest:
