@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from sealrun.evidence.capture import ExchangeHead, Usage
 from sealrun.records import decode, encode, now
 from sealrun.wire.encoding import UndecodableError, decoded
-from sealrun.wire.exchange import Reply, Request, ToolCall, fault_of, read_reply, read_request
+from sealrun.wire.exchange import fault_of, read_reply, read_request
 from sealrun.wire.formats import format_of
-from sealrun.wire.messages import Draft
+from sealrun.wire.messages import Draft, Reply, Request, ToolCall
 from sealrun.wire.usage import add_usage
 
 CHAT, RESPONSES, MESSAGES = "/v1/chat/completions", "/v1/responses", "/v1/messages"

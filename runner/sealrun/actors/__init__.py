@@ -1,1 +1,1 @@
-"""Each agent CLI's command line, output and trace. Nothing here does I/O."""
+"""Each agent CLI's command line, output and trace. Nothing here starts a process."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
-from sealrun.actors.claude_code_trace import read_counters, read_trace
+from sealrun.actors.claude_code_trace import ClaudeCodeReader, read_counters
 from sealrun.actors.jsonlines import Json, Warnings, part, read_objects, text
 from sealrun.actors.trace import Trace
 from sealrun.study.freeze import CONVERSATION
@@ -81,7 +81,7 @@ class ClaudeCode:
         )
 
     def read_trace(self, trace: Iterable[bytes]) -> Trace:
-        return read_trace(trace)
+        return ClaudeCodeReader().read(trace)
 
     def is_trace(self, path: str) -> bool:
         if not (path.startswith(".claude/projects/") and path.endswith(".jsonl")):

@@ -2,16 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sealrun.actors.jsonlines import Json, Warnings, part, printable, read_objects, text
+from sealrun.actors.jsonlines import Json, integer, part, printable, text
 from sealrun.actors.trace import Event, Trace, Turn
+from sealrun.actors.trace_reader import TraceReader
 from sealrun.evidence.capture import Usage
 from sealrun.wire.usage import add_usage
 
-# Past this, a number is no count: JSON readers round it, and a float of it may overflow.
-_MAX_COUNT = 1 << 53
 _FINAL_STOPS = {"end_turn", "stop_sequence"}
 _EDITORS = {"Write", "Edit", "MultiEdit", "NotebookEdit"}
 _EXITED = re.compile(r"Exit code (-?[0-9]{1,10})(?:\n|$)")
@@ -24,26 +22,19 @@ _SLASH_COMMAND = re.compile(
 
 def read_counters(counters: Json) -> Usage | None:
     """Claude's `input_tokens` leaves out what was read from or written to the cache. Ours includes it."""
-    fresh, output = _count(counters, "input_tokens"), _count(counters, "output_tokens")
+    fresh, output = integer(counters, "input_tokens"), integer(counters, "output_tokens")
     if fresh is None and output is None:
         return None
-    read = _count(counters, "cache_read_input_tokens")
-    written = _count(counters, "cache_creation_input_tokens")
+    read = integer(counters, "cache_read_input_tokens")
+    written = integer(counters, "cache_creation_input_tokens")
     return Usage(
         input=None if fresh is None else fresh + (read or 0) + (written or 0),
         cached_input=read,
         cache_write_input=written,
         output=output,
         # It writes 0 where the provider gave no such count.
-        reasoning=_count(part(counters, "output_tokens_details"), "thinking_tokens") or None,
+        reasoning=integer(part(counters, "output_tokens_details"), "thinking_tokens") or None,
     )
-
-
-def read_trace(chunks: Iterable[bytes]) -> Trace:
-    reader = _Reader()
-    for line in read_objects(chunks, "the trace", reader.warnings):
-        reader.take(line)
-    return reader.trace()
 
 
 @dataclass
@@ -84,14 +75,13 @@ class _OpenTurn:
         )
 
 
-class _Reader:
+class ClaudeCodeReader(TraceReader[_OpenTurn]):
     def __init__(self) -> None:
-        self.warnings = Warnings()
+        super().__init__(_OpenTurn)
         self._first: Json | None = None
-        self._turns: list[_OpenTurn] = []
         self._seen: set[str] = set()
 
-    def trace(self) -> Trace:
+    def _trace(self) -> Trace:
         first = self._first or {}
         is_sub_agent = first.get("isSidechain") is True
         return Trace(
@@ -100,17 +90,10 @@ class _Reader:
             is_sub_agent=is_sub_agent,
             version=text(first, "version"),
             turns=tuple(turn.finish() for turn in self._turns),
-            warnings=self.warnings.all(),
+            warnings=self._warnings.all(),
         )
 
-    @property
-    def _turn(self) -> _OpenTurn:
-        if not self._turns:
-            self.warnings.add("the trace has events before the start of any turn")
-            self._turns.append(_OpenTurn())
-        return self._turns[-1]
-
-    def take(self, line: Json) -> None:
+    def _take(self, line: Json) -> None:
         # Every other type is bookkeeping, of which each release adds more.
         kind, name = text(line, "type"), text(line, "uuid")
         if kind not in ("user", "assistant") or name in self._seen:
@@ -166,7 +149,7 @@ class _Reader:
             event = Event(kind="command" if command else "tool", text=command or f"{name} {_json(given)}")
             turn.calls[text(block, "id")] = turn.add(event), block
         elif kind != "redacted_thinking" and not kind.endswith("tool_result"):
-            self.warnings.add(f"the trace has a block of the unknown type {kind}")
+            self._warnings.add(f"the trace has a block of the unknown type {kind}")
 
     def _result(self, result: Json, line: Json) -> None:
         turn = self._turn
@@ -222,8 +205,3 @@ def _json(value: Json) -> str:
         return printable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
     except RecursionError:
         return ""
-
-
-def _count(counters: Json, key: str) -> int | None:
-    found = counters.get(key)
-    return found if type(found) is int and 0 <= found <= _MAX_COUNT else None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pydantic import JsonValue
 
 from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
-from sealrun.actors.codex_trace import read_counters, read_trace
+from sealrun.actors.codex_trace import CodexReader, read_counters
 from sealrun.actors.jsonlines import Warnings, part, read_objects, text
 from sealrun.actors.trace import Trace
 from sealrun.study.freeze import CONVERSATION
@@ -110,7 +110,7 @@ class Codex:
         )
 
     def read_trace(self, trace: Iterable[bytes]) -> Trace:
-        return read_trace(trace)
+        return CodexReader().read(trace)
 
     def is_trace(self, path: str) -> bool:
         return path.startswith(".codex/sessions/") and path.endswith(".jsonl")

@@ -3,17 +3,16 @@
 import json
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sealrun.actors.jsonlines import Json, Warnings, part, printable, read_objects, text
+from sealrun.actors.jsonlines import Json, integer, part, printable, text
 from sealrun.actors.trace import Event, Trace, Turn
+from sealrun.actors.trace_reader import TraceReader
 from sealrun.evidence.capture import Usage
 from sealrun.wire.usage import add_usage
 
-# Past this, a number is no count: JSON readers round it, and a float of it may overflow.
-_MAX_NUMBER = 1 << 53
 _COUNTERS = {
     "input": "input_tokens",
     "cached_input": "cached_input_tokens",
@@ -47,15 +46,8 @@ _RUNNING = re.compile(r"^Process running with session ID ([0-9]{1,10})$", re.MUL
 
 
 def read_counters(counters: Json) -> Usage | None:
-    found = {name: _integer(counters, key) for name, key in _COUNTERS.items()}
+    found = {name: integer(counters, key) for name, key in _COUNTERS.items()}
     return Usage(**found) if any(count is not None for count in found.values()) else None
-
-
-def read_trace(chunks: Iterable[bytes]) -> Trace:
-    reader = _Reader()
-    for line in read_objects(chunks, "the trace", reader.warnings):
-        reader.take(line)
-    return reader.trace()
 
 
 @dataclass
@@ -93,23 +85,21 @@ class _OpenTurn:
         for step in self.differenced:
             step.superseded = self.has_records
         events = tuple(step.finish() for step in self.steps if not step.superseded)
-        usages = [event.usage for event in events if event.usage]
         return Turn(
             prompt=next((event.text for event in events if event.kind == "prompt"), None),
             response=self.response,
             model=self.model,
             effort=self.effort,
             seconds=self.seconds,
-            usage=add_usage(usages) if usages else None,
+            usage=add_usage(event.usage for event in events if event.usage),
             events=events,
         )
 
 
-class _Reader:
+class CodexReader(TraceReader[_OpenTurn]):
     def __init__(self) -> None:
-        self.warnings = Warnings()
+        super().__init__(_OpenTurn)
         self._meta: Json | None = None
-        self._turns: list[_OpenTurn] = []
         self._total = Usage()
         # Tool calls by their id, and commands that outlived their call by their process's id.
         self._calls: dict[str | None, _Step] = {}
@@ -118,24 +108,17 @@ class _Reader:
         # The versions that write `item_completed` also say when a turn failed.
         self._marks_failure = False
 
-    def trace(self) -> Trace:
+    def _trace(self) -> Trace:
         meta = self._meta or {}
         return Trace(
             conversation=text(meta, "id"),
             is_sub_agent="subagent" in part(meta, "source") or text(meta, "thread_source") == "subagent",
             version=text(meta, "cli_version"),
             turns=tuple(turn.finish() for turn in self._turns),
-            warnings=self.warnings.all(),
+            warnings=self._warnings.all(),
         )
 
-    @property
-    def _turn(self) -> _OpenTurn:
-        if not self._turns:
-            self.warnings.add("the trace has events before the start of any turn")
-            self._turns.append(_OpenTurn())
-        return self._turns[-1]
-
-    def take(self, line: Json) -> None:
+    def _take(self, line: Json) -> None:
         kind, payload = text(line, "type"), part(line, "payload")
         if self._is_inherited(line):
             return
@@ -153,13 +136,13 @@ class _Reader:
         elif kind == "response_item":
             self._response(payload)
         elif kind not in _QUIET_LINES:
-            self.warnings.add(f"the trace has a line of the unknown type {kind}")
+            self._warnings.add(f"the trace has a line of the unknown type {kind}")
 
     def _is_inherited(self, line: Json) -> bool:
         """A forked sub-agent's trace opens with a copy of its parent's turns."""
-        ordinal = _integer(line, "ordinal")
+        ordinal = integer(line, "ordinal")
         return ordinal is not None and ordinal < (
-            _integer(self._meta or {}, "subagent_history_start_ordinal") or 0
+            integer(self._meta or {}, "subagent_history_start_ordinal") or 0
         )
 
     def _event(self, event: Json) -> None:
@@ -181,7 +164,7 @@ class _Reader:
         elif kind == "patch_apply_end":
             self._patch(event, text(event, "call_id"))
         elif kind not in _QUIET_EVENTS:
-            self.warnings.add(f"the trace has an event of the unknown type {kind}")
+            self._warnings.add(f"the trace has an event of the unknown type {kind}")
 
     def _item(self, item: Json) -> None:
         kind = text(item, "type")
@@ -198,7 +181,7 @@ class _Reader:
         elif kind == "FileChange":
             self._patch(item, text(item, "id"))
         elif kind not in _QUIET_ITEMS:
-            self.warnings.add(f"the trace has an item of the unknown type {kind}")
+            self._warnings.add(f"the trace has an item of the unknown type {kind}")
 
     def _response(self, item: Json) -> None:
         kind = text(item, "type")
@@ -207,14 +190,14 @@ class _Reader:
         elif kind in _RESULTS:
             self._result(text(item, "call_id"), "".join(_texts(item, "output")))
         elif kind not in _QUIET_RESPONSES:
-            self.warnings.add(f"the trace has a response item of the unknown type {kind}")
+            self._warnings.add(f"the trace has a response item of the unknown type {kind}")
 
     def _say(self, words: str, phase: str | None) -> None:
         event = Event(kind="message" if phase == "final_answer" else "commentary", text=words)
         self._turn.last_said = self._turn.add(event)
 
     def _end(self, event: Json, aborted: bool) -> None:
-        turn, milliseconds = self._turn, _integer(event, "duration_ms")
+        turn, milliseconds = self._turn, integer(event, "duration_ms")
         turn.seconds = None if milliseconds is None else milliseconds / 1000
         if aborted or event.get("error") is not None:
             return
@@ -233,7 +216,7 @@ class _Reader:
         before, self._total = self._total, total
         own = {name: count - (getattr(before, name) or 0) for name, count in total if count is not None}
         if min(own.values()) < 0:
-            self.warnings.add("the trace's token counters went down, and were taken to have restarted")
+            self._warnings.add("the trace's token counters went down, and were taken to have restarted")
             own = total.model_dump(exclude_none=True)
         if any(own.values()):
             self._turn.differenced.append(self._turn.add(Event(kind="usage", usage=Usage(**own))))
@@ -246,7 +229,7 @@ class _Reader:
             self._calls[call] = self._turn.add(Event(kind="command", text=command))
             return
         self._calls[call] = self._turn.add(Event(kind="tool", text=f"{name} {given}".rstrip()))
-        if name == "write_stdin" and (polled := self._running.get(str(_integer(arguments, "session_id")))):
+        if name == "write_stdin" and (polled := self._running.get(str(integer(arguments, "session_id")))):
             self._polls[call] = polled
 
     def _result(self, call: str | None, shown: str) -> None:
@@ -265,7 +248,7 @@ class _Reader:
             self._running[running[1]] = step
 
     def _command(self, item: Json) -> None:
-        code = _integer(item, "exit_code", least=-_MAX_NUMBER)
+        code = integer(item, "exit_code", signed=True)
         event = Event(kind="command", text=_command_line(item), exit_code=code)
         step = self._calls.get(text(item, "id"))
         if step is None or step.event.kind != "command":
@@ -286,11 +269,6 @@ class _Reader:
                 effects = [(printable(path), "delete"), (moved, "add")]
             for name, effect in effects:
                 self._turn.add(Event(kind="file_change", text=name.removeprefix(folder), change=effect))
-
-
-def _integer(value: Json, key: str, least: int = 0) -> int | None:
-    found = value.get(key)
-    return found if type(found) is int and least <= found <= _MAX_NUMBER else None
 
 
 def _texts(value: Json, key: str) -> Iterator[str]:

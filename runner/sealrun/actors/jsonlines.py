@@ -7,6 +7,8 @@ from typing import Any
 
 MAX_LINE_BYTES = 64 << 20
 MAX_WARNINGS = 20
+# Past this, a number is no count: JSON readers round it, and a float of it may overflow.
+_MAX_INTEGER = 1 << 53
 
 Json = dict[str, Any]
 
@@ -67,6 +69,11 @@ def part(value: Json, key: str) -> Json:
 def text(value: Json, key: str) -> str | None:
     found = value.get(key)
     return printable(found) if isinstance(found, str) else None
+
+
+def integer(value: Json, key: str, signed: bool = False) -> int | None:
+    found = value.get(key)
+    return found if type(found) is int and abs(found) <= _MAX_INTEGER and (signed or found >= 0) else None
 
 
 def printable(value: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from sealrun.actors.adapter import Observed
 from sealrun.study.memory_settings import MemorySettings
-from sealrun.wire.exchange import ToolCall
+from sealrun.wire.messages import ToolCall
 from sealrun.wire.values import load
 
 _PHASE = "x-sealrun-phase"

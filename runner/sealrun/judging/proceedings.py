@@ -18,7 +18,8 @@ from sealrun.records import WITHHELD, Digest, Record, decode, digest_of, encode
 from sealrun.scoring.document import Phase
 from sealrun.scoring.phases import add_phases, phase_of
 from sealrun.scoring.traffic import describe
-from sealrun.wire.exchange import Reply, fault_of, read_reply
+from sealrun.wire.exchange import fault_of, read_reply
+from sealrun.wire.messages import Reply
 
 # A packet's id and a reviewer's name.
 Question = tuple[str, str]

@@ -11,7 +11,8 @@ from sealrun.evidence.entries import Call, Receipt
 from sealrun.scoring.traffic import Traffic
 from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Actor
-from sealrun.wire.exchange import Reply, Request, read_request
+from sealrun.wire.exchange import read_request
+from sealrun.wire.messages import Reply, Request
 from sealrun.wire.values import load
 
 

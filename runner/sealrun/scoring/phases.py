@@ -9,7 +9,8 @@ from sealrun.scoring.document import Phase
 from sealrun.scoring.traffic import Traffic
 from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Price
-from sealrun.wire.exchange import Reply, fault_of
+from sealrun.wire.exchange import fault_of
+from sealrun.wire.messages import Reply
 from sealrun.wire.usage import add_usage, cost_of
 
 HEADER = "x-sealrun-phase"

@@ -9,7 +9,8 @@ from sealrun.evidence.capture import Exchange, Usage
 from sealrun.evidence.entries import Receipt
 from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Price
-from sealrun.wire.exchange import Reply, fault_of, read_reply
+from sealrun.wire.exchange import fault_of, read_reply
+from sealrun.wire.messages import Reply
 from sealrun.wire.usage import add_usage, cost_of
 
 

@@ -10,7 +10,8 @@ from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.study.frozen import FrozenStudy
 from sealrun.verify.findings import Findings
-from sealrun.wire.exchange import Request, read_request
+from sealrun.wire.exchange import read_request
+from sealrun.wire.messages import Request
 
 
 class TrafficCheck:

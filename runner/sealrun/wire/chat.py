@@ -7,14 +7,11 @@ from sealrun.wire.messages import Draft, Message, Reply, Request, ToolCall
 from sealrun.wire.values import Json, at, count, dump, load, messages, objects, parts, text
 
 PATH = "/chat/completions"
+key_headers = openai.key_headers
 render_error = openai.render_error
 
 _DONE = b"[DONE]"
 _COUNTS = ("prompt_tokens", "completion_tokens")
-
-
-def key_headers(key: str) -> dict[str, str]:
-    return {"authorization": f"Bearer {key}"}
 
 
 def parse_request(body: Json) -> Request:

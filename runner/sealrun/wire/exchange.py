@@ -7,10 +7,8 @@ from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.formats import FORMATS, format_of
-from sealrun.wire.messages import Message, Reply, Request, ToolCall
+from sealrun.wire.messages import Reply, Request
 from sealrun.wire.values import load
-
-__all__ = ["Fault", "Message", "Reply", "Request", "ToolCall", "fault_of", "read_reply", "read_request"]
 
 Fault = Literal["key", "provider", "context"]
 

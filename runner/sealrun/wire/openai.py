@@ -1,4 +1,4 @@
-"""What OpenAI's two formats share: errors, roles and the shape of usage."""
+"""What OpenAI's two formats share: the key, errors, roles and the shape of usage."""
 
 from sealrun.evidence.capture import Usage
 from sealrun.wire.messages import Role
@@ -11,6 +11,10 @@ _ROLES: dict[str | None, Role] = {
     "tool": "tool_output",
     "function": "tool_output",
 }
+
+
+def key_headers(key: str) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"}
 
 
 def role_of(message: Json) -> Role:

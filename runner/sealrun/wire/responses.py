@@ -7,15 +7,12 @@ from sealrun.wire.messages import Draft, Message, Reply, Request, ToolCall
 from sealrun.wire.values import Json, at, dump, load, messages, objects, parts, text
 
 PATH = "/responses"
+key_headers = openai.key_headers
 render_error = openai.render_error
 
 _ENDS = ("completed", "incomplete", "failed")
 _CALLS = ("function_call", "custom_tool_call")
 _COUNTS = ("input_tokens", "output_tokens")
-
-
-def key_headers(key: str) -> dict[str, str]:
-    return {"authorization": f"Bearer {key}"}
 
 
 def parse_request(body: Json) -> Request:
