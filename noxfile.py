@@ -126,6 +126,13 @@ def faults(session: nox.Session) -> None:
     session.run("pytest", "tests/faults", "--timeout=1800", *session.posargs, env={"FAULTS": "full"})
 
 
+@nox.session(name="install")
+def install_elsewhere(session: nox.Session) -> None:
+    """Install the last commit from a wheel and from git, and run the demo and every template. Needs root."""
+    install(session, "test")
+    session.run("pytest", "tests/install/test_installed.py", "--timeout=1800", *session.posargs)
+
+
 @nox.session
 def bench(session: nox.Session) -> None:
     """Run each benchmark, or those named, and fail if one misses its target: nox -s bench [-- NAME ...]."""

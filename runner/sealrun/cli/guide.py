@@ -50,7 +50,7 @@ GUIDES = {
     "sign": Guide("sign latest --key ~/.ssh/id_ed25519", "verify {ref} --signers allowed_signers"),
     "verify": Guide("verify their-study.zip --signers allowed_signers", "report {ref} -o report.html"),
     "replay": Guide("replay their-study.zip --trust", "report {ref} -o report.html"),
-    "publish": Guide("publish latest --pattern 'ACME-[0-9]+'"),
+    "publish": Guide("publish latest --pattern 'ACME-[0-9]+' -o my-study.zip"),
     "export": Guide("export latest -o my-study.zip", "verify {target}"),
     "push": Guide("push latest s3://my-bucket/studies"),
     "pull": Guide("pull latest s3://their-bucket/studies"),

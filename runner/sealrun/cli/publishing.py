@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.freezing import sign_with, signer_of
 from sealrun.cli.guide import Next
 
 Patterns = Annotated[
@@ -16,11 +17,19 @@ Patterns = Annotated[
 
 
 def publish(
-    ref: options.Ref, patterns: Patterns = None, as_json: options.Json = False, store: options.Store = None
+    ref: options.Ref,
+    patterns: Patterns = None,
+    target: Annotated[
+        Path | None, typer.Option("-o", "--output", metavar="PATH", help="Also export the copy there.")
+    ] = None,
+    key: options.Sign = None,
+    as_json: options.Json = False,
+    store: options.Store = None,
 ) -> Next:
     """Seal a copy with the same results, and no reasoning, credentials, identity, vendor prompts or HOME."""
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog
+    from sealrun.publish.export import export, require_exportable_to
     from sealrun.publish.publishing import publish as seal_copy
     from sealrun.report.abilities import ability_lines
     from sealrun.report.presented import present
@@ -28,7 +37,9 @@ def publish(
     from sealrun.settings import read_settings
     from sealrun.verify.abilities import abilities
 
-    catalog = open_catalog(store)
+    if target:
+        require_exportable_to(target)
+    catalog, signer = open_catalog(store), signer_of(key)
     places = (Path(catalog.backend.location), read_settings(store).scratch)
     # A folder such as /tmp is in every container too.
     paths = [str(place) for place in places if place and place.is_absolute() and len(place.parts) > 2]
@@ -40,4 +51,8 @@ def publish(
     say(f"Objects changed, by kind: {', '.join(f'{kind} {n:,}' for kind, n in sorted(counts.items()))}.")
     for line in ability_lines(abilities(public)):
         say(line)
-    return ["export", str(public.bundle_digest), "-o", f"{public.run.study}.zip"]
+    sign_with(signer, store, bundle=public.bundle_digest)
+    if target is None:
+        return ["export", str(public.bundle_digest), "-o", f"{public.run.study}.zip"]
+    say(f"Exported it to {export(public, target).path}. Read it before you share it.")
+    return ["report", str(target), "-o", "report.html"]

@@ -37,9 +37,7 @@ def export(evidence: Evidence, target: Path) -> Exported:
     run, bundle, suffix = evidence.run.id, evidence.bundle_digest, archive_suffix(target)
     if bundle is None:
         raise InputError(f"Run {run} is still open. Seal it first, with `sealrun resume {run}`.")
-    if suffix is None and target.suffix.lower() in _OTHER_ARCHIVES:
-        raise InputError(f"Cannot write a {target.suffix} archive. Use {', '.join(ARCHIVES)} or a folder.")
-    _require_free(target)
+    require_exportable_to(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".sealrun-export-") as scratch:
         made = bag = Path(scratch, f"sealrun-{hex_of(bundle)[:12]}")
@@ -50,12 +48,14 @@ def export(evidence: Evidence, target: Path) -> Exported:
             # A reader would take so small an archive for a decompression bomb.
             if sum(sizes.values()) + _HEADERS * len(sizes) > unpacked_limit(made.stat().st_size):
                 _write_archive(bag, sorted(sizes), made, suffix, level=0)
-        _require_free(target)
+        require_exportable_to(target)
         made.rename(target)
     return Exported(run=run, bundle=bundle, path=str(target), files=len(sizes), size=sum(sizes.values()))
 
 
-def _require_free(target: Path) -> None:
+def require_exportable_to(target: Path) -> None:
+    if archive_suffix(target) is None and target.suffix.lower() in _OTHER_ARCHIVES:
+        raise InputError(f"Cannot write a {target.suffix} archive. Use {', '.join(ARCHIVES)} or a folder.")
     if os.path.lexists(target):
         raise InputError(f"{target} exists, and an export never overwrites. Name a new path.")
 
