@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from sealrun.bundled import this_build
 from sealrun.evidence.entries import Call, Event, Intent, Receipt, Started
-from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
+from sealrun.evidence.start import Start
 from sealrun.records import now
 from sealrun.scoring.allowances import full_allowance
 from sealrun.scoring.chain import ChainState

@@ -5,8 +5,8 @@ from itertools import chain, pairwise
 
 from sealrun.evidence.entries import Receipt
 from sealrun.evidence.images import carried_images
-from sealrun.evidence.reachable import Reference, references
 from sealrun.evidence.reading import Evidence
+from sealrun.evidence.references import Reference, references
 from sealrun.evidence.reviews import Opened, Terms
 from sealrun.records import Digest, decode
 from sealrun.store import trees

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sealrun.actors.registry import adapter_for
 from sealrun.evidence.capture import Allowance, Process
 from sealrun.evidence.entries import Call, Event, Intent, Receipt, Recovered
-from sealrun.evidence.lineage import Start
+from sealrun.evidence.start import Start
 from sealrun.gateway.routes import Route
 from sealrun.records import now
 from sealrun.runtime.paths import CallPaths

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealrun.evidence.entries import Call
-from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
+from sealrun.evidence.start import Start
 from sealrun.gateway.client import Gateway
 from sealrun.gateway.routes import Upstream
 from sealrun.runtime.sandbox import Sandbox

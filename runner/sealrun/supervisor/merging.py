@@ -7,9 +7,9 @@ from sealrun.evidence import keys
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.entries import Event
 from sealrun.evidence.journal import Journal
-from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
 from sealrun.evidence.shards import agree_on_split, shards_holding, split_of
+from sealrun.evidence.start import Start
 from sealrun.scoring.results import results
 from sealrun.store.backend import Backend
 from sealrun.store.objects import MIB

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from sealrun.errors import HeldError, NotReadyError
-from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
 from sealrun.evidence.shards import Shard, agree_on_split, shards_holding
+from sealrun.evidence.start import Start
 from sealrun.scoring.document import Results
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.parts import Part

@@ -9,8 +9,8 @@ from sealrun.errors import NotReadyError
 from sealrun.evidence import keys
 from sealrun.evidence.entries import Started
 from sealrun.evidence.images import carried_images
-from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
+from sealrun.evidence.start import Start
 from sealrun.gateway.client import Gateway
 from sealrun.records import now
 from sealrun.runtime.sandbox import Sandbox

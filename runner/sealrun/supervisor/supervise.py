@@ -7,8 +7,8 @@ from typing import NamedTuple, NoReturn, Protocol
 
 from sealrun.errors import NotReadyError
 from sealrun.evidence.entries import Abandoned, Paused
-from sealrun.evidence.lineage import Start
 from sealrun.evidence.reading import Evidence
+from sealrun.evidence.start import Start
 from sealrun.records import now
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage

@@ -3,8 +3,8 @@
 from sealrun.errors import EvidenceError
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.images import carried_images, check_archive
-from sealrun.evidence.reachable import Reference, references
 from sealrun.evidence.reading import Evidence, read_bundle
+from sealrun.evidence.references import Reference, references
 from sealrun.evidence.signing import Signers
 from sealrun.evidence.timestamps import Roots
 from sealrun.records import MAX_VALUES, decode, encode, values_in

@@ -4,7 +4,7 @@ from sealrun.bundled import this_build
 from sealrun.errors import InputError
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.entries import Diagnostic
-from sealrun.evidence.lineage import Start
+from sealrun.evidence.start import Start
 from sealrun.records import Digest, encode, now
 from sealrun.verify.findings import Verdict
 

@@ -1,6 +1,6 @@
 """Hashes again every object that the evidence names."""
 
-from sealrun.evidence.reachable import Reference
+from sealrun.evidence.references import Reference
 from sealrun.records import Digest
 from sealrun.store import trees
 from sealrun.store.objects import ObjectReader

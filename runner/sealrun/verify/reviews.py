@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sealrun.errors import EvidenceError
-from sealrun.evidence.reachable import Reference, references
 from sealrun.evidence.reading import Evidence, read_bundle
+from sealrun.evidence.references import Reference, references
 from sealrun.judging.proceedings import Outcome, Proceedings
 from sealrun.records import WITHHELD, Digest, decode
 from sealrun.verify.differences import differences
