@@ -5,8 +5,9 @@ from html.parser import HTMLParser
 import pytest
 
 from sealrun.errors import InputError
+from sealrun.judging.pages import page
 from sealrun.judging.records import Packet
-from sealrun.judging.sheets import blank_sheet, page, read_filled
+from sealrun.judging.sheets import blank_sheet, read_filled
 from tests.support.judgments import RUBRIC
 
 ONE, TWO = "p123456789e12", "p00000000abcd"

@@ -7,14 +7,11 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
-from sealrun.judging.pages import page
 from sealrun.judging.records import Packet, Verdict
 from sealrun.judging.verdicts import allowed_values, check_verdict, keys_of, unknown
 from sealrun.study.problems import Problem, ProblemsError, shown
 from sealrun.study.rubrics import Criterion, Rubric
 from sealrun.study.sheets import plain_name, read_sheet
-
-__all__ = ["blank_sheet", "page", "read_filled"]
 
 _COLUMNS = ("packet", "criterion", "allowed", "verdict", "quotes", "sources", "explanation")
 _REQUIRED = ("packet", "criterion", "verdict")

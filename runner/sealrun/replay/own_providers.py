@@ -8,7 +8,7 @@ from sealrun.errors import InputError
 from sealrun.records import Record
 from sealrun.study.manifest import Provider
 from sealrun.study.problems import ProblemsError
-from sealrun.study.rules import check_whole_provider
+from sealrun.study.provider_rules import check_provider
 from sealrun.study.text import read_start
 from sealrun.study.values import Name
 from sealrun.study.yamlfile import parse_draft
@@ -33,7 +33,7 @@ def own_providers(
 def _read(data: bytes, filename: str) -> dict[str, Provider]:
     found, document = parse_draft(data, filename, OwnProviders)
     for name, provider in found.providers.items():
-        check_whole_provider(provider, document, ("providers", name))
+        check_provider(provider, document, ("providers", name))
         if provider.script:
             document.report(("providers", name, "script"), "a replication is live. Give a `base_url`.")
     if document.problems:

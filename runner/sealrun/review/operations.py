@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sealrun.errors import InputError
 from sealrun.evidence.catalog import Catalog
-from sealrun.evidence.reviews import Imported, Kind
+from sealrun.evidence.reviews import Imported, Kind, MadeBy
 from sealrun.gateway.client import Gateway
-from sealrun.judging.sheets import blank_sheet, page, read_filled
+from sealrun.judging.pages import page
+from sealrun.judging.sheets import blank_sheet, read_filled
 from sealrun.records import Digest, digest_of, now
 from sealrun.review.asking import Asker
 from sealrun.review.sitting import Sitting, take_up
@@ -23,7 +24,7 @@ from sealrun.supervisor.scratch import RunFolder, Scratch
 class Sheet(NamedTuple):
     path: Path
     reviewer: str
-    made_by: Literal["model", "person"]
+    made_by: MadeBy
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from sealrun.study.frozen import FrozenStudy
 from sealrun.study.manifest import Price, Provider
 from sealrun.study.panel_rules import check_panel
 from sealrun.study.problems import ProblemsError
+from sealrun.study.provider_rules import check_provider
 from sealrun.study.rubrics import Audit, Panel
-from sealrun.study.rules import check_whole_provider
 from sealrun.study.script import Script
 from sealrun.study.text import read_start
 from sealrun.study.values import Name, Text
@@ -71,7 +71,7 @@ def _read(study: FrozenStudy, kind: Kind, path: Path) -> Addition:
     added, document = parse_draft(read_start(path), path.name, Addition)
     manifest = study.manifest
     for name, provider in added.providers.items():
-        check_whole_provider(provider, document, ("providers", name))
+        check_provider(provider, document, ("providers", name))
     providers, prices = manifest.providers | added.providers, manifest.prices | added.prices
     check_panel(kind, _merged(study, kind, added), manifest, providers, prices, document)
     if document.problems:

@@ -49,7 +49,7 @@ def _compared(
     if not _known(name, measures, document, place):
         return
     rule = manifest.analysis.decision
-    needed = [manifest.baseline or next(iter(manifest.arms)), *([rule.arm] if rule and rule.arm else [])]
+    needed = [manifest.baseline_arm, *([rule.arm] if rule and rule.arm else [])]
     for arm in (arm for arm in needed if arm in manifest.arms and not measures[name].covers(arm)):
         document.report(place, f"the rubric of {shown(name)} leaves out {shown(arm)}. Add it to its `arms`.")
 
@@ -69,7 +69,7 @@ def _decision(
     manifest: Manifest, rule: DecisionRule, measures: Mapping[str, Measure], document: Document
 ) -> None:
     place: Place = ("analysis", "decision")
-    others = [arm for arm in manifest.arms if arm != (manifest.baseline or next(iter(manifest.arms)))]
+    others = [arm for arm in manifest.arms if arm != manifest.baseline_arm]
     if not others:
         document.report(place, "a decision needs a second arm. Add one, or remove `decision`.")
     elif rule.arm is None and len(others) > 1:

@@ -4,9 +4,12 @@ import posixpath
 from itertools import permutations
 from pathlib import PurePosixPath
 
+from sealrun.study.common_rules import (
+    check_command,
+)
 from sealrun.study.document import Document, Place
 from sealrun.study.environments import dependencies_of, environment_of, prepared_files, workdir_of
-from sealrun.study.manifest import Environment, Manifest, Task
+from sealrun.study.manifest import Environment, Manifest, is_setup
 from sealrun.study.problems import shown
 
 # What every container has mounted already. A working folder can neither lie in one, nor hold one.
@@ -17,13 +20,12 @@ def check_environments(manifest: Manifest, document: Document) -> None:
     _written(manifest.environment, document, ("environment",))
     for place, task in manifest.every_task():
         _written(task.environment, document, (*place, "environment"))
-    if manifest.chain:
-        _carried(manifest, document, list(manifest.every_task()))
-    elif any(place[-2] == "setup" for place, _ in manifest.every_task()):
-        _carried(manifest, document, list(manifest.every_task()), "an arm's `setup`")
-    if any(place[-2] == "setup" for place, _ in manifest.every_task()):
+    has_setup = any(is_setup(place) for place, _ in manifest.every_task())
+    if manifest.chain or has_setup:
+        _carried(manifest, document, "a chain" if manifest.chain else "an arm's `setup`")
+    if has_setup:
         for place, task in manifest.every_task():
-            if place[-2] != "setup" and prepared_files(manifest, task):
+            if not is_setup(place) and prepared_files(manifest, task):
                 message = (
                     "`prepare` and `dependencies` apply to this task's own files, which come after a setup."
                 )
@@ -33,6 +35,7 @@ def check_environments(manifest: Manifest, document: Document) -> None:
 
 
 def _written(environment: Environment, document: Document, place: Place) -> None:
+    check_command(environment.prepare, document, (*place, "prepare"))
     if environment.image and environment.dockerfile:
         document.report((*place, "dockerfile"), "`environment` has `image` and `dockerfile`. Keep only one.")
     if environment.image and not all(
@@ -71,11 +74,9 @@ def _workdir_fault(environment: Environment) -> str | None:
     return None
 
 
-def _carried(
-    manifest: Manifest, document: Document, tasks: list[tuple[Place, Task]], by: str = "a chain"
-) -> None:
+def _carried(manifest: Manifest, document: Document, by: str) -> None:
     """Only the first of these tasks starts from its ground. The others inherit a workspace."""
-    if not tasks:
+    if not (tasks := list(manifest.every_task())):
         return
     first = tasks[0][1]
     wanted = _making(environment_of(manifest, first))

@@ -5,7 +5,7 @@ from functools import cache, wraps
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, JsonValue, TypeAdapter
 from pydantic.fields import FieldInfo
 
 Form = Literal["model", "mapping", "list", "any", "scalar"]
@@ -52,6 +52,11 @@ def form(annotation: Any) -> Form:
     if get_origin(kind) in (tuple, list, Sequence):
         return "list"
     return "model" if isinstance(kind, type) and issubclass(kind, BaseModel) else "scalar"
+
+
+@_remembered
+def adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation)
 
 
 def item_type(annotation: Any) -> Any:

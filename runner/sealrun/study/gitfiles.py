@@ -192,7 +192,7 @@ def _run(
     root: Path, *arguments: str, feed: str = "", into: IO[bytes] | None = None
 ) -> subprocess.CompletedProcess[bytes]:
     """Only commands that read objects are used, so no filter, hook or pager of the repository runs."""
-    env = git_environment({"core.fsmonitor": "false", "core.hooksPath": os.devnull})
+    env = git_environment({})
     env |= {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": os.devnull, "LC_ALL": "C"}
     command = ["git", "--no-pager", "-C", str(root), *arguments]
     try:

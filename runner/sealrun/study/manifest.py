@@ -299,6 +299,10 @@ class Manifest(Record):
     # Files and folders of the study that the freeze names only by salted commitment.
     private: tuple[StudyPath, ...] = ()
 
+    @property
+    def baseline_arm(self) -> str:
+        return self.baseline or next(iter(self.arms))
+
     def every_task(self) -> Iterator[tuple[tuple[str | int, ...], Task]]:
         """Setup tasks too, each with its place in the manifest."""
         yield from ((("tasks", number), task) for number, task in enumerate(self.tasks))
@@ -326,3 +330,8 @@ class Manifest(Record):
         if self.actor.settings and actor.settings is not None and self.actor.cli in (None, actor.cli):
             actor = actor.model_copy(update={"settings": self.actor.settings | actor.settings})
         return actor.model_copy(update=dict.fromkeys(foreign_keys(actor.cli) if actor.cli else ()))
+
+
+def is_setup(place: tuple[str | int, ...]) -> bool:
+    """For a place that `Manifest.every_task` gives."""
+    return place[-2] == "setup"

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from sealrun.study.actor_rules import check_inner_path
+from sealrun.study.common_rules import (
+    check_inner_path,
+    check_provider_name,
+)
 from sealrun.study.document import Document, Place
 from sealrun.study.manifest import Manifest, Price, Provider
 from sealrun.study.problems import shown, suggest
@@ -24,9 +27,7 @@ def check_panel(
         _rubric(rubric, kind, manifest, document, (kind, "rubrics", name))
     for name, reviewer in panel.reviewers.items():
         place = (kind, "reviewers", name)
-        if reviewer.provider and reviewer.provider not in providers and document.sound(("providers",)):
-            fix = suggest(reviewer.provider, providers, "Declare it under `providers`.")
-            document.report((*place, "provider"), f"there is no provider {shown(reviewer.provider)}. {fix}")
+        check_provider_name(reviewer.provider, providers, document, place)
         for key in (key for key in _OURS if key in reviewer.settings):
             document.report((*place, "settings", key), f"sealrun writes a request's `{key}`. Remove it.")
         if panel.budget.cost and reviewer.model not in prices:

@@ -32,7 +32,7 @@ def git_state(folder: Path, ignore: Collection[Path]) -> GitState | None:
 
 def _without_programs(folder: Path) -> dict[str, str]:
     """A repository that came in an archive can name programs for `git status` to run."""
-    settings = {"core.fsmonitor": "false", "core.hooksPath": os.devnull}
+    settings = {}
     listing = _git(folder, {}, "config", "--show-scope", "--name-only", "-z", "--get-regexp", r"^filter\.")
     words = (listing or "").split("\0")
     for scope, name in zip(words[::2], words[1::2], strict=False):
@@ -42,6 +42,8 @@ def _without_programs(folder: Path) -> dict[str, str]:
 
 
 def git_environment(settings: dict[str, str]) -> dict[str, str]:
+    """With `settings`, and with no hook or monitor that a repository could name."""
+    settings = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, **settings}
     # Inside a git hook, GIT_DIR and its kin would point at another repository.
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}

@@ -3,6 +3,9 @@
 import re
 from urllib.parse import urlsplit
 
+from sealrun.study.common_rules import (
+    check_one_of,
+)
 from sealrun.study.document import Document, Place
 from sealrun.study.manifest import Provider
 from sealrun.study.problems import looks_like_key, shown
@@ -25,6 +28,7 @@ def is_credential(name: str) -> bool:
 
 
 def check_provider(provider: Provider, document: Document, place: Place) -> None:
+    check_one_of(provider, ("base_url", "script"), document, place, f"provider {shown(str(place[-1]))}")
     if provider.base_url and (fault := _base_url_fault(provider.base_url)):
         document.report((*place, "base_url"), f"`base_url` {fault}")
     _key(provider, document, place)

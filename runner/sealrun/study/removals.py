@@ -3,7 +3,9 @@
 import posixpath
 from collections.abc import Collection, Iterator, Mapping
 
-from sealrun.study.actor_rules import check_inner_path
+from sealrun.study.common_rules import (
+    check_inner_path,
+)
 from sealrun.study.document import Document, Place
 from sealrun.study.environments import environment_of
 from sealrun.study.manifest import GitFiles, Manifest, Task, files_key

@@ -12,7 +12,7 @@ from sealrun.study.fieldtypes import allows_none, bare, choices, field_type, fie
 from sealrun.study.manifest import Manifest, Task
 from sealrun.study.scalars import INTEGER, NUMBER, SWITCHES
 from sealrun.study.tasklists import DEFAULTS_KEY
-from sealrun.study.yamlfile import ANCHOR_PREFIX
+from sealrun.study.yamlfile import IGNORED_PREFIX
 
 Schema = dict[str, Any]
 
@@ -43,7 +43,7 @@ def manifest_schema() -> dict[str, JsonValue]:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "sealrun study",
         **root,
-        "patternProperties": {f"^{ANCHOR_PREFIX}": {}},
+        "patternProperties": {f"^{IGNORED_PREFIX}": {}},
         "definitions": dict(builder.definitions),
     }
 

@@ -9,6 +9,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from sealrun.records import Record
+from sealrun.study.values import Text
 
 SCOPES = ("request", "context", "prompt", "prompts", "outputs", "last_output")
 
@@ -60,7 +61,6 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(part)
 
 
-Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
 Number = Annotated[int, Field(ge=0, le=10**12)]
 

@@ -14,7 +14,7 @@ from sealrun.study.manifest import Manifest, Task
 from sealrun.study.problems import Problem, ProblemsError, nearest, shown
 from sealrun.study.taskrows import csv_rows, json_rows
 from sealrun.study.text import read_start
-from sealrun.study.yamlfile import read_draft
+from sealrun.study.yamlfile import IGNORED_PREFIX, read_draft
 from sealrun.study.yamltree import Node, read_tree
 
 # Gives the bytes of a path from the study's folder, or None. A path that ends in / gives a folder's listing.
@@ -73,7 +73,9 @@ class _Expander:
         return replace(root, entries=entries | {"tasks": (line, Node(line, items=items))})
 
     def _take_defaults(self, entries: dict[str, tuple[int, Node]]) -> None:
-        key = nearest(DEFAULTS_KEY, (key for key in entries if not key.startswith("x-")), cutoff=0.75)
+        key = nearest(
+            DEFAULTS_KEY, (key for key in entries if not key.startswith(IGNORED_PREFIX)), cutoff=0.75
+        )
         if key is None:
             return
         line, self.defaults = entries.pop(key)

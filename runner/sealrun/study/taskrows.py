@@ -11,10 +11,9 @@ from sealrun.study.manifest import Task
 from sealrun.study.problems import Problem, ProblemsError, shown, suggest
 from sealrun.study.sheets import plain_name, read_sheet
 from sealrun.study.text import decode_text
+from sealrun.study.yamlfile import IGNORED_PREFIX
 from sealrun.study.yamltree import Node, read_tree
 
-# A row's own notes, such as a benchmark's further columns.
-_IGNORED = "x-"
 _GAP = re.compile(r"[\s\ufeff\x1a,]*")
 
 
@@ -37,7 +36,9 @@ def json_rows(data: bytes, filename: str) -> Iterator[Node]:
                 message = 'this is not a task. Write an object, as in {"id": "a", "prompt": "..."}.'
                 raise ProblemsError([Problem(filename, row.line, message)])
             # Exports of tables write null for an empty cell.
-            kept = {k: v for k, v in row.entries.items() if not (k.startswith(_IGNORED) or v[1].is_null)}
+            kept = {
+                k: v for k, v in row.entries.items() if not (k.startswith(IGNORED_PREFIX) or v[1].is_null)
+            }
             yield Node(row.line, entries=kept)
 
 
@@ -45,7 +46,7 @@ def csv_rows(data: bytes, filename: str) -> Iterator[Node]:
     sheet = read_sheet(data, filename, ["id"])
     columns: dict[str, _Column] = {}
     problems = []
-    for name in (name for name in sheet.columns if not name.lower().startswith(_IGNORED)):
+    for name in (name for name in sheet.columns if not name.lower().startswith(IGNORED_PREFIX)):
         try:
             column = _Column(name)
             for other in columns.values():

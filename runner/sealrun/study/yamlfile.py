@@ -4,17 +4,27 @@ from collections.abc import Callable
 from types import NoneType
 from typing import Any, cast, get_args
 
-from pydantic import BaseModel, BeforeValidator, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from sealrun.records import R
 from sealrun.study.document import Document, Place
-from sealrun.study.fieldtypes import allows_none, bare, choices, field_type, fields, form, homes, item_type
+from sealrun.study.fieldtypes import (
+    adapter,
+    allows_none,
+    bare,
+    choices,
+    field_type,
+    fields,
+    form,
+    homes,
+    item_type,
+)
 from sealrun.study.problems import ProblemsError, nearest, shown, suggest
 from sealrun.study.scalars import MismatchError, explain, read_free, read_scalar
 from sealrun.study.yamltree import Node, read_tree
 
-# Top-level keys that start like this only hold anchors, as in Compose files.
-ANCHOR_PREFIX = "x-"
+# Starts a top-level key that only holds anchors, as in Compose files, or a row's own note.
+IGNORED_PREFIX = "x-"
 
 
 def parse_model(data: bytes, filename: str, model: type[R]) -> R:
@@ -101,7 +111,7 @@ class _Reader:
 
     def _unknown(self, node: Node, model: type[BaseModel], place: Place, key: str) -> str | None:
         """Returns the key that was surely meant, if there is one, so that its value is checked too."""
-        if not place and key.startswith(ANCHOR_PREFIX):
+        if not place and key.startswith(IGNORED_PREFIX):
             return None
         entries = node.entries or {}
         line, value = entries[key]
@@ -195,15 +205,9 @@ def _wrong_form(node: Node, kind: Any, place: Place) -> str:
     return f"must be a mapping. Write `key: value` lines, with keys from: {', '.join(keys)}."
 
 
-# By identity, since an annotation need not be hashable. Keeping the annotation keeps its id taken.
-_adapters: dict[int, tuple[Any, TypeAdapter[Any]]] = {}
-
-
 def _checked(value: Any, kind: Any) -> Any:
-    if id(kind) not in _adapters:
-        _adapters[id(kind)] = (kind, TypeAdapter(kind))
     try:
-        return _adapters[id(kind)][1].validate_python(value)
+        return adapter(kind).validate_python(value)
     except ValidationError as error:
         raise MismatchError(explain(error.errors()[0])) from None
 
