@@ -63,7 +63,7 @@ async def keep_streaming(route: Route, place: int, ready: Event) -> None:
     """The first streams differ in length, so that the later ones do not all end at once."""
     whole = EVENTS_A_SECOND * STREAM_SECONDS
     events = 1 + whole * place // STREAMS
-    async with aiohttp.ClientSession(connector=aiohttp.UnixConnector(str(route.socket))) as session:
+    async with aiohttp.ClientSession(connector=aiohttp.UnixConnector(str(route.address))) as session:
         while True:
             async with session.post(f"http://gateway{PATH}", data=question(events)) as response:
                 response.raise_for_status()
@@ -107,7 +107,7 @@ def route_in(folder: Path, port: int) -> Route:
         model="m",
         # With a limit on tokens, the gateway must read every reply.
         allowance=Allowance(tokens=10**12),
-        socket=folder / "sock",
+        address=folder / "sock",
         spool=folder / "spool",
         started_file=folder / "started",
         status_file=folder / "status",
@@ -135,7 +135,7 @@ def main() -> None:
             took = interleaved(
                 ROUNDS,
                 direct=lambda: first_byte(address, body),
-                gateway=lambda: first_byte(str(probe.socket), body),
+                gateway=lambda: first_byte(str(probe.address), body),
             )
             if not loader.is_alive():
                 sys.exit("A stream failed.")

@@ -36,7 +36,8 @@ class Job:
     gid: int
     seconds: float
     output_bytes: int
-    gateway: bool
+    # None if the call has no gateway.
+    transport: str | None
     final_events: list[str]
     linger_seconds: float
 
@@ -193,7 +194,7 @@ class Call:
         self.stdout = self.capture(out, "stdout")
         self.stderr = self.capture(err, "stderr")
         self.wake_on_child_exit()
-        self.relay = Relay(self.loop, GATEWAY_PORT, "sock") if job.gateway else None
+        self.relay = Relay(self.loop, GATEWAY_PORT, job.transport, "gateway") if job.transport else None
 
     def capture(self, pipe: int, path: str) -> Stream:
         stream = Stream(pipe, path, self.job.output_bytes)

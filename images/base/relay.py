@@ -1,4 +1,4 @@
-"""The init's event loop, and its relay from a loopback port to the gateway's socket.
+"""The init's event loop, and its relay from a loopback port to the gateway.
 
 There are no threads: they would count against the actor's limit on processes.
 """
@@ -10,6 +10,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from sealrun.gateway.file_links import InitEnd
+else:
+    from file_links import InitEnd
+
 CHUNK = 1 << 16
 # Further connections wait in the backlog, so that the init never runs out of files for its own work.
 MOST_CONNECTIONS = 256
@@ -20,6 +24,8 @@ class Loop:
     def __init__(self) -> None:
         self.poll = select.poll()
         self.handlers: dict[int, Callable[[], None]] = {}
+        # Work that no descriptor announces. It is done before each sleep, and says how long that may last.
+        self.chore: Callable[[], float] = lambda: LONGEST_SLEEP
 
     def watch(self, file: int, events: int, handler: "Callable[[], None]") -> None:
         self.handlers[file] = handler
@@ -30,7 +36,7 @@ class Loop:
             self.poll.unregister(file)
 
     def turn(self, seconds: float) -> None:
-        for file, _ in self.poll.poll(min(max(seconds, 0), LONGEST_SLEEP) * 1000):
+        for file, _ in self.poll.poll(min(max(seconds, 0), self.chore(), LONGEST_SLEEP) * 1000):
             if handler := self.handlers.get(file):
                 handler()
 
@@ -60,18 +66,46 @@ class Flow:
             self.pending, self.ended = b"", True
 
 
-class Relay:
-    def __init__(self, loop: Loop, port: int, path: str) -> None:
-        self.loop = loop
+class SocketEnd:
+    """The usual way to the gateway. `InitEnd` is the other."""
+
+    dropped = 0
+
+    def __init__(self, path: str) -> None:
         self.path = path
+
+    def connect(self) -> _socket.socket:
+        gateway = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+        # Connecting must not block: a stuck gateway would hold up the deadline.
+        gateway.setblocking(False)
+        try:
+            gateway.connect(self.path)
+        except OSError:
+            gateway.close()
+            raise
+        return gateway
+
+    def turn(self) -> float:
+        return LONGEST_SLEEP
+
+
+class Relay:
+    def __init__(self, loop: Loop, port: int, transport: str, path: str) -> None:
+        self.loop = loop
+        self.end = InitEnd(path) if transport == "files" else SocketEnd(path)
+        loop.chore = self.end.turn
         self.connections = 0
-        self.misses = 0
+        self.refused = 0
         self.listener = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
         # As bytes, the address needs no idna codec.
         self.listener.bind((b"127.0.0.1", port))
         self.listener.listen(1024)
         self.listener.setblocking(False)
         self.count(0)
+
+    @property
+    def misses(self) -> int:
+        return self.refused + self.end.dropped
 
     def count(self, change: int) -> None:
         self.connections += change
@@ -86,17 +120,13 @@ class Relay:
         except OSError:
             return
         actor = _socket.socket(fileno=file)
-        gateway = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
-        # Connecting must not block: a stuck gateway would hold up the deadline.
         actor.setblocking(False)
-        gateway.setblocking(False)
         try:
             actor.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)
-            gateway.connect(self.path)
+            gateway = self.end.connect()
         except OSError:
-            self.misses += 1
+            self.refused += 1
             actor.close()
-            gateway.close()
             return
         self.count(+1)
         self.serve(Flow(actor, gateway), Flow(gateway, actor))

@@ -17,6 +17,8 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: user_cache_path("sealrun"))
     # Not under the cache or /tmp: after a crash it holds evidence that is not in the store yet.
     scratch: Path = Field(default_factory=lambda: user_state_path("sealrun"))
+    # How a container reaches the gateway. "auto" takes the socket if it can cross the mount.
+    transport: Literal["auto", "socket", "files"] = "auto"
     # Object Lock for what is written to an S3 store.
     s3_lock_days: int | None = Field(default=None, ge=1, le=36_500)
     s3_lock_mode: Literal["GOVERNANCE", "COMPLIANCE"] = "GOVERNANCE"

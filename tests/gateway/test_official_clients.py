@@ -30,8 +30,8 @@ FAILURES = (openai.APIError, anthropic.APIError, httpx2.TransportError)
 def client_of(route, path):
     # A socket's address holds about 100 bytes, so it is reached from within its folder.
     with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(route.socket.parent)
-        with httpx2.Client(transport=httpx2.HTTPTransport(uds=route.socket.name), trust_env=False) as http:
+        patch.chdir(route.address.parent)
+        with httpx2.Client(transport=httpx2.HTTPTransport(uds=route.address.name), trust_env=False) as http:
             options = {"api_key": "placeholder", "max_retries": 0, "http_client": http, "timeout": 60}
             if path == MESSAGES:
                 yield anthropic.Anthropic(base_url="http://127.0.0.1:8787", **options)

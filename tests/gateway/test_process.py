@@ -142,7 +142,7 @@ def test_threads_open_calls_at_once_with_socket_paths_of_any_length(gateway, tmp
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(gateway.open, routes))
         for route in routes:
-            assert stat.S_IMODE(route.socket.stat().st_mode) == 0o666
+            assert stat.S_IMODE(route.address.stat().st_mode) == 0o666
             ask(route, CHAT)
         assert list(pool.map(lambda route: len(recorded(gateway, route)), routes)) == [1] * 12
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import random
+import shutil
 import socketserver
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import threading
 
 import pytest
 
-from sealrun import bundled
+from sealrun.runtime.init_files import init_sources
 from sealrun.study.manifest import Limits
 
 pytestmark = pytest.mark.engine
@@ -183,8 +184,8 @@ for connection in connections:
     print(connection.makefile("rb").read() == data + b"bye")"""
     relayed = call(python(source), gateway=True)
     with contextlib.chdir(relayed.paths.io):
-        server = socketserver.ThreadingUnixStreamServer(relayed.paths.socket.name, Echo)
-    relayed.paths.socket.chmod(0o666)
+        server = socketserver.ThreadingUnixStreamServer(relayed.paths.gateway.name, Echo)
+    relayed.paths.gateway.chmod(0o666)
     with server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
@@ -200,8 +201,10 @@ def test_a_gateway_that_is_gone_closes_the_connection_and_the_call_goes_on(call)
     assert (done.stdout, done.status.exit_code) == (b"b''\n", 0)
 
 
-def test_the_init_refuses_to_run_outside_a_container():
-    init = bundled.folder("images") / "base/init.py"
+def test_the_init_refuses_to_run_outside_a_container(tmp_path):
+    for source in init_sources():
+        shutil.copy(source, tmp_path)
+    init = tmp_path / "init.py"
     done = subprocess.run([sys.executable, "-B", init], capture_output=True, text=True)
     assert done.returncode == 1
     assert "only as PID 1" in done.stderr

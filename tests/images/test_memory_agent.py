@@ -71,7 +71,7 @@ def agent(relay, work, tmp_path_factory):
         rules = [*(rule | {"when": {"step": n}} for n, rule in enumerate(rules)), {"say": "done"}]
         route = route_in(home / "route", Scripted(script=Script.model_validate({"rules": rules})))
         relay.gateway.open(route)
-        relay.target = route.socket
+        relay.target = route.address
         local = f"http://127.0.0.1:{relay.server_address[1]}"
         env = {name: value.replace(GATEWAY, local) for name, value in launch.env.items()}
         options = {"cwd": work, "env": os.environ | env | {"HOME": str(home)}, "capture_output": True}

@@ -23,7 +23,7 @@ def until(condition):
 
 
 def route_in(folder, provider, **more):
-    files = {name: folder / name for name in ("socket", "spool", "started_file", "status_file")}
+    files = {name: folder / name for name in ("address", "spool", "started_file", "status_file")}
     defaults = {"provider": provider, "model": "m", "allowance": Allowance(), "seconds": 600}
     return Route(**defaults | files | more)
 
@@ -38,8 +38,8 @@ def send(route, path, body=None, headers=None, method="POST"):
     body = question(path) if body is None else body
     with socket.socket(socket.AF_UNIX) as unix:
         unix.settimeout(60)
-        with chdir(route.socket.parent):
-            unix.connect(route.socket.name)
+        with chdir(route.address.parent):
+            unix.connect(route.address.name)
         connection = http.client.HTTPConnection("127.0.0.1", 8787)
         connection.sock = unix
         data = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -1,12 +1,9 @@
-"""One call's socket and spool, from opening to closing."""
+"""One call's listener and spool, from opening to closing."""
 
 import asyncio
 import logging
 import os
-import socket
 import time
-from contextlib import suppress
-from pathlib import Path
 
 from aiohttp import web
 
@@ -17,6 +14,7 @@ from sealrun.gateway.recorded import RecordedProvider
 from sealrun.gateway.routes import Live, Recorded, Route, Upstream
 from sealrun.gateway.scripted import ScriptedProvider
 from sealrun.gateway.spool import SpoolWriter
+from sealrun.gateway.transports import listen
 
 _POLL_SECONDS = 0.1
 _log = logging.getLogger(__name__)
@@ -38,8 +36,7 @@ class Call:
             self._proxy.handle, handler_cancellation=True, access_log=None, auto_decompress=False
         )
         try:
-            loop = asyncio.get_running_loop()
-            self._listener = await loop.create_unix_server(self._server, sock=_bound(route.socket))
+            self._listener = await listen(route.transport, route.address, self._server)
         except OSError:
             await asyncio.to_thread(self._spool.close)
             raise
@@ -49,8 +46,6 @@ class Call:
         self._poll()
         await self.ending.wait()
         self._listener.close()
-        with suppress(OSError):
-            self._route.socket.unlink()
         await self._proxy.stop()
         for connection in self._server.connections:
             connection.force_close()
@@ -90,20 +85,3 @@ def _provider(upstream: Upstream) -> Provider:
     if isinstance(upstream, Live):
         return LiveProvider(upstream)
     return RecordedProvider(upstream) if isinstance(upstream, Recorded) else ScriptedProvider(upstream.script)
-
-
-def _bound(path: Path) -> socket.socket:
-    """Binds from within the folder, since a socket's address holds only about 100 bytes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    listener = socket.socket(socket.AF_UNIX)
-    try:
-        os.chdir(path.parent)
-        listener.bind(path.name)
-        path.chmod(0o666)
-    except OSError:
-        listener.close()
-        raise
-    finally:
-        os.chdir("/")
-    return listener

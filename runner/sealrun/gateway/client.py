@@ -116,7 +116,7 @@ class Gateway:
             return self._process
 
     def open(self, route: Route) -> None:
-        """Returns when the call's socket accepts."""
+        """Returns once the call's address accepts connections."""
         key = route.provider.key if isinstance(route.provider, Live) else None
         if key and not (key.isascii() and key.isprintable()):
             raise NotReadyError(

@@ -1,6 +1,7 @@
 """What the supervisor tells the gateway, and what it hears back."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ConfigDict, Field
 
@@ -9,6 +10,8 @@ from sealrun.records import Record
 from sealrun.study.manifest import Price
 from sealrun.study.script import Script
 from sealrun.wire.redaction import Masking
+
+Transport = Literal["socket", "files"]
 
 
 class Live(Record):
@@ -55,7 +58,9 @@ class Route(Record):
     allowance: Allowance
     price: Price | None = None
     web_search: bool = False
-    socket: Path
+    transport: Transport = "socket"
+    # Where the transport makes its socket, or its folder.
+    address: Path
     spool: Path
     # These tell a gateway that has lost its supervisor when the call is over.
     started_file: Path

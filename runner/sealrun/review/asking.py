@@ -109,7 +109,7 @@ class Asker:
                 provider=self._upstreams[reviewer.provider],
                 model=reviewer.model,
                 allowance=Allowance(requests=1),
-                socket=address,
+                address=address,
                 spool=spool,
                 started_file=spool / "never",
                 status_file=spool / "never",

@@ -29,6 +29,11 @@ PROBE_LABELS = MappingProxyType({**LOCAL_PROBES, PID_LABEL: str(os.getpid())})
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 
 
+def actor_user() -> tuple[int, int]:
+    """Ours, so that we can read and remove what the actor makes. Root can do that with any uid."""
+    return (1000, 1000) if os.getuid() == 0 else (os.getuid(), os.getgid())
+
+
 class Mount(NamedTuple):
     source: Path
     target: str
@@ -51,7 +56,7 @@ class Container(NamedTuple):
     logged: bool = False
     network: bool = False
 
-    def config(self) -> dict[str, Any]:
+    def config(self, keep_uid: bool = False) -> dict[str, Any]:
         """The engine's request. docker-py's own builder would add the host's proxy variables."""
         return {
             "Image": self.image,
@@ -72,7 +77,7 @@ class Container(NamedTuple):
                 "CapAdd": list(self.capabilities),
                 "SecurityOpt": ["no-new-privileges"],
                 # An engine's own defaults must not shift uids or put another process in PID 1.
-                "UsernsMode": "host",
+                "UsernsMode": "keep-id" if keep_uid else "host",
                 "Init": False,
                 "LogConfig": {"Type": "json-file" if self.logged else "none"},
                 "Memory": self.memory_mb << 20,

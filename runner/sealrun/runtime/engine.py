@@ -6,6 +6,7 @@ import socket
 import tarfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
@@ -47,7 +48,10 @@ class Engine:
     def __init__(self, api: docker.APIClient, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._api = api
-        self.architecture: str = api.version()["Arch"]
+        version = api.version()
+        self.architecture: str = version["Arch"]
+        self.is_podman = any("Podman" in part.get("Name", "") for part in version.get("Components") or ())
+        self.description = f"{'Podman' if self.is_podman else 'Docker'} {version['Version']}"
 
     @classmethod
     def connect(cls) -> Self:
@@ -76,9 +80,16 @@ class Engine:
     def close(self) -> None:
         self._api.close()
 
-    def is_rootless(self) -> bool:
+    def protections(self) -> set[str]:
+        """Among them "rootless" and "selinux"."""
         with _asking("describe itself"):
-            return "name=rootless" in (self._api.info().get("SecurityOptions") or [])
+            options = self._api.info().get("SecurityOptions") or ()
+        return {option.partition(",")[0].removeprefix("name=") for option in options}
+
+    @cached_property
+    def keeps_uid(self) -> bool:
+        """Rootless Podman can leave its user's uid unshifted in a container. Rootless Docker cannot."""
+        return self.is_podman and "rootless" in self.protections()
 
     def image(self, name: str) -> Image | None:
         with _asking(f"inspect the image {name}"):
@@ -134,7 +145,7 @@ class Engine:
         """Create and start. Returns the engine's complaint if it refuses this container."""
         with _asking(f"start the container {name}"):
             try:
-                self._api.create_container_from_config(container.config(), name)  # type: ignore[no-untyped-call]
+                self._create(name, container)
                 self._api.start(name)
             except APIError as error:
                 return _reason(error)
@@ -199,31 +210,33 @@ class Engine:
 
     def read_folder(self, image: Digest, path: str, archive: BinaryIO) -> bool:
         """Write a folder of an image as a tar archive, without running anything. False if there is none."""
+        # With the dot, a link at `path` is followed, as it is when the workspace is mounted there.
+        return self._copy_out(image, f"{path}/.", archive)
+
+    def read_file(self, image: Digest, path: str) -> bytes | None:
+        """A small, regular file of an image, read without running anything."""
+        copied = io.BytesIO()
+        if not self._copy_out(image, path, copied):
+            return None
+        copied.seek(0)
+        with tarfile.open(fileobj=copied) as archive:
+            member = archive.next()
+            file = archive.extractfile(member) if member and member.isfile() else None
+            return file.read() if file else None
+
+    def _copy_out(self, image: Digest, path: str, archive: BinaryIO) -> bool:
         name = probe_name()
         try:
-            with _asking(f"read the folder {path} from the image {image}"), suppress(NotFound):
-                self._api.create_container_from_config(Container(image, ("-",), PROBE_LABELS).config(), name)  # type: ignore[no-untyped-call]
-                # With the dot, a link at `path` is followed, as it is when the workspace is mounted there.
-                archive.writelines(self._api.get_archive(name, f"{path}/.")[0])
+            with _asking(f"read {path} from the image {image}"), suppress(NotFound):
+                self._create(name, Container(image, ("-",), PROBE_LABELS))
+                archive.writelines(self._api.get_archive(name, path)[0])
                 return True
             return False
         finally:
             self.remove(name)
 
-    def read_file(self, image: Digest, path: str) -> bytes | None:
-        """A small, regular file of an image, read without running anything."""
-        name = probe_name()
-        try:
-            with _asking(f"read {path} from the image {image}"), suppress(NotFound):
-                self._api.create_container_from_config(Container(image, ("-",), PROBE_LABELS).config(), name)  # type: ignore[no-untyped-call]
-                chunks, _ = self._api.get_archive(name, path)
-                with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
-                    member = archive.next()
-                    file = archive.extractfile(member) if member and member.isfile() else None
-                    return file.read() if file else None
-            return None
-        finally:
-            self.remove(name)
+    def _create(self, name: str, container: Container) -> None:
+        self._api.create_container_from_config(container.config(self.keeps_uid), name)  # type: ignore[no-untyped-call]
 
 
 def probe_name() -> str:

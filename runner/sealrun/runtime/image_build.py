@@ -24,6 +24,7 @@ from sealrun.runtime import debian
 from sealrun.runtime.cache import Say, file_digest, key_of, publish, staging
 from sealrun.runtime.container import PROBE_LABELS, Container, Mount
 from sealrun.runtime.engine import Engine
+from sealrun.runtime.markers import exchange_markers
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _BUILD_SECONDS = 1800
@@ -70,6 +71,7 @@ def build(engine: Engine, recipe: Recipe, mirror: str, archive: Path, say: Say) 
                 raise NotReadyError(
                     f"Docker could not load the image builder ({complaint}). Is its disk full?"
                 )
+            exchange_markers(engine, builder, {"SEALRUN_CACHE": archive.parents[1]})
             layer = _bootstrap(engine, builder, recipe, work)
         finally:
             engine.remove_image(builder)

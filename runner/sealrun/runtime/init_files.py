@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sealrun import bundled
 from sealrun.errors import NotReadyError
+from sealrun.gateway import file_links
 from sealrun.records import Digest, hex_of
 from sealrun.runtime.cache import key_of, locked, publish, publish_bytes, staging
 from sealrun.runtime.container import HOSTNAME, PROBE_LABELS, Container, Mount
@@ -23,9 +24,13 @@ INIT_ENV = {"LD_PRELOAD": "", "LD_AUDIT": "", "LC_ALL": "C"}
 _HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 ip6-localhost\n"
 
 
+def init_sources() -> list[Path]:
+    return [*sorted((bundled.folder("images") / "base").glob("*.py")), Path(file_links.__file__)]
+
+
 def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
     """Extracted from the base image once for each image and source of the init."""
-    sources = sorted((bundled.folder("images") / "base").glob("*.py"))
+    sources = init_sources()
     entry = cache / "init" / key_of(base.encode(), _HOSTS.encode(), *(path.read_bytes() for path in sources))
     with locked(entry):
         if (entry / "init.pyc").exists():
@@ -44,8 +49,8 @@ def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
             succeeded, log = engine.run(extract, 300)
             if not succeeded:
                 raise NotReadyError(
-                    f"Could not prepare the init from the base image:\n{log}\nThe image needs glibc and "
-                    f"Python 3.10 or newer, and the engine must see this machine's {cache} (SEALRUN_CACHE)."
+                    f"Could not prepare the init from the base image:\n{log}\n"
+                    "Set SEALRUN_BASE_IMAGE to an image with glibc and Python 3.10 or newer."
                 )
             (work / "out/hosts").write_text(_HOSTS)
             (work / "out/hosts").chmod(0o644)

@@ -15,7 +15,7 @@ class CallPaths:
         self.started = self.io / "started"
         self.status = self.io / "status"
         self.out_of_memory = self.io / "out-of-memory"
-        self.socket = self.io / "sock"
+        self.gateway = self.io / "gateway"
         self.spool = root / "spool"
 
     def create(self) -> None:

@@ -18,11 +18,12 @@ from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Process, Status
 from sealrun.records import Digest, Record, decode
 from sealrun.runtime.cache import sync, using_cache
-from sealrun.runtime.container import PROBE_LABELS, Container, Mount
+from sealrun.runtime.container import PROBE_LABELS, Container, Mount, actor_user
 from sealrun.runtime.engine import Engine, State, probe_name
 from sealrun.runtime.image_build import PATH
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
 from sealrun.runtime.paths import CallPaths
+from sealrun.runtime.platform import Platform, find_platform
 from sealrun.settings import Settings
 from sealrun.study.environments import WORKDIR
 from sealrun.study.manifest import Limits
@@ -71,6 +72,11 @@ class Probed(NamedTuple):
     stderr: str
 
 
+class _Outfit(NamedTuple):
+    platform: Platform
+    init: Path
+
+
 class _Prepared(NamedTuple):
     env: dict[str, str]
     passwd: Path
@@ -80,19 +86,27 @@ class Sandbox:
     """Thread-safe. It keeps nothing about a call, so any process can wait for one that another started."""
 
     def __init__(self, engine: Engine, settings: Settings, base: ImagePin) -> None:
-        if engine.is_rootless():
-            raise NotReadyError(
-                "This Docker engine is rootless, so the actor's uid could not write to its workspace. "
-                "Use an engine that runs as root (docker context use default)."
-            )
         self.engine = engine
-        self.owner = (1000, 1000) if os.getuid() == 0 else None
-        self._user = self.owner or (os.getuid(), os.getgid())
+        self._user = actor_user()
+        # Whom to give the actor's files to, if they are not already the actor's by being ours.
+        self.owner = self._user if os.getuid() == 0 else None
+        self._settings = settings
         self._cache = settings.cache
-        self._init = init_folder(engine, settings.cache, base.id)
         self._base = base.id
+        self._outfit: _Outfit | None = None
         self._images: dict[tuple[Digest, bool], _Prepared] = {}
         self._lock = threading.Lock()
+
+    def require_ready(self) -> Platform:
+        """Fails, with the remedy, if no call could work here. `start` does so too, but later."""
+        return self._outfitted().platform
+
+    def _outfitted(self) -> _Outfit:
+        with self._lock:
+            if self._outfit is None:
+                platform = find_platform(self.engine, self._settings, self._base)
+                self._outfit = _Outfit(platform, init_folder(self.engine, self._cache, self._base))
+            return self._outfit
 
     def start(self, job: Job, paths: CallPaths) -> str | None:
         """Returns the engine's complaint if this container cannot be created or started."""
@@ -199,16 +213,17 @@ class Sandbox:
             "gid": 0 if job.root else self._user[1],
             "seconds": job.seconds,
             "output_bytes": job.limits.output_mb << 20,
-            "gateway": job.gateway,
+            "transport": self.require_ready().transport if job.gateway else None,
             "final_events": list(job.final_events),
             "linger_seconds": job.linger_seconds,
         }
         return marshal.dumps(fields, 4)
 
     def _container(self, job: Job, paths: CallPaths, image: _Prepared) -> Container:
+        init = self._outfitted().init
         mounts = (
-            Mount(self._init, INIT_FOLDER),
-            *([] if job.network else [Mount(self._init / "hosts", "/etc/hosts")]),
+            Mount(init, INIT_FOLDER),
+            *([] if job.network else [Mount(init / "hosts", "/etc/hosts")]),
             Mount(image.passwd, "/etc/passwd"),
             Mount(paths.io, f"{_PRIVATE}/io", writable=True),
             Mount(job.workspace, job.workdir, writable=True),

@@ -13,6 +13,7 @@ from sealrun.evidence.reading import Evidence
 from sealrun.evidence.start import Start
 from sealrun.gateway.client import Gateway
 from sealrun.records import now
+from sealrun.runtime.platform import NO_LIMITS
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.scoring.document import EpisodeResult
 from sealrun.supervisor.canary import require_working_tools
@@ -37,11 +38,14 @@ def open_bench(machine: Machine, evidence: Evidence, may_start: bool) -> Iterato
     with Gateway(folder.gateway_log) as gateway:
         if routes:
             gateway.start()
+        sandbox = Sandbox(machine.engine, machine.settings, study.freeze.image)
+        if may_start and not sandbox.require_ready().limits_memory:
+            machine.say(f"warning: {NO_LIMITS}")
         yield Bench(
             study=study,
             host=machine.scratch.host,
             folder=folder,
-            sandbox=Sandbox(machine.engine, machine.settings, study.freeze.image),
+            sandbox=sandbox,
             gateway=gateway,
             batch=evidence.objects.batch,
             upstream=lambda chain, call: routes.get(chain.arm),

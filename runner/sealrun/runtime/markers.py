@@ -1,0 +1,161 @@
+"""The two-way marker test: does a container see this machine's folders, and can it use a socket there?"""
+
+import json
+import os
+import secrets
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from sealrun.errors import NotReadyError
+from sealrun.runtime.container import PROBE_LABELS, Container, Mount, actor_user
+from sealrun.runtime.engine import Engine
+
+_MEMORY_MB = 256
+# Prints one line of JSON. Importing json would take longer than all the rest.
+_ANSWER = f"""
+import _socket, os, sys
+def attempt(action, *arguments):
+    try:
+        action(*arguments)
+    except OSError as error:
+        return '"%s"' % os.strerror(error.errno or 0)
+    return "null"
+def answer(folder):
+    word = open(folder + "/marker").read()
+    with open(folder + "/answer", "w") as file:
+        file.write(word[::-1])
+faults = [attempt(answer, folder) for folder in sys.argv[1:]]
+attempt(_socket.socket(_socket.AF_UNIX).connect, sys.argv[1] + "/socket")
+limits = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+limited = any(os.access(path, os.R_OK) and open(path).read() == "{_MEMORY_MB << 20}\\n" for path in limits)
+print('[[%s], %d]' % (",".join(faults), limited))
+"""
+
+
+class Seen(NamedTuple):
+    socket_crosses: bool
+    limits_memory: bool
+
+
+class _Marked(NamedTuple):
+    # The user's folder, and the variable that moves it.
+    place: Path
+    variable: str
+    folder: Path
+    word: str
+
+    def is_answered(self) -> bool:
+        with suppress(OSError):
+            return (self.folder / "answer").read_text() == self.word[::-1]
+        return False
+
+
+def exchange_markers(engine: Engine, image: str, places: Mapping[str, Path]) -> Seen:
+    """`places` are folders by their variables. The socket is tried in the first. `image` needs Python."""
+    with ExitStack() as stack:
+        marked = [stack.enter_context(_marking(variable, place)) for variable, place in places.items()]
+        listener = stack.enter_context(_listening(marked[0].folder))
+        mounts = tuple(Mount(each.folder, f"/.sealrun/{n}", writable=True) for n, each in enumerate(marked))
+        argv = ("python3", "-I", "-S", "-X", "utf8", "-c", _ANSWER, *(mount.target for mount in mounts))
+        container = Container(image, argv, PROBE_LABELS, actor_user(), mounts=mounts, memory_mb=_MEMORY_MB)
+        succeeded, log = engine.run(container, 120)
+        if not succeeded:
+            raise _not_started(engine, marked, log)
+        faults, limited = json.loads(log.splitlines()[-1])
+        problems = [
+            _problem(engine, each, fault)
+            for each, fault in zip(marked, faults, strict=True)
+            if not each.is_answered()
+        ]
+        if problems:
+            raise NotReadyError("\n".join(dict.fromkeys(problems)))
+        return Seen(_was_called(listener), bool(limited))
+
+
+@contextmanager
+def _marking(variable: str, place: Path) -> Iterator[_Marked]:
+    """The folder is the actor's alone, as a workspace is, so that a shifted uid shows."""
+    with ExitStack() as stack:
+        try:
+            place.mkdir(parents=True, exist_ok=True)
+            made = TemporaryDirectory(prefix="marker-", dir=place, ignore_cleanup_errors=True)
+            marked = _Marked(place, variable, Path(stack.enter_context(made)), secrets.token_hex(16))
+            (marked.folder / "marker").write_text(marked.word)
+            (marked.folder / "marker").chmod(0o644)
+            os.chown(marked.folder, *actor_user())
+        except OSError as error:
+            raise NotReadyError(
+                f"Cannot write to {place} ({error.strerror}). "
+                f"Free some space, or set {variable} to a folder that you can write."
+            ) from None
+        yield marked
+
+
+@contextmanager
+def _listening(folder: Path) -> Iterator[socket.socket]:
+    """It stays unbound on a file system that holds no sockets."""
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.setblocking(False)
+        # Through a short link, since a socket's address holds only about 100 bytes.
+        with suppress(OSError), TemporaryDirectory(dir="/tmp") as short:
+            os.symlink(folder.absolute(), f"{short}/link")
+            listener.bind(f"{short}/link/socket")
+            (folder / "socket").chmod(0o666)
+            listener.listen()
+        yield listener
+
+
+def _was_called(listener: socket.socket) -> bool:
+    try:
+        listener.accept()[0].close()
+    except OSError:
+        return False
+    return True
+
+
+def _not_started(engine: Engine, marked: list[_Marked], log: str) -> NotReadyError:
+    if unseen := [each for each in marked if each.folder.name in log]:
+        return NotReadyError("\n".join(_problem(engine, each, log) for each in unseen))
+    return NotReadyError(
+        f"The engine at {engine.endpoint} cannot run a container ({log}). "
+        "Check that `docker run` works with it."
+    )
+
+
+def _problem(engine: Engine, marked: _Marked, fault: str | None) -> str:
+    place, variable = marked.place, marked.variable
+    if fault == "Read-only file system":
+        return (
+            f"The engine has {place} read-only. Share it with the engine as writable "
+            f"(colima start --mount {place}:w), or set {variable} to a folder that is."
+        )
+    if fault == "Permission denied":
+        return _denial(engine, place)
+    return (
+        f"The engine does not see this machine's {place} ({fault or 'what it wrote there did not arrive'}). "
+        f"Set {variable} to a folder that it sees at the same path, or share this one. Docker Desktop: "
+        f"Settings > Resources > File sharing. Colima: colima start --mount {place}:w. "
+        f"If sealrun itself is in a container, give that one, or its Docker-in-Docker, -v {place}:{place}."
+    )
+
+
+def _denial(engine: Engine, place: Path) -> str:
+    protections = engine.protections()
+    if "rootless" in protections and not engine.keeps_uid:
+        return (
+            "This Docker engine is rootless: it shifts the actor's uid, which then cannot use its workspace. "
+            "Use an engine that runs as root (docker context use default), or rootless Podman."
+        )
+    if "selinux" in protections:
+        return (
+            f"SELinux keeps containers out of {place}. "
+            f"Label it for them: chcon -R -t container_file_t {place}"
+        )
+    return (
+        f"A container with your uid may not use your own folder {place}, so the engine or its file sharing "
+        "shifts uids. Run sealrun as the user who runs the engine, or use a folder on a local disk."
+    )

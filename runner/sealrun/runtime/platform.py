@@ -1,0 +1,72 @@
+"""What this engine can do with this machine's folders. Found by the marker test, and then remembered."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from sealrun.errors import EvidenceError, NotReadyError
+from sealrun.gateway.routes import Transport
+from sealrun.records import Digest, Record, decode, encode
+from sealrun.runtime.cache import key_of
+from sealrun.runtime.container import LOCAL_PROBES
+from sealrun.runtime.engine import Engine
+from sealrun.runtime.markers import exchange_markers
+from sealrun.settings import Settings
+
+NO_LIMITS = (
+    "This engine does not enforce `limits.memory_mb`, and may not enforce `limits.processes`. "
+    "A rootless engine needs cgroup v2, with its controllers delegated to your user."
+)
+
+
+class Platform(Record):
+    transport: Transport
+    limits_memory: bool
+
+
+class _Known(Record):
+    circumstances: str
+    best: Platform
+
+
+def find_platform(engine: Engine, settings: Settings, image: Digest, afresh: bool = False) -> Platform:
+    """Raises NotReadyError, with the remedy, unless containers can use the scratch folder and the cache."""
+    note, circumstances = settings.scratch / "platform.json", _circumstances(engine, settings)
+    if afresh:
+        with suppress(OSError):
+            note.unlink()
+    best = _recall(note, circumstances)
+    if best is None:
+        places = {"SEALRUN_SCRATCH": settings.scratch, "SEALRUN_CACHE": settings.cache}
+        seen = exchange_markers(engine, image, places)
+        best = Platform(
+            transport="socket" if seen.socket_crosses else "files", limits_memory=seen.limits_memory
+        )
+        if circumstances:
+            # A note that is torn or missing only costs another test.
+            with suppress(OSError):
+                note.write_bytes(encode(_Known(circumstances=circumstances, best=best)))
+    if settings.transport == "socket" and best.transport != "socket":
+        raise NotReadyError(
+            f"SEALRUN_TRANSPORT is `socket`, but a container cannot connect to one in {settings.scratch}, "
+            "as is usual with an engine in a virtual machine. Unset it, and files are used."
+        )
+    return best.model_copy(update={"transport": "files"}) if settings.transport == "files" else best
+
+
+def _recall(note: Path, circumstances: str | None) -> Platform | None:
+    with suppress(OSError, EvidenceError):
+        known = decode(_Known, note.read_bytes(), str(note))
+        return known.best if known.circumstances == circumstances else None
+    return None
+
+
+def _circumstances(engine: Engine, settings: Settings) -> str | None:
+    """All that the answer depends on. None for an engine whose restart, with other shares, would not show."""
+    try:
+        started = os.stat(engine.endpoint.url.removeprefix("unix://")).st_ctime_ns
+    except OSError:
+        return None
+    folders = (settings.scratch.resolve(), settings.cache.resolve())
+    facts = (engine.endpoint.url, started, engine.description, dict(LOCAL_PROBES), os.getuid(), folders)
+    return key_of(ascii(facts).encode())
