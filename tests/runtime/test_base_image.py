@@ -12,6 +12,7 @@ from sealrun.runtime import debian
 from sealrun.runtime.base_image import base_image, require_image
 from sealrun.runtime.cache import locked, publish, staging
 from sealrun.runtime.image_build import build, read_recipe
+from sealrun.runtime.probe import open_probe
 from sealrun.settings import Settings
 from tests.support.containers import small_image
 
@@ -106,7 +107,8 @@ def test_the_built_image_is_used_when_no_registry_answers(engine, base, silent_a
 
 def test_the_built_image_has_its_programs_and_nothing_of_the_host(sandbox, base):
     script = "git --version && bash -c 'python3 -c \"import ssl, sqlite3\"' && ! test -s /etc/resolv.conf"
-    assert sandbox.probe(base.id, ("sh", "-c", script)).process.status.exit_code == 0
+    with open_probe(sandbox) as probe:
+        assert probe.run(base.id, ("sh", "-c", script)).process.status.exit_code == 0
 
 
 def test_a_frozen_image_is_never_replaced_by_another(engine, machine_settings, base):

@@ -6,6 +6,7 @@ import pytest
 from sealrun.evidence.capture import Process
 from sealrun.runtime import sandbox as sandbox_module
 from sealrun.runtime.engine import Engine
+from sealrun.runtime.probe import open_probe
 from sealrun.runtime.sandbox import Sandbox, fence
 from sealrun.settings import Settings
 from tests.support.containers import small_image
@@ -56,7 +57,8 @@ def test_the_init_runs_in_an_image_without_python(call, engine, shell_layer, tmp
 def test_a_cache_made_under_a_private_umask_is_readable_in_the_container(engine, base, tmp_path):
     previous = os.umask(0o077)
     try:
-        probed = Sandbox(engine, Settings(cache=tmp_path), base).probe(base.id, ("whoami",))
+        with open_probe(Sandbox(engine, Settings(cache=tmp_path, scratch=tmp_path), base)) as probe:
+            probed = probe.run(base.id, ("whoami",))
     finally:
         os.umask(previous)
     assert probed.stdout == "actor\n"

@@ -10,6 +10,7 @@ import typer
 from sealrun.cli import (
     cleaning,
     demonstrating,
+    diagnosing,
     exporting,
     freezing,
     importing,
@@ -25,6 +26,7 @@ from sealrun.cli import (
     starting,
     transferring,
     trying,
+    verifying,
 )
 from sealrun.cli.guide import register
 from sealrun.errors import NotReadyError, SealrunError
@@ -38,6 +40,7 @@ for command in (
     demonstrating.demo,
     starting.init,
     starting.schema,
+    diagnosing.doctor,
     running.plan,
     trying.validate,
     trying.trial,
@@ -61,7 +64,7 @@ for command in (
     reviewing.review,
     reviewing.audit,
     freezing.sign,
-    reading.verify,
+    verifying.verify,
     replaying.replay,
     publishing.publish,
     exporting.export,

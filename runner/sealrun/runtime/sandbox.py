@@ -2,9 +2,7 @@
 
 import marshal
 import os
-import shutil
 import stat
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -17,7 +15,7 @@ from pydantic import Field
 from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Process, Status
 from sealrun.records import Digest, Record, decode
-from sealrun.runtime.cache import sync, using_cache
+from sealrun.runtime.cache import sync
 from sealrun.runtime.container import PROBE_LABELS, Container, Mount, actor_user
 from sealrun.runtime.engine import Engine, State, probe_name
 from sealrun.runtime.image_build import PATH
@@ -33,7 +31,6 @@ TOOL_FOLDER = "/opt/cli"
 # How long a container may outlive its deadline, for the init to flush and leave.
 GRACE_SECONDS = 30.0
 _PRIVATE = "/.sealrun/private"
-_PROBE_SECONDS = 120
 _LONGEST_WAIT = 86400
 _EXIT_CAPTURE_FAILED = 74
 # The init was not run, found the call claimed, was killed, or went down with the engine.
@@ -66,12 +63,6 @@ class Job(Record):
     linger_seconds: float = 5
 
 
-class Probed(NamedTuple):
-    process: Process
-    stdout: str
-    stderr: str
-
-
 class _Outfit(NamedTuple):
     platform: Platform
     init: Path
@@ -90,8 +81,7 @@ class Sandbox:
         self._user = actor_user()
         # Whom to give the actor's files to, if they are not already the actor's by being ours.
         self.owner = self._user if os.getuid() == 0 else None
-        self._settings = settings
-        self._cache = settings.cache
+        self.settings = settings
         self._base = base.id
         self._outfit: _Outfit | None = None
         self._images: dict[tuple[Digest, bool], _Prepared] = {}
@@ -104,8 +94,8 @@ class Sandbox:
     def _outfitted(self) -> _Outfit:
         with self._lock:
             if self._outfit is None:
-                platform = find_platform(self.engine, self._settings, self._base)
-                self._outfit = _Outfit(platform, init_folder(self.engine, self._cache, self._base))
+                platform = find_platform(self.engine, self.settings, self._base)
+                self._outfit = _Outfit(platform, init_folder(self.engine, self.settings.cache, self._base))
             return self._outfit
 
     def start(self, job: Job, paths: CallPaths) -> str | None:
@@ -113,7 +103,7 @@ class Sandbox:
         image = self._prepare(job.image, job.root)
         if image is None:
             return f"No such image: {job.image}"
-        with _scratch(paths):
+        with using_scratch(paths.root):
             # The init of a call that was started before may be reading its job.
             if not os.path.lexists(paths.started):
                 paths.job.write_bytes(self._instructions(job, image))
@@ -164,41 +154,10 @@ class Sandbox:
     def remove(self, name: str) -> None:
         self.engine.remove(name)
 
-    def probe(self, image: Digest, argv: tuple[str, ...], tool: Path | None = None) -> Probed:
-        """Run a short command just as an actor would be run, in an empty workspace."""
-        with using_cache(self._cache):
-            root = Path(tempfile.mkdtemp(prefix="probe-", dir=self._cache))
-        paths = CallPaths(root)
-        job = Job(
-            name=probe_name(),
-            labels=dict(PROBE_LABELS),
-            image=image,
-            argv=argv,
-            env={},
-            workspace=root / "workspace",
-            home=root / "home",
-            tool=tool,
-            gateway=False,
-            seconds=_PROBE_SECONDS,
-            limits=Limits(output_mb=1),
-        )
-        try:
-            with using_cache(self._cache):
-                paths.create()
-                paths.stdin.touch()
-                for folder in (job.workspace, job.home):
-                    folder.mkdir()
-                    os.chown(folder, *self._user)
-            process = self.run(job, paths)
-            return Probed(process, _text(paths.stdout), _text(paths.stderr))
-        finally:
-            self.remove(job.name)
-            shutil.rmtree(root, ignore_errors=True)
-
     def _prepare(self, id: Digest, root: bool) -> _Prepared | None:
         with self._lock:
             if (id, root) not in self._images and (image := self.engine.image(id)):
-                passwd = passwd_file(self.engine, self._cache, id, (0, 0) if root else self._user)
+                passwd = passwd_file(self.engine, self.settings.cache, id, (0, 0) if root else self._user)
                 self._images[id, root] = _Prepared(image.env, passwd)
             return self._images.get((id, root))
 
@@ -251,7 +210,7 @@ class Sandbox:
 
 def fence(paths: CallPaths) -> bool:
     """True: the actor has not started, and now never will from this folder. False: it may have started."""
-    with _scratch(paths):
+    with using_scratch(paths.root):
         paths.create()
         try:
             # The init's exclusive create fails on a link too, and a link shows who won.
@@ -264,17 +223,13 @@ def fence(paths: CallPaths) -> bool:
 
 
 @contextmanager
-def _scratch(paths: CallPaths) -> Iterator[None]:
+def using_scratch(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise NotReadyError(
-            f"Cannot use the call's folder {paths.root} ({error}). Free some space, or check its owner."
+            f"Cannot use the scratch folder {folder} ({error}). Free some space, or check its owner."
         ) from None
-
-
-def _text(path: Path) -> str:
-    return path.read_text("utf-8", errors="replace") if path.exists() else ""
 
 
 def _drop_impostors(paths: CallPaths) -> None:
@@ -286,7 +241,7 @@ def _drop_impostors(paths: CallPaths) -> None:
 
 
 def _process(paths: CallPaths, state: State | None) -> Process:
-    with _scratch(paths):
+    with using_scratch(paths.root):
         _drop_impostors(paths)
         out_of_memory = paths.out_of_memory.exists() or bool(state and state.out_of_memory)
         if paths.status.exists():

@@ -9,6 +9,7 @@ from sealrun.errors import EvidenceError, InputError, NotReadyError
 from sealrun.records import Digest, decode, digest_of, encode, hex_of
 from sealrun.runtime.archives import Layout, unpack
 from sealrun.runtime.cache import Say, file_digest, key_of, locked, publish, publish_bytes, staging
+from sealrun.runtime.probe import open_probe
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
 from sealrun.runtime.tool_sources import Build, declared_build, makers_build, parse_version, pinned_build
 from sealrun.settings import Settings
@@ -150,7 +151,8 @@ def _digest(path: Path) -> Digest:
 
 def _check_version(sandbox: Sandbox, recipe: ToolRecipe, pin: ToolPin, folder: Path, image: ImagePin) -> None:
     argv = (f"{TOOL_FOLDER}/{pin.binary}", *recipe.version_arguments)
-    process, stdout, stderr = sandbox.probe(image.id, argv, folder)
+    with open_probe(sandbox) as probe:
+        process, stdout, stderr = probe.run(image.id, argv, folder)
     status = process.status
     if status is None or status.exit_code != 0:
         reason = process.engine_error or (status and status.start_error) or stderr.strip()[-500:]
