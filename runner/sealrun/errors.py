@@ -1,5 +1,8 @@
 """The failures that a user can meet, each with its exit code."""
 
+# The exit code of work that stopped early and can be continued, which is no failure.
+PAUSED = 4
+
 
 class SealrunError(Exception):
     """A failure whose message names the cause and the fix."""

@@ -56,7 +56,7 @@ def test_tasks_become_a_study_and_what_is_lost_is_named(tmp_path):
 
 
 def test_nothing_is_overwritten(tmp_path):
-    with pytest.raises(InputError, match="already exists"):
+    with pytest.raises(InputError, match="is in use"):
         import_harbor(harbor_task(tmp_path / "task"), write(tmp_path / "out", {"mine": "x"}))
 
 

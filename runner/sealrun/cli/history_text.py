@@ -7,7 +7,7 @@ from rich.text import Text
 
 from sealrun.importers.history import ImportedHistories, Listing
 from sealrun.importers.history_questions import HistoryFacts
-from sealrun.report.text import plain
+from sealrun.report.text import counted, plain
 
 
 def show_listing(listing: Listing) -> Iterator[Text]:
@@ -30,9 +30,8 @@ def show_imported(imported: ImportedHistories) -> Iterator[Text]:
         for clip in task.clips:
             what = "the summary" if clip.part == "summary" else f"{clip.part} {clip.id}"
             yield plain(f"  clipped {what} from {clip.chars:,} to {clip.kept:,} characters")
-    count = len(imported.tasks)
     copied = f", with the memory pilot's {' and '.join(imported.copied)}" if imported.copied else ""
-    yield plain(f"Wrote {count} task{'s' * (count != 1)} to {imported.study}{copied}.")
+    yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}{copied}.")
     yield plain("Masking can miss a secret, so read the tasks.")
 
 

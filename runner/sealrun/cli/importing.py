@@ -81,10 +81,10 @@ def history(
 
 
 def _show(imported: "Imported") -> Iterator["Text"]:
-    from sealrun.report.text import plain
+    from sealrun.report.text import counted, plain
 
     count = len(imported.tasks)
-    yield plain(f"Wrote {count} task{'s' * (count != 1)} to {imported.study}.")
+    yield plain(f"Wrote {counted(count, 'task')} to {imported.study}.")
     yield from (plain(f"Skipped {name}: {why}", "yellow") for name, why in imported.skipped.items())
     yield plain("Not carried over:")
     for loss in imported.losses:

@@ -18,11 +18,11 @@ def diff(
 ) -> None:
     """Show how two snapshots differ, as a unified diff."""
     from sealrun.cli.output import emit, out
-    from sealrun.cli.setup import open_catalog, read_snapshot
+    from sealrun.cli.setup import open_evidence, read_snapshot
     from sealrun.report.diff import show_diff
     from sealrun.scoring.diff import diff_snapshots
 
-    evidence = open_catalog(store).find(ref)
+    evidence = open_evidence(ref, store)
     found = diff_snapshots(evidence.objects, read_snapshot(evidence, before), read_snapshot(evidence, after))
     if as_json or out.is_terminal:
         emit(found, as_json, show_diff)
@@ -42,11 +42,11 @@ def writes(
 ) -> None:
     """Show where and when each chain wrote files."""
     from sealrun.cli.output import emit
-    from sealrun.cli.setup import open_catalog
+    from sealrun.cli.setup import open_evidence
     from sealrun.report.writes import find_writes, show_writes
     from sealrun.scoring.results import results
 
-    evidence = open_catalog(store).find(ref)
+    evidence = open_evidence(ref, store)
     emit(find_writes(evidence, results(evidence), path), as_json, show_writes)
 
 
@@ -58,10 +58,10 @@ def events(
 ) -> None:
     """Show the messages, commands and file changes in the native trace of a call or an episode."""
     from sealrun.cli.output import emit
-    from sealrun.cli.setup import open_catalog
+    from sealrun.cli.setup import open_evidence
     from sealrun.report.events import find_events, show_events
 
-    emit(find_events(open_catalog(store).find(ref), wanted), as_json, show_events)
+    emit(find_events(open_evidence(ref, store), wanted), as_json, show_events)
 
 
 def transcript(

@@ -7,6 +7,7 @@ import typer
 from sealrun.cli import options
 from sealrun.cli.freezing import sign_with, signer_of
 from sealrun.cli.guide import Next
+from sealrun.errors import PAUSED
 
 
 def merge(
@@ -27,6 +28,6 @@ def merge(
     emit(present(target.find(document.run)), as_json, show_results)
     if pause:
         say(f"Run {document.run} stays open, since {pause}. Run them, and merge their stores too.", "yellow")
-        raise typer.Exit(4)
+        raise typer.Exit(PAUSED)
     sign_with(signer, store, bundle=document.bundle)
     return ["verify", document.run]

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +10,6 @@ from sealrun.cli import options
 from sealrun.cli.deciding import RequireDecision, require_met, require_rule
 from sealrun.cli.guide import Next
 from sealrun.errors import InputError
-
-if TYPE_CHECKING:
-    from sealrun.verify.findings import Verdict
 
 
 def list_(as_json: options.Json = False, store: options.Store = None) -> Next:
@@ -34,11 +31,11 @@ def show(
 ) -> Next:
     """Show a run's results, open or sealed. They are computed from the evidence each time."""
     from sealrun.cli.output import emit
-    from sealrun.cli.setup import open_catalog
+    from sealrun.cli.setup import open_evidence
     from sealrun.report.presented import present
     from sealrun.report.terminal import show_results
 
-    evidence = open_catalog(store).find(ref)
+    evidence = open_evidence(ref, store)
     if require_decision:
         require_rule(evidence.study.manifest, can_have_reviews=True)
     document = present(evidence)
@@ -50,9 +47,9 @@ def show(
 
 def cat(ref: options.Ref, digest: options.ObjectDigest, store: options.Store = None) -> None:
     """Print the exact bytes of one object, such as a prompt or a call's stdout."""
-    from sealrun.cli.setup import open_catalog, read_digest
+    from sealrun.cli.setup import open_evidence, read_digest
 
-    evidence = open_catalog(store).find(ref)
+    evidence = open_evidence(ref, store)
     sys.stdout.buffer.writelines(evidence.objects.stream(read_digest(evidence, digest)))
     sys.stdout.buffer.flush()
 
@@ -65,81 +62,12 @@ def checkout(
 ) -> None:
     """Write a snapshot out as a folder."""
     from sealrun.cli.output import say
-    from sealrun.cli.setup import open_catalog, read_snapshot
+    from sealrun.cli.setup import open_evidence, read_snapshot
     from sealrun.store.checkout import checkout as write_out
 
-    evidence = open_catalog(store).find(ref)
+    evidence = open_evidence(ref, store)
     snapshot = read_snapshot(evidence, digest)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use. Name a new or empty folder.")
     for path in write_out(evidence.objects, snapshot, folder):
         say(f"{path} is a special file: it is listed in the snapshot, and was not created.")
-
-
-def verify(
-    ref: options.Ref,
-    strict: Annotated[bool, typer.Option("--strict", help="Fail on a warning too.")] = False,
-    kept: Annotated[bool, typer.Option("--keep", help="Keep an open run's verdict as a diagnostic.")] = False,
-    recheck: Annotated[
-        bool, typer.Option("--recheck", help="Run the command checks again. Needs Docker.")
-    ] = False,
-    trust: options.Trust = False,
-    signers: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="allowed_signers: one of them must have signed it.")
-    ] = None,
-    roots: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="PEM roots: the freeze needs a timestamp under one.")
-    ] = None,
-    original: Annotated[
-        str | None, typer.Option(metavar="REF", help="Derive a published bundle again from this original.")
-    ] = None,
-    as_json: options.Json = False,
-    store: options.Store = None,
-) -> None:
-    """Check a bundle offline: hash every object again, follow every journal, recompute every result."""
-    from sealrun.cli.output import emit, say
-    from sealrun.cli.setup import open_catalog
-    from sealrun.evidence.signing import Signers
-    from sealrun.evidence.timestamps import Roots
-    from sealrun.report.verdict import show_verdict
-    from sealrun.verify.bundle import verify as check
-    from sealrun.verify.diagnostic import keep
-
-    verdict = check(
-        open_catalog(store),
-        ref,
-        strict,
-        Signers(signers) if signers else None,
-        Roots(roots) if roots else None,
-    )
-    if original and verdict.ok:
-        verdict = _derived(verdict, ref, original, store)
-    if recheck and verdict.ok:
-        verdict = _rechecked(verdict, ref, trust, store)
-    emit(verdict, as_json, show_verdict)
-    if kept:
-        say(f"Kept in the run's lineage as the diagnostic {keep(open_catalog(store), verdict)}.")
-    if not verdict.ok:
-        raise typer.Exit(1)
-
-
-def _derived(verdict: "Verdict", ref: str, original: str, store: str | None) -> "Verdict":
-    from sealrun.cli.output import say
-    from sealrun.cli.setup import open_evidence
-    from sealrun.publish.publishing import with_derivation
-
-    verdict = with_derivation(verdict, open_evidence(ref, store), open_evidence(original, store))
-    if verdict.derived:
-        say(f"Deriving it again from {verdict.published_from} gives the same digest.")
-    return verdict
-
-
-def _rechecked(verdict: "Verdict", ref: str, trust: bool, store: str | None) -> "Verdict":
-    from sealrun.cli.output import say
-    from sealrun.cli.setup import open_evidence
-    from sealrun.replay.rechecking import recheck
-    from sealrun.settings import read_settings
-    from sealrun.supervisor.machine import open_machine
-
-    with open_machine(read_settings(store), say) as machine:
-        return recheck(machine, open_evidence(ref, store), verdict, trust)

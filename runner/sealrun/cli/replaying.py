@@ -5,6 +5,7 @@ import signal
 import typer
 
 from sealrun.cli import options
+from sealrun.errors import PAUSED
 
 
 def replay(
@@ -16,14 +17,13 @@ def replay(
 ) -> None:
     """Run the real actors again on the recorded exchanges, and compare. Needs no key and no provider."""
     from sealrun.cli.output import emit, say
-    from sealrun.cli.session import PAUSED
-    from sealrun.cli.setup import open_catalog
+    from sealrun.cli.setup import open_evidence
     from sealrun.replay.replaying import replay as run_again
     from sealrun.replay.terminal import show_replay
     from sealrun.settings import read_settings
     from sealrun.supervisor.machine import open_machine
 
-    evidence = open_catalog(store).find(ref)
+    evidence = open_evidence(ref, store)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with open_machine(read_settings(store), say) as machine:

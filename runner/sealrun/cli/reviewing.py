@@ -10,7 +10,7 @@ from sealrun.cli import options
 from sealrun.cli.freezing import sign_with, signer_of
 from sealrun.cli.guide import Next, command_line
 from sealrun.cli.options import consent_of
-from sealrun.errors import InputError
+from sealrun.errors import PAUSED, InputError
 
 if TYPE_CHECKING:
     from sealrun.review.operations import Request
@@ -93,7 +93,7 @@ def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: 
         go_on = command_line(*again, store=store)
         say(f"The {request.kind} is paused: {ended.pause}\nContinue it with: {go_on}", "yellow")
         say("Or add --close to seal it as it is.")
-        raise typer.Exit(4)
+        raise typer.Exit(PAUSED)
     if ended.bundle is None:
         say("The review is open.")
         return [*again, "--import", "SHEET", "--reviewer", "NAME", "--by", "person"]

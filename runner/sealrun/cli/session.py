@@ -15,7 +15,7 @@ from sealrun.cli.guide import Next, command_line
 from sealrun.cli.output import emit, err, say
 from sealrun.cli.progress import Progress
 from sealrun.cli.setup import open_catalog
-from sealrun.errors import EvidenceError, NotReadyError
+from sealrun.errors import PAUSED, EvidenceError, NotReadyError
 from sealrun.evidence.reading import Evidence
 from sealrun.report.presented import present_results
 from sealrun.report.tables import table
@@ -27,8 +27,6 @@ from sealrun.supervisor.machine import Machine, open_machine
 from sealrun.supervisor.parts import Part
 from sealrun.supervisor.supervise import Ended, Watcher
 from sealrun.supervisor.survey import Forecast
-
-PAUSED = 4
 
 
 class Session:

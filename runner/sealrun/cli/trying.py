@@ -82,3 +82,5 @@ def _show_validation(found: "Validation") -> Iterator["RenderableType"]:
         f"{sound} of {counted(len(found.tasks), 'task')} shown to be sound.",
         "bold green" if found.ok else "bold red",
     )
+    if any(proof.verdict == "no solution" for proof in found.tasks):
+        yield plain("With no solution, the checks were seen to fail. Add one to show that they can pass.")
