@@ -45,6 +45,14 @@ def test_a_signature_holds_for_one_signer_and_one_subject(lab):
     assert not is_signature_of(digest_of(b"another"), data)
 
 
+def test_a_signers_file_from_windows_names_the_same_signer(lab):
+    key, signers = make_key(lab.root, "ada")
+    data, text = signature(lab, key).data, signers.read_text().strip() + "\r\n"
+    for encoding in ("utf-8-sig", "utf-16"):
+        signers.write_bytes(text.encode(encoding))
+        assert Signers(signers).principals(SUBJECT, data) == ["ada@example.org"]
+
+
 def test_a_key_that_only_an_agent_holds_signs(lab, monkeypatch):
     key, signers = make_key(lab.root, "ada")
     # A socket's path must be short.

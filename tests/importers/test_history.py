@@ -118,7 +118,7 @@ def test_a_key_is_masked_before_a_clip_can_halve_it(tmp_path):
     assert (tmp_path / "study/tasks/h-m2/prompt.md").read_text() == "[masked:api-key]\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_windows_files_are_read_and_elapsed_time_includes_idle_time(tmp_path, encoding):
     lines = [{"role": "user", "content": "你好", "time": f"2026-01-0{day}T00:00:00Z"} for day in (1, 3)]
     imported = bring(save(tmp_path, lines, encoding=encoding, end="\r\n"), "h:m2")
@@ -134,6 +134,26 @@ def test_each_unreadable_line_is_named_and_the_rest_is_read(tmp_path):
         f"{path}:{n}" for n in range(3, 9)
     ]
     assert [(each.pick, each.line) for each in listing.questions] == [("h:m3", 9)]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_json_array_is_refused_with_the_way_to_convert_it(tmp_path, indent):
+    (tmp_path / "h.json").write_text(json.dumps(talk(3), indent=indent))
+    with pytest.raises(InputError, match=r"h.json:1: a JSON array starts here.*jq -c"):
+        list_questions([tmp_path / "h.json"], "", 10)
+
+
+@pytest.mark.parametrize("name", ["caf\u00e9 du coin", "cafe\u0301 du coin"])
+def test_a_historys_name_is_the_same_however_its_accents_are_encoded(tmp_path, name):
+    assert list_questions([save(tmp_path, talk(3), name)], "", 10).questions[0].pick == "cafe-du-coin:m3"
+
+
+def test_only_a_folder_without_a_manifest_gets_one_and_its_schema(tmp_path):
+    path = save(tmp_path, talk(7))
+    assert "study.schema.json" in bring(path, "h:m3").copied
+    assert (tmp_path / "study/study.yaml").read_text().startswith("# yaml-language-server: $schema=study.sch")
+    (tmp_path / "study/study.yaml").rename(tmp_path / "study/study.yml")
+    assert bring(path, "h:m5").copied == ()
 
 
 def test_a_sample_follows_its_seed_and_not_the_order_of_files(tmp_path):

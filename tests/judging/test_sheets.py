@@ -39,7 +39,10 @@ def test_a_sheet_that_nobody_filled_is_refused():
 
 @pytest.mark.parametrize(
     ("typed", "value"),
-    [("2.0", "2"), ("2,0", "2"), ("'-1", "-1"), ("\u22121", "-1"), ("2.5", None), ("unknown", None)],
+    [
+        *((typed, "2") for typed in ("2.0", "2,0", "2.00E+00", "\uff12")),
+        *[("'-1", "-1"), ("\u22121", "-1"), ("2.5", None), ("unknown", None)],
+    ],
 )
 def test_scores_are_read_as_spreadsheets_save_them(typed, value):
     assert read([ONE, "answer/depth", typed, "", "7"])[ONE]["answer/depth"].value == value

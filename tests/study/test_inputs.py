@@ -63,6 +63,14 @@ def test_a_first_run_does_not_change_the_inputs(tmp_path):
     assert digest() != before
 
 
+def test_the_editors_schema_is_no_input(tmp_path):
+    study(tmp_path, {"app.py": ""}, files=".")
+    before = read_inputs(load_study(tmp_path), HashOnly(), [])
+    write(tmp_path, {"study.schema.json": "{}"})
+    assert read_inputs(load_study(tmp_path), HashOnly(), []) == before
+    assert paths(tmp_path, ".") == ["app.py"]
+
+
 def test_the_store_cannot_be_a_workspace(tmp_path):
     with pytest.raises(InputError, match="store, cache or scratch"):
         paths(study(tmp_path, {"s/runs/a": ""}, files="s/runs"), "s/runs", [tmp_path / "s"])

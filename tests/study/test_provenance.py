@@ -30,6 +30,7 @@ def test_only_the_studys_folder_makes_it_dirty(tmp_path):
     head, folder = commit(tmp_path, {"study/a": "", "other": ""}), tmp_path / "study"
     write(tmp_path, {"other": "changed", "study/artifacts/store/pack": ""})
     ignore = [folder / "artifacts/store", tmp_path.parent]
+    write(folder, {"study.schema.json": "{}"})
     assert git_state(folder, ignore) == GitState(commit=head, dirty=False)
     assert git_state(write(folder, {"new": ""}), ignore) == GitState(commit=head, dirty=True)
 

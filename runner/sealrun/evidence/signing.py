@@ -12,6 +12,7 @@ from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.attestations import attach
 from sealrun.records import Digest
 from sealrun.store.backend import Backend
+from sealrun.study.text import decode_lines
 
 NAMESPACE = "sealrun"
 _SIGNER_LINE = re.compile(rb"^[ \t]*[^#\s]\S*[ \t].*?(?:ssh|ecdsa|sk|rsa)-\S+[ \t]+AAAA", re.MULTILINE)
@@ -36,7 +37,8 @@ class Signer:
             said = done.stderr.decode(errors="replace").strip().splitlines()
             raise InputError(
                 f"ssh-keygen cannot sign with {self._key}: {said[-1] if said else 'it gave no reason'}\n"
-                "Give an OpenSSH private key that only you can read, or the .pub file of a key in your agent."
+                "Give an OpenSSH private key that only you can read, with LF line endings, "
+                "or the .pub file of a key in your agent."
             )
         return done.stdout
 
@@ -48,9 +50,11 @@ class Signers:
         self.path = path
         try:
             # Read once, since it may be a pipe.
-            self._lines = path.read_bytes()
+            data = path.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read the signers file {path}: {error.strerror}.") from None
+        # ssh-keygen would take a byte-order mark for part of the first name, and cannot read UTF-16.
+        self._lines = decode_lines(data, str(path)).encode()
         if not _SIGNER_LINE.search(self._lines):
             raise InputError(
                 f"{path} lists no signer. Each line is a name and then a public key, as in: "

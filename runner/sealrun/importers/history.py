@@ -14,6 +14,9 @@ from sealrun.errors import InputError
 from sealrun.importers.history_questions import History, HistoryFacts, Limits, Question
 from sealrun.importers.history_tasks import WrittenTask, lay_out, one_line
 from sealrun.records import Record
+from sealrun.study.loading import MANIFEST_NAMES
+from sealrun.study.schema import add_schema
+from sealrun.study.survey import SCHEMA_FILE
 from sealrun.study.values import NAME_PATTERN
 
 
@@ -148,7 +151,7 @@ def _write(target: Path, tasks: dict[str, dict[str, str]]) -> None:
 
 
 def _copy_template(target: Path) -> tuple[str, ...]:
-    if os.path.lexists(target / "study.yaml"):
+    if any(os.path.lexists(target / name) for name in MANIFEST_NAMES):
         return ()
     template = bundled.folder("manifests") / "memory-pilot"
     names = tuple(
@@ -158,4 +161,7 @@ def _copy_template(target: Path) -> tuple[str, ...]:
     )
     for name in names:
         shutil.copyfile(template / name, target / name)
-    return names
+    if os.path.lexists(target / SCHEMA_FILE):
+        return names
+    add_schema(target / "study.yaml")
+    return (*names, SCHEMA_FILE)

@@ -1,6 +1,5 @@
 """Streams the JSON objects of a history's file, and names each line that is not one."""
 
-import codecs
 import io
 import json
 import re
@@ -9,6 +8,8 @@ from pathlib import Path
 
 from sealrun.actors.jsonlines import Json
 from sealrun.errors import InputError
+from sealrun.study.pasted import json_cause
+from sealrun.study.text import encoding_of
 
 # A line is held several times over while it is parsed, at up to four bytes a character.
 MAX_LINE = 8 << 20
@@ -33,18 +34,12 @@ class Faults:
 def numbered_objects(path: Path, faults: Faults) -> Iterator[tuple[int, Json]]:
     try:
         with path.open("rb") as raw:
-            encoding = _encoding(raw.peek(4))
+            encoding = encoding_of(raw.peek(4))
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
             with io.TextIOWrapper(raw, encoding, errors) as stream:
                 yield from _objects(stream, faults)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Name a history's file.") from None
-
-
-def _encoding(head: bytes) -> str:
-    if head.startswith(codecs.BOM_UTF16_LE) or head[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if head.startswith((codecs.BOM_UTF16_BE, b"\0")) else "utf-8"
 
 
 def _objects(stream: io.TextIOWrapper, faults: Faults) -> Iterator[tuple[int, Json]]:
@@ -64,4 +59,13 @@ def _objects(stream: io.TextIOWrapper, faults: Faults) -> Iterator[tuple[int, Js
             if isinstance(value, dict):
                 yield number, value
             else:
-                faults.add(number, "the line is not one JSON object")
+                faults.add(number, _cause(line))
+
+
+def _cause(line: str) -> str:
+    if line.startswith("["):
+        return "a JSON array starts here, not one object. Convert the file with: jq -c '.[]'"
+    if line == "{":
+        return "an object that spans lines starts here. Convert the file with: jq -c ."
+    # Only its ends, since the line may be long.
+    return (json_cause(line[:200] + line[200:][-200:]) or "the line is not one JSON object").rstrip(".")

@@ -1,6 +1,5 @@
 """Walks a history once, and gives each question with only what came before it."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -11,6 +10,7 @@ from sealrun.errors import InputError
 from sealrun.importers.history_formats import Format, HistoryReader
 from sealrun.records import Record
 from sealrun.study.masking import mask_credentials
+from sealrun.study.values import name_from
 
 _CLOCK_SLACK = timedelta(seconds=2)
 
@@ -68,7 +68,7 @@ class History:
     def __init__(self, path: Path, limits: Limits) -> None:
         self.path = path
         # The name becomes a cluster's and, with a message's id, a task's.
-        self.name = re.sub(r"[^A-Za-z0-9_.+-]+", "-", path.stem).strip("_.+-")[:85] or "history"
+        self.name = name_from(path.stem).rstrip("_.+-")[:85] or "history"
         self._limits = limits
         self._reader = HistoryReader(path)
         self._masked: Counter[str] = Counter()

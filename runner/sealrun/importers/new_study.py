@@ -1,17 +1,14 @@
 """The folder of a new study, which appears whole or not at all."""
 
-import json
 import os
-import re
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from sealrun.errors import InputError
-from sealrun.study.schema import manifest_schema
-
-SCHEMA = "study.schema.json"
+from sealrun.study.schema import add_schema
+from sealrun.study.values import name_from
 
 
 @contextmanager
@@ -25,9 +22,7 @@ def new_study(folder: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=nearest, prefix=".new-study-") as scratch:
         draft = Path(scratch)
         yield draft
-        manifest = draft / "study.yaml"
-        manifest.write_bytes(f"# yaml-language-server: $schema={SCHEMA}\n".encode() + manifest.read_bytes())
-        (draft / SCHEMA).write_text(json.dumps(manifest_schema(), indent=1) + "\n")
+        add_schema(draft / "study.yaml")
         # Its entries are moved and not itself, since a shell may be standing in an empty target.
         folder.mkdir(parents=True, exist_ok=True)
         for entry in list(draft.iterdir()):
@@ -36,7 +31,7 @@ def new_study(folder: Path) -> Iterator[Path]:
 
 def free_name(wanted: str, taken: Collection[str] = (), default: str = "task") -> str:
     """The nearest valid name for a study or a task."""
-    name = stem = re.sub(r"[^A-Za-z0-9_.+-]+", "-", wanted).lstrip("_.+-")[:90] or default
+    name = stem = name_from(wanted)[:90] or default
     used, number = {other.lower() for other in taken}, 1
     while name.lower() in used:
         number += 1

@@ -15,7 +15,7 @@ from sealrun.study.sheets import plain_name, read_sheet
 
 _COLUMNS = ("packet", "criterion", "allowed", "verdict", "quotes", "sources", "explanation")
 _REQUIRED = ("packet", "criterion", "verdict")
-_NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?")
+_NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]{1,2})?")
 # What editors and spreadsheets exchange as one types. One for one, so that positions stay as they are.
 _TYPED = str.maketrans("\u2018\u2019\u201a\u201c\u201d\u201e\u00a0\u202f\u2013\u2212", "'''\"\"\"  --")
 
@@ -108,9 +108,12 @@ def _items(cell: str, separator: str) -> list[str]:
 
 def _spelled(cell: str, choices: Sequence[str]) -> str:
     """The one choice that differs from `cell` in case or typography only, or else the cell."""
-    folded = cell.translate(_TYPED).casefold()
-    alike = [choice for choice in choices if choice.translate(_TYPED).casefold() == folded]
+    alike = [choice for choice in choices if _folded(choice) == _folded(cell)]
     return alike[0] if len(alike) == 1 else cell
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text.translate(_TYPED)).casefold()
 
 
 def _value(cell: str, choices: Sequence[str]) -> str:
@@ -119,7 +122,7 @@ def _value(cell: str, choices: Sequence[str]) -> str:
         return cell
     # An apostrophe in front is how one types text that would be taken for a formula.
     typed = cell.translate(_TYPED).removeprefix("'")
-    number = _number(typed)
+    number = _number(unicodedata.normalize("NFKC", typed))
     equal = [choice for choice in choices if number is not None and _number(choice) == number]
     return equal[0] if len(equal) == 1 else _spelled(typed, choices)
 

@@ -51,6 +51,8 @@ def check_inner_path(written: str, document: Document, place: Place) -> None:
         document.report(
             place, f"{shown(written)} is not a path inside the workspace. Write one like out/a.txt."
         )
+    elif "\\" in written:
+        document.warn(place, f"in {shown(written)}, \\ is part of a name. Put / between folders.")
 
 
 def check_provider_name(

@@ -1,5 +1,6 @@
 """Checks the files and folders that a manifest names."""
 
+import codecs
 import os
 import stat
 from collections.abc import Collection, Iterator
@@ -8,15 +9,18 @@ from pathlib import Path, PurePosixPath
 
 from sealrun.errors import InputError
 from sealrun.study.document import Document
-from sealrun.study.gitfiles import Listing, lfs_pointers, list_files, steps_to
+from sealrun.study.folder_warnings import warn_of_folder, warn_of_git
+from sealrun.study.gitfiles import Listing, list_files, steps_to
 from sealrun.study.manifest import Manifest
-from sealrun.study.problems import ProblemsError, shown, suggest
+from sealrun.study.missing import path_fix
+from sealrun.study.problems import ProblemsError, shown
 from sealrun.study.references import WORKSPACE_ROLES, Reference, builds, references, rendered_for, task_key
 from sealrun.study.removals import check_removals, has_removals
+from sealrun.study.saved_files import check_saved_files
 from sealrun.study.script import Script
 from sealrun.study.survey import Survey, Surveyor, real, within
-from sealrun.study.text import MAX_TEXT_BYTES, read_start
-from sealrun.study.yamlfile import parse_model
+from sealrun.study.text import MAX_TEXT_BYTES, is_utf8, read_start
+from sealrun.study.yamlfile import parse_draft
 
 
 def check_files(path: Path, manifest: Manifest, document: Document, lists: Collection[str]) -> None:
@@ -33,9 +37,11 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
                 if ref.path not in listings and document.sound(ref.place):
                     root = real(folder / ref.location)
                     listings[ref.path] = list_files(root, ref.git, surveyor.barred_from_git(ref))
-                    _warn_of_git(ref, listings[ref.path], document)
+                    warn_of_git(ref, listings[ref.path], document)
             elif ref.role == "script":
-                parse_model(read_start(folder / ref.path), ref.path, Script)
+                _, script = parse_draft(read_start(folder / ref.path), ref.path, Script)
+                document.problems += script.problems
+                document.warnings += script.warnings
             elif ref.role == "prompt":
                 _check_prompt(read_start(folder / ref.path), ref, document)
             elif ref.is_folder:
@@ -46,7 +52,8 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
     if has_removals(manifest):
         check_removals(manifest, _paths(surveys, listings), document)
     for ref in {(ref.path, ref.role == "hidden"): ref for ref in reversed(surveys)}.values():
-        _warn(ref, surveys[ref], document)
+        warn_of_folder(ref, surveys[ref], document)
+    check_saved_files(manifest, surveys, document)
     _check_templates(folder, manifest, set(present), surveys, document)
 
 
@@ -68,8 +75,8 @@ def _is_present(folder: Path, ref: Reference, document: Document) -> bool:
     ref = ref._replace(path=ref.location)
     try:
         mode = (folder / ref.path).stat().st_mode
-    except (FileNotFoundError, NotADirectoryError):
-        fault = f"does not exist. {_path_fix(folder, ref.path)}"
+    except (FileNotFoundError, NotADirectoryError, UnicodeEncodeError):
+        fault = f"does not exist. {path_fix(folder, ref.path)}"
     except OSError as error:
         fault = f"cannot be read: {error.strerror}. Check the path and its permissions."
     except ValueError:
@@ -84,27 +91,13 @@ def _is_present(folder: Path, ref: Reference, document: Document) -> bool:
     return False
 
 
-def _path_fix(folder: Path, written: str) -> str:
-    if "\\" in written:
-        return "Write paths with forward slashes."
-    if written.startswith(("~", "$")):
-        return "Neither ~ nor variables are expanded, so write the path relative to the study's folder."
-    parent = PurePosixPath(written).parent
-    try:
-        siblings = [str(parent / name) for name in os.listdir(folder / parent)]
-    except OSError:
-        siblings = []
-    others = [name for name in siblings if name != written]
-    return suggest(written, others, "Create it, or give its path relative to the study's folder.")
-
-
 def _check_prompt(data: bytes, ref: Reference, document: Document) -> None:
-    if not data:
+    if not data.removeprefix(codecs.BOM_UTF8):
         raise InputError(f"the prompt {shown(ref.path)} is empty. Write the task in it.")
     if len(data) > MAX_TEXT_BYTES:
         limit = f"{MAX_TEXT_BYTES >> 20} MiB"
         raise InputError(f"the prompt {shown(ref.path)} is over the limit of {limit}. Put data in `files`.")
-    if b"\0" in data or data.decode(errors="replace").encode() != data:
+    if not is_utf8(data):
         message = f"{shown(ref.path)} is not UTF-8 text, and is sent byte for byte. Save it as UTF-8."
         document.warn(ref.place, message)
 
@@ -132,46 +125,6 @@ def _paths(surveys: dict[Reference, Survey], listings: dict[str, Listing]) -> di
             names = {str(path.relative_to(survey.root)) for path in survey.paths}
             paths[ref.path] = {name.removesuffix(".j2") for name in names} if ref.role == "profile" else names
     return paths
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-
-
-def _warn_of_git(ref: Reference, listing: Listing, document: Document) -> None:
-    name = shown(ref.location)
-    if listing.left_out:
-        paths = _some([f"{shown(path)} ({label})" for path, label in listing.left_out.items()])
-        document.warn(ref.place, f"left out of {name}: {paths}.")
-    for paths_of_kind, kind in (
-        (listing.submodules, "submodules, which arrive as empty folders"),
-        (lfs_pointers(listing), "Git LFS files, which arrive as pointers"),
-    ):
-        if paths_of_kind:
-            message = f"{name} has {kind}: {_some(list(map(shown, paths_of_kind)))}."
-            document.warn(ref.place, f"{message} If they are needed, add them with a task's `files`.")
-    if listing.history:
-        message = "with `history`, an actor can recover a removed file, and `git show` gives its arm's files."
-        document.warn(ref.place, f"{message} Remove `history` unless the tasks need it.")
-
-
-def _warn(ref: Reference, survey: Survey, document: Document) -> None:
-    def name(path: Path) -> str:
-        return shown(str(path.relative_to(survey.root)))
-
-    left_out = [f"{name(path)} ({label})" for path, label in survey.left_out.items() if label]
-    histories = [text for text in left_out if "history" in text]
-    if left_out:
-        listing = _some([*histories, *(text for text in left_out if text not in histories)])
-        document.warn(ref.place, f"left out of {shown(ref.path)}: {listing}.")
-    if survey.outward_links:
-        links = _some([name(path) for path in survey.outward_links])
-        message = f"links in {shown(ref.path)} lead out of it, and are not followed: {links}."
-        document.warn(ref.place, f"{message} Copy those files in if they are needed.")
-    if survey.kept_histories and ref.role != "hidden":
-        kept = _some([name(path) for path in survey.kept_histories])
-        message = f"the actor can read every branch and commit in {kept} of {shown(ref.path)}."
-        document.warn(ref.place, f"{message} Make sure that none holds a solution.")
 
 
 def _check_templates(

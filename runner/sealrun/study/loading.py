@@ -33,7 +33,7 @@ def load_study(path: Path) -> Study:
     """`path` is the study's folder or its manifest. The InputError lists every problem."""
     path = _find_manifest(path)
     source = read_start(path)
-    manifest, document, lists = parse_manifest(source, path.name, on_disk(path.parent))
+    manifest, document, lists = parse_manifest(source, path.name, on_disk(path.parent), path.parent)
     check_rules(manifest, document)
     private = _private_inputs(manifest, document, [name for name in lists if not name.endswith("/")])
     check_files(path, manifest, document, lists)
@@ -54,7 +54,10 @@ def _find_manifest(path: Path) -> Path:
     if len(found) > 1:
         raise InputError(f"{path} holds both study.yaml and study.yml. Remove one, or name the one to use.")
     if not found:
-        raise InputError(f"{path} holds no readable study.yaml. Name a study's folder or its manifest.")
+        # Notepad adds .txt, and hides that it did.
+        misnamed = sorted(path.glob("[Ss]tudy.y*ml.txt")) or sorted(path.glob("Study.y*ml"))
+        fix = f"Rename {misnamed[0].name}." if misnamed else "Name a study's folder or its manifest."
+        raise InputError(f"{path} holds no readable study.yaml. {fix}")
     return real(path) / found[0]
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -42,9 +43,20 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
 def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     """The likely fix for a word that had to be one of `choices`."""
     names = list(choices)
+    if twin := accent_twin(word, names):
+        return twin
     if match := nearest(word, names):
         return f"Did you mean `{match}`?"
     return otherwise or f"Use one of: {', '.join(names[:30])}."
+
+
+def accent_twin(word: str, choices: Iterable[str]) -> str | None:
+    """The fix, if a choice looks the same as `word`. macOS often saves an accent apart from its letter."""
+    composed = unicodedata.normalize("NFC", word)
+    for choice in choices:
+        if choice != word and unicodedata.normalize("NFC", choice) == composed:
+            return f"One that looks the same has its accents encoded otherwise: {choice!a}. Copy that name."
+    return None
 
 
 def looks_like_key(text: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from sealrun.records import Record
-from sealrun.study.survey import real
+from sealrun.study.survey import SCHEMA_FILE, real
 
 _SECONDS = 60
 
@@ -17,13 +17,13 @@ class GitState(Record):
 
 
 def git_state(folder: Path, ignore: Collection[Path]) -> GitState | None:
-    """None without git, a repository or a commit. Only `folder`, less `ignore`, can make it dirty."""
+    """None without git or a commit. Only `folder`, less `ignore` and the schema, can make it dirty."""
     folder = real(folder)
     commit = _git(folder, {}, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
     if commit is None:
         return None
     inside = [path.relative_to(folder) for path in map(real, ignore) if folder in path.parents]
-    paths = [".", *(f":(exclude,literal){path}" for path in inside)]
+    paths = [".", *(f":(exclude,literal){path}" for path in (*inside, SCHEMA_FILE))]
     options = ["--porcelain", "--untracked-files=all", "--ignore-submodules=dirty"]
     status = _git(folder, _without_programs(folder), "status", *options, "--", *paths)
     # A state that git could not tell is not a clean one.

@@ -9,7 +9,7 @@ from sealrun.study.common_rules import (
 from sealrun.study.document import Document, Place
 from sealrun.study.environments import environment_of
 from sealrun.study.manifest import GitFiles, Manifest, Task, files_key
-from sealrun.study.problems import nearest, shown, suggest
+from sealrun.study.problems import accent_twin, nearest, shown, suggest
 
 
 def check_arm_files(manifest: Manifest, document: Document) -> None:
@@ -55,6 +55,8 @@ def has_removals(manifest: Manifest) -> bool:
 def likely_path(path: str, names: Collection[str]) -> str:
     if any(sign in path for sign in "*?["):
         return "Patterns are not expanded, so list each file or folder."
+    if twin := accent_twin(posixpath.normpath(path), names):
+        return twin
     last = posixpath.basename(posixpath.normpath(path)).lower()
     namesakes = sorted(name for name in names if posixpath.basename(name).lower() == last)
     match = min(namesakes, key=len) if namesakes else nearest(path, sorted(names))

@@ -31,7 +31,8 @@ def read_scalar(node: Node, kind: Any) -> Any:
         return int(match[1])
     if kind is float:
         if not NUMBER.fullmatch(text):
-            raise MismatchError(f"must be a number, not {shown(text)}. Write it as 90 or 1.5, with no unit.")
+            fix = "Write it as 1200 or 1.5, with no comma, space or unit."
+            raise MismatchError(f"must be a number, not {shown(text)}. {fix}")
         return float(text)
     if get_origin(kind) is Literal:
         allowed = {str(v).lower() if isinstance(v, bool) else str(v): v for v in get_args(kind)}

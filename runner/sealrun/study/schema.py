@@ -3,6 +3,8 @@
 Rules that span several keys, and the files that keys name, are left to `load_study`.
 """
 
+import json
+from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
@@ -11,6 +13,7 @@ from pydantic import BaseModel, JsonValue, TypeAdapter
 from sealrun.study.fieldtypes import allows_none, bare, choices, field_type, fields, form, item_type
 from sealrun.study.manifest import Manifest, Task
 from sealrun.study.scalars import INTEGER, NUMBER, SWITCHES
+from sealrun.study.survey import SCHEMA_FILE
 from sealrun.study.tasklists import DEFAULTS_KEY
 from sealrun.study.yamlfile import IGNORED_PREFIX
 
@@ -46,6 +49,12 @@ def manifest_schema() -> dict[str, JsonValue]:
         "patternProperties": {f"^{IGNORED_PREFIX}": {}},
         "definitions": dict(builder.definitions),
     }
+
+
+def add_schema(manifest: Path) -> None:
+    """Writes the schema beside the manifest, and puts the line in front that points editors at it."""
+    manifest.write_bytes(f"# yaml-language-server: $schema={SCHEMA_FILE}\n".encode() + manifest.read_bytes())
+    manifest.with_name(SCHEMA_FILE).write_text(json.dumps(manifest_schema(), indent=1) + "\n")
 
 
 class _Builder:

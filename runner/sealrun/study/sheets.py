@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from sealrun.study.problems import Problem, ProblemsError, shown
-from sealrun.study.text import MAX_TEXT_BYTES, decode_text
+from sealrun.study.text import MAX_TEXT_BYTES, decode_lines
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50
@@ -30,7 +30,7 @@ def read_sheet(data: bytes, filename: str, required: Collection[str]) -> Sheet:
     """The header is the first row that has every `required` column, compared by `plain_name`."""
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise _fault(filename, 1, "this is a workbook, not text. Save it as CSV UTF-8.")
-    text = re.sub(r"\r\r\n|\r\n?", "\n", decode_text(data, filename)).rstrip("\x1a")
+    text = decode_lines(data, filename).rstrip("\x1a")
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
     headers = [found for mark in _SEPARATORS if (found := _header(text, mark, required))]
     if not headers:

@@ -11,6 +11,8 @@ from sealrun.study.manifest import Manifest
 from sealrun.study.references import Reference, builds, references
 
 STORE_MARKER = "sealrun-store"
+# Lies beside the manifest, for editors. It is no input, since each version of sealrun writes its own.
+SCHEMA_FILE = "study.schema.json"
 _HISTORY = (".git", ".hg", ".jj", ".svn")
 
 # Device and inode. Unlike a path, it is the same through a link and in any letter case.
@@ -58,7 +60,7 @@ class Surveyor:
         lists: Collection[str] = (),
     ) -> None:
         self._folder, self._manifest = manifest_path.parent, manifest
-        self._own = [manifest_path, *(self._folder / name for name in lists)]
+        self._own = [manifest_path, *(self._folder / name for name in (SCHEMA_FILE, *lists))]
         self._protected = [real(path) for path in protected]
         # pip compiles the Python files of the studies that ship in the wheel.
         self._installed = within(self._folder, bundled.folder("manifests"))
@@ -68,6 +70,7 @@ class Surveyor:
         self._prompts: dict[_Identity, str | None] = {}
         self._done: dict[tuple[str, bool], Survey] = {}
         _note(self._always, manifest_path, "the manifest")
+        _note(self._always, self._folder / SCHEMA_FILE, "the manifest's schema")
         for name in lists:
             _note(self._always, self._folder / name, "the list of tasks")
         for path in protected:

@@ -11,6 +11,7 @@ from sealrun.errors import InputError
 from sealrun.study import taskfolders
 from sealrun.study.document import Document, Place
 from sealrun.study.manifest import Manifest, Task
+from sealrun.study.missing import path_fix
 from sealrun.study.problems import Problem, ProblemsError, nearest, shown
 from sealrun.study.taskrows import csv_rows, json_rows
 from sealrun.study.text import read_start
@@ -44,16 +45,17 @@ def on_disk(folder: Path) -> Fetch:
     return fetch
 
 
-def parse_manifest(source: bytes, filename: str, fetch: Fetch) -> Draft:
+def parse_manifest(source: bytes, filename: str, fetch: Fetch, folder: Path | None = None) -> Draft:
+    """`folder` is the study's, if it is on disk. It serves only to explain a list that is missing."""
     root, problems = read_tree(source, filename)
     document = Document(filename, problems, lines={(): root.line})
-    expander = _Expander(document, fetch)
+    expander = _Expander(document, fetch, folder)
     return Draft(read_draft(expander.expand(root), document, Manifest), document, expander.lists)
 
 
 class _Expander:
-    def __init__(self, document: Document, fetch: Fetch) -> None:
-        self.document, self.fetch = document, fetch
+    def __init__(self, document: Document, fetch: Fetch, folder: Path | None) -> None:
+        self.document, self.fetch, self.folder = document, fetch, folder
         self.lists: dict[str, bytes] = {}
         self.defaults = Node(1)
 
@@ -107,9 +109,11 @@ class _Expander:
             return
         data, reader = self._get(path), _READERS.get(posixpath.splitext(path)[1].lower())
         if data is None or reader is None:
-            fault = "does not exist" if data is None else "is not a kind of task list"
             fix = "Under `tasks`, name a folder, a .jsonl file or a .csv file, or start each task with `- `."
-            raise InputError(f"{shown(path)} {fault}. {fix}")
+            if data is None:
+                fix = path_fix(self.folder, path, fix) if self.folder else fix
+                raise InputError(f"{shown(path)} does not exist. {fix}")
+            raise InputError(f"{shown(path)} is not a kind of task list. {fix}")
         for number, row in enumerate(reader(data, path)):
             self.document.origins["tasks", number] = path
             yield self._under(row, self.defaults, ("tasks", number))

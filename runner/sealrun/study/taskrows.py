@@ -8,9 +8,10 @@ from typing import Any
 
 from sealrun.study.fieldtypes import bare, choices, fields, form, item_type
 from sealrun.study.manifest import Task
+from sealrun.study.pasted import json_cause
 from sealrun.study.problems import Problem, ProblemsError, shown, suggest
 from sealrun.study.sheets import plain_name, read_sheet
-from sealrun.study.text import decode_text
+from sealrun.study.text import decode_lines
 from sealrun.study.yamlfile import IGNORED_PREFIX
 from sealrun.study.yamltree import Node, read_tree
 
@@ -19,17 +20,17 @@ _GAP = re.compile(r"[\s\ufeff\x1a,]*")
 
 def json_rows(data: bytes, filename: str) -> Iterator[Node]:
     """Objects that span lines, and one array of objects, are read too."""
-    text = re.sub(r"\r\r\n|\r\n?", "\n", decode_text(data, filename))
+    text = decode_lines(data, filename)
     decoder = json.JSONDecoder(parse_int=str)
     line, start, end = 1, 0, 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             end = decoder.raw_decode(text, start)[1]
-        except (json.JSONDecodeError, RecursionError) as error:
-            cause = error.msg.removesuffix(" at") if isinstance(error, json.JSONDecodeError) else "too deep"
-            message = f"this is not valid JSON ({cause}). Write one object on each line."
-            raise ProblemsError([Problem(filename, line, message)]) from None
+        except json.JSONDecodeError as error:
+            raise ProblemsError([_syntax_problem(text, error, filename, line)]) from None
+        except RecursionError:
+            raise ProblemsError([Problem(filename, line, "values nest too deep. Flatten them.")]) from None
         value = _tree(text[start:end], filename, line)
         for row in [value] if value.items is None else value.items:
             if row.entries is None:
@@ -40,6 +41,14 @@ def json_rows(data: bytes, filename: str) -> Iterator[Node]:
                 k: v for k, v in row.entries.items() if not (k.startswith(IGNORED_PREFIX) or v[1].is_null)
             }
             yield Node(row.line, entries=kept)
+
+
+def _syntax_problem(text: str, error: json.JSONDecodeError, filename: str, start: int) -> Problem:
+    """The parser may stumble only in the row after the faulty one, so that row's `start` is the default."""
+    if cause := json_cause(text.split("\n")[error.lineno - 1]):
+        return Problem(filename, error.lineno, cause)
+    reason = f"{error.msg.removesuffix(' at')}, at line {error.lineno}, column {error.colno}"
+    return Problem(filename, start, f"this is not valid JSON ({reason}). Write one object on each line.")
 
 
 def csv_rows(data: bytes, filename: str) -> Iterator[Node]:
@@ -92,6 +101,12 @@ class _Column:
 
     def put(self, task: Node, cell: str, filename: str) -> None:
         line, entries = task.line, task.entries
+        if float in map(bare, choices(self.kind)) and re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", cell):
+            either = f"{cell.replace('.', '')} or {cell}0"
+            message = (
+                f"{shown(cell)} under {shown(self.name)} may mean {either}. Write the one that you mean."
+            )
+            raise ProblemsError([Problem(filename, line, message)])
         for key in self.keys[:-1]:
             assert entries is not None
             entries = entries.setdefault(key, (line, Node(line, entries={})))[1].entries

@@ -1,6 +1,7 @@
 """Reads the text files that people save, in the encodings that their editors use."""
 
 import codecs
+import re
 from pathlib import Path
 
 from sealrun.errors import InputError
@@ -30,7 +31,7 @@ def decode_text(data: bytes, filename: str) -> str:
     if len(data) > MAX_TEXT_BYTES:
         message = f"the file is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Put long texts in other files."
         raise ProblemsError([Problem(filename, 1, message)])
-    encoding = _encoding(data)
+    encoding = encoding_of(data)
     try:
         return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
@@ -39,7 +40,13 @@ def decode_text(data: bytes, filename: str) -> str:
         raise ProblemsError([Problem(filename, line, message)]) from None
 
 
-def _encoding(data: bytes) -> str:
+def decode_lines(data: bytes, filename: str) -> str:
+    """Every line ends in LF. CR CR LF is what a CRLF file becomes when it is converted a second time."""
+    return re.sub(r"\r\r\n|\r\n?", "\n", decode_text(data, filename))
+
+
+def encoding_of(data: bytes) -> str:
+    """From a file's first four bytes."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return encoding
@@ -47,3 +54,8 @@ def _encoding(data: bytes) -> str:
     if data[:2].count(0) == 1:
         return "utf-16-be" if data[0] == 0 else "utf-16-le"
     return "utf-8"
+
+
+def is_utf8(data: bytes) -> bool:
+    """A zero byte counts against it, since UTF-16 with no mark may have no other sign."""
+    return b"\0" not in data and data.decode(errors="replace").encode() == data

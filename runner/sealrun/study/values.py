@@ -1,5 +1,7 @@
 """The kinds of single value that a manifest holds."""
 
+import re
+import unicodedata
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
@@ -15,3 +17,9 @@ Command = Annotated[tuple[str, ...], Field(min_length=1)]
 Money = Annotated[float, Field(ge=0, le=10**9)]
 Count = Annotated[int, Field(gt=0)]
 Seconds = Annotated[float, Field(gt=0, le=7 * 86400)]
+
+
+def name_from(text: str) -> str:
+    """The nearest Name, or nothing. Accents are dropped, however the file system encoded them."""
+    letters = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
+    return re.sub(r"[^A-Za-z0-9_.+-]+", "-", letters).lstrip("_.+-")

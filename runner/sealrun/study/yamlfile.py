@@ -1,5 +1,6 @@
 """Reads a YAML file as a model, guided by the model's types, and finds every fault in one pass."""
 
+import re
 from collections.abc import Callable
 from types import NoneType
 from typing import Any, cast, get_args
@@ -25,6 +26,8 @@ from sealrun.study.yamltree import Node, read_tree
 
 # Starts a top-level key that only holds anchors, as in Compose files, or a row's own note.
 IGNORED_PREFIX = "x-"
+# What an editor with smart quotes makes of a quoted value.
+_CURLED = re.compile(r"[\u2018\u201c\u201e][^\u201c\u201d]*[\u2019\u201c\u201d]")
 
 
 def parse_model(data: bytes, filename: str, model: type[R]) -> R:
@@ -67,6 +70,9 @@ class _Reader:
             return self._mapping(node, kind, place)
         if form(kind) == "list":
             return self._list(node, kind, place)
+        if node.style == "plain" and _CURLED.fullmatch(node.text):
+            fix = 'Type straight quotes (") in their place, or around them if they are meant.'
+            self.document.warn(place, f"the curly quotes of {shown(node.text)} are part of the text. {fix}")
         return read_free(node) if form(kind) == "any" else _checked(read_scalar(node, bare(kind)), kind)
 
     def _list(self, node: Node, kind: Any, place: Place) -> Any:

@@ -9,6 +9,7 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
+from sealrun.study.pasted import yaml_cause
 from sealrun.study.problems import shown
 
 # "json" is a number, true, false or null in a JSON file.
@@ -19,12 +20,6 @@ _CORE_TAG = re.compile(r"tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 # Line breaks in YAML 1.1, and still to ruamel, but ordinary characters in YAML 1.2.
 _OLD_BREAKS = "\x85\u2028\u2029"
 _QUOTE = "Check the indentation, and put quotes around text that holds `: ` or starts with punctuation."
-# What comes along with text copied from a web page, a chat or another language.
-_PASTED = (
-    (r"[ -]*(?:[\w.]+:?)?\u00a0", "this line has a no-break space. Type an ordinary space there."),
-    (r"```", "this line is a Markdown fence. Remove it, and its twin."),
-    (r"\s*(?://|/\*)", "this is not a comment in YAML or JSON. Start comments with #."),
-)
 
 
 class Event(NamedTuple):
@@ -43,7 +38,6 @@ class UnreadableError(Exception):
 
 
 def read_events(text: str) -> Iterator[Event]:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         json.loads(text, parse_int=str)
     except (ValueError, RecursionError):
@@ -124,9 +118,8 @@ def _explain(error: MarkedYAMLError, lines: list[str]) -> UnreadableError:
         return UnreadableError(index + 1, "YAML does not allow a tab here. Replace tabs with spaces.")
     # The parser often stumbles a few lines after the cause.
     for number in range(index, max(index - 4, -1), -1):
-        for pattern, message in _PASTED:
-            if re.match(pattern, lines[number]):
-                return UnreadableError(number + 1, message)
+        if cause := yaml_cause(lines[number]):
+            return UnreadableError(number + 1, cause)
     if "escape" in problem:
         fix = "Double the backslash, or use single quotes."
     elif "quoted scalar" in context:

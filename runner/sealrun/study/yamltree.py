@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sealrun.study.problems import Problem, ProblemsError, shown
-from sealrun.study.text import decode_text
+from sealrun.study.text import decode_lines
 from sealrun.study.yamlsyntax import Event, Style, UnreadableError, read_events
 
 MAX_DEPTH = 50
@@ -40,7 +40,7 @@ class Node:
 
 def read_tree(data: bytes, filename: str) -> tuple[Node, list[Problem]]:
     """Raises ProblemsError if there is no tree to be had."""
-    stream = read_events(decode_text(data, filename))
+    stream = read_events(decode_lines(data, filename))
     builder = _Builder(stream, filename)
     try:
         roots = [builder.node(event, 0) for event in stream]
