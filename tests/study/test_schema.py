@@ -1,5 +1,6 @@
 """An editor that follows the schema accepts what the reader accepts, and marks what it refuses."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ from ruamel.yaml import YAML
 from sealrun.study.schema import manifest_schema
 from sealrun.study.tasklists import parse_manifest
 
-BUNDLED = sorted((Path(__file__).parents[2] / "manifests").rglob("study.yaml"))
+ROOT = Path(__file__).parents[2]
+BUNDLED = sorted((ROOT / "manifests").rglob("study.yaml"))
 KEYS = {"format": "1", "name": "s", "arms": "{a: {}}", "tasks": "[{id: t}]"}
 
 
@@ -35,6 +37,11 @@ def study_with(lines):
     return "".join(f"{key}: {value}\n" for key, value in KEYS.items() if key not in given) + lines
 
 
+def filled_in(example):
+    """The manual leaves out digests, and mappings that another page shows."""
+    return re.sub(r"(sha256: ?)\w*(\.\.\.|…)", r"\g<1>" + "a" * 64, example).replace("{...}", "{}")
+
+
 def problems(text):
     return parse_manifest(text.encode(), "study.yaml", {"tasks.csv": b"id\nt\n"}.get).document.problems
 
@@ -42,6 +49,31 @@ def problems(text):
 @pytest.mark.parametrize("path", BUNDLED, ids=lambda path: path.parent.name)
 def test_every_bundled_manifest_is_accepted(editor, path):
     assert marks(editor, path.read_text()) == []
+
+
+def test_every_example_in_the_manual_is_accepted(editor):
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    examples = [text for page in pages for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
+    # The others are a script's rules, or a workflow.
+    parts = [filled_in(text) for text in examples if not re.search(r"(?m)^(rules|jobs):", text)]
+    assert len(parts) > 15
+    assert {text: found for text in parts if (found := marks(editor, study_with(text)))} == {}
+
+
+def test_every_key_has_a_line_that_describes_it(editor):
+    def keys(part):
+        if isinstance(part, dict):
+            yield from part.get("properties", {}).items()
+        for inner in part.values() if isinstance(part, dict) else part if isinstance(part, list) else ():
+            yield from keys(inner)
+
+    found = list(keys(editor.schema))
+    assert {"guards", "task_defaults", "key_env"} <= dict(found).keys()
+    assert [key for key, value in found if not re.fullmatch(r".{10,110}", value["description"])] == []
+
+
+def test_a_misspelt_cli_is_marked(editor):
+    assert marks(editor, study_with("actor: {cli: claude}"))
 
 
 @pytest.mark.parametrize(

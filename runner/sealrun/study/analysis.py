@@ -15,10 +15,13 @@ class Threshold(Record):
     """In the measure's own units and its better direction. With neither margin, the least gain is 0."""
 
     min_gain: Margin | None = None
+    """The least gain over the baseline, in the measure's units. Write 5 points as 0.05."""
     max_loss: Margin | None = None
-    # Whether the margin is a fraction of the baseline's mean.
+    """In place of `min_gain`: the largest loss that is still accepted."""
     relative: bool = False
+    """Whether the margin is a fraction of the baseline's mean."""
     by: Literal["interval", "estimate"] = "interval"
+    """Whether the whole interval must clear the margin, or only the estimate."""
 
     @property
     def least(self) -> float:
@@ -28,23 +31,29 @@ class Threshold(Record):
 class DecisionRule(Threshold):
     """What one arm must show in the primary measure, and in each measure under `guards`."""
 
-    # By default, the only arm besides the baseline.
     arm: Name | None = None
+    """The arm that the rule is about. By default, the only one besides the baseline."""
     guards: dict[Text, Threshold] = Field(default={})
+    """By measure, further margins that must hold too."""
 
 
 class Analysis(Record):
-    # The measure that answers the study's question.
     primary: Text = "passed"
-    # True says that no significance will be claimed.
+    """The measure that answers the study's question."""
     exploratory: bool = False
+    """True says that no significance will be claimed."""
     cluster: ClusterBy | None = None
-    # Scores of checks and reviews are otherwise better when higher.
+    """Which blocks count as one observation."""
     lower_is_better: tuple[Text, ...] = ()
+    """Scores of checks and reviews that are better when lower."""
     decision: DecisionRule | None = None
+    """What an arm must show in the primary measure to be adopted."""
     notes: Text | None = None
+    """Text for the registration."""
 
 
 class Amends(Record):
     freeze: Digest
+    """The digest of the earlier freeze."""
     reason: Text
+    """Why it was changed."""

@@ -12,58 +12,76 @@ Part = Literal["answer", "first_submission", "final_submission", "diff", "transc
 
 class Criterion(Record):
     question: Text
-    # Each score with its written anchor. Without a scale, the verdict is pass or fail.
+    """What the reviewer is asked."""
     scale: dict[Text, Text] | None = None
+    """Each score with its written anchor. Without a scale, the verdict is pass or fail."""
 
 
 class Rubric(Record):
     judges: Annotated[tuple[Part, ...], Field(min_length=1)]
+    """The parts of an episode to judge. Each gets its own verdict on each criterion."""
     criteria: Annotated[dict[Name, Criterion], Field(min_length=1)]
+    """The questions, by name."""
     instructions: Text | None = None
-    # What the reviewer is given besides: the task's prompt, and the user's words for what they want.
+    """Further words for the reviewer."""
     context: tuple[Literal["prompt", "preferences"], ...] = ("prompt",)
-    # Files of the task's workspace as every arm has it.
+    """What the reviewer is given besides: the task's prompt, and the user's words for what they want."""
     files: tuple[Text, ...] = ()
-    # Whether verdicts cite sources: the `id` values in JSON among those files, or else the files' names.
+    """Files for the reviewer, from the task's workspace as every arm has it."""
     cite: bool = False
-    # Text that is hidden from the reviewer, and whether all that the leak scan finds is too.
+    """Whether verdicts cite sources: the `id` values in JSON among `files`, or else the files' names."""
     mask: tuple[Text, ...] = ()
+    """Text that is hidden from the reviewer."""
     mask_leaks: bool = False
-    # Empty for all.
+    """Whether all that the leak scan finds is hidden too."""
     arms: tuple[Name, ...] = ()
+    """The arms whose episodes are judged. By default, all."""
     tasks: tuple[Name, ...] = ()
+    """The tasks whose episodes are judged. By default, all."""
 
 
 class Reviewer(Record):
     provider: Name
+    """The name of one of `providers`."""
     model: Text
+    """The model that judges."""
     format: Literal["chat", "responses", "messages"] = "chat"
+    """The API that the provider speaks."""
     max_tokens: Count = 2500
-    # Further fields of the request, such as `temperature`.
+    """The most tokens in one reply."""
     settings: dict[Text, JsonValue] = Field(default={})
+    """Further fields of the request, such as `temperature`."""
 
 
 class PanelBudget(Record):
     requests: Count | None = None
+    """The most requests to reviewers."""
     tokens: Count | None = None
+    """The most tokens for reviewers."""
     cost: Annotated[float, Field(gt=0)] | None = None
+    """The most money for reviewers. It needs `prices`."""
 
 
 class Panel(Record):
     rubrics: dict[Name, Rubric] = Field(default={})
+    """What reviewers are shown and asked, by name."""
     reviewers: dict[Name, Reviewer] = Field(default={})
+    """The models that judge, by name."""
     concurrency: Annotated[int, Field(gt=0, le=256)] = 4
+    """The most requests to reviewers at once."""
     budget: PanelBudget = PanelBudget()
+    """Limits on what the reviewers use."""
 
 
 class Rules(Record):
-    # Patterns of workspace paths, or of paths that start with ~/, that hold an agent's memory.
     memory_files: tuple[Text, ...] = ()
-    # A prompt with any of these allows writes to them for the rest of its chain. Default: `user.closing`.
+    """Patterns of workspace paths, or of paths that start with ~/, that hold an agent's memory."""
     allowed_by: tuple[Text, ...] = ()
-    # Patterns of paths that hold answers, besides the names of the checks' hidden files.
+    """A prompt with any of these allows writes to memory until its chain ends. Default: `user.closing`."""
     hidden_files: tuple[Text, ...] = ()
+    """Patterns of paths that hold answers, besides the names of the checks' hidden files."""
 
 
 class Audit(Panel):
     rules: Rules = Rules()
+    """What the audit looks for without a model."""

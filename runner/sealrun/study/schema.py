@@ -3,13 +3,19 @@
 Rules that span several keys, and the files that keys name, are left to `load_study`.
 """
 
+import ast
+import inspect
 import json
+import sys
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, JsonValue, TypeAdapter
 
+from sealrun.study.clis import known_clis
 from sealrun.study.fieldtypes import allows_none, bare, choices, field_type, fields, form, item_type
 from sealrun.study.manifest import Manifest, Task
 from sealrun.study.scalars import INTEGER, NUMBER, SWITCHES
@@ -40,8 +46,11 @@ def manifest_schema() -> dict[str, JsonValue]:
     task, defaults = builder.model(Task, partial=True), builder.model(Task, partial=True)
     del defaults["properties"]["id"]
     listed = {"type": "array", "minItems": 1, "items": task | {"type": "object", "required": ["id"]}}
-    root["properties"]["tasks"] = {"anyOf": [listed, {"type": ["string", "number"], "minLength": 1}]}
-    root["properties"][DEFAULTS_KEY] = defaults
+    path = {"type": ["string", "number"], "minLength": 1}
+    keys = root["properties"]
+    keys["tasks"] = {"description": keys["tasks"]["description"], "anyOf": [listed, path]}
+    keys[DEFAULTS_KEY] = {"description": "Keys for each task that lacks them.", **defaults}
+    builder.definitions["Actor"]["properties"]["cli"]["enum"] = [*known_clis(), None]
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "sealrun study",
@@ -66,7 +75,8 @@ class _Builder:
     def model(self, model: type[BaseModel], partial: bool = False) -> Schema:
         properties = {}
         for key, info in fields(model).items():
-            properties[key] = self._value(field_type(model, key), partial)
+            value = self._value(field_type(model, key), partial)
+            properties[key] = {"description": _description(model, key), **value}
             if isinstance(info.default, str | int | float):
                 properties[key]["default"] = info.default
         schema: Schema = {"properties": properties, "additionalProperties": False}
@@ -102,6 +112,24 @@ class _Builder:
             self.definitions[name] = {}
             self.definitions[name] = self.model(model, partial)
         return {"$ref": f"#/definitions/{name}"}
+
+
+def _description(model: type[BaseModel], key: str) -> str:
+    owner = next(each for each in model.__mro__ if key in inspect.get_annotations(each))
+    return _docstrings(owner.__module__)[owner.__name__, key]
+
+
+@cache
+def _docstrings(module: str) -> dict[tuple[str, str], str]:
+    """By class and field. Pydantic can read them too, but would then parse the source in every command."""
+    found = {}
+    statements = ast.parse(inspect.getsource(sys.modules[module])).body
+    for owner in (each for each in statements if isinstance(each, ast.ClassDef)):
+        for pair in pairwise(owner.body):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(value=ast.Constant(value=str(text))):
+                    found[owner.name, key] = text
+    return found
 
 
 def _container(kind: Any, json_type: str, least_keyword: str) -> Schema:
