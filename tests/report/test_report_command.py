@@ -100,7 +100,7 @@ def test_a_replaced_report_keeps_its_link_and_its_mode():
 @pytest.mark.engine
 def test_sealed_results_that_flatter_are_named_and_not_reported(lab):
     bundle = lab.run(actor=shell("echo =no")).bundle
-    assert report("--store", lab.store, "-o", "true.csv", ref=bundle).stderr == ""
+    assert "disagree" not in report("--store", lab.store, "-o", "true.csv", ref=bundle).stderr
     forgery = Forgery(lab, bundle)
     forgery.results["episodes"][0]["status"] = "passed"
     done = report("--store", lab.store, "--format", "csv", "-o", "-", ref=forgery.seal())

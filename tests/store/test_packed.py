@@ -141,7 +141,6 @@ def test_a_damaged_index_spoils_only_its_own_pack(local_backend):
     flip(local_backend.root / key, 10)
     objects = opened(local_backend)
     assert objects.read(kept) == b"kept"
-    assert list(objects.unreadable_packs()) == [key]
     with pytest.raises(EvidenceError, match=f"{lost} is missing.*unreadable pack.*{key}"):
         objects.read(lost)
 

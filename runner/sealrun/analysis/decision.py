@@ -18,8 +18,7 @@ def rule_in_words(manifest: Manifest) -> str | None:
         return None
     measures = planned_measures(manifest)
     parts = [_demand(measures.get(name), name, each) for name, each in _thresholds(manifest, rule)]
-    baseline = manifest.baseline or next(iter(manifest.arms))
-    return f"Against {baseline}, {_arm(manifest, rule) or 'an arm'} must {', and '.join(parts)}."
+    return f"Against {manifest.baseline_arm}, {_arm(manifest, rule) or 'an arm'} must {', and '.join(parts)}."
 
 
 def decide(
@@ -51,8 +50,7 @@ def decide(
 
 
 def _arm(manifest: Manifest, rule: DecisionRule) -> str | None:
-    baseline = manifest.baseline or next(iter(manifest.arms))
-    fitting = [arm for arm in manifest.arms if arm != baseline and rule.arm in (None, arm)]
+    fitting = [arm for arm in manifest.arms if arm != manifest.baseline_arm and rule.arm in (None, arm)]
     return fitting[0] if len(fitting) == 1 else None
 
 

@@ -14,6 +14,12 @@ from sealrun.study.measures import planned_measures
 POWER = 0.8
 # Of a cluster's difference in a share, if it is one pair and one pair in four disagrees.
 SHARE_DEVIATION = 0.5
+_MORE = {
+    "cluster": "tasks in new clusters",
+    "profile": "profiles",
+    "task": "tasks (repetitions add no clusters)",
+    "repetition": "repetitions",
+}
 
 
 class Power(Record):
@@ -80,14 +86,6 @@ def power(manifest: Manifest) -> Power | None:
         decision=rule_in_words(manifest),
         warnings=tuple(warnings),
     )
-
-
-_MORE = {
-    "cluster": "tasks in new clusters",
-    "profile": "profiles",
-    "task": "tasks (repetitions add no clusters)",
-    "repetition": "repetitions",
-}
 
 
 def detectable(clusters: int, arms: int) -> float | None:

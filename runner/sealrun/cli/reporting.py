@@ -47,6 +47,7 @@ def report(
     from sealrun.report.saving import check_target
     from sealrun.report.text import counted, plain
     from sealrun.scoring.results import results
+    from sealrun.verify.sealed import disagreements
 
     kind, target = _format(chosen, output, as_json), Path(output)
     if output != "-":
@@ -54,7 +55,7 @@ def report(
     evidence = open_evidence(ref, store)
     computed = results(evidence)
     warnings = []
-    if found := formats.disagreements(evidence, computed):
+    if found := disagreements(evidence, computed):
         warnings.append(
             f"the sealed results disagree with the evidence in {counted(len(found), 'place')} ({found[0]}). "
             f"The report shows what the evidence gives. `sealrun verify {ref}` lists every problem."

@@ -13,6 +13,8 @@ KINDS: tuple[Kind, ...] = ("sig", "tsr", "receipt")
 
 MOST_BYTES = 1 << 20
 MOST_OF_A_KIND = 100
+# Of any file in their place, on its way to or from an export or another store.
+MAX_COPIED_BYTES = 16 << 20
 
 
 class Attestation(NamedTuple):

@@ -6,6 +6,9 @@ from typing import Literal
 
 from sealrun.records import Digest, Record
 
+# Why the init stopped a process: time ran out, it printed too much, or it stayed after its result.
+Stop = Literal["deadline", "output", "lingered"]
+
 
 class Status(Record):
     """The init's own account of the process. It exists only if the init lived to the end."""
@@ -13,8 +16,7 @@ class Status(Record):
     # Null if the program could not be started. Death by signal N is 128 + N.
     exit_code: int | None
     seconds: float
-    # Why the init stopped the process: time ran out, it printed too much, or it stayed after its result.
-    stopped: Literal["deadline", "output", "lingered"] | None = None
+    stopped: Stop | None = None
     start_error: str | None = None
     # Bytes that were written past the output limit, and not kept.
     stdout_dropped: int = 0

@@ -1,14 +1,15 @@
-"""Every object that a bundle needs, for copying it elsewhere."""
+"""Every object and attestation that a bundle needs, for copying it elsewhere."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
+from sealrun.evidence import keys
 from sealrun.evidence.entries import Receipt
 from sealrun.evidence.images import carried_images
 from sealrun.evidence.reading import Evidence
 from sealrun.evidence.references import Reference, references
-from sealrun.evidence.reviews import Opened, Terms
-from sealrun.records import Digest, decode
+from sealrun.evidence.reviews import Opened
+from sealrun.records import Digest
 from sealrun.store import trees
 
 
@@ -25,10 +26,26 @@ def objects_of(evidence: Evidence, earlier: dict[Digest, Digest] | None = None) 
 
     `earlier` gains, for each request, the one before it in its call.
     """
+    return _with_contents(evidence, _roots(evidence, {} if earlier is None else earlier))
+
+
+def frozen_objects(evidence: Evidence) -> Iterator[Digest]:
+    """Those of them that other runs of the study have too: its inputs and images."""
+    study = evidence.study
+    roots = [Reference(digest, "") for digest in (*study.blobs(), *carried_images(evidence).values())]
+    return _with_contents(evidence, roots + [Reference(digest, "", True) for digest in study.snapshots()])
+
+
+def attestation_keys(evidence: Evidence) -> list[str]:
+    """Those of the freeze, and of each bundle in the line."""
+    subjects = [evidence.study.digest, *(each.bundle_digest for each in line_of(evidence))]
+    return [key for each in subjects if each for key in evidence.backend.keys(keys.attestations(each))]
+
+
+def _with_contents(evidence: Evidence, roots: Iterable[Reference]) -> Iterator[Digest]:
     skipped = {trees.EMPTY, *(evidence.bundle.withheld if evidence.bundle else ())}
     given: set[Digest] = set()
     opened: set[Digest] = set()
-    roots = _roots(evidence, {} if earlier is None else earlier)
     pending = [(reference.digest, reference.is_snapshot) for reference in roots][::-1]
     while pending:
         digest, is_tree = pending.pop()
@@ -58,5 +75,5 @@ def _roots(evidence: Evidence, earlier: dict[Digest, Digest]) -> Iterator[Refere
             if isinstance(event, Receipt):
                 earlier.update((after.request, before.request) for before, after in pairwise(event.exchanges))
             elif isinstance(event, Opened):
-                terms = decode(Terms, evidence.objects.read(event.terms), f"The terms {event.terms}")
+                terms = event.read_terms(evidence.objects)
                 yield from (Reference(digest, "") for digest in terms.scripts.values())

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import NoReturn
 
 from sealrun.errors import EvidenceError, InputError, ObjectError
-from sealrun.evidence import keys
-from sealrun.evidence.closure import line_of
+from sealrun.evidence.attestations import MAX_COPIED_BYTES
 from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.records import Digest, hex_of
 from sealrun.store.backend import Backend, MissingKeyError, StagedFile, checked_prefix, is_key
 from sealrun.store.bag_files import ARCHIVES, BagFiles, archive_suffix, open_files
-from sealrun.store.objects import MIB, READ_LIMIT, ObjectWriter, over_limit
+from sealrun.store.objects import READ_LIMIT, ObjectWriter, over_limit
 from sealrun.store.packed import PackedObjects
 
 PAYLOAD = "data/"
@@ -24,19 +23,12 @@ OBJECTS = "data/objects/"
 DECLARATION = "bagit.txt"
 MANIFEST = "manifest-sha256.txt"
 
-_MAX_ATTESTATION = 16 * MIB
 # A folder that happens to have such a name must not stand in for what the store holds.
 _NEVER_A_PATH = re.compile(r"latest|sha256:[0-9a-f]*|[0-9a-f]{64}|[0-9a-f]{12}-[0-9]+")
 
 
 def object_file(digest: Digest) -> str:
     return OBJECTS + hex_of(digest)
-
-
-def attestation_keys(evidence: Evidence) -> list[str]:
-    """Those of the freeze, and of each bundle in the line."""
-    subjects = [evidence.study.digest, *(each.bundle_digest for each in line_of(evidence))]
-    return [key for each in subjects if each for key in evidence.backend.keys(keys.attestations(each))]
 
 
 def tag_files(bundle: Digest, hashes: Mapping[str, str], size: int) -> dict[str, bytes]:
@@ -109,8 +101,8 @@ class ExportBackend(Backend):
         return []
 
     def read(self, key: str, start: int = 0, length: int | None = None) -> bytes:
-        if self.size(key) > _MAX_ATTESTATION:
-            raise EvidenceError(f"{key} in {self.location} is over the limit of {_MAX_ATTESTATION:,} bytes.")
+        if self.size(key) > MAX_COPIED_BYTES:
+            raise EvidenceError(f"{key} in {self.location} is over the limit of {MAX_COPIED_BYTES:,} bytes.")
         return b"".join(self.files.chunks(PAYLOAD + key, start))[:length]
 
     def read_tail(self, key: str, length: int) -> tuple[bytes, int]:

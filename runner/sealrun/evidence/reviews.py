@@ -6,12 +6,14 @@ from pydantic import AwareDatetime
 
 from sealrun.bundled import Build
 from sealrun.evidence.capture import Exchange
-from sealrun.records import Digest, Record
+from sealrun.records import Digest, Record, decode
+from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Price, Provider
 from sealrun.study.rubrics import Panel, Rules
 from sealrun.study.values import Name
 
 Kind = Literal["review", "audit"]
+MadeBy = Literal["model", "person"]
 
 
 class Terms(Record):
@@ -39,6 +41,9 @@ class Opened(Record):
     # By anonymous id, in the order in which they are judged.
     packets: dict[str, Digest]
 
+    def read_terms(self, objects: ObjectReader) -> Terms:
+        return decode(Terms, objects.read(self.terms), f"The terms {self.terms}")
+
 
 class Asked(Record):
     kind: Literal["asked"] = "asked"
@@ -61,7 +66,7 @@ class Imported(Record):
     kind: Literal["imported"] = "imported"
     at: AwareDatetime
     reviewer: Name
-    made_by: Literal["model", "person"]
+    made_by: MadeBy
     sheet: Digest
 
 

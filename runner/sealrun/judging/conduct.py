@@ -71,7 +71,7 @@ def audit_rules(evidence: Evidence, rules: Rules) -> Conduct:
     study = evidence.study
     auditor = _Auditor(study, rules)
     for chain in study.chains:
-        state, is_allowed = ChainState(study, chain, evidence.journal(chain).events), False
+        state, is_allowed = ChainState.of(evidence, chain), False
         for episode in state.episodes:
             is_allowed = auditor.episode(episode, is_allowed)
         if state.open:

@@ -50,7 +50,7 @@ def _covered(evidence: Evidence, rubric: Rubric) -> Iterator[tuple[Episode, list
     for chain in evidence.study.chains:
         if rubric.arms and chain.arm not in rubric.arms:
             continue
-        episodes = ChainState(evidence.study, chain, evidence.journal(chain).events).episodes
+        episodes = ChainState.of(evidence, chain).episodes
         for position, episode in enumerate(episodes):
             if not episode.assignment.is_setup and (not rubric.tasks or episode.task.id in rubric.tasks):
                 yield episode, episodes[:position]

@@ -1,12 +1,11 @@
 """Follows a review's journal, and derives each judgment from raw bytes. Running and verifying share it."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
 
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.entries import Event, Receipt
 from sealrun.evidence.reading import Evidence
-from sealrun.evidence.reviews import Answered, Asked, Closed, Imported, Opened, Terms
+from sealrun.evidence.reviews import Answered, Asked, Closed, Imported, MadeBy, Opened
 from sealrun.judging.blinding import docket
 from sealrun.judging.conduct import Conduct, audit_rules
 from sealrun.judging.records import Judgment, ReviewerResult, ReviewResult, RubricResult, Verdict
@@ -44,7 +43,7 @@ class Proceedings:
         if not isinstance(first, Opened):
             raise EvidenceError("its journal does not begin by opening a review")
         self.opened, self.objects = first, evidence.objects
-        self.terms = decode(Terms, self.objects.read(first.terms), f"The terms {first.terms}")
+        self.terms = first.read_terms(self.objects)
         self.key = self.objects.read(first.key) if key is None else key
         self.judged = evidence.at(first.of)
         self.docket = docket(self.judged, self.terms, self.key)
@@ -54,6 +53,8 @@ class Proceedings:
         self.imports: list[Imported] = []
         self.closed: Closed | None = None
         self._settled: dict[Question, tuple[Answered, Reply | None]] = {}
+        study = self.judged.study
+        self._arms = {each.id: chain.arm for chain in study.chains for each in study.assignments(chain)}
         self._require_its_packets()
         for event in rest:
             self.apply(event)
@@ -68,17 +69,14 @@ class Proceedings:
 
     def apply(self, event: Event) -> None:
         """Anything but what was due is refused, so that no reviewer is asked twice."""
-        if self.closed is None and isinstance(event, Asked) and self._may_ask((event.packet, event.reviewer)):
+        is_open = self.closed is None
+        if is_open and isinstance(event, Asked) and self._may_ask((event.packet, event.reviewer)):
             self.asked[event.packet, event.reviewer] = event
-        elif (
-            self.closed is None
-            and isinstance(event, Answered)
-            and (event.packet, event.reviewer) in self.asked
-        ):
+        elif is_open and isinstance(event, Answered) and (event.packet, event.reviewer) in self.asked:
             self._take(event)
-        elif self.closed is None and isinstance(event, Imported) and not self.knows(event.reviewer):
+        elif is_open and isinstance(event, Imported) and not self.knows(event.reviewer):
             self.imports.append(event)
-        elif self.closed is None and isinstance(event, Closed) and not self.asked:
+        elif is_open and isinstance(event, Closed) and not self.asked:
             self.closed = event
         else:
             raise EvidenceError(f"its journal has an entry ({event.kind}) that was not due")
@@ -137,39 +135,33 @@ class Proceedings:
             kind=self.terms.kind,
             of=self.opened.of,
             rubrics=rubrics,
-            reviewers=dict(self._reviewers(outcome)),
+            reviewers=self._reviewers(outcome),
             judgments=outcome.judgments,
             not_asked=len(self.due()),
             conduct=outcome.conduct,
         )
 
-    def _reviewers(self, outcome: Outcome) -> Iterator[tuple[str, ReviewerResult]]:
-        study = self.judged.study
+    def _reviewers(self, outcome: Outcome) -> dict[str, ReviewerResult]:
+        study, found = self.judged.study, {}
         frozen = getattr(study.manifest, self.terms.kind).reviewers
         for name, reviewer in self.reviewers.items():
             provider = self.terms.providers[reviewer.provider]
             script = study.inputs.files.get(provider.script or "")
             as_frozen = (frozen.get(name), study.manifest.providers.get(reviewer.provider), script)
-            yield (
-                name,
-                ReviewerResult(
-                    made_by="model",
-                    added_after_freeze=as_frozen
-                    != (reviewer, provider, self.terms.scripts.get(reviewer.provider)),
-                    scripted=provider.script is not None,
-                    models=tuple(
-                        dict.fromkeys(j.model for j in outcome.judgments if j.reviewer == name and j.model)
-                    ),
-                    traffic=self.traffic(name),
-                ),
+            as_used = (reviewer, provider, self.terms.scripts.get(reviewer.provider))
+            models = (each.model for each in outcome.judgments if each.reviewer == name and each.model)
+            found[name] = ReviewerResult(
+                made_by="model",
+                added_after_freeze=as_frozen != as_used,
+                scripted=provider.script is not None,
+                models=tuple(dict.fromkeys(models)),
+                traffic=self.traffic(name),
             )
         for sheet in self.imports:
-            yield (
-                sheet.reviewer,
-                ReviewerResult(
-                    made_by=sheet.made_by, added_after_freeze=True, scripted=False, models=(), traffic=None
-                ),
+            found[sheet.reviewer] = ReviewerResult(
+                made_by=sheet.made_by, added_after_freeze=True, scripted=False, models=(), traffic=None
             )
+        return found
 
     def _require_its_packets(self) -> None:
         if digest_of(self.key) != self.opened.key:
@@ -181,11 +173,6 @@ class Proceedings:
             )
         if any(reviewer.provider not in self.terms.providers for reviewer in self.reviewers.values()):
             raise EvidenceError("its terms lack a reviewer's provider")
-        self._arms = {
-            each.id: chain.arm
-            for chain in self.judged.study.chains
-            for each in self.judged.study.assignments(chain)
-        }
 
     def _may_ask(self, question: Question) -> bool:
         known = question[0] in self.docket.packets and question[1] in self.reviewers
@@ -242,7 +229,7 @@ class Proceedings:
         self,
         packet: str,
         reviewer: str,
-        made_by: Literal["model", "person"],
+        made_by: MadeBy,
         model: str | None,
         reply: Digest | None,
         verdicts: dict[str, Verdict],

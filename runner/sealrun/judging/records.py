@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from sealrun.evidence.reviews import Kind, MadeBy
 from sealrun.records import Digest, Record
 from sealrun.scoring.document import Phase
 
@@ -45,7 +46,7 @@ class Judgment(Record):
     episode: str
     arm: str
     reviewer: str
-    made_by: Literal["model", "person"]
+    made_by: MadeBy
     # The model that the provider said had answered, and the digest of the raw reply or sheet.
     model: str | None
     reply: Digest | None
@@ -103,7 +104,7 @@ class RubricResult(Record):
 
 
 class ReviewerResult(Record):
-    made_by: Literal["model", "person"]
+    made_by: MadeBy
     added_after_freeze: bool
     scripted: bool
     models: tuple[str, ...]
@@ -113,7 +114,7 @@ class ReviewerResult(Record):
 
 class ReviewResult(Record):
     number: int
-    kind: Literal["review", "audit"]
+    kind: Kind
     # The bundle that was judged.
     of: Digest
     rubrics: dict[str, RubricResult]

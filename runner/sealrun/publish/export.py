@@ -14,7 +14,7 @@ from pathlib import Path
 
 from sealrun.errors import InputError
 from sealrun.evidence import exports
-from sealrun.evidence.closure import objects_of
+from sealrun.evidence.closure import attestation_keys, objects_of
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, Record, hex_of
 from sealrun.store.bag_files import ARCHIVES, MAX_FILES, archive_suffix, unpacked_limit
@@ -62,7 +62,7 @@ def require_exportable_to(target: Path) -> None:
 
 def _payload(evidence: Evidence, bundle: Digest) -> Iterator[tuple[str, Iterable[bytes]]]:
     yield exports.POINTER, [f"{bundle}\n".encode()]
-    for key in exports.attestation_keys(evidence):
+    for key in attestation_keys(evidence):
         yield exports.PAYLOAD + key, [evidence.backend.read(key)]
     for digest in objects_of(evidence):
         yield exports.object_file(digest), evidence.objects.stream(digest)

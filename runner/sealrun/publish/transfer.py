@@ -1,25 +1,21 @@
 """Copies a bundle into another store: only what is missing, every byte checked, and the bundle last."""
 
-import io
-from collections.abc import Callable, Iterator, Sequence
-from typing import BinaryIO, cast
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from sealrun.errors import EvidenceError, InputError, ObjectError
 from sealrun.evidence import keys
+from sealrun.evidence.attestations import MAX_COPIED_BYTES
 from sealrun.evidence.bundle import Location
 from sealrun.evidence.catalog import Catalog
-from sealrun.evidence.closure import line_of, objects_of
-from sealrun.evidence.images import carried_images
+from sealrun.evidence.closure import attestation_keys, frozen_objects, line_of, objects_of
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, Record, encode
-from sealrun.store import trees
 from sealrun.store.backend import Backend, MissingKeyError
-from sealrun.store.objects import MIB, ObjectReader
+from sealrun.store.objects import MIB, ObjectReader, as_file
 from sealrun.store.packed import PackedObjects
 
 # About the most work that an interruption loses.
 PACK_BYTES = 64 * MIB
-_ATTESTATION_BYTES = 16 * MIB
 _NAMED = 5
 
 # The stage, and how many of its bytes are done, of how many.
@@ -98,20 +94,6 @@ def _damage(digests: Sequence[Digest], target: Catalog, fix: str) -> ObjectError
     )
 
 
-class _Stream:
-    """An object's checked chunks, as the file that `put_file` reads to its end."""
-
-    def __init__(self, chunks: Iterator[bytes], advance: Callable[[int], None]) -> None:
-        self._chunks, self._advance, self._chunk = filter(None, chunks), advance, io.BytesIO()
-
-    def read(self, length: int) -> bytes:
-        if not (data := self._chunk.read(length)):
-            self._chunk = io.BytesIO(next(self._chunks, b""))
-            data = self._chunk.read(length)
-        self._advance(len(data))
-        return data
-
-
 def _copy(
     source: Evidence,
     backend: Backend,
@@ -121,12 +103,15 @@ def _copy(
 ) -> None:
     done, total = 0, sum(sizes.values())
 
-    def advance(count: int) -> None:
+    def counted(chunks: Iterable[bytes]) -> Iterator[bytes]:
         nonlocal done
-        done += count
-        progress("Copying", done, total)
+        for chunk in chunks:
+            done += len(chunk)
+            progress("Copying", done, total)
+            yield chunk
 
-    shared = _shared_by_runs(source)
+    # On the study's shelf, they are not sent again with its next run.
+    shared = set(frozen_objects(source))
     for shelf, digests in (
         (keys.study_shelf(source.run.study), [digest for digest in sizes if digest in shared]),
         (keys.run_shelf(source.run.id), [digest for digest in sizes if digest not in shared]),
@@ -135,12 +120,11 @@ def _copy(
         for group in _packs(digests, sizes, likes):
             with objects.batch(again=True) as batch:
                 for digest in group:
+                    chunks = counted(source.objects.stream(digest))
                     if sizes[digest] <= MIB:
-                        batch.put(source.objects.read(digest), likes.get(digest))
-                        advance(sizes[digest])
+                        batch.put(b"".join(chunks), likes.get(digest))
                     else:
-                        file = cast(BinaryIO, _Stream(source.objects.stream(digest), advance))
-                        batch.put_file(file, likes.get(digest))
+                        batch.put_file(as_file(chunks), likes.get(digest))
 
 
 def _packs(
@@ -159,20 +143,6 @@ def _packs(
         yield group
 
 
-def _shared_by_runs(source: Evidence) -> set[Digest]:
-    """The frozen inputs and images. On the study's shelf, they are not sent again with its next run."""
-    found = {*source.study.blobs(), *carried_images(source).values()}
-    opened = {trees.EMPTY, *(source.bundle.withheld if source.bundle else ())}
-    pending = list(source.study.snapshots())
-    while pending:
-        if (tree := pending.pop()) not in opened:
-            opened.add(tree)
-            entries = trees.read_tree(source.objects, tree)
-            found.update([tree], (entry.digest for entry in entries if entry.digest))
-            pending += [e.digest for e in entries if e.digest and e.kind in ("folder", "shared")]
-    return found
-
-
 def _holds(backend: Backend, key: str, data: bytes) -> bool:
     """Create the key if it is free, and say whether it now has these bytes."""
     return backend.create(key, data) or backend.read(key, 0, len(data) + 1) == data
@@ -180,29 +150,24 @@ def _holds(backend: Backend, key: str, data: bytes) -> bool:
 
 def _copy_attestations(source: Evidence, backend: Backend, warnings: list[str]) -> int:
     count = 0
-    for subject in (source.run.freeze, *_digests(line_of(source))):
-        for key in source.backend.keys(keys.attestations(subject)):
-            data = source.backend.read(key, 0, _ATTESTATION_BYTES + 1)
-            if len(data) > _ATTESTATION_BYTES:
-                raise EvidenceError(
-                    f"{key} in {source.backend.location} is too large for an attestation. Remove it."
-                )
-            if _holds(backend, key, data):
-                count += 1
-            else:
-                warnings.append(f"{backend.location} has another {key}, which was kept.")
+    for key in attestation_keys(source):
+        data = source.backend.read(key, 0, MAX_COPIED_BYTES + 1)
+        if len(data) > MAX_COPIED_BYTES:
+            raise EvidenceError(
+                f"{key} in {source.backend.location} is too large for an attestation. Remove it."
+            )
+        if _holds(backend, key, data):
+            count += 1
+        else:
+            warnings.append(f"{backend.location} has another {key}, which was kept.")
     return count
-
-
-def _digests(line: list[Evidence]) -> list[Digest]:
-    return [each.bundle_digest for each in line if each.bundle_digest]
 
 
 def _reveal(source: Evidence, target: Catalog, objects: dict[Digest, int], warnings: list[str]) -> bool:
     """Make the bundle visible. True if the run's id resolves as well."""
     line, run, backend = line_of(source), source.run, target.backend
     published = any(each.bundle and each.bundle.published for each in line)
-    bundles = _digests([source] if published else line)
+    bundles = [each.bundle_digest for each in ([source] if published else line) if each.bundle_digest]
     for bundle in bundles:
         if not _holds(backend, keys.location(bundle), encode(Location(run=run.id, study=run.study))):
             raise EvidenceError(

@@ -7,7 +7,7 @@ from sealrun.errors import InputError
 from sealrun.evidence.entries import CheckReceipt, Event
 from sealrun.evidence.reading import Evidence
 from sealrun.replay.images import StandInSandbox, obtain_images
-from sealrun.replay.trust import require_trust
+from sealrun.replay.trust import require_trust_to_execute
 from sealrun.scoring import checks
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
@@ -22,7 +22,7 @@ from sealrun.verify.findings import Verdict
 def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool) -> Verdict:
     if verdict.abilities and verdict.abilities.rerun.possible == "no":
         raise InputError("This bundle withholds private inputs, so its checks cannot be run again.")
-    require_trust(machine, evidence, trust, "Running its checks")
+    require_trust_to_execute(machine, evidence, trust, "Running its checks")
     study, stand_ins = evidence.study, obtain_images(machine, evidence)
     sandbox = StandInSandbox(machine, study.freeze.image, stand_ins)
     with (

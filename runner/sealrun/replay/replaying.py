@@ -11,13 +11,13 @@ from sealrun.evidence.entries import Call
 from sealrun.evidence.reading import Evidence
 from sealrun.gateway.client import Gateway
 from sealrun.gateway.routes import Recorded
-from sealrun.records import decode
 from sealrun.replay.chains import ChainReplay
 from sealrun.replay.document import NotReplayable, Replayed, StandIn
 from sealrun.replay.images import StandInSandbox, obtain_images
 from sealrun.replay.tapes import lay_out, masking_of
-from sealrun.replay.trust import require_trust
-from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.replay.trust import require_trust_to_execute
+from sealrun.scoring.document import EpisodeResult
+from sealrun.scoring.results import sealed_episodes
 from sealrun.store.checkout import remove_folder
 from sealrun.store.loose import LooseObjects
 from sealrun.study.frozen import FrozenStudy
@@ -36,14 +36,12 @@ def replay(machine: Machine, evidence: Evidence, jobs: int | None = None, trust:
     ]
     if len(private) == len(study.chains):
         raise InputError(f"No chain of run {evidence.run.id} can be replayed: each was given private inputs.")
-    require_trust(machine, evidence, trust, "Replaying it")
+    require_trust_to_execute(machine, evidence, trust, "Replaying it")
     folder = replay_folder(machine.scratch, evidence.run.id, evidence.run_digest)
     with _emptied(machine, evidence.study, folder), Gateway(folder.gateway_log) as gateway:
         stand_ins = obtain_images(machine, evidence)
         chains = _chains(machine, evidence, folder, gateway, stand_ins)
-        _work(
-            machine, folder, chains, _claims(evidence), jobs or evidence.study.manifest.schedule.concurrency
-        )
+        _work(machine, folder, chains, sealed_episodes(evidence), jobs or study.manifest.schedule.concurrency)
     counts = sum((chain.counts for chain in chains), Counter[str]())
     differences = tuple(found for chain in chains for found in chain.differences)
     if not counts["calls"] and not differences:
@@ -113,14 +111,6 @@ def _chains(
         if not study.is_private(chain)
     }
     return list(chains.values())
-
-
-def _claims(evidence: Evidence) -> dict[str, EpisodeResult]:
-    if evidence.bundle is None:
-        return {}
-    digest = evidence.bundle.results
-    sealed = decode(Results, evidence.objects.read(digest, limit=1 << 30), f"The object {digest}")
-    return {episode.id: episode for episode in sealed.everything()}
 
 
 def _work(

@@ -8,7 +8,7 @@ from sealrun.errors import InputError, ObjectError
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, encode
 from sealrun.replay.images import obtain_images
-from sealrun.replay.trust import require_trust
+from sealrun.replay.trust import require_trust_to_execute
 from sealrun.runtime.sandbox import TOOL_FOLDER
 from sealrun.store import trees
 from sealrun.store.objects import ObjectWriter, as_file
@@ -47,7 +47,7 @@ def rerun(
             "Give --base-url and --key-env, or a file of `providers` with --with."
         )
     require_providers(providers)
-    require_trust(machine, original, trust, "Running it again")
+    require_trust_to_execute(machine, original, trust, "Running it again")
     used = {each.frozen: each.used for each in obtain_images(machine, original)}
     replication = Replication(
         run=original.run.id,

@@ -43,7 +43,7 @@ class ArmDifference(Record):
 
 def arm_differences(study: Study) -> tuple[ArmDifference, ...]:
     manifest, objects = study.manifest, HashOnly()
-    baseline = manifest.baseline or next(iter(manifest.arms))
+    baseline = manifest.baseline_arm
     others = [arm for arm in manifest.arms if arm != baseline]
     folders = read_inputs(study, objects, ()).folders if others else {}
     return tuple(
@@ -107,9 +107,8 @@ def _files(
             for path, old, new in trees.diff(objects, before, after):
                 if any(entry and entry.kind != "folder" for entry in (old, new)):
                     change: Change = "changes" if old and new else "adds" if new else "removes"
-                    found.setdefault((to_bytes(path).decode(errors="backslashreplace"), change), {})[
-                        task.id
-                    ] = None
+                    name = to_bytes(path).decode(errors="backslashreplace")
+                    found.setdefault((name, change), {})[task.id] = None
     return tuple(
         FileDifference(path=path, change=change, tasks=tuple(tasks))
         for (path, change), tasks in sorted(found.items())

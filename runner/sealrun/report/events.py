@@ -39,7 +39,7 @@ def _calls(evidence: Evidence, wanted: str) -> list[FinishedCall]:
             continue
         if study.is_private(chain):
             raise InputError(f"{chain.id} was given private inputs, so only the original has its traces.")
-        for episode in ChainState(study, chain, evidence.journal(chain).events).episodes:
+        for episode in ChainState.of(evidence, chain).episodes:
             calls = [found for found in episode.calls if wanted in (episode.id, found.call.id)]
             if calls or episode.id == wanted:
                 return calls

@@ -4,15 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from sealrun.errors import EvidenceError, InputError
+from sealrun.errors import InputError
 from sealrun.evidence.reading import Evidence
-from sealrun.records import MAX_VALUES, Digest, Record, decode, encode, values_in
+from sealrun.records import Digest, Record
 from sealrun.report.presented import Presented
 from sealrun.report.saving import save_file, save_folder
 from sealrun.report.text import counted
-from sealrun.scoring.document import Results
-from sealrun.scoring.results import as_sealed
-from sealrun.verify.sealed import result_problems
 
 
 class Written(Record):
@@ -83,18 +80,3 @@ def _written(
         size=sum(sizes.values()),
         warnings=tuple(warnings),
     )
-
-
-def disagreements(evidence: Evidence, computed: Results) -> list[str]:
-    """Where the results that a bundle seals are not those that its evidence gives."""
-    if evidence.bundle is None:
-        return []
-    digest, expected = evidence.bundle.results, as_sealed(computed)
-    try:
-        data, again = evidence.objects.read(digest, limit=1 << 30), encode(expected)
-        if data == again:
-            return []
-        sealed = decode(Results, data, f"The object {digest}", MAX_VALUES + values_in(again))
-    except EvidenceError as error:
-        return [str(error)]
-    return list(result_problems(sealed, expected, set()))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from sealrun.analysis.records import Analysed
+from sealrun.analysis.signflip import LEAST_CLUSTERS
 from sealrun.evidence.reading import Evidence
 from sealrun.judging.records import ReviewResult
 from sealrun.records import Record
@@ -14,8 +15,8 @@ from sealrun.scoring.treatment import misses
 from sealrun.study.frozen import FrozenStudy
 from sealrun.verify.abilities import gaps
 
-# Below the first there is no interval, and below the second only a large effect can be told from chance.
-TOO_FEW, FEW = 6, 20
+# Below this many clusters, only a large effect can be told from chance.
+FEW = 20
 
 Kind = Literal[
     "scripted", "incomplete", "clusters", "exploratory", "information", "treatment", "reconstructed",
@@ -72,8 +73,11 @@ def _of_design(analysed: Analysed) -> Found:
     count = design.clusters if count is None else count
     unit = "group of tasks" if design.cluster_by == "cluster" else design.cluster_by
     rests = f"The comparison rests on {counted(count, 'cluster')}, one for each {unit}"
-    if count < TOO_FEW:
-        yield "clusters", f"{rests}. Below {TOO_FEW} there is no interval, and no result can be significant."
+    if count < LEAST_CLUSTERS:
+        yield (
+            "clusters",
+            f"{rests}. Below {LEAST_CLUSTERS} there is no interval, and no result can be significant.",
+        )
     elif count < FEW:
         yield "clusters", f"{rests}. With so few, only a large effect shows, and intervals can be too narrow."
     for each in analysed.comparisons:

@@ -159,11 +159,7 @@ def _used(arm: ArmResult) -> list[str]:
 
 
 def _treatment(document: Presented) -> Iterator[str]:
-    rows = [
-        [row.arm, row.path, "; ".join(f"{word}: {n} of {row.episodes}" for word, n in row.outcomes.items())]
-        for row in uptake(document)
-    ]
-    if rows:
+    if rows := uptake(document):
         yield "### What reached the model"
         yield _table(["Arm", "File", "Episodes"], rows, labels=3)
 

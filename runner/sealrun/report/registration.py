@@ -126,7 +126,7 @@ def _design(study: FrozenStudy) -> Design:
     setup = sum(assignment.is_setup for assignment in planned)
     return Design(
         arms=tuple(manifest.arms),
-        baseline=manifest.baseline or next(iter(manifest.arms)),
+        baseline=manifest.baseline_arm,
         profiles=tuple(manifest.profiles),
         tasks=tuple(study.tasks),
         repetitions=manifest.repetitions,

@@ -7,19 +7,17 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from sealrun.judging.records import (
-    Agreement,
     Count,
     Judgment,
-    ReviewerResult,
     ReviewResult,
     RubricResult,
     Summary,
 )
+from sealrun.report.review_words import LATE, REHEARSAL, alpha, score, standing
 from sealrun.report.tables import table
 from sealrun.report.text import counted, number, plain
 
 _LISTED = 20
-_LATE = "added after the freeze"
 
 
 def show_review(review: ReviewResult) -> Iterator[RenderableType]:
@@ -38,22 +36,12 @@ def show_review(review: ReviewResult) -> Iterator[RenderableType]:
 def _reviewers(review: ReviewResult) -> Iterator[RenderableType]:
     judged = Counter(judgment.reviewer for judgment in review.judgments)
     rows = [
-        [name, _made_by(reviewer), ", ".join(reviewer.models), judged[name]]
+        [name, standing(reviewer), ", ".join(reviewer.models), judged[name]]
         for name, reviewer in review.reviewers.items()
     ]
     yield from _listed("Reviewers", ["reviewer", "verdicts are", "model that answered", "packets"], rows, 3)
     if any(reviewer.scripted for reviewer in review.reviewers.values()):
-        yield plain("A scripted reviewer rehearses the protocol. Its verdicts are no evidence.", "yellow")
-
-
-def _made_by(reviewer: ReviewerResult) -> str:
-    by_model = "scripted" if reviewer.scripted else "model-labelled"
-    notes = ["by a person" if reviewer.made_by == "person" else by_model]
-    if reviewer.traffic is None:
-        notes.append("imported without receipts")
-    if reviewer.added_after_freeze:
-        notes.append(_LATE)
-    return ", ".join(notes)
+        yield plain(REHEARSAL, "yellow")
 
 
 def _rubric(name: str, rubric: RubricResult, judgments: Sequence[Judgment]) -> Iterator[RenderableType]:
@@ -64,7 +52,7 @@ def _rubric(name: str, rubric: RubricResult, judgments: Sequence[Judgment]) -> I
         f"{sum(count.unknown for count in summary.counts):,} UNKNOWN": sum(c.unknown for c in summary.counts),
         counted(len(summary.disagreements), "disagreement"): len(summary.disagreements),
     }
-    late = f" ({_LATE})" if rubric.added_after_freeze else ""
+    late = f" ({LATE})" if rubric.added_after_freeze else ""
     heading = plain(f"Rubric {name}{late}: {counted(rubric.packets, 'packet')}", "bold")
     yield Text(", ").join([heading, *(plain(text, "yellow" if n else "") for text, n in doubts.items())])
     if summary.counts:
@@ -87,12 +75,9 @@ def _rubric(name: str, rubric: RubricResult, judgments: Sequence[Judgment]) -> I
 
 
 def _count(count: Count) -> list[object]:
-    score = "" if count.mean is None else f"mean {count.mean:.2f}"
-    if count.pass_rate is not None:
-        score = f"{count.pass_rate:.0%} pass"
     values = ", ".join(f"{value}: {n}" for value, n in count.values.items() if n)
     unknown = plain(count.unknown, "yellow" if count.unknown else "")
-    return [count.key, count.arm, count.reviewer, values, unknown, score]
+    return [count.key, count.arm, count.reviewer, values, unknown, score(count)]
 
 
 def _agreement(summary: Summary) -> Iterator[RenderableType]:
@@ -100,17 +85,13 @@ def _agreement(summary: Summary) -> Iterator[RenderableType]:
         yield plain(f"Agreement is unknown: {summary.overall.reason}.")
         return
     lines = summary.agreement | {"overall": summary.overall}
-    rows = [[key, found.compared, number(found.raw), _alpha(found)] for key, found in lines.items()]
+    rows = [[key, found.compared, number(found.raw), alpha(found)] for key, found in lines.items()]
     yield table(["criterion", "compared", "raw", "Krippendorff's alpha"], rows, title="Agreement")
     disagreements = [
         [found.key, found.episode, ", ".join(f"{who}: {v or 'UNKNOWN'}" for who, v in found.values.items())]
         for found in summary.disagreements
     ]
     yield from _listed("Disagreements", ["criterion", "episode", "verdicts"], disagreements, 3)
-
-
-def _alpha(found: Agreement) -> str:
-    return f"none: {found.reason}" if found.alpha is None else f"{found.alpha:.3f} ({found.level})"
 
 
 def _listed(

@@ -57,7 +57,7 @@ def transcripts(evidence: Evidence, only: str | None = None) -> Iterator[Transcr
         if wanted and study.is_private(chain):
             yield from (Transcript(episode=name, turns=(), withheld=True) for name in wanted)
         elif wanted:
-            episodes = ChainState(study, chain, evidence.journal(chain).events).episodes
+            episodes = ChainState.of(evidence, chain).episodes
             for episode in (episode for episode in episodes if episode.id in wanted):
                 yield Transcript(episode=episode.id, turns=tuple(_turn(episode, c) for c in episode.calls))
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from rich.console import RenderableType
 
@@ -15,15 +14,6 @@ MOST_ROWS = 20
 _REACH = {"whole": "sent whole", "cut": "cut short", "absent": "not sent"}
 
 
-class Uptake(NamedTuple):
-    arm: str
-    path: str
-    # Episodes that had the file and sent the model a request.
-    episodes: int
-    # How many of them ended in each way.
-    outcomes: Counter[str]
-
-
 def reached(found: Treatment | None) -> Iterator[tuple[str, bool, str]]:
     """Each file's path, whether it is the arm's own, and what became of it."""
     for file in found.instructions if found else ():
@@ -33,19 +23,21 @@ def reached(found: Treatment | None) -> Iterator[tuple[str, bool, str]]:
         yield skill.path, skill.from_arm, word
 
 
-def uptake(document: Results) -> list[Uptake]:
+def uptake(document: Results) -> list[list[str]]:
+    """A row for each arm and file: what became of it in the episodes that had it and sent a request."""
     found: dict[str, dict[str, Counter[str]]] = {arm: {} for arm in document.arms}
     for episode in document.episodes:
         for path, _, word in reached(episode.treatment):
             found[episode.arm].setdefault(path, Counter())[word] += 1
-    return [Uptake(arm, path, n.total(), n) for arm, paths in found.items() for path, n in paths.items()]
+    return [
+        [arm, path, "; ".join(f"{word}: {n} of {ways.total()}" for word, n in ways.items())]
+        for arm, paths in found.items()
+        for path, ways in paths.items()
+    ]
 
 
 def show_treatment(document: Results) -> Iterator[RenderableType]:
-    rows = [
-        [row.arm, row.path, "; ".join(f"{word}: {n} of {row.episodes}" for word, n in row.outcomes.items())]
-        for row in uptake(document)
-    ]
+    rows = uptake(document)
     if rows:
         yield table(["arm", "file", "episodes"], rows[:MOST_ROWS], labels=3, title="What reached the model")
     if len(rows) > MOST_ROWS:

@@ -15,7 +15,7 @@ from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.evidence.reviews import Closed, Kind, Opened, Terms
 from sealrun.judging.blinding import docket
 from sealrun.judging.proceedings import Proceedings
-from sealrun.records import Digest, decode, digest_of, encode, now
+from sealrun.records import Digest, digest_of, encode, now
 from sealrun.review.terms import settle_terms
 from sealrun.supervisor.consent import Consent, sendings
 from sealrun.supervisor.scratch import Scratch
@@ -78,13 +78,13 @@ def take_up(
     if found is None:
         assert terms is not None
         assert digest is not None
-        _require_trust(scratch, digest, terms, consent)
+        _require_consent(scratch, digest, terms, consent)
         return _open(evidence, terms, digest)
-    _require_trust(scratch, found.proceedings.opened.terms, found.proceedings.terms, consent)
+    _require_consent(scratch, found.proceedings.opened.terms, found.proceedings.terms, consent)
     return found
 
 
-def _require_trust(scratch: Scratch, digest: Digest, terms: Terms, consent: Consent) -> None:
+def _require_consent(scratch: Scratch, digest: Digest, terms: Terms, consent: Consent) -> None:
     sends, lacking = sendings(terms.providers.values()), consent.lacks(terms.providers.values())
     if sends and lacking and not scratch.trusts(digest):
         raise InputError(
@@ -99,10 +99,7 @@ def _open_review(evidence: Evidence, kind: Kind) -> Sitting | None:
     for number in (int(name) for name in backend.children(keys.reviews(run)) if name.isdigit()):
         journal = Journal(evidence.run_digest).catch_up(backend, keys.review_journal(run, number))
         first = journal.events[0] if journal.lines and journal.head not in sealed else None
-        if (
-            isinstance(first, Opened)
-            and decode(Terms, evidence.objects.read(first.terms), "The terms").kind == kind
-        ):
+        if isinstance(first, Opened) and first.read_terms(evidence.objects).kind == kind:
             return Sitting(evidence, number, journal)
     return None
 

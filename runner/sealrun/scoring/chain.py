@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import dropwhile
+from typing import Self
 
 from sealrun.errors import EvidenceError
 from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
+from sealrun.evidence.reading import Evidence
 from sealrun.scoring.allowances import is_within
 from sealrun.scoring.calls import FinishedCall
 from sealrun.scoring.episode import CheckRun, Episode, Inheritance, Step
@@ -25,6 +27,11 @@ class ChainState:
         self.next_step: Step | None = self.episodes[0].begin(Inheritance())
         for event in events:
             self.apply(event)
+
+    @classmethod
+    def of(cls, evidence: Evidence, chain: Chain) -> Self:
+        """At the end of the chain's journal."""
+        return cls(evidence.study, chain, evidence.journal(chain).events)
 
     def apply(self, event: Event) -> None:
         """Take one journal entry. Anything but what was due is refused."""

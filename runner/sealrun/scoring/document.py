@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from sealrun.evidence.capture import Usage
+from sealrun.evidence.capture import Stop, Usage
 from sealrun.records import Digest, Many, Record
 from sealrun.study.freeze import Replication
 
@@ -20,7 +20,7 @@ class CallResult(Record):
     attempt: int
     exit_code: int | None
     seconds: float | None
-    stopped: Literal["deadline", "output", "lingered"] | None
+    stopped: Stop | None
     reconstructed: bool
     # Why a later attempt took this one's place. It still counts in every total of resources.
     superseded: str | None
@@ -58,7 +58,7 @@ class CheckResult(Record):
     call: str
     exit_code: int | None
     seconds: float | None
-    stopped: Literal["deadline", "output", "lingered"] | None
+    stopped: Stop | None
     stdout: Digest | None
     stderr: Digest | None
 

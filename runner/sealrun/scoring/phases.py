@@ -53,6 +53,7 @@ def _name(exchange: Exchange, default: str) -> str:
 
 def phase_of(objects: ObjectReader, exchange: Exchange, reply: Reply, price: Price | None) -> Phase:
     accepted, cost = (exchange.status or 0) < 300, cost_of(reply.usage, price)
+    sent, received = exchange.sizes(objects.size)
     return Phase(
         requests=1,
         failures=int(fault_of(exchange, reply) is not None),
@@ -63,6 +64,6 @@ def phase_of(objects: ObjectReader, exchange: Exchange, reply: Reply, price: Pri
         cost_missing=int(accepted and cost is None),
         seconds=exchange.seconds,
         seconds_missing=int(exchange.seconds is None),
-        request_bytes=exchange.sizes(objects.size)[0],
-        response_bytes=exchange.sizes(objects.size)[1],
+        request_bytes=sent,
+        response_bytes=received,
     )

@@ -15,6 +15,8 @@ from sealrun.scoring.payback import payback
 from sealrun.scoring.phases import by_phase
 from sealrun.study.frozen import FrozenStudy
 
+MAX_SEALED_BYTES = 1 << 30
+
 
 def results(evidence: Evidence) -> Results:
     study, trusted = evidence.study, taken_on_trust(evidence)
@@ -23,10 +25,17 @@ def results(evidence: Evidence) -> Results:
         if chain.id in trusted:
             episodes += trusted[chain.id]
         else:
-            episodes += (
-                e.result() for e in ChainState(study, chain, evidence.journal(chain).events).episodes
-            )
+            episodes += (e.result() for e in ChainState.of(evidence, chain).episodes)
     return summarise(evidence, episodes, lineage(evidence))
+
+
+def sealed_episodes(evidence: Evidence) -> dict[str, EpisodeResult]:
+    """What the bundle claims, by id. An open run claims nothing."""
+    if evidence.bundle is None:
+        return {}
+    digest = evidence.bundle.results
+    sealed = decode(Results, evidence.objects.read(digest, MAX_SEALED_BYTES), f"The object {digest}")
+    return {episode.id: episode for episode in sealed.everything()}
 
 
 def taken_on_trust(evidence: Evidence) -> dict[str, list[EpisodeResult]]:
@@ -35,9 +44,7 @@ def taken_on_trust(evidence: Evidence) -> dict[str, list[EpisodeResult]]:
     private = [chain for chain in study.chains if study.is_private(chain)]
     if evidence.bundle is None or not private:
         return {}
-    digest = evidence.bundle.results
-    sealed = decode(Results, evidence.objects.read(digest, limit=1 << 30), f"The object {digest}")
-    claims = {episode.id: episode for episode in sealed.everything()}
+    claims = sealed_episodes(evidence)
     try:
         return {chain.id: [claims[each.id] for each in study.assignments(chain)] for chain in private}
     except KeyError as name:
@@ -49,7 +56,7 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[M
     episodes = tuple(episode for episode in everything if not episode.is_setup)
     setup = tuple(episode for episode in everything if episode.is_setup)
     arms = {arm: _arm(study, arm, episodes, setup) for arm in study.manifest.arms}
-    baseline = study.manifest.baseline or next(iter(arms))
+    baseline = study.manifest.baseline_arm
     return Results(
         run=evidence.run.id,
         study=study.manifest.name,

@@ -79,11 +79,6 @@ class PackedObjects(ObjectReader):
                     self._further.setdefault(digest, []).append(copy)
             self._opened.add(pack.key)
 
-    def unreadable_packs(self) -> dict[str, str]:
-        """The key of each pack whose index cannot be read, with the reason."""
-        self.refresh()
-        return dict(self._unreadable)
-
     def missing(self, digests: Iterable[Digest]) -> list[Digest]:
         """Those that are in no pack, for one listing of the shelves where `has` takes one for each miss."""
         self.refresh()

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from sealrun.evidence.reading import Evidence
-from sealrun.evidence.reviews import Opened, Terms
-from sealrun.records import WITHHELD, Record, decode
+from sealrun.evidence.reviews import Opened
+from sealrun.records import WITHHELD, Record
 from sealrun.verify.census import Census
 
 
@@ -41,7 +41,7 @@ def gaps(evidence: Evidence, census: Census | None = None) -> Iterator[str]:
     if (census or Census.of(evidence)).has_withheld_home:
         for number, journal in enumerate(evidence.reviews(), 1):
             opened = next((event for event in journal.events if isinstance(event, Opened)), None)
-            if opened and decode(Terms, evidence.objects.read(opened.terms), "The terms").rules:
+            if opened and opened.read_terms(evidence.objects).rules:
                 yield f"review {number}: its rules read the withheld HOME, so its flags are taken on trust"
 
 

@@ -7,11 +7,10 @@ from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.evidence.references import Reference, references
 from sealrun.evidence.signing import Signers
 from sealrun.evidence.timestamps import Roots
-from sealrun.records import MAX_VALUES, decode, encode, values_in
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
-from sealrun.scoring.results import as_sealed, summarise, taken_on_trust
+from sealrun.scoring.results import summarise, taken_on_trust
 from sealrun.study.amendments import amendment
 from sealrun.verify.abilities import abilities, gaps
 from sealrun.verify.attestations import check_attestations
@@ -21,7 +20,7 @@ from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
 from sealrun.verify.objects import ObjectCheck
 from sealrun.verify.reviews import check_reviews
-from sealrun.verify.sealed import digest_in_pieces, result_problems
+from sealrun.verify.sealed import check_results
 from sealrun.verify.traffic import TrafficCheck
 from sealrun.verify.withholding import withholding_problems
 
@@ -61,7 +60,7 @@ def verify_evidence(
     except EvidenceError as error:
         return Verdict(ok=False, problems=(*findings.problems, str(error)))
     _check_matrix(evidence, document, findings)
-    _check_results(evidence, document, unreadable, findings)
+    check_results(evidence, document, unreadable, findings)
     judgments = check_reviews(evidence, objects, findings)
     attested = check_attestations(evidence, findings, signers, roots, census.first_call)
     calls = [call for episode in episodes for call in episode.calls]
@@ -177,24 +176,3 @@ def _check_matrix(evidence: Evidence, document: Results, findings: Findings) -> 
     else:
         problem = "this episode was planned, and its journal does not finish it"
         findings.problems.extend(f"{episode}: {problem}" for episode in pending)
-
-
-def _check_results(evidence: Evidence, document: Results, unreadable: set[str], findings: Findings) -> None:
-    if evidence.bundle is not None:
-        digest = evidence.bundle.results
-        with findings.about("results"):
-            data = evidence.objects.read(digest, limit=1 << 30)
-            computed = as_sealed(document)
-            # They differ only if something is wrong, or another version sealed them.
-            if digest_in_pieces(computed) == digest:
-                return
-            # Results grow with the run, so their limit does too.
-            most = MAX_VALUES + (_values_of(document) if values_in(data) > MAX_VALUES else 0)
-            sealed = decode(Results, data, f"The object {digest}", most)
-            findings.problems.extend(result_problems(sealed, computed, unreadable))
-
-
-def _values_of(document: Results) -> int:
-    """An episode at a time, since encoding the whole would take as much memory again."""
-    rest = document.model_copy(update={"episodes": (), "setup": ()})
-    return sum(values_in(encode(part)) + 1 for part in (rest, *document.everything()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from sealrun.evidence import exports
-from sealrun.evidence.closure import objects_of
+from sealrun.evidence.closure import attestation_keys, objects_of
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest
 from sealrun.store.bag_files import BagFiles
@@ -25,7 +25,7 @@ def check_export(evidence: Evidence, findings: Findings) -> None:
 def _problems(evidence: Evidence, bundle: Digest, files: BagFiles) -> Iterator[str]:
     """The bag's own manifest is not trusted: what must be there follows from the bundle."""
     objects = set(map(exports.object_file, objects_of(evidence)))
-    attestations = (exports.PAYLOAD + key for key in exports.attestation_keys(evidence))
+    attestations = (exports.PAYLOAD + key for key in attestation_keys(evidence))
     payload = {exports.POINTER, *objects, *attestations}
     present = payload & files.sizes.keys()
     hashes = {name: _hash(files, name) for name in present}

@@ -4,9 +4,40 @@ import hashlib
 import json
 from collections.abc import Iterator
 
-from sealrun.records import Digest, Record, encode
+from sealrun.evidence.reading import Evidence
+from sealrun.records import MAX_VALUES, Digest, Record, decode, encode, values_in
 from sealrun.scoring.document import Results
+from sealrun.scoring.results import MAX_SEALED_BYTES, as_sealed
 from sealrun.verify.differences import differences
+from sealrun.verify.findings import Findings
+
+
+def disagreements(evidence: Evidence, document: Results) -> list[str]:
+    """Where the results that a bundle seals are not those that its evidence gives."""
+    findings = Findings()
+    check_results(evidence, document, set(), findings)
+    return findings.problems
+
+
+def check_results(evidence: Evidence, document: Results, unreadable: set[str], findings: Findings) -> None:
+    if evidence.bundle is None:
+        return
+    digest, computed = evidence.bundle.results, as_sealed(document)
+    with findings.about("results"):
+        data = evidence.objects.read(digest, MAX_SEALED_BYTES)
+        # They differ only if something is wrong, or another version sealed them.
+        if digest_in_pieces(computed) == digest:
+            return
+        # Results grow with the run, so their limit does too.
+        most = MAX_VALUES + (_values_of(document) if values_in(data) > MAX_VALUES else 0)
+        sealed = decode(Results, data, f"The object {digest}", most)
+        findings.problems.extend(_problems(sealed, computed, unreadable))
+
+
+def _values_of(document: Results) -> int:
+    """An episode at a time, since encoding the whole would take as much memory again."""
+    rest = document.model_copy(update={"episodes": (), "setup": ()})
+    return sum(values_in(encode(part)) + 1 for part in (rest, *document.everything()))
 
 
 def digest_in_pieces(document: Results) -> Digest:
@@ -26,7 +57,7 @@ def digest_in_pieces(document: Results) -> Digest:
     return "sha256:" + hasher.hexdigest()
 
 
-def result_problems(sealed: Results, computed: Results, unreadable: set[str]) -> Iterator[str]:
+def _problems(sealed: Results, computed: Results, unreadable: set[str]) -> Iterator[str]:
     """`unreadable` are the episodes whose evidence already has a problem. Totals then mean nothing."""
     claims = {episode.id: episode for episode in sealed.everything()}
     for episode in computed.everything():

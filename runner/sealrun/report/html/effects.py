@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sealrun.analysis.observations import Observed, observe
 from sealrun.analysis.pairing import Slot, slots
 from sealrun.analysis.records import ClusterDifference, Comparison
-from sealrun.report.answer import amount, interval, p_value
+from sealrun.report.answer import amount, corrected_p, interval, p_value
 from sealrun.report.html.axes import Axis, Tick
 from sealrun.report.html.links import Cell, Content, Links, Table, grid
 from sealrun.report.presented import Presented
@@ -138,7 +138,7 @@ class _Pairs:
                 for level, c in enumerate(stack)
                 for cell in [clusters[c.cluster]]
             ]
-        bounds, p = interval(each), each.p if each.p_holm is None else each.p_holm
+        bounds, p = interval(each), corrected_p(each)
         return Effect(
             comparison=each,
             baseline_mean=Cell(

@@ -7,8 +7,8 @@ from typing import Any
 
 from sealrun.evidence.reading import Evidence
 from sealrun.report.html.links import Links
-from sealrun.report.html.reviews import made_by
 from sealrun.report.presented import Presented
+from sealrun.report.review_words import made_by
 from sealrun.report.terminal import status_of
 from sealrun.report.text import plain
 from sealrun.report.transcripts import Turn, transcripts

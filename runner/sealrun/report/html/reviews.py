@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from sealrun.judging.conduct import Conduct
 from sealrun.judging.proceedings import Reviewed
-from sealrun.judging.records import Agreement, Judgment, ReviewerResult, RubricResult
+from sealrun.judging.records import Judgment, RubricResult
+from sealrun.judging.verdicts import UNKNOWN
 from sealrun.report.html.links import Cell, Content, Links, Table, grid, transcript
+from sealrun.report.review_words import LATE, REHEARSAL, alpha, score, standing
 from sealrun.report.text import counted, number
-
-_LATE = "added after the freeze"
-_UNKNOWN = "UNKNOWN"
 
 
 class Part(NamedTuple):
@@ -21,22 +20,12 @@ class Part(NamedTuple):
     notes: list[str]
 
 
-def made_by(reviewer: ReviewerResult) -> str:
-    return (
-        "by a person"
-        if reviewer.made_by == "person"
-        else "scripted"
-        if reviewer.scripted
-        else "model-labelled"
-    )
-
-
 def review_parts(review: Reviewed, links: Links) -> Iterator[Part]:
     name = f"{review.kind.capitalize()} {review.number}"
     if review.rubrics:
         notes = []
         if any(reviewer.scripted for reviewer in review.reviewers.values()):
-            notes.append("A scripted reviewer rehearses the protocol. Its verdicts are no evidence.")
+            notes.append(REHEARSAL)
         if review.not_asked:
             notes.append(f"Sealed early: {counted(review.not_asked, 'packet')} never sent.")
         href = links.to(f"judged in {name.lower()}", (each.episode for each in review.judgments))
@@ -54,15 +43,12 @@ def review_parts(review: Reviewed, links: Links) -> Iterator[Part]:
 def _reviewers(review: Reviewed, links: Links) -> Table:
     rows: list[list[Content]] = []
     for name, reviewer in review.reviewers.items():
-        notes = [made_by(reviewer)]
-        notes += ["imported without receipts"] * (reviewer.traffic is None)
-        notes += [_LATE] * reviewer.added_after_freeze
         judged = links.count(f"judged by {name}", (j.episode for j in review.judgments if j.reviewer == name))
         usage = reviewer.traffic.usage if reviewer.traffic else None
         tokens = f"{number(usage.input)} / {number(usage.output)}" if usage else "unknown"
         cost = number(reviewer.traffic.cost if reviewer.traffic else None)
         rows.append(
-            [name, ", ".join(notes), ", ".join(reviewer.models), judged, Cell(tokens, judged.href), cost]
+            [name, standing(reviewer), ", ".join(reviewer.models), judged, Cell(tokens, judged.href), cost]
         )
     headers = ["reviewer", "verdicts are", "model that answered", "packets", "tokens in / out", "cost"]
     return Table("Reviewers", headers, rows, 3)
@@ -79,7 +65,7 @@ class _Rubric:
         for each in sorted(judgments, key=lambda each: each.reviewer):
             for key, verdict in each.verdicts.items():
                 self._given[key, each.arm, each.reviewer, verdict.value].append(each.episode)
-                said[key][each.episode].append(f"{each.reviewer}: {verdict.value or _UNKNOWN}")
+                said[key][each.episode].append(f"{each.reviewer}: {verdict.value or UNKNOWN}")
                 self._known[key][each.episode] += verdict.value is not None
                 if verdict.value is None:
                     self._unknown[each.reviewer, verdict.reason or ""].append(each.episode)
@@ -94,7 +80,7 @@ class _Rubric:
         doubts = {
             "left out": list(rubric.left_out),
             "leak" if len(rubric.leaks) == 1 else "leaks": [leak.episode for leak in rubric.leaks],
-            _UNKNOWN: unknown,
+            UNKNOWN: unknown,
             "in disagreement": [found.episode for found in rubric.summary.disagreements],
         }
         judged = links.to(self._title, (each.episode for each in self._judgments))
@@ -104,7 +90,7 @@ class _Rubric:
             summary += [", ", Cell(f"{len(names):,} {word}", href, "doubt" if names else "")]
         overall = rubric.summary.overall
         summary.append("." if overall.compared else f". Agreement is unknown: {overall.reason}.")
-        notes = [f"This rubric was {_LATE}."] * rubric.added_after_freeze
+        notes = [f"This rubric was {LATE}."] * rubric.added_after_freeze
         return Part(self._title, summary, [self._counts(), self._agreement(), *self._doubts()], notes)
 
     def _counts(self) -> Table:
@@ -117,14 +103,12 @@ class _Rubric:
                 href = self._links.to(f"{title}: {value}", self._given[*who, value], show)
                 words = f"{n:,} {value}" if value in ("pass", "fail") else f"{n:,} scored {value}"
                 values += [", ", Cell(words, href)] if n else []
-            score = "" if count.mean is None else f"mean {count.mean:.2f}"
-            score = score if count.pass_rate is None else f"{count.pass_rate:.0%} pass"
             known = self._links.to(
                 title, (e for value in count.values for e in self._given[*who, value]), show
             )
-            unknown = self._links.count(f"{title}: {_UNKNOWN}", self._given[*who, None], show)
-            rows.append([*who, values[1:], unknown, Cell(score, known if score else None)])
-        return Table("Verdicts", ["criterion", "arm", "reviewer", "verdicts", _UNKNOWN, "score"], rows, 4)
+            unknown = self._links.count(f"{title}: {UNKNOWN}", self._given[*who, None], show)
+            rows.append([*who, values[1:], unknown, Cell(score(count), known if score(count) else None)])
+        return Table("Verdicts", ["criterion", "arm", "reviewer", "verdicts", UNKNOWN, "score"], rows, 4)
 
     def _agreement(self) -> Table:
         summary = self._rubric.summary
@@ -142,7 +126,7 @@ class _Rubric:
                     Cell(number(found.compared), href),
                     self._links.count(f"reviewers disagree: {key}", split, show),
                     Cell(number(found.raw), href),
-                    Cell(_alpha(found), href),
+                    Cell(alpha(found), href),
                 ]
             )
         return Table(
@@ -152,10 +136,10 @@ class _Rubric:
     def _doubts(self) -> Iterator[Table]:
         count = self._links.count
         unknown: list[list[Content]] = [
-            [who, why, count(f"{_UNKNOWN} from {who}: {why}", names)]
+            [who, why, count(f"{UNKNOWN} from {who}: {why}", names)]
             for (who, why), names in self._unknown.items()
         ]
-        yield Table(f"Why verdicts are {_UNKNOWN}", ["reviewer", "why", "verdicts"], unknown, 2)
+        yield Table(f"Why verdicts are {UNKNOWN}", ["reviewer", "why", "verdicts"], unknown, 2)
         leaks: dict[tuple[bool, str, str], list[str]] = defaultdict(list)
         for leak in self._rubric.leaks:
             leaks[leak.masked, leak.text, leak.why].append(leak.episode)
@@ -170,10 +154,6 @@ class _Rubric:
             left_out[why].append(name)
         rows = [[why, count(f"left out: {why}", names)] for why, names in left_out.items()]
         yield Table("Left out", ["why", "episodes"], rows)
-
-
-def _alpha(found: Agreement) -> str:
-    return f"none: {found.reason}" if found.alpha is None else f"{found.alpha:.3f} ({found.level})"
 
 
 def _conduct(title: str, conduct: Conduct, links: Links) -> Part:
