@@ -1,12 +1,13 @@
 """A call with a 100,000-file dependency folder, against one without. Fails above 1.5 times as long."""
 
-import json
 import sys
 import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks.support.measuring import reached
+from benchmarks.support.studies import write_study
 from sealrun.evidence.capture import Allowance
 from sealrun.evidence.entries import Call, Event, Receipt
 from sealrun.scoring.chain import ChainState
@@ -31,10 +32,7 @@ for number in range({FILES}):
 """
 TASK = {"prompt": "Go.", "checks": [{"id": "said", "response_contains": "ok"}]}
 MANIFEST = {
-    "format": 1,
-    "name": "dependencies",
     "actor": {"cli": "command", "command": ["sh", "-c", "echo ok | tee made"]},
-    "arms": {"only": {}},
     "tasks": [
         {"id": "without", **TASK},
         {
@@ -60,9 +58,8 @@ def time_call(bench: Bench, chain: Chain) -> float:
     return time.perf_counter() - began
 
 
-def main(root: Path) -> int:
-    (root / "study").mkdir()
-    (root / "study/study.yaml").write_text(json.dumps(MANIFEST))
+def main(root: Path) -> bool:
+    write_study(root / "study", **MANIFEST)
     with open_machine(
         Settings(store=str(root / "store"), scratch=root / "scratch"), lambda _: None
     ) as machine:
@@ -77,8 +74,8 @@ def main(root: Path) -> int:
             )
     shared, bare = (median(each[name] for each in rounds) for name in ("with", "without"))
     print(f"first call, with the run's one checkout: {first['with']:.1f} s")
-    print(f"median of {ROUNDS}: {shared:.3f} s with, {bare:.3f} s without: {shared / bare:.2f}x")
-    return int(shared / bare > TARGET)
+    beside = f"{shared:.3f} s, against {bare:.3f} s; medians of {ROUNDS}."
+    return not reached(f"A call with {FILES:,} shared files", shared / bare, TARGET, " times", beside)
 
 
 if __name__ == "__main__":

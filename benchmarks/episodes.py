@@ -4,7 +4,6 @@ sealrun is timed as a whole process, from its imports to its seal, each time wit
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from benchmarks.support.installed import SEALRUN, with_bytecode
 from benchmarks.support.measuring import Spent, interleaved, reached, spent_by, timed
+from benchmarks.support.studies import write_study
 from sealrun.evidence.catalog import Catalog
 from sealrun.runtime.base_image import base_image
 from sealrun.runtime.container import PROBE_LABELS, Container, Mount
@@ -29,26 +29,18 @@ JOBS = 2
 COMMAND = ("sh", "-c", "echo ok")
 
 
-def write_study(folder: Path, episodes: int) -> Path:
+def trivial_study(folder: Path, episodes: int) -> Path:
     """Each episode is a task with its own prompt, and so a chain and a block of its own."""
     checks = [{"id": "said", "response_contains": "ok"}]
-    manifest = {
-        "format": 1,
-        "name": "trivial",
-        "actor": {"cli": "command", "command": COMMAND},
-        "arms": {"only": {}},
-        "tasks": [{"id": f"t{n}", "prompt": f"Task {n}.", "checks": checks} for n in range(episodes)],
-    }
-    (folder / "study").mkdir()
-    (folder / "study/study.yaml").write_text(json.dumps(manifest, indent=1))
-    return folder / "study"
+    tasks = [{"id": f"t{n}", "prompt": f"Task {n}.", "checks": checks} for n in range(episodes)]
+    return write_study(folder / "study", actor={"cli": "command", "command": COMMAND}, tasks=tasks)
 
 
 def run_sealrun(root: Path, episodes: int) -> Spent:
     folder = Path(tempfile.mkdtemp(dir=root))
     store, log = str(folder / "store"), folder / "log"
     env = with_bytecode(root) | {"SEALRUN_STORE": store, "SEALRUN_SCRATCH": str(folder / "scratch")}
-    command = [*SEALRUN, "run", str(write_study(folder, episodes)), "--jobs", str(JOBS)]
+    command = [*SEALRUN, "run", str(trivial_study(folder, episodes)), "--jobs", str(JOBS)]
     try:
         spent = spent_by(["sh", "-c", 'exec "$@" 2>"$0"', str(log), *command], env)
     except subprocess.CalledProcessError:

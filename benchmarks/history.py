@@ -1,4 +1,4 @@
-"""Measures the time and peak memory of importing a large history: python benchmarks/history.py [MB]."""
+"""Measures the time and peak memory of importing a large history: python -m benchmarks.history [MB]."""
 
 import json
 import resource

@@ -1,6 +1,5 @@
 """Measures how long the HTML report takes to build and to open: python -m benchmarks.report [EPISODES]."""
 
-import subprocess
 import sys
 import tempfile
 import time
@@ -8,15 +7,9 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks.support.studies import sealrun
 from benchmarks.support.synthetic import big_run
 from tests.support.browser import launch
-
-
-def build(store: Path, run: str, report: Path) -> float:
-    command = [sys.executable, "-m", "sealrun", "report", run, "--store", str(store), "--format", "html"]
-    started = time.monotonic()
-    subprocess.run([*command, "-o", str(report)], check=True, capture_output=True)
-    return time.monotonic() - started
 
 
 def use(report: Path) -> tuple[float, float]:
@@ -37,7 +30,7 @@ def main() -> None:
     episodes = int(sys.argv[1]) if sys.argv[1:] else 2000
     with tempfile.TemporaryDirectory() as scratch:
         store, report = Path(scratch, "store"), Path(scratch, "report.html")
-        built = build(store, big_run(store, episodes), report)
+        built = sealrun(store, "report", big_run(store, episodes), "-o", report).seconds
         usable, opened = use(report)
         size = report.stat().st_size / 10**6
     print(

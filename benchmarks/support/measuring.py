@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
@@ -21,7 +22,8 @@ def spent_by(command: Sequence[str], env: Mapping[str, str] | None = None) -> Sp
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Spent(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return Spent(time.perf_counter() - began, usage.ru_maxrss * unit / 1e6)
 
 
 def timed(work: Callable[[], object]) -> float:

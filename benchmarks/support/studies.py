@@ -1,10 +1,11 @@
-"""A study of one episode, and the real commands that run on it."""
+"""Studies to measure, and the real commands that run on them."""
 
 import json
 import sys
 from pathlib import Path
 from typing import Any
 
+from benchmarks.support.installed import SEALRUN
 from benchmarks.support.measuring import Spent, spent_by
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.entries import Receipt
@@ -14,7 +15,7 @@ from sealrun.store.local import LocalBackend
 
 
 def sealrun(store: Path, *arguments: object) -> Spent:
-    command = [sys.executable, "-m", "sealrun", *map(str, arguments), "--store", str(store)]
+    command = [*SEALRUN, *map(str, arguments), "--store", str(store)]
     return spent_by(command, {"SEALRUN_SCRATCH": str(store.with_name("scratch"))})
 
 

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.support.studies import write_study
 from sealrun.bundled import this_build
 from sealrun.evidence.entries import Call, Event, Intent, Receipt, Started
 from sealrun.evidence.reading import Evidence
@@ -36,7 +37,7 @@ print(reply["choices"][0]["message"]["content"])
 def big_run(store: Path, episodes: int) -> str:
     """Two arms. Each episode has its own pack, exchange, response and changed file, as in a real run."""
     with TemporaryDirectory() as name:
-        folder = _write_study(Path(name, "study"), episodes // 2)
+        folder = _two_arms(Path(name, "study"), episodes // 2)
         with open_machine(
             Settings(store=str(store), scratch=Path(name, "scratch")), lambda _: None
         ) as machine:
@@ -57,19 +58,16 @@ def big_run(store: Path, episodes: int) -> str:
     return evidence.run.id
 
 
-def _write_study(folder: Path, tasks: int) -> Path:
-    folder.mkdir()
+def _two_arms(folder: Path, tasks: int) -> Path:
     checks = [{"id": "said", "response_contains": "ok"}]
     manifest = {
-        "format": 1,
-        "name": "synthetic",
         "question": "Does a made-up arm pass more often?",
         "actor": {"cli": "command", "command": ["python3", "-c", ACTOR], "provider": "main", "model": "m"},
         "providers": {"main": {"script": "model.yaml"}},
         "arms": {"plain": {}, "guided": {"actor": {"env": {"GUIDED": "1"}}}},
         "tasks": [{"id": f"t{n}", "prompt": f"Do task {n}.", "checks": checks} for n in range(tasks)],
     }
-    (folder / "study.yaml").write_text(json.dumps(manifest))
+    write_study(folder, **manifest)
     (folder / "model.yaml").write_text(json.dumps({"rules": [{"say": "ANSWER"}]}))
     return folder
 
