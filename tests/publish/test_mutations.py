@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from sealrun.errors import SealrunError
+from sealrun.errors import InputError, SealrunError
 from sealrun.evidence import exports
 from sealrun.records import WITHHELD, digest_of
 from sealrun.report.presented import present
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.engine
 # What was observed once, and that nothing else in a bundle follows from. Only a signature protects these.
 RAW = {
     "the supervisor's start time": r"started\.event\.at",
-    "the supervisor's host and build": r"started\.event\.(host|sealrun\.\w+)",
+    "the supervisor's host, shard and build": r"started\.event\.(host|part|sealrun\.\w+)",
 }
 
 
@@ -123,7 +123,12 @@ def reported(bag):
 
 
 def outcome(bag, what, before):
-    if not verify(bag, "").ok:
+    try:
+        holds = verify(bag, "").ok
+    except InputError:
+        # Such as for a CLI that only a newer sealrun could know.
+        return "refused"
+    if not holds:
         try:
             reported(bag)
         except SealrunError:
