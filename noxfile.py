@@ -134,6 +134,19 @@ def install_elsewhere(session: nox.Session) -> None:
 
 
 @nox.session
+def platforms(session: nox.Session) -> None:
+    """Run studies on Podman, behind FUSE file sharing and on rootless Docker. Needs root, on Debian."""
+    programs = ("podman", "runc", "catatonit", "bindfs", "rootlesskit", "newuidmap", "dockerd")
+    if missing := [program for program in programs if not shutil.which(program)]:
+        session.error(
+            f"{', '.join(missing)} not found. "
+            "Run: apt-get install podman runc catatonit bindfs rootlesskit uidmap docker.io"
+        )
+    install(session, "test")
+    session.run("pytest", "tests/platforms", *session.posargs, env={"PLATFORMS": "1"})
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Run each benchmark, or those named, and fail if one misses its target: nox -s bench [-- NAME ...]."""
     install(session, "test")

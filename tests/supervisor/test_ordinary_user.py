@@ -1,26 +1,20 @@
 """Root ignores modes, so these run sealrun as a user who does not."""
 
 import os
-import pwd
-import site
-import subprocess
-import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-import sealrun
 from sealrun.runtime.base_image import base_image
 from sealrun.store import trees
 from sealrun.supervisor.machine import open_machine
 from tests.support.crashes import holding, left
-from tests.support.lab import Lab, asking, task
+from tests.support.lab import asking, task
+from tests.support.users import UsersLab
 
 pytestmark = pytest.mark.engine
 
-SOCKET = Path("/var/run/docker.sock")
 LOCKSMITH = """
 name = sys.stdin.read()
 for folder in (name, os.path.expanduser("~/" + name)):
@@ -30,34 +24,6 @@ for folder in (name, os.path.expanduser("~/" + name)):
         os.chmod(folder + path, 0)
 print(ask(name))
 """
-
-
-class UsersLab(Lab):
-    """Its commands run under an unused uid that is in the group of the engine's socket."""
-
-    def __init__(self, root):
-        super().__init__(root)
-        taken = {entry.pw_uid for entry in pwd.getpwall()}
-        self.uid = next(uid for uid in range(54321, 60000) if uid not in taken)
-        os.chown(root, self.uid, self.uid)
-        imports = [str(Path(sealrun.__file__).parents[1]), *site.getsitepackages()]
-        self.env = {"HOME": str(root), "PYTHONPATH": os.pathsep.join(imports), "PYTHONDONTWRITEBYTECODE": "1"}
-        self.env |= {"SEALRUN_CACHE": str(root / "cache"), "DOCKER_HOST": f"unix://{SOCKET}"}
-        self.identity = {"user": self.uid, "group": self.uid, "extra_groups": [SOCKET.stat().st_gid]}
-        self.python = self._interpreter()
-
-    def _interpreter(self):
-        """Ours may lie in root's home. The system's, of the same version, can use our packages."""
-        for python in (sys.executable, "/usr/bin/python{}.{}".format(*sys.version_info)):
-            command = [python, "-c", "import pydantic_core, sealrun"]
-            with suppress(OSError, subprocess.CalledProcessError):
-                subprocess.run(command, env=self.env, cwd=self.root, check=True, **self.identity)
-                return python
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        return stop("no other user can run this checkout")
-
-    def start(self, *args, **options):
-        return super().start(*args, **self.identity | options)
 
 
 @pytest.fixture

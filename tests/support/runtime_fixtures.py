@@ -48,8 +48,8 @@ def call(sandbox, base, tmp_path):
     calls = []
 
     def make(argv, **fields):
-        # Every call has a path that would break a "source:target" mount.
-        folder = tmp_path / f"{len(calls)} a:b,é"
+        # Every call has a path that would break a "source:target" mount. Podman's API can take no comma.
+        folder = tmp_path / f"{len(calls)} a:b{'' if sandbox.engine.is_podman else ','}é"
         calls.append(Call(sandbox, base.id, folder, argv, **fields))
         return calls[-1]
 

@@ -1,6 +1,7 @@
 """The container engine, behind one small interface. No other module imports docker."""
 
 import io
+import os
 import secrets
 import socket
 import tarfile
@@ -83,8 +84,10 @@ class Engine:
     def protections(self) -> set[str]:
         """Among them "rootless" and "selinux"."""
         with _asking("describe itself"):
-            options = self._api.info().get("SecurityOptions") or ()
-        return {option.partition(",")[0].removeprefix("name=") for option in options}
+            info = self._api.info()
+        named = {each.partition(",")[0].removeprefix("name=") for each in info.get("SecurityOptions") or ()}
+        # Podman 4.3 says so only in a field of its own.
+        return named | {"rootless"} if info.get("Rootless") else named
 
     @cached_property
     def keeps_uid(self) -> bool:
@@ -143,6 +146,9 @@ class Engine:
 
     def start(self, name: str, container: Container) -> str | None:
         """Create and start. Returns the engine's complaint if it refuses this container."""
+        # Podman would make an empty folder in its place.
+        if missing := [mount.source for mount in container.mounts if not os.path.exists(mount.source)]:
+            return f"{missing[0]} is to be mounted, and does not exist"
         with _asking(f"start the container {name}"):
             try:
                 self._create(name, container)

@@ -118,10 +118,16 @@ def _was_called(listener: socket.socket) -> bool:
 
 
 def _not_started(engine: Engine, marked: list[_Marked], log: str) -> NotReadyError:
+    for each in marked if engine.is_podman else ():
+        if {",", '"'} & set(str(each.place.absolute())):
+            return NotReadyError(
+                f"Podman cannot mount {each.place}, since its path has a comma or a double quote. "
+                f"Set {each.variable} to a folder without them."
+            )
     if unseen := [each for each in marked if each.folder.name in log]:
         return NotReadyError("\n".join(_problem(engine, each, log) for each in unseen))
     return NotReadyError(
-        f"The engine at {engine.endpoint} cannot run a container ({log}). "
+        f"The engine at {engine.endpoint.url} cannot run a container ({log}). "
         "Check that `docker run` works with it."
     )
 
