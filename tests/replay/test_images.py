@@ -41,14 +41,16 @@ def own_image(lab, engine):
 def test_a_carried_image_is_verified_and_loaded_and_without_it_another_stands_in(lab, engine, own_image):
     lab.write(actor=shell("echo ok"))
     lab.env["SEALRUN_BASE_IMAGE"] = own_image
-    bare, carrying = lab.json("run", lab.study), lab.json("run", lab.study, "--with-images")
+    # Apart, since the runs of a study in one store share its images.
+    apart = ("--store", "carrying")
+    bare, carrying = lab.json("run", lab.study), lab.json("run", lab.study, "--with-images", *apart)
     del lab.env["SEALRUN_BASE_IMAGE"]
-    assert lab.verify(carrying["bundle"]).objects == lab.verify(bare["bundle"]).objects + 1
+    assert lab.json("verify", carrying["bundle"], *apart)["objects"] == lab.verify(bare["bundle"]).objects + 1
     engine.remove_image(own_image)
 
     (stand_in,) = lab.json("replay", bare["bundle"])["stand_ins"]
     assert stand_in["frozen"] == own_image != stand_in["used"]
-    assert lab.json("replay", carrying["bundle"])["stand_ins"] == []
+    assert lab.json("replay", carrying["bundle"], *apart)["stand_ins"] == []
     assert engine.has_image(own_image)
 
     forgery = Forgery(lab, bare["bundle"])
