@@ -70,10 +70,10 @@ def test_verify_tells_proofs_from_claims(author):
     verdict = author.json("verify", "latest", "--signers", author.signers, "--roots", author.tsa.roots)
     proved, plain = verdict["attested"], author.verify().attested
     assert proved["freeze_signed_by"] == proved["bundle_signed_by"] == ["ada@example.org"]
-    assert proved["frozen_by"]
+    assert proved["stamped_at"]
     assert (verdict["warnings"], proved["unchecked_signatures"]) == ([], 0)
     assert any("receipt" in claim for claim in proved["claims"])
-    assert (plain.bundle_signed_by, plain.frozen_by, plain.unchecked_signatures) == ((), None, 2)
+    assert (plain.bundle_signed_by, plain.stamped_at, plain.unchecked_signatures) == ((), None, 2)
 
 
 def test_other_signers_and_other_roots_fail(author, tmp_path):

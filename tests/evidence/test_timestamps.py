@@ -25,6 +25,9 @@ def reply(tsa):
 
 def test_a_timestamp_holds_under_its_own_root_alone(tsa, reply, tmp_path):
     assert Roots(tsa.roots).objection(DIGEST, reply) is None
+    resaved = tsa.roots.with_name("from-notepad.pem")
+    resaved.write_text(tsa.roots.read_text(), encoding="utf-16", newline="\r\n")
+    assert Roots(resaved).objection(DIGEST, reply) is None
     assert Roots(Tsa(tmp_path / "other").roots).objection(DIGEST, reply)
     assert 0 <= (now() - stated_time(DIGEST, reply)).total_seconds() < 900
     with pytest.raises(EvidenceError, match="not a timestamp of"):

@@ -35,7 +35,7 @@ def validate(
         raise InputError(f"The study has no arm {arm}. Name one of {', '.join(arms)}.")
     with open_machine(read_settings(store), say) as machine:
         frozen = frozen_copy(machine, loaded)
-        found = solutions.validate(machine, frozen, arm or loaded.manifest.baseline or arms[0], jobs)
+        found = solutions.validate(machine, frozen, arm or loaded.manifest.baseline_arm, jobs)
     emit(found, as_json, _show_validation)
     if not found.ok:
         raise typer.Exit(1)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from sealrun.errors import EvidenceError, InputError, NotReadyError
 from sealrun.evidence.attestations import MOST_BYTES
 from sealrun.records import Digest, digest_of, hex_of
+from sealrun.study.text import decode_lines
 
 if TYPE_CHECKING:
     from rfc3161_client import TimeStampResponse
@@ -70,10 +71,10 @@ class Roots:
 
         self.path = path
         try:
-            self._certificates = load_pem_x509_certificates(path.read_bytes())
+            self._certificates = load_pem_x509_certificates(decode_lines(path.read_bytes(), "").encode())
         except OSError as error:
             raise InputError(f"Cannot read the roots file {path}: {error.strerror}.") from None
-        except ValueError:
+        except (ValueError, InputError):
             raise InputError(f"{path} holds no certificate. Give the authority's roots as PEM.") from None
 
     def objection(self, subject: Digest, reply: bytes) -> str | None:

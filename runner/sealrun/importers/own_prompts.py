@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sealrun.errors import InputError
 from sealrun.importers.new_study import free_name
-from sealrun.study.text import decode_text, read_start
+from sealrun.study.text import decode_lines, read_start
 
 _TASK_LISTS = (".csv", ".tsv", ".json", ".jsonl", ".yaml", ".yml")
 
@@ -38,4 +38,4 @@ def _read(path: Path) -> list[tuple[str, str]]:
 
 
 def _text(path: Path) -> str:
-    return decode_text(read_start(path), str(path)).replace("\r\n", "\n").replace("\r", "\n")
+    return decode_lines(read_start(path), str(path))

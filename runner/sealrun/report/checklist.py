@@ -48,10 +48,10 @@ def _attested(verdict: Verdict) -> Iterator[Item]:
         )
     else:
         yield Item("not shown", "The bundle comes from its author. That takes a signature, and --signers.")
-    if attested and attested.frozen_by:
-        yield Item("yes", f"The plan existed by {attested.frozen_by:%Y-%m-%d %H:%M:%S} UTC.")
+    if attested and attested.stamped_at:
+        yield Item("yes", f"The plan existed by {attested.stamped_at:%Y-%m-%d %H:%M:%S} UTC.")
         if attested.first_call:
-            before = attested.frozen_by <= attested.first_call
+            before = attested.stamped_at <= attested.first_call
             yield Item("yes" if before else "no", "That is before the time given for the first call.")
     else:
         yield Item("not shown", "The plan came before the run. That takes a timestamp, and --roots.")

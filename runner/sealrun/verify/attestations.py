@@ -24,10 +24,10 @@ def check_attestations(
     # A bundle names its freeze by digest, so the freeze needs no signature of its own.
     if signers and not on_bundle:
         findings.problems.append(f"signatures: nobody in {signers.path} has signed this bundle")
-    frozen_by = check.timestamps(roots)
-    if frozen_by and first_call and frozen_by > first_call:
+    stamped_at = check.timestamps(roots)
+    if stamped_at and first_call and stamped_at > first_call:
         findings.warnings.append(
-            f"timestamps: the freeze was stamped at {_shown(frozen_by)}, after the first call at "
+            f"timestamps: the freeze was stamped at {_shown(stamped_at)}, after the first call at "
             f"{_shown(first_call)}, so it is not shown to have come before the results"
         )
     check.receipts()
@@ -37,7 +37,7 @@ def check_attestations(
         freeze_signed_by=on_freeze,
         bundle_signed_by=on_bundle,
         unchecked_signatures=check.unchecked,
-        frozen_by=frozen_by,
+        stamped_at=stamped_at,
         first_call=first_call,
         claims=(*check.claims, "No run of this study went unreported."),
     )

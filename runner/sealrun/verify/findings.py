@@ -17,7 +17,7 @@ class Attested(Record):
     bundle_signed_by: tuple[str, ...] = ()
     unchecked_signatures: int = 0
     # The freeze existed by then, says an authority that the auditor's roots vouch for.
-    frozen_by: datetime | None = None
+    stamped_at: datetime | None = None
     # By the operator's clock.
     first_call: datetime | None = None
     claims: tuple[str, ...] = ()
