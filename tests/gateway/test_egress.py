@@ -61,6 +61,15 @@ def test_a_file_of_certificates_that_cannot_be_read_is_named(monkeypatch, tmp_pa
         require_certificates(SECURE)
 
 
+def test_a_python_with_no_certificates_is_told_how_to_get_them(monkeypatch):
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    nowhere = ssl.get_default_verify_paths()._replace(cafile=None, capath=None)
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: nowhere)
+    require_certificates("http://127.0.0.1:8080/v1")
+    with pytest.raises(NotReadyError, match="Install Certificates"):
+        require_certificates(SECURE)
+
+
 def serving(authority, name="127.0.0.1"):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert(name).configure_cert(context)

@@ -89,10 +89,12 @@ def test_podman_runs_studies(lab_on, rootless):
         assert list((lab.scratch / "runs").iterdir()) == []
 
 
-def test_podman_passes_the_tests_of_the_sandbox_and_the_init(lab_on):
+def test_podman_passes_the_tests_of_the_sandbox_the_init_and_dockerfiles(lab_on):
     with podman() as engine:
         lab = lab_on(engine)
         tests = ["tests/runtime/test_sandbox.py", "tests/images/test_init.py"]
+        environments = "tests/supervisor/test_environments.py"
+        tests += [f"{environments}::test_each_task_starts_from_its_own_image_at_its_own_folder"]
         env = os.environ | {"SEALRUN_SCRATCH": str(lab.scratch), "CI": "true"}
         subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], env=env, check=True)
 

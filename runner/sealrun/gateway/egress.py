@@ -50,7 +50,9 @@ def _covers(entry: str, host: str, port: int) -> bool:
 
 def require_certificates(base_url: str) -> None:
     """OpenSSL passes over a file that it cannot read, and every request would then fail."""
-    if urlsplit(base_url).scheme == "https" and (path := os.environ.get(_CA_FILE)):
+    if urlsplit(base_url).scheme != "https":
+        return
+    if path := os.environ.get(_CA_FILE):
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
         except OSError as error:
@@ -58,3 +60,9 @@ def require_certificates(base_url: str) -> None:
                 f"{_CA_FILE} names {path}, which cannot be read as certificates ({error.strerror}). "
                 "Point it at a PEM file, or unset it."
             ) from None
+    elif not (trusted := ssl.get_default_verify_paths()).cafile and not trusted.capath:
+        raise NotReadyError(
+            f"This Python trusts no certificates, so it cannot reach {base_url}. On macOS, run its "
+            f"`Install Certificates.command`, or set {_CA_FILE}=/etc/ssl/cert.pem. On Linux, install "
+            "ca-certificates."
+        )

@@ -4,7 +4,6 @@ import asyncio
 import gc
 import logging
 import os
-import resource
 import signal
 import sys
 import time
@@ -14,6 +13,7 @@ from pathlib import Path
 from sealrun.gateway.call import Call
 from sealrun.gateway.routes import Order, Outcome
 from sealrun.records import encode
+from sealrun.system import allow_many_files
 
 _MAX_ORDER_BYTES = 2**30
 
@@ -62,11 +62,7 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     logging.basicConfig(format="%(asctime)s %(message)s")
-    # Each call needs several descriptors, and the usual soft limit is as low as 256.
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    allow_many_files()
     # Whatever a library prints goes to the log, and not to the supervisor.
     outcomes = os.dup(1)
     os.dup2(2, 1)

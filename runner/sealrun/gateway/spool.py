@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.records import encode
+from sealrun.system import sync
 
 _LOCK, _CLOSED, _STOP = "lock", "closed", "stop"
 
@@ -63,14 +64,6 @@ def ask_to_close(spool: Path) -> None:
     (spool / _STOP).touch()
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 class SpoolWriteError(Exception):
     """The spool cannot be written, so nothing more may pass."""
 
@@ -92,7 +85,7 @@ class SpoolWriter:
             (folder / _CLOSED).unlink(missing_ok=True)
             (folder / _STOP).unlink(missing_ok=True)
             # Without its lock file, a spool would read after a power cut as one that was never used.
-            _sync(folder)
+            sync(folder)
         except OSError:
             self._lock.close()
             raise
@@ -131,11 +124,10 @@ class SpoolWriter:
     def close(self) -> None:
         with self._lock:
             self._let_go()
-            for path in self.folder.glob("*.*"):
-                _sync(path)
+            sync(*self.folder.glob("*.*"))
             if self.failure is None:
                 (self.folder / _CLOSED).touch()
-            _sync(self.folder)
+            sync(self.folder)
 
 
 class Entry:

@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from sealrun.errors import NotReadyError
 from sealrun.records import Digest
+from sealrun.system import sync
 
 Say = Callable[[str], None]
 
@@ -55,9 +55,7 @@ def staging(entry: Path) -> Iterator[Path]:
 
 def publish(staged: Path, entry: Path) -> None:
     """Give a finished file or folder its name, once a power cut can no longer empty it."""
-    for path in (staged, *staged.rglob("*")):
-        if not path.is_symlink():
-            sync(path)
+    sync(*(path for path in (staged, *staged.rglob("*")) if not path.is_symlink()))
     if entry.is_dir():
         shutil.rmtree(entry)
     staged.replace(entry)
@@ -69,14 +67,6 @@ def publish_bytes(data: bytes, entry: Path) -> None:
         staged.write_bytes(data)
         staged.chmod(0o644)
         publish(staged, entry)
-
-
-def sync(path: Path) -> None:
-    file = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(file)
-    finally:
-        os.close(file)
 
 
 def file_digest(path: Path) -> Digest:

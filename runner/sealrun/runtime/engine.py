@@ -9,11 +9,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Self
+from typing import Any, BinaryIO, NamedTuple, Self
 
 import docker
 from docker.errors import APIError, DockerException, NotFound
 from docker.tls import TLSConfig
+from docker.utils import tar
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from sealrun.errors import NoEngineError, NotReadyError
@@ -24,6 +25,7 @@ from sealrun.runtime.endpoint import Endpoint, Tls, find_endpoint
 _THREADS = 256
 _REQUEST_SECONDS = 300
 _GREETING_SECONDS = 30
+_DOCKERFILE = ".sealrun.dockerfile"
 # The errors of `requests` are OSErrors.
 _FAILURES = (DockerException, OSError, HTTPError)
 
@@ -184,6 +186,10 @@ class Engine:
         with _asking(f"remove the container {name}"), _unless_gone():
             self._api.remove_container(name, v=True, force=True)
 
+    def remove_labelled(self, labels: Mapping[str, str]) -> None:
+        for name in self.containers(labels):
+            self.remove(name)
+
     def run(self, container: Container, seconds: float) -> tuple[bool, str]:
         """Run one of sealrun's own commands and remove it: whether it succeeded, and its last words."""
         name = probe_name()
@@ -199,13 +205,19 @@ class Engine:
         finally:
             self.remove(name)
 
-    def build(self, context: Path, dockerfile: Path, name: str) -> str | None:
+    def build(self, context: Path, dockerfile: bytes, name: str) -> str | None:
         """Returns the end of the log if the build fails. Its steps have the network."""
         log = ""
-        with _asking(f"build {name}"):
+        with _asking(f"build {name}"), _packed(context, dockerfile) as archive:
             try:
                 for event in self._api.build(
-                    str(context), name, dockerfile=str(dockerfile), rm=True, forcerm=True, decode=True
+                    fileobj=archive,
+                    custom_context=True,
+                    tag=name,
+                    dockerfile=_DOCKERFILE,
+                    rm=True,
+                    forcerm=True,
+                    decode=True,
                 ):
                     log = (log + event.get("stream", ""))[-2000:]
                     if "error" in event:
@@ -247,6 +259,14 @@ class Engine:
 
 def probe_name() -> str:
     return f"sealrun-probe-{secrets.token_hex(8)}"
+
+
+def _packed(context: Path, dockerfile: bytes) -> Any:
+    """By itself, docker-py also sends the Dockerfile's text as its name, which Podman believes."""
+    ignore = context / ".dockerignore"
+    lines = map(str.strip, ignore.read_text(errors="replace").splitlines()) if ignore.exists() else ()
+    patterns = [line for line in lines if line and not line.startswith("#")]
+    return tar(context, exclude=patterns, dockerfile=(_DOCKERFILE, dockerfile.decode(errors="replace")))
 
 
 def _tls_config(tls: Tls) -> TLSConfig:

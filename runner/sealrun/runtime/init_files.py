@@ -25,7 +25,8 @@ _HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 ip6-localhost\n"
 
 
 def init_sources() -> list[Path]:
-    return [*sorted((bundled.folder("images") / "base").glob("*.py")), Path(file_links.__file__)]
+    base = bundled.folder("images") / "base"
+    return [base / "extract.py", base / "init.py", base / "relay.py", Path(file_links.__file__)]
 
 
 def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:

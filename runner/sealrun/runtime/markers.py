@@ -10,30 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from sealrun import bundled
 from sealrun.errors import NotReadyError
 from sealrun.runtime.container import PROBE_LABELS, Container, Mount, actor_user
 from sealrun.runtime.engine import Engine
 
 _MEMORY_MB = 256
-# Prints one line of JSON. Importing json would take longer than all the rest.
-_ANSWER = f"""
-import _socket, os, sys
-def attempt(action, *arguments):
-    try:
-        action(*arguments)
-    except OSError as error:
-        return '"%s"' % os.strerror(error.errno or 0)
-    return "null"
-def answer(folder):
-    word = open(folder + "/marker").read()
-    with open(folder + "/answer", "w") as file:
-        file.write(word[::-1])
-faults = [attempt(answer, folder) for folder in sys.argv[1:]]
-attempt(_socket.socket(_socket.AF_UNIX).connect, sys.argv[1] + "/socket")
-limits = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-limited = any(os.access(path, os.R_OK) and open(path).read() == "{_MEMORY_MB << 20}\\n" for path in limits)
-print('[[%s], %d]' % (",".join(faults), limited))
-"""
 
 
 class Seen(NamedTuple):
@@ -60,7 +42,9 @@ def exchange_markers(engine: Engine, image: str, places: Mapping[str, Path]) -> 
         marked = [stack.enter_context(_marking(variable, place)) for variable, place in places.items()]
         listener = stack.enter_context(_listening(marked[0].folder))
         mounts = tuple(Mount(each.folder, f"/.sealrun/{n}", writable=True) for n, each in enumerate(marked))
-        argv = ("python3", "-I", "-S", "-X", "utf8", "-c", _ANSWER, *(mount.target for mount in mounts))
+        source = (bundled.folder("images") / "base/marker.py").read_text()
+        arguments = (str(_MEMORY_MB << 20), *(mount.target for mount in mounts))
+        argv = ("python3", "-I", "-S", "-X", "utf8", "-c", source, *arguments)
         container = Container(image, argv, PROBE_LABELS, actor_user(), mounts=mounts, memory_mb=_MEMORY_MB)
         succeeded, log = engine.run(container, 120)
         if not succeeded:

@@ -1,6 +1,10 @@
 """The files of one call on the host. images/base/init.py knows those in `io` by the same names."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from sealrun.errors import NotReadyError
 
 
 class CallPaths:
@@ -24,3 +28,13 @@ class CallPaths:
         # The init is root without the power to override modes. `root` keeps other users out.
         self.root.chmod(0o700)
         self.io.chmod(0o777)
+
+
+@contextmanager
+def using_scratch(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NotReadyError(
+            f"Cannot use the scratch folder {folder} ({error}). Free some space, or check its owner."
+        ) from None

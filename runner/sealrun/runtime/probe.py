@@ -11,8 +11,8 @@ from sealrun.evidence.capture import Process
 from sealrun.records import Digest
 from sealrun.runtime.container import PROBE_LABELS, actor_user
 from sealrun.runtime.engine import probe_name
-from sealrun.runtime.paths import CallPaths
-from sealrun.runtime.sandbox import Job, Sandbox, using_scratch
+from sealrun.runtime.paths import CallPaths, using_scratch
+from sealrun.runtime.sandbox import Job, Sandbox
 from sealrun.study.manifest import Limits
 
 _SECONDS = 120

@@ -2,25 +2,22 @@
 
 import marshal
 import os
-import stat
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from sealrun.errors import NotReadyError
-from sealrun.evidence.capture import Process, Status
-from sealrun.records import Digest, Record, decode
-from sealrun.runtime.cache import sync
+from sealrun.evidence.capture import Process
+from sealrun.records import Digest, Record
+from sealrun.runtime.capture import read_process
 from sealrun.runtime.container import PROBE_LABELS, Container, Mount, actor_user
-from sealrun.runtime.engine import Engine, State, probe_name
+from sealrun.runtime.engine import Engine
 from sealrun.runtime.image_build import PATH
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
-from sealrun.runtime.paths import CallPaths
+from sealrun.runtime.paths import CallPaths, using_scratch
 from sealrun.runtime.platform import Platform, find_platform
 from sealrun.settings import Settings
 from sealrun.study.environments import WORKDIR
@@ -32,9 +29,6 @@ TOOL_FOLDER = "/opt/cli"
 GRACE_SECONDS = 30.0
 _PRIVATE = "/.sealrun/private"
 _LONGEST_WAIT = 86400
-_EXIT_CAPTURE_FAILED = 74
-# The init was not run, found the call claimed, was killed, or went down with the engine.
-_EXITS_WITHOUT_FAULT = (0, 75, 137, 143, 255)
 _INIT_CAPABILITIES = ("SETUID", "SETGID", "KILL")
 # What makes root able to treat any file as its own, as installers expect.
 _ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER")
@@ -121,11 +115,11 @@ class Sandbox:
         end = time.monotonic() + max(0, seconds - elapsed) + GRACE_SECONDS
         while (left := end - time.monotonic()) > 0:
             if self.engine.wait(name, min(left, _LONGEST_WAIT)):
-                return _process(paths, self.engine.state(name))
+                return read_process(paths, self.engine.state(name))
         self.engine.kill(name)
         if not self.engine.wait(name, 60):
             raise NotReadyError(f"Docker cannot stop the container {name}. Restart it, and run again.")
-        return _process(paths, self.engine.state(name))
+        return read_process(paths, self.engine.state(name))
 
     def run(self, job: Job, paths: CallPaths) -> Process:
         """For a job that no other process will adopt. Its container is left for the caller to remove."""
@@ -206,55 +200,3 @@ class Sandbox:
             # One more for the init.
             processes=job.limits.processes + 1,
         )
-
-
-def fence(paths: CallPaths) -> bool:
-    """True: the actor has not started, and now never will from this folder. False: it may have started."""
-    with using_scratch(paths.root):
-        paths.create()
-        try:
-            # The init's exclusive create fails on a link too, and a link shows who won.
-            paths.started.symlink_to("fenced")
-        except FileExistsError:
-            if not paths.started.is_symlink():
-                return False
-        sync(paths.io)
-    return True
-
-
-@contextmanager
-def using_scratch(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise NotReadyError(
-            f"Cannot use the scratch folder {folder} ({error}). Free some space, or check its owner."
-        ) from None
-
-
-def _drop_impostors(paths: CallPaths) -> None:
-    """A root actor can reach its capture. A link there must not lead us to one of the host's files."""
-    for path in (paths.stdout, paths.stderr, paths.status):
-        with suppress(FileNotFoundError):
-            if not stat.S_ISREG(path.lstat().st_mode):
-                path.rename(path.with_name(probe_name()))
-
-
-def _process(paths: CallPaths, state: State | None) -> Process:
-    with using_scratch(paths.root):
-        _drop_impostors(paths)
-        out_of_memory = paths.out_of_memory.exists() or bool(state and state.out_of_memory)
-        if paths.status.exists():
-            status = decode(Status, paths.status.read_bytes(), str(paths.status))
-            return Process(status=status, out_of_memory=out_of_memory)
-    return Process(status=None, out_of_memory=out_of_memory, engine_error=_fault(state) if state else None)
-
-
-def _fault(state: State) -> str | None:
-    if state.error or state.exit_code in _EXITS_WITHOUT_FAULT:
-        return state.error
-    if state.exit_code == _EXIT_CAPTURE_FAILED:
-        return "The init could not write the call's capture. The disk under SEALRUN_SCRATCH may be full."
-    return (
-        f"The init ended with code {state.exit_code}. Delete `init` in sealrun's cache to have it made again."
-    )

@@ -8,8 +8,9 @@ from sealrun.evidence.entries import Call, Event, Intent, Receipt, Recovered
 from sealrun.evidence.start import Start
 from sealrun.gateway.routes import Route
 from sealrun.records import now
+from sealrun.runtime.capture import fence
 from sealrun.runtime.paths import CallPaths
-from sealrun.runtime.sandbox import Job, fence
+from sealrun.runtime.sandbox import Job
 from sealrun.store.checkout import remove_folder
 from sealrun.store.objects import ObjectReader, ObjectWriter
 from sealrun.study.environments import relaxations, workdir_of

@@ -18,11 +18,16 @@ from sealrun.supervisor.dependencies import mounts, shared_in
 from sealrun.supervisor.disk import require_room, was_full
 
 
+def check_job(call: str, check: str) -> str:
+    """What its container and its folder are named by, as a call's are by the call's id."""
+    return f"{call} check {check}"
+
+
 def run_check(
     bench: Bench, chain: Chain, step: CheckRun, derived: ObjectReader, record: Callable[[Event], None]
 ) -> None:
     study, sandbox = bench.study, bench.sandbox
-    key = f"{step.call} check {step.check.id}"
+    key = check_job(step.call, step.check.id)
     paths = bench.folder.paths(chain.id, key)
     environment = study.environment(step.task)
     job = Job(

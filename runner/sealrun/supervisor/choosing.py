@@ -22,12 +22,13 @@ TRIAL_BLOCKS = 3
 def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = None) -> Evidence:
     """For a shard this may be a sealed run: one that is started again must not begin the study anew."""
     catalog = machine.catalog
-    runs = [run for run in catalog.runs() if run.study == study.manifest.name]
+    runs = runs_of(machine, study.manifest)
     last = next((run for run in reversed(runs) if run.trial is None and not run.replicates), None)
     if last and not new and catalog.is_open(last.id):
         evidence, inputs = catalog.open_run(last.id), store_inputs(machine, study)
         if not matches(evidence.study, study, inputs):
             raise _changed(evidence, study, inputs)
+        machine.scratch.trust(evidence.study.digest)
         return evidence
     if last and shard and (split := split_of(catalog.backend, last.id)):
         evidence = catalog.find(last.id)
@@ -37,14 +38,18 @@ def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = 
                     f"Run {last.id} was sealed by {split} shards. "
                     f"Open another with `sealrun freeze STUDY --shards {shard.of}`."
                 )
+            machine.scratch.trust(evidence.study.digest)
             return evidence
     return claim_run(machine, frozen_copy(machine, study, shared=shard is not None), runs)
 
 
+def runs_of(machine: Machine, manifest: Manifest) -> list[Run]:
+    return [run for run in machine.catalog.runs() if run.study == manifest.name]
+
+
 def open_for_shards(machine: Machine, study: FrozenStudy, shards: int) -> str:
     """Were shards to ask for a new run themselves, one that is started again would ask for yet another."""
-    known = [run for run in machine.catalog.runs() if run.study == study.manifest.name]
-    run = claim_run(machine, study, known).run.id
+    run = claim_run(machine, study, runs_of(machine, study.manifest)).run.id
     agree_on_split(machine.catalog.backend, run, shards)
     return run
 

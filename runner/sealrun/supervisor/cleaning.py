@@ -16,6 +16,7 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
 from sealrun.store.checkout import remove_folder
 from sealrun.study.schedule import Chain
+from sealrun.supervisor.checks import check_job
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.scratch import RunFolder, replay_folder
 
@@ -144,23 +145,19 @@ def _jobs(evidence: Evidence, chain: Chain, folder: RunFolder) -> _Jobs:
     spent = [job for event in events if (job := _stored_job(event, chain, folder))]
     # A check that was cut short is run again from the start.
     if isinstance(step := state.next_step, CheckRun):
-        spent.append(_check_job(step.call, step.check.id))
+        spent.append(check_job(step.call, step.check.id))
     claim: Intent | None = state.open
     return _Jobs(spent, claim.call.id if claim else None)
 
 
 def _stored_job(event: Event, chain: Chain, folder: RunFolder) -> str | None:
     if isinstance(event, CheckReceipt):
-        return _check_job(event.call, event.check)
+        return check_job(event.call, event.check)
     if not isinstance(event, Receipt):
         return None
     # Another machine may have written the call off, without the output that lies here.
     written_off = event.stdout is None and folder.paths(chain.id, event.call).stdout.exists()
     return None if written_off else event.call
-
-
-def _check_job(call: str, check: str) -> str:
-    return f"{call} check {check}"
 
 
 def _orphaned_probes(machine: Machine) -> Iterator[Leftover]:

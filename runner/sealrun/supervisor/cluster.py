@@ -10,7 +10,6 @@ from typing import Any
 
 from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.reading import Evidence
-from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import Results
 from sealrun.study.loading import Study
 from sealrun.supervisor import worker
@@ -36,7 +35,6 @@ def run_on_cluster(
 ) -> Ended:
     with _connected(address) as client:
         evidence = choose_run(machine, study, new)
-        machine.scratch.trust(evidence.study.digest)
         return Coordinator(machine, evidence, watcher, jobs, with_images, client).supervise()
 
 
@@ -142,10 +140,10 @@ class Coordinator(Supervisor):
             self.brake.pull(f"the cluster could not run block {position + 1}: {why!s}")
         elif reason := future.result():
             self.brake.pull(reason)
-        study, chains = self.evidence.study, self.part.blocks[position].chains
+        chains = self.part.blocks[position].chains
         for chain in chains:
             before = self.standings[chain.id]
-            after = Standing.of(ChainState(study, chain, self.evidence.journal(chain).events))
+            after = Standing.read(self.evidence, chain)
             self.standings[chain.id] = after
             for old, new in zip(before.episodes, after.episodes, strict=True):
                 if old.status == "pending" != new.status:

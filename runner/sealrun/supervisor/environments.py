@@ -11,7 +11,6 @@ from sealrun.store import trees
 from sealrun.store.checkout import checkout
 from sealrun.store.from_tar import snapshot_of_tar
 from sealrun.store.objects import ObjectReader, ObjectWriter
-from sealrun.store.snapshot import SnapshotLimits
 from sealrun.study.environments import (
     Prepared,
     context_of,
@@ -24,6 +23,7 @@ from sealrun.study.environments import (
 from sealrun.study.inputs import Inputs
 from sealrun.study.manifest import Environment, Manifest, Task, files_key
 from sealrun.study.pins import ImagePin
+from sealrun.supervisor.folders import snapshot_limits
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.preparing import prepare
 
@@ -53,10 +53,9 @@ def build_image(machine: Machine, dockerfile: str, inputs: Inputs, objects: Obje
     recipe, context = inputs.files[dockerfile], inputs.folders[context_of(dockerfile)]
     name = f"sealrun-environment:{key_of(recipe.encode(), context.encode())}"
     with TemporaryDirectory(dir=machine.scratch.root, prefix="build-") as work:
-        folder, file = Path(work, "context"), Path(work, "Dockerfile")
+        folder = Path(work, "context")
         checkout(objects, context, folder)
-        file.write_bytes(objects.read(recipe))
-        complaint = machine.engine.build(folder, file, name)
+        complaint = machine.engine.build(folder, objects.read(recipe), name)
     if complaint:
         raise NotReadyError(f"Building {dockerfile} failed:\n{complaint}\nMend it, and run again.")
     pin = named_image(machine.engine, name, machine.say)
@@ -92,8 +91,7 @@ class Grounds:
     def _held(self, image: ImagePin, workdir: str) -> Digest:
         """What the image has at the working folder."""
         if (image.id, workdir) not in self._extracted:
-            limits = self._manifest.limits
-            bounds = SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
+            bounds = snapshot_limits(self._manifest.limits)
             with TemporaryFile(dir=self._machine.scratch.root) as archive:
                 found = self._machine.engine.read_folder(image.id, workdir, archive)
                 archive.seek(0)

@@ -52,8 +52,7 @@ def throwaway_bench(
                     tools=obtain_tools(machine, study),
                 )
         finally:
-            for container in machine.engine.containers(folder.labels):
-                machine.engine.remove(container)
+            machine.engine.remove_labelled(folder.labels)
             discard(machine, study, folder)
 
 

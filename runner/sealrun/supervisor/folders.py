@@ -11,6 +11,10 @@ from sealrun.store.snapshot import SnapshotLimits, StatCache, take_snapshot
 from sealrun.study.manifest import Limits
 
 
+def snapshot_limits(limits: Limits) -> SnapshotLimits:
+    return SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
+
+
 class Folder:
     def __init__(self, path: Path, owner: tuple[int, int] | None) -> None:
         self.path = path
@@ -34,8 +38,7 @@ class Folder:
         self, writer: ObjectWriter, limits: Limits, shared: Mapping[str, trees.Entry] | None = None
     ) -> Digest:
         """`shared` was mounted in the folder, so on the host each of them is an empty folder."""
-        bounds = SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
-        taken = take_snapshot(writer, self.path, bounds, self._cache)
+        taken = take_snapshot(writer, self.path, snapshot_limits(limits), self._cache)
         # The actor cannot change a mount, but it can move the folder above one.
         kept = {
             path: entry

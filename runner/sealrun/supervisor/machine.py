@@ -12,6 +12,7 @@ from sealrun.settings import Settings
 from sealrun.store.local import LocalBackend
 from sealrun.store.location import open_backend
 from sealrun.supervisor.scratch import Scratch
+from sealrun.system import allow_many_files
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Machine:
 
 @contextmanager
 def open_machine(settings: Settings, say: Callable[[str], None]) -> Iterator[Machine]:
+    allow_many_files()
     catalog = Catalog(open_backend(settings.store))
     with closing(Engine.connect()) as engine:
         yield Machine(settings, catalog, engine, Scratch(settings.scratch), say)

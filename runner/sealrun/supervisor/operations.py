@@ -11,7 +11,7 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.results import results
 from sealrun.study.loading import Study
 from sealrun.study.schedule import Chain
-from sealrun.supervisor.choosing import choose_blocks, choose_run, claim_run, frozen_copy
+from sealrun.supervisor.choosing import choose_blocks, choose_run, claim_run, frozen_copy, runs_of
 from sealrun.supervisor.consent import Consent, sendings
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import require_keys
@@ -25,7 +25,6 @@ def run_study(
 ) -> Ended:
     require_keys(study.manifest)
     evidence = choose_run(machine, study, new)
-    machine.scratch.trust(evidence.study.digest)
     return Supervisor(machine, evidence, watcher, jobs, with_images).supervise()
 
 
@@ -40,7 +39,6 @@ def run_shard(
 ) -> Ended:
     require_keys(study.manifest)
     evidence = choose_run(machine, study, new, shard)
-    machine.scratch.trust(evidence.study.digest)
     return ShardSupervisor(machine, evidence, watcher, jobs, with_images, shard).supervise()
 
 
@@ -54,7 +52,7 @@ def run_trial(
 ) -> Ended:
     chosen = choose_blocks(study.manifest, blocks, tasks)
     require_keys(study.manifest)
-    known = [run for run in machine.catalog.runs() if run.study == study.manifest.name]
+    known = runs_of(machine, study.manifest)
     evidence = claim_run(machine, frozen_copy(machine, study), known, chosen)
     return Supervisor(machine, evidence, watcher, jobs).supervise()
 

@@ -148,15 +148,11 @@ class Supervisor:
             start.note(Paused(at=now(), reason=self.machine.without_paths(reason)))
         return Ended(self._document(), reason)
 
-    def _remove_containers(self) -> None:
-        for container in self.machine.engine.containers(self.folder.labels):
-            self.machine.engine.remove(container)
-
     def _remove_folder(self) -> None:
         self.folder.remove()
 
     def _seal(self, document: Results) -> Ended:
-        self._remove_containers()
+        self.machine.engine.remove_labelled(self.folder.labels)
         bundle = seal(self.machine.catalog, self.evidence, document)
         self._remove_folder()
         return Ended(document.model_copy(update={"state": "sealed", "bundle": bundle}), None)

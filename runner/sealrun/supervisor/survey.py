@@ -28,10 +28,13 @@ class Standing(NamedTuple):
     def of(cls, state: ChainState) -> "Standing":
         return cls(state.chain, [episode.result() for episode in state.episodes], state.next_step, state.open)
 
+    @classmethod
+    def read(cls, evidence: Evidence, chain: Chain) -> "Standing":
+        return cls.of(ChainState(evidence.study, chain, evidence.journal(chain).events))
+
 
 def survey(evidence: Evidence) -> list[Standing]:
-    study = evidence.study
-    return [Standing.of(ChainState(study, chain, evidence.journal(chain).events)) for chain in study.chains]
+    return [Standing.read(evidence, chain) for chain in evidence.study.chains]
 
 
 def committed(standings: Sequence[Standing], limits: Limits) -> dict[str, float]:

@@ -11,7 +11,6 @@ from sealrun.errors import HeldError, NotReadyError, SealrunError
 from sealrun.evidence import keys
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest
-from sealrun.scoring.chain import ChainState
 from sealrun.settings import read_settings
 from sealrun.supervisor.brake import Brake
 from sealrun.supervisor.claims import require_expired
@@ -61,7 +60,7 @@ class Post:
 
     def _work(self, part: Part) -> str | None:
         evidence, study = self.evidence, self.evidence.study
-        standings = {c.id: Standing.of(ChainState(study, c, evidence.journal(c).events)) for c in part.chains}
+        standings = {c.id: Standing.read(evidence, c) for c in part.chains}
         for standing in standings.values():
             if standing.open and standing.open.host != self.bench.host:
                 require_expired(standing.open)
@@ -74,8 +73,7 @@ class Post:
     def close(self) -> None:
         with self._stack:
             if not self.machine.catalog.is_open(self.evidence.run.id):
-                for container in self.machine.engine.containers(self.bench.folder.labels):
-                    self.machine.engine.remove(container)
+                self.machine.engine.remove_labelled(self.bench.folder.labels)
                 self.bench.folder.remove()
 
 

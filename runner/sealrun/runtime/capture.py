@@ -1,0 +1,56 @@
+"""Reads what the init left of a call, and bars a call that has not started."""
+
+import stat
+from contextlib import suppress
+
+from sealrun.evidence.capture import Process, Status
+from sealrun.records import decode
+from sealrun.runtime.engine import State, probe_name
+from sealrun.runtime.paths import CallPaths, using_scratch
+from sealrun.system import sync
+
+_EXIT_CAPTURE_FAILED = 74
+# The init was not run, found the call claimed, was killed, or went down with the engine.
+_EXITS_WITHOUT_FAULT = (0, 75, 137, 143, 255)
+
+
+def fence(paths: CallPaths) -> bool:
+    """True: the actor has not started, and now never will from this folder. False: it may have started."""
+    with using_scratch(paths.root):
+        paths.create()
+        try:
+            # The init's exclusive create fails on a link too, and a link shows who won.
+            paths.started.symlink_to("fenced")
+        except FileExistsError:
+            if not paths.started.is_symlink():
+                return False
+        sync(paths.io)
+    return True
+
+
+def read_process(paths: CallPaths, state: State | None) -> Process:
+    with using_scratch(paths.root):
+        _drop_impostors(paths)
+        out_of_memory = paths.out_of_memory.exists() or bool(state and state.out_of_memory)
+        if paths.status.exists():
+            status = decode(Status, paths.status.read_bytes(), str(paths.status))
+            return Process(status=status, out_of_memory=out_of_memory)
+    return Process(status=None, out_of_memory=out_of_memory, engine_error=_fault(state) if state else None)
+
+
+def _fault(state: State) -> str | None:
+    if state.error or state.exit_code in _EXITS_WITHOUT_FAULT:
+        return state.error
+    if state.exit_code == _EXIT_CAPTURE_FAILED:
+        return "The init could not write the call's capture. The disk under SEALRUN_SCRATCH may be full."
+    return (
+        f"The init ended with code {state.exit_code}. Delete `init` in sealrun's cache to have it made again."
+    )
+
+
+def _drop_impostors(paths: CallPaths) -> None:
+    """A root actor can reach its capture. A link there must not lead us to one of the host's files."""
+    for path in (paths.stdout, paths.stderr, paths.status):
+        with suppress(FileNotFoundError):
+            if not stat.S_ISREG(path.lstat().st_mode):
+                path.rename(path.with_name(probe_name()))
