@@ -33,10 +33,14 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture
-def lab(tmp_path):
+def lab(tmp_path, request):
     from tests.support.lab import Lab
+    from tests.support.platform import vouch_for
 
-    return Lab(tmp_path)
+    made = Lab(tmp_path)
+    if request.node.get_closest_marker("engine"):
+        vouch_for(made)
+    return made
 
 
 @pytest.fixture

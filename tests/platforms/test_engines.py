@@ -81,6 +81,8 @@ def test_podman_runs_studies(lab_on, rootless):
         assert found["engine"]["detail"].startswith("Podman")
         assert ("rootless" in found["engine"]["detail"]) == rootless
         assert found["gateway"]["detail"].endswith("through a socket")
+        if not Path("/sys/fs/cgroup/cgroup.controllers").exists():
+            assert found["limits"]["status"] == ("warning" if rootless else "ok")
         run_both_clis(lab)
         survive_a_crash(lab)
 

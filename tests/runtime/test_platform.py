@@ -15,7 +15,7 @@ from sealrun.errors import NotReadyError
 from sealrun.runtime.engine import Engine
 from sealrun.runtime.platform import find_platform
 from sealrun.settings import Settings
-from tests.support.lab import asking, calls
+from tests.support.lab import Lab, asking, calls
 
 pytestmark = pytest.mark.engine
 
@@ -23,6 +23,12 @@ pytestmark = pytest.mark.engine
 @pytest.fixture
 def settings(tmp_path):
     return Settings(scratch=tmp_path / "scratch", cache=tmp_path / "cache")
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """Unlike the usual one, it has not been spared the marker test."""
+    return Lab(tmp_path)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from pathlib import Path
 
 from sealrun.errors import EvidenceError, NotReadyError
 from sealrun.gateway.routes import Transport
@@ -13,6 +12,7 @@ from sealrun.runtime.engine import Engine
 from sealrun.runtime.markers import exchange_markers
 from sealrun.settings import Settings
 
+_NOTE = "platform.json"
 NO_LIMITS = (
     "This engine does not enforce `limits.memory_mb`, and may not enforce `limits.processes`. "
     "A rootless engine needs cgroup v2, with its controllers delegated to your user."
@@ -31,21 +31,15 @@ class _Known(Record):
 
 def find_platform(engine: Engine, settings: Settings, image: Digest, afresh: bool = False) -> Platform:
     """Raises NotReadyError, with the remedy, unless containers can use the scratch folder and the cache."""
-    note, circumstances = settings.scratch / "platform.json", _circumstances(engine, settings)
     if afresh:
         with suppress(OSError):
-            note.unlink()
-    best = _recall(note, circumstances)
+            (settings.scratch / _NOTE).unlink()
+    best = _recall(engine, settings)
     if best is None:
         places = {"SEALRUN_SCRATCH": settings.scratch, "SEALRUN_CACHE": settings.cache}
-        seen = exchange_markers(engine, image, places)
-        best = Platform(
-            transport="socket" if seen.socket_crosses else "files", limits_memory=seen.limits_memory
-        )
-        if circumstances:
-            # A note that is torn or missing only costs another test.
-            with suppress(OSError):
-                note.write_bytes(encode(_Known(circumstances=circumstances, best=best)))
+        crosses, limited = exchange_markers(engine, image, places)
+        best = Platform(transport="socket" if crosses else "files", limits_memory=limited)
+        remember(engine, settings, best)
     if settings.transport == "socket" and best.transport != "socket":
         raise NotReadyError(
             f"SEALRUN_TRANSPORT is `socket`, but a container cannot connect to one in {settings.scratch}, "
@@ -54,10 +48,17 @@ def find_platform(engine: Engine, settings: Settings, image: Digest, afresh: boo
     return best.model_copy(update={"transport": "files"}) if settings.transport == "files" else best
 
 
-def _recall(note: Path, circumstances: str | None) -> Platform | None:
+def remember(engine: Engine, settings: Settings, best: Platform) -> None:
+    if circumstances := _circumstances(engine, settings):
+        # A note that is torn or missing only costs another test.
+        with suppress(OSError):
+            (settings.scratch / _NOTE).write_bytes(encode(_Known(circumstances=circumstances, best=best)))
+
+
+def _recall(engine: Engine, settings: Settings) -> Platform | None:
     with suppress(OSError, EvidenceError):
-        known = decode(_Known, note.read_bytes(), str(note))
-        return known.best if known.circumstances == circumstances else None
+        known = decode(_Known, (settings.scratch / _NOTE).read_bytes(), _NOTE)
+        return known.best if known.circumstances == _circumstances(engine, settings) else None
     return None
 
 
