@@ -96,7 +96,9 @@ def test_podman_passes_the_tests_of_the_sandbox_the_init_and_dockerfiles(lab_on)
         lab = lab_on(engine)
         tests = ["tests/runtime/test_sandbox.py", "tests/images/test_init.py"]
         environments = "tests/supervisor/test_environments.py"
-        tests += [f"{environments}::test_each_task_starts_from_its_own_image_at_its_own_folder"]
+        tests += [f"{environments}::test_an_image_that_cannot_run_the_cli_is_refused_at_the_freeze"]
+        # That one mounts a disk, which an engine in a namespace of its own does not see.
+        tests += ["-k", "not a_disk_that_fills"]
         env = os.environ | {"SEALRUN_SCRATCH": str(lab.scratch), "CI": "true"}
         subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], env=env, check=True)
 
