@@ -1,0 +1,76 @@
+"""The manual's commands work as they are printed, and its links lead somewhere."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import parse
+from tests.support.manual import TOP, blocks
+from tests.support.repository import commit
+
+PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md")), *sorted(TOP.glob("[am]*/**/README.md"))]
+PAGES = [page for page in PAGES if "store" not in page.relative_to(TOP).parts]
+
+
+def shell(lab, script, folder):
+    """Returns stdout and stderr together, with runs of spaces made one."""
+    folder.mkdir(exist_ok=True)
+    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "SEALRUN_SCRATCH": str(lab.scratch)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    done = subprocess.run(["sh", "-ec", script], cwd=folder, env=os.environ | env, **pipes)
+    assert done.returncode == 0, done.stdout
+    return re.sub(" +", " ", done.stdout)
+
+
+@pytest.mark.engine
+def test_the_readme_gives_a_verified_study_of_ones_own_file(lab):
+    """Its other blocks install sealrun, which `nox -s install` does, and run the demo, which has its test."""
+    (own,) = [block for block in blocks("README.md") if block.startswith("sealrun init")]
+    commit(lab.root / "repo", {"AGENTS.md": "Dates are always in ISO 8601.\n", "test.sh": "exit 1\n"})
+    printed = shell(lab, own, lab.root / "repo")
+    assert "with-file AGENTS.md sent whole: 1 of 1" in printed
+    assert "Verified sha256:" in printed
+
+
+@pytest.mark.engine
+def test_the_tutorial_ends_in_a_bundle_that_a_stranger_audits_by_the_guide(lab):
+    author, auditor = lab.root / "author é", lab.root / "auditor"
+    printed = shell(lab, "".join(blocks("docs/tutorial.md")), author)
+    assert "with-skill .claude/skills/money/SKILL.md listed, not used: 2 of 2" in printed
+    handed = f"cp '{author}/study.zip' '{author}/allowed_signers' .\n"
+    printed = shell(lab, handed + "".join(blocks("docs/for-auditors.md")), auditor)
+    assert "you@example.org" in printed
+    assert len((auditor / "episodes.csv").read_text().splitlines()) == 5
+
+
+def test_every_command_in_the_manual_parses():
+    lines = [
+        line for page in PAGES for block in blocks(page) for line in block.replace("\\\n", "").split("\n")
+    ]
+    commands = [re.split(r" (?:&&|\||>>?) ", line)[0] for line in lines if line.startswith("sealrun ")]
+    assert len(commands) > 50
+    for command in commands:
+        assert parse(shlex.split(command, comments=True)[1:]) is not None
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_page_and_heading_and_every_page_has_a_link():
+    broken, reached = [], set()
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+            path, _, anchor = link.partition("#")
+            target = (page.parent / path).resolve() if path else page
+            reached.add(target)
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
+    assert set(TOP.glob("docs/*.md")) - reached == set()
