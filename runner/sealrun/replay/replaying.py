@@ -63,18 +63,13 @@ def _emptied(machine: Machine, study: FrozenStudy, folder: RunFolder) -> Iterato
     """Before as well as after, for what a replay that was killed has left."""
     with folder.held():
         try:
-            _remove_containers(machine, folder)
+            machine.engine.remove_labelled(folder.labels)
             for child in folder.root.iterdir():
                 remove_folder(child)
             yield
         finally:
-            _remove_containers(machine, folder)
+            machine.engine.remove_labelled(folder.labels)
             discard(machine, study, folder)
-
-
-def _remove_containers(machine: Machine, folder: RunFolder) -> None:
-    for container in machine.engine.containers(folder.labels):
-        machine.engine.remove(container)
 
 
 def _chains(
@@ -130,4 +125,4 @@ def _work(
             stop.set()
             # A replay's calls cost nothing, so after a failure or Ctrl-C none is waited for.
             while wait(futures, timeout=0.2).not_done:
-                _remove_containers(machine, folder)
+                machine.engine.remove_labelled(folder.labels)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol, Self
 
 from sealrun.errors import EvidenceError, InputError, NotReadyError
+from sealrun.system import sync_descriptor
 
 # No part starts with a dot, which rules out ".." and keeps such names free for unfinished writes.
 _PART = r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]*"
@@ -107,7 +108,7 @@ class StagedFile:
             while self._buffer:
                 del self._buffer[: os.pwrite(self._descriptor, self._buffer, self.size - len(self._buffer))]
             if durably:
-                os.fsync(self._descriptor)
+                sync_descriptor(self._descriptor)
         except OSError as error:
             raise unavailable(self.path.parent, error) from None
 

@@ -17,20 +17,13 @@ from sealrun.store.backend import (
     sweep_staged,
     unavailable,
 )
+from sealrun.system import sync
 
 STAGING = ".staging"
 # A store may come from a stranger, with a link or a FIFO in a file's place.
 _READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 class LocalBackend(Backend):
@@ -70,7 +63,7 @@ class LocalBackend(Backend):
             except FileExistsError:
                 created = False
             # The loser of a race syncs too, as it is about to rely on the winner's file.
-            _sync_folder(path.parent)
+            sync(path.parent)
         except OSError as error:
             raise unavailable(self.location, error) from None
         return created
@@ -83,7 +76,7 @@ class LocalBackend(Backend):
         folder.mkdir(exist_ok=True)
         # Also when it was there already: whoever made it may not have synced it yet.
         if os.access(folder.parent, os.R_OK):
-            _sync_folder(folder.parent)
+            sync(folder.parent)
         self._durable.add(folder)
 
     def read(self, key: str, start: int = 0, length: int | None = None) -> bytes:
