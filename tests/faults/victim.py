@@ -21,7 +21,7 @@ import docker
 
 from sealrun.cli.main import main
 from sealrun.gateway.client import Gateway
-from sealrun.runtime import sandbox
+from sealrun.runtime import capture
 from sealrun.store.backend import StagedFile
 from sealrun.store.local import LocalBackend
 from sealrun.supervisor import supervise
@@ -94,7 +94,7 @@ class Victim:
         self.watch(docker.APIClient, "remove_container", "removing the container")
         self.watch(Gateway, "open", "opening the gateway")
         Gateway.close = self.around(Gateway.close, lambda _, spool: spool.exists() and "closing the gateway")
-        fence = sandbox.fence
+        fence = capture.fence
         for name, module in list(sys.modules.items()):
             if name.startswith("sealrun.") and vars(module).get("fence") is fence:
                 self.watch(module, "fence", "fencing")

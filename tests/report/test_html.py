@@ -99,10 +99,11 @@ def test_the_first_screen_has_the_answer_the_notice_and_the_decision(evidence, d
 
 
 def test_the_plot_puts_the_estimate_its_interval_and_each_cluster_on_one_axis(evidence, document):
-    cluster = document.comparisons[0].by_cluster[0].cluster
+    passed = next(each for each in document.comparisons if each.measure == "passed")
+    cluster = passed.by_cluster[0].cluster
     changes = {"difference": 0.25, "low": -0.5, "high": 1.0}
     changes["by_cluster"] = (ClusterDifference(cluster=cluster, pairs=3, difference=0.5),)
-    shown = document.model_copy(update={"comparisons": (document.comparisons[0].model_copy(update=changes),)})
+    shown = document.model_copy(update={"comparisons": (passed.model_copy(update=changes),)})
     (family,) = families(evidence.study.manifest, shown, Links(shown))
     (effect,) = family.effects
     assert (family.zero, effect.at, effect.span, effect.marks[0].at) == (50, 62.5, (25, 100), 75)

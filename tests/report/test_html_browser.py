@@ -165,7 +165,8 @@ def test_an_error_is_shown_with_the_cases_that_it_allows(visit, evidence, tmp_pa
     document = present_results(whole.model_copy(update={"episodes": kept}), evidence)
     page = visit(written(tmp_path, evidence, document))
     row = page.locator("#arms .table", has_text="worst case").locator("tbody tr")
-    expect(row.locator("td")).to_have_text(["B", "1", "0", "\u221233.3 points", "0 points"])
+    # A needed 2 replies in 3 episodes and B none. The lost episode had from 0 to 3, and fewer is better.
+    expect(row.locator("td")).to_have_text(["B", "1", "0", "+0.333", "\u22120.667"])
     row.locator("a").first.click()
     page.locator("#grid .match a", has_text="error (provider)").click()
     expect(page.locator("#transcript")).to_contain_text("It was down.")
