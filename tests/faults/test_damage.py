@@ -122,9 +122,11 @@ def fill(rig):
     return filler
 
 
-# A store that is full from the outset holds no run to pause, so the machine is simply not ready.
-@pytest.mark.parametrize(("place", "code"), [("store", 3), ("scratch", 4)])
+# Before the store holds a run, or the marker test has passed, there is nothing to pause.
+@pytest.mark.parametrize(("place", "code"), [("store", 3), ("scratch", 3), ("scratch", 4)])
 def test_a_full_disk_starts_no_call_until_there_is_room(cramped, code):
+    if code == 4:
+        cramped.cli("doctor")
     cramped.write_held_call()
     cramped.release.set()
     filler = fill(cramped)
