@@ -1,5 +1,6 @@
 import errno
 import os
+import subprocess
 
 import pytest
 
@@ -48,7 +49,7 @@ def test_a_full_disk_leaves_nothing_behind(local_backend, monkeypatch):
     monkeypatch.setattr(os, "pwrite", full)
     with pytest.raises(StoreUnavailableError, match="No space left"):
         local_backend.create("k", b"data")
-    assert not [path for path in local_backend.root.rglob("*") if path.is_file()]
+    assert not [path for path in local_backend.root.rglob("[!.]*") if path.is_file()]
 
 
 def test_bytes_are_synced_before_their_name_and_the_name_before_returning(local_backend, monkeypatch):
@@ -60,3 +61,14 @@ def test_bytes_are_synced_before_their_name_and_the_name_before_returning(local_
     assert (path.stat().st_ino, False) in synced
     assert (local_backend.root.stat().st_ino, False) in synced
     assert synced[-1] == (path.parent.stat().st_ino, True)
+
+
+@pytest.mark.parametrize(("existed", "status"), [(False, ""), (True, "?? artifacts/\n")])
+def test_git_ignores_a_store_unless_its_folder_was_the_users_own(tmp_path, existed, status):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    if existed:
+        (tmp_path / "artifacts/store").mkdir(parents=True)
+    backend = LocalBackend(tmp_path / "artifacts/store")
+    backend.create("a/b", b"secret")
+    assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path, text=True) == status
+    assert backend.keys("") == ["a/b"]

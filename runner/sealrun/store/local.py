@@ -4,6 +4,7 @@ import errno
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from sealrun.errors import EvidenceError, SealrunError
@@ -73,7 +74,11 @@ class LocalBackend(Backend):
             return
         if folder != folder.parent:
             self._make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            folder.mkdir()
+            if folder == self.root:
+                # The default store lies in the user's repository, and holds what nobody has redacted.
+                (folder / ".gitignore").write_text("*\n")
         # Also when it was there already: whoever made it may not have synced it yet.
         if os.access(folder.parent, os.R_OK):
             sync(folder.parent)
