@@ -4,6 +4,7 @@ import unicodedata
 
 import pytest
 
+from sealrun.errors import InputError
 from sealrun.study.loading import load_study
 from tests.support.study_folder import CHECK, TASK, YAML, problems, study, write
 
@@ -86,9 +87,12 @@ def test_a_removal_that_only_looks_the_same_is_explained(tmp_path):
 
 @pytest.mark.parametrize(
     ("check", "cause"),
-    [("response_contains: “ok”", "curly quotes"), ("file: out\\a.txt", "Put / between folders")],
+    [
+        ("response_contains: “ok”", "curly quotes"),
+        ("file: out\\a.txt", "Put / between folders"),
+    ],
 )
-def test_a_check_that_could_never_pass_as_typed_gets_a_warning(tmp_path, check, cause):
+def test_a_check_that_is_not_what_was_typed_gets_a_warning(tmp_path, check, cause):
     [warning] = load_study(
         write(tmp_path, {"study.yaml": YAML.replace("response_contains: ok", check)})
     ).warnings
@@ -126,3 +130,26 @@ def test_what_a_desktop_editor_did_to_the_manifest_is_named(tmp_path, name, cont
 def test_what_spoils_a_task_list_is_named(tmp_path, name, content, start):
     [found] = problems(study(tmp_path, {name: content}, tasks=name, task_defaults={"checks": [CHECK]}))
     assert found.startswith(start)
+
+
+def warnings_of(folder, question):
+    return load_study(write(folder, {"study.yaml": f"question: {question}\n{YAML}"})).warnings
+
+
+def test_text_that_a_number_sign_cuts_short_gets_a_warning(tmp_path):
+    [warning] = warnings_of(tmp_path, "Is issue #12 fixed?")
+    assert warning.startswith("study.yaml:1: `question` ends before `#12`")
+
+
+@pytest.mark.parametrize("value", ["ok # why", "ok  #why", '"ok" #why', '"issue #12"', "ok#12"])
+def test_a_plain_comment_and_a_quoted_number_sign_get_no_warning(tmp_path, value):
+    assert not warnings_of(tmp_path, value)
+
+
+def test_excels_unicode_text_is_a_task_list_and_its_workbook_is_named(tmp_path):
+    rows = "id\tprompt\tchecks.c.response_contains\r\nt\tCafé?\tok\r\n".encode("utf-16")
+    study(tmp_path, {"t.txt": rows}, tasks="t.txt")
+    assert [task.prompt for task in load_study(tmp_path).manifest.tasks] == ["Café?"]
+    study(tmp_path, {"t.xlsx": b"PK\x03\x04"}, tasks="t.xlsx")
+    with pytest.raises(InputError, match="this is a workbook"):
+        load_study(tmp_path)

@@ -22,9 +22,9 @@ from sealrun.study.yamltree import Node, read_tree
 Fetch = Callable[[str], bytes | None]
 
 DEFAULTS_KEY = "task_defaults"
-_READERS = dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows) | dict.fromkeys(
-    (".csv", ".tsv"), csv_rows
-)
+# Excel's "Unicode Text" is a .txt with tabs. A workbook is taken in, to be refused by name.
+_SHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+_READERS = dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows) | dict.fromkeys(_SHEETS, csv_rows)
 # A task that gives one key of a group inherits none of the others.
 _RIVALS = (taskfolders.PROMPT_KEYS, ("image", "dockerfile"))
 

@@ -73,6 +73,9 @@ class _Reader:
         if node.style == "plain" and _CURLED.fullmatch(node.text):
             fix = 'Type straight quotes (") in their place, or around them if they are meant.'
             self.document.warn(place, f"the curly quotes of {shown(node.text)} are part of the text. {fix}")
+        if node.style == "plain" and node.lost and (bare(kind) is str or form(kind) == "any"):
+            fix = "Put quotes around the whole text, or a space after the # if a comment is meant."
+            self.document.warn(place, f"{_name(place)} ends before {shown(node.lost)}, a comment. {fix}")
         return read_free(node) if form(kind) == "any" else _checked(read_scalar(node, bare(kind)), kind)
 
     def _list(self, node: Node, kind: Any, place: Place) -> Any:

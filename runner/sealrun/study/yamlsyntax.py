@@ -19,6 +19,7 @@ _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\]\n]|[^\s,:{}\[\]]+')
 _CORE_TAG = re.compile(r"tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 # Line breaks in YAML 1.1, and still to ruamel, but ordinary characters in YAML 1.2.
 _OLD_BREAKS = "\x85\u2028\u2029"
+_LOST = re.compile(r" (#\w+)")
 _QUOTE = "Check the indentation, and put quotes around text that holds `: ` or starts with punctuation."
 
 
@@ -28,6 +29,8 @@ class Event(NamedTuple):
     text: str = ""
     style: Style = "plain"
     anchor: str | None = None
+    # The first word of a comment that reads as part of the text, as in `Fix issue #12`.
+    lost: str = ""
 
 
 class UnreadableError(Exception):
@@ -75,7 +78,8 @@ def _yaml_events(text: str) -> Iterator[Event]:
                 yield Event("end", line)
             elif isinstance(event, events.NodeEvent):
                 started = True
-                yield _node_event(event, line, restore)
+                lost = _LOST.match(text, event.end_mark.index)
+                yield _node_event(event, line, restore)._replace(lost=lost[1] if lost else "")
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         code = f"{ord(text[error.position]):04X}"

@@ -24,6 +24,7 @@ class Node:
     # By key: the key's line, and its value.
     entries: dict[str, tuple[int, "Node"]] | None = None
     height: int = field(default=0, repr=False)
+    lost: str = ""
 
     @property
     def is_scalar(self) -> bool:
@@ -91,7 +92,7 @@ class _Builder:
         # Joins the halves of an escaped surrogate pair.
         units = event.text.encode("utf-16-le", "surrogatepass")
         try:
-            return Node(event.line, units.decode("utf-16-le"), event.style)
+            return Node(event.line, units.decode("utf-16-le"), event.style, lost=event.lost)
         except UnicodeDecodeError:
             self._report(event.line, "a \\u escape is half of a surrogate pair. Write the whole character.")
             return Node(event.line, units.decode("utf-16-le", "replace"), event.style)
