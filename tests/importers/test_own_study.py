@@ -52,6 +52,9 @@ def test_one_arm_has_the_file_as_it_is_now_and_the_other_lacks_it(repo):
         (False, "CLAUDE.md", [], "claude-code", "CLAUDE.md"),
         (True, "CLAUDE.md", ["--cli", "codex"], "codex", "AGENTS.md"),
         (True, ".claude/CLAUDE.md", [], "claude-code", ".claude/CLAUDE.md"),
+        (False, "AGENTS.md", ["--model", "claude-sonnet-4-6"], "claude-code", "AGENTS.md"),
+        (False, "CLAUDE.md", ["--model", "gpt-5.5"], "codex", "AGENTS.md"),
+        (False, "drafts/AGENTS.md", [], "codex", "AGENTS.md"),
         (True, "docs/draft.md", [], "codex", "AGENTS.md"),
         (False, "../elsewhere/AGENTS.md", [], "codex", "AGENTS.md"),
         (True, ".claude/skills/tidy/SKILL.md", [], "claude-code", ".claude/skills/tidy/SKILL.md"),
@@ -97,7 +100,23 @@ def test_a_skill_keeps_its_templates_as_they_are_and_none_of_its_deleted_files(r
 
 def test_another_instruction_file_that_stays_is_named(repo):
     commit(repo, {"AGENTS.md": "a", "CLAUDE.md": "b"})
-    assert "Both arms keep CLAUDE.md" in init("--with", "AGENTS.md", "--cli", "claude-code").stderr
+    said = init("--with", "AGENTS.md", "--cli", "claude-code").stderr
+    assert "Both arms keep CLAUDE.md" in said
+    assert "warning: claude-code loads CLAUDE.md and not AGENTS.md" in said
+
+
+def test_a_new_file_in_a_committed_folder_stays_there_and_the_top_one_is_left_alone(repo):
+    both = {"AGENTS.md": "top", "pkg/lib.py": ""}
+    commit(repo, both)
+    write(repo, {"pkg/AGENTS.md": "inner"})
+    assert "may never open pkg/AGENTS.md" in init("--with", "pkg/AGENTS.md").stderr
+    both["app.py"] = "x = 1\n"
+    assert arms(repo) == [both, both | {"pkg/AGENTS.md": "inner"}]
+
+
+def test_a_file_that_is_moved_to_where_the_cli_reads_it_is_named(repo):
+    write(repo, {"draft.md": "rules"})
+    assert "draft.md takes the place of AGENTS.md" in init("--with", "draft.md").stderr
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -132,11 +151,13 @@ def test_a_folder_of_prompts_names_its_tasks_and_checks_are_shell_commands(repo)
         (["--with", "skills/tidy", "--prompts", "tasks.csv"], "under `tasks`"),
         (["--with", "skills/tidy", "--check", ""], "--check is empty"),
         (["--with", "skills/tidy", "--template", "retention"], "Give one"),
+        (["--with", "skills/tidy", "--with", "app.py"], "takes one file or skill"),
+        (["--with", "blank.md"], "blank.md is empty"),
         ([], "Name what to study"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(repo, words, said):
-    commit(repo, {"skills/tidy/SKILL.md": SKILL, "tasks.csv": "id,prompt\n"})
+    commit(repo, {"skills/tidy/SKILL.md": SKILL, "tasks.csv": "id,prompt\n", "blank.md": "\n"})
     with pytest.raises(InputError, match=said):
         init(*words)
     assert list(repo.parent.iterdir()) == [repo]

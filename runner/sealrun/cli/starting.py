@@ -9,19 +9,32 @@ import typer
 from sealrun.errors import InputError
 
 
+def _templates() -> list[str]:
+    from sealrun.importers.ready_study import find_templates
+
+    return sorted(find_templates())
+
+
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     template: Annotated[
-        str | None, typer.Option(help="quickstart (the default), retention or memory-pilot.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            autocompletion=_templates,
+            help="quickstart (the default), retention or memory-pilot.",
+        ),
     ] = None,
     treatment: Annotated[
-        Path | None,
+        list[Path] | None,
         typer.Option(
-            "--with", help="An AGENTS.md or a skill's folder, to study a repository with and without."
+            "--with",
+            metavar="PATH",
+            help="An AGENTS.md or a skill's folder, to study a repository with and without.",
         ),
     ] = None,
     repo: Annotated[Path | None, typer.Option(help="That repository. Default: the one you are in.")] = None,
-    prompt: Annotated[list[str] | None, typer.Option(help="A task. May be repeated.")] = None,
+    prompt: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A task. May be repeated.")] = None,
     prompts: Annotated[
         Path | None,
         typer.Option(help="A text file with a task on each line, or a folder with one in each file."),
@@ -32,7 +45,7 @@ def init(
     ] = None,
     cli: Annotated[
         str | None,
-        typer.Option(help="codex or claude-code. Default: the one that reads --with where it lies."),
+        typer.Option(help="codex or claude-code. Default: the one that goes with --model or --with."),
     ] = None,
     model: Annotated[str | None, typer.Option(help="Use this live model. Default: a scripted one.")] = None,
 ) -> None:
@@ -47,12 +60,18 @@ def init(
         raise InputError("Name what to study, as in `--with AGENTS.md` or `--with .claude/skills/NAME`.")
     if treatment is not None and template is not None:
         raise InputError("--with studies your repository, and --template copies a ready study. Give one.")
+    if treatment is not None and len(treatment) > 1:
+        raise InputError(
+            "--with takes one file or skill. Start with one, and add arms or files in study.yaml."
+        )
     with new_study(folder) as draft:
         if treatment is None:
             notes = write_template(template or "quickstart", draft)
         else:
             tasks = read_prompts(prompt or [], prompts)
-            notes = write_own_study(Request(folder, treatment, repo, tasks, check or [], cli, model), draft)
+            notes = write_own_study(
+                Request(folder, treatment[0], repo, tasks, check or [], cli, model), draft
+            )
     for note in notes:
         say(note)
 

@@ -103,8 +103,13 @@ def _manifest(name: str, tasks: dict[str, HarborTask]) -> dict[str, Any]:
     return {
         "format": 1,
         "name": name,
-        "actor": {"cli": "codex", "version": examples["version"], "model": "gpt-5.5", "provider": "main"},
-        "providers": {"main": {"base_url": "https://api.openai.com/v1", "key_env": "OPENAI_API_KEY"}},
+        "actor": {
+            "cli": "codex",
+            "version": examples["version"],
+            "model": examples["model"],
+            "provider": "main",
+        },
+        "providers": {"main": {key: examples[key] for key in ("base_url", "key_env")}},
         "environment": {"root": True, "writable_root": True},
         "arms": {"plain": {}},
         "tasks": "tasks",

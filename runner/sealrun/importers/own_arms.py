@@ -1,6 +1,8 @@
 """The two arms of a repository with and without one instruction file or skill."""
 
 import os
+import posixpath
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +11,7 @@ from sealrun.errors import InputError
 from sealrun.study.gitfiles import Listing, steps_to
 from sealrun.study.problems import suggest
 from sealrun.study.survey import real, within
+from sealrun.study.text import read_start
 
 _SKILL = "SKILL.md"
 # The first name is the one that a file from elsewhere gets.
@@ -17,6 +20,9 @@ _INSTRUCTIONS = {
     "claude-code": ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"),
 }
 _SKILLS = {"codex": ".agents/skills", "claude-code": ".claude/skills"}
+_MODELS = {"codex": r"gpt|codex|o\d", "claude-code": r"claude|opus|sonnet|haiku"}
+# Where this file is present, the CLI does not load AGENTS.md.
+_SHADOWS = {"codex": "AGENTS.override.md", "claude-code": "CLAUDE.md"}
 
 
 @dataclass(frozen=True)
@@ -36,28 +42,37 @@ class Arms:
         return "skill" if self.source.is_dir() else "file"
 
     @property
+    def shadow(self) -> str | None:
+        """A file of both arms that the CLI loads in the target's place."""
+        name = _SHADOWS[self.cli]
+        return name if self.target == "AGENTS.md" and name in self.kept else None
+
+    @property
+    def is_nested(self) -> bool:
+        return self.kind == "file" and posixpath.dirname(self.target) not in ("", ".claude")
+
+    @property
     def replaced(self) -> tuple[str, ...]:
         """What the arm with it removes. A file is only overwritten, so that links to it stay."""
         return tuple(path for path in self.committed if self.kind == "skill" or path != self.target)
 
 
-def choose_arms(named: Path, cli: str | None, listing: Listing) -> Arms:
+def choose_arms(named: Path, cli: str | None, model: str | None, listing: Listing) -> Arms:
     named = _treatment(named)
     source, root = real(named), listing.root
     if within(root, source):
         raise InputError(f"{named} holds the whole repository. Name the one to work on with --repo.")
-    is_claudes = named.name.startswith("CLAUDE") or ".claude" in named.parts[-3:]
-    cli = cli or ("claude-code" if is_claudes else "codex")
+    cli = cli or _likely_cli(named, model or "")
     if cli not in _SKILLS:
         raise InputError(f"--cli cannot be {cli}. {suggest(cli, sorted(_SKILLS))}")
     at = source.relative_to(root).as_posix() if source.is_relative_to(root) else None
+    held = {step for path in listing.files for step in steps_to(path)}
     if source.is_dir():
         target = f"{_through_links(_SKILLS[cli], listing)}/{named.name}"
-    elif at and source.name in _INSTRUCTIONS[cli] and (at in listing.files or at == source.name):
+    elif at and source.name in _INSTRUCTIONS[cli] and posixpath.dirname(at) in {"", ".claude", *held}:
         target = at
     else:
         target = _INSTRUCTIONS[cli][0]
-    held = {step for path in listing.files for step in steps_to(path)}
     committed = tuple(path for path in dict.fromkeys((target, at)) if path in held and path)
     kept = tuple(
         name
@@ -83,10 +98,20 @@ def lay_treatment(arms: Arms, folder: Path) -> None:
             path.unlink()
 
 
+def _likely_cli(named: Path, model: str) -> str:
+    """A CLI goes to its own provider, so a model's name says more than a file's."""
+    if maker := next((cli for cli, pattern in _MODELS.items() if re.match(pattern, model)), None):
+        return maker
+    return "claude-code" if named.name.startswith("CLAUDE") or ".claude" in named.parts[-3:] else "codex"
+
+
 def _treatment(named: Path) -> Path:
     named = Path(os.path.abspath(named))
     if not named.exists():
         raise InputError(f"{named} does not exist. Give --with an instruction file or a skill's folder.")
+    text = named / _SKILL if named.is_dir() else named
+    if text.is_file() and not read_start(text).strip():
+        raise InputError(f"{text} is empty, so the arms would not differ. Write it first.")
     if named.name == _SKILL:
         return named.parent
     if named.is_dir() and not (named / _SKILL).is_file():

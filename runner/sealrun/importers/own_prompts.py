@@ -32,7 +32,7 @@ def _read(path: Path) -> list[tuple[str, str]]:
     if path.suffix.lower() in _TASK_LISTS:
         raise InputError(
             f"--prompts takes plain text, and {path} looks like a task list. "
-            "Start with one --prompt, then name the list under `tasks` in study.yaml."
+            "Start with one --prompt, then give your tasks under `tasks` in study.yaml."
         )
     return [("", line) for line in _text(path).split("\n") if line.strip()]
 

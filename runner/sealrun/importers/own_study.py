@@ -17,11 +17,6 @@ from sealrun.study.manifest import GitFiles
 from sealrun.study.provenance import git_state
 from sealrun.study.survey import real
 
-_PROVIDERS = {
-    "codex": {"base_url": "https://api.openai.com/v1", "key_env": "OPENAI_API_KEY"},
-    "claude-code": {"base_url": "https://api.anthropic.com/v1", "key_env": "ANTHROPIC_API_KEY"},
-}
-
 
 @dataclass(frozen=True)
 class Request:
@@ -37,7 +32,7 @@ class Request:
 def write_own_study(request: Request, draft: Path) -> list[str]:
     """Returns what the user should know."""
     listing = _list_repository(request.repo)
-    arms = choose_arms(request.treatment, request.cli, listing)
+    arms = choose_arms(request.treatment, request.cli, request.model, listing)
     if real(request.folder).is_relative_to(arms.source):
         raise InputError(f"{request.folder} lies in the skill. Name a folder outside it.")
     if not all(check.strip() for check in request.checks):
@@ -78,7 +73,7 @@ def _render(request: Request, listing: Listing, arms: Arms, draft: Path) -> None
         "version": examples["version"],
         "model": request.model or examples["model"],
         "is_live": request.model is not None,
-        "provider": _PROVIDERS[arms.cli],
+        "provider": examples,
         "repository": os.path.relpath(listing.root, real(request.folder)),
         "commit": listing.commit,
         "checks": request.checks,
@@ -95,10 +90,22 @@ def _notes(request: Request, listing: Listing, arms: Arms) -> Iterator[str]:
     )
     copy = request.folder / "arms" / f"with-{arms.kind}" / arms.target
     yield f"The study has its own copy, {copy}. Of the repository, it uses only what is committed."
+    if arms.kind == "file" and arms.source != real(listing.root / arms.target):
+        yield f"{arms.source} takes the place of {arms.target}, where {arms.cli} reads it."
+    if arms.is_nested:
+        yield (
+            f"warning: {arms.cli} starts at the top, and may never open {arms.target}. "
+            "To have it work in that folder, name the folder with --repo."
+        )
+    if arms.shadow:
+        yield (
+            f"warning: {arms.cli} loads {arms.shadow} and not {arms.target}. "
+            "Unless that file leads to this one, add it to `remove` in both arms."
+        )
     if arms.kept:
         yield f"Both arms keep {' and '.join(arms.kept)}, which {arms.cli} may read too."
     yield "Calls and checks get sh, git and python3, and no network. study.yaml says how to add a toolchain."
     if request.model is None:
         yield "The model is scripted and changes nothing. study.yaml says how to use a live one."
     else:
-        yield f"The model is live, and needs a key in {_PROVIDERS[arms.cli]['key_env']}."
+        yield f"The model is live, and needs a key in {recipes()[arms.cli].examples['key_env']}."

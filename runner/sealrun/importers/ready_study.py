@@ -8,9 +8,13 @@ from sealrun.errors import InputError
 from sealrun.study.problems import suggest
 
 
+def find_templates() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in bundled.folder("manifests").glob("*/study.yaml")}
+
+
 def write_template(name: str, draft: Path) -> list[str]:
     """Returns what the user should know."""
-    templates = {path.parent.name: path.parent for path in bundled.folder("manifests").glob("*/study.yaml")}
+    templates = find_templates()
     if name not in templates:
         raise InputError(f"There is no template {name}. {suggest(name, sorted(templates))}")
     # File by file, since an installation may be read-only and its modes must not come along.

@@ -39,6 +39,7 @@ _SPELLINGS = {
 }
 
 
+@cache
 def manifest_schema() -> dict[str, JsonValue]:
     """In draft 7, the latest that every editor reads."""
     builder = _Builder()
