@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from sealrun.cli.guide import GUIDES
 from sealrun.cli.main import app
 from tests.support.commands import ROOT, parse
+from tests.support.lab import shell
 
 COMMANDS = [[name] for name in ROOT.commands if name != "import"]
 COMMANDS += [["import", name] for name in ROOT.commands["import"].commands]
@@ -26,11 +27,24 @@ def test_help_has_an_example_and_it_and_the_next_command_parse(words):
 def test_a_command_names_the_next_on_stderr_ready_to_paste(lab):
     assert lab.cli("init", "my study")[1].endswith("Next: sealrun plan 'my study'\n")
     stdout, stderr = lab.cli("plan", "my study", "--json", "--store", "else where")
-    assert stderr.endswith("Next: sealrun run 'my study' --store 'else where'\n")
+    assert stderr.endswith("Next: sealrun validate 'my study' --store 'else where'\n")
     assert b"Next" not in stdout
 
 
-@pytest.mark.parametrize(("typed", "offered"), [("ver", "verify"), ("run --sh", "--shard")])
+def test_a_study_with_no_command_to_prove_is_sent_on_to_run(lab):
+    lab.write(actor=shell("true"))
+    assert lab.cli("plan", "study")[1].endswith("Next: sealrun run study\n")
+
+
+def test_the_list_of_commands_cuts_no_summary():
+    listed = CliRunner().invoke(app, ["-h"]).stdout.partition("Commands:")[2]
+    assert "doctor" in listed
+    assert "..." not in listed
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("ver", "verify"), ("run --sh", "--shard"), ("init s --template re", "retention")]
+)
 def test_the_shell_completes_commands_and_options(lab, typed, offered):
     words = f"sealrun {typed}"
     lab.env = {"_SEALRUN_COMPLETE": "complete_bash", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
@@ -43,5 +57,5 @@ def test_with_no_engine_the_demo_does_the_auditors_half_and_says_that_nothing_ra
     assert b"The model was scripted" in stdout
     assert all(text in stderr for text in ("DOCKER_HOST", "scored again from raw bytes", "Nothing was run."))
     assert not lab.store.exists()
-    lab.cli(*shlex.split(stderr.partition("Next: sealrun ")[2]))
+    assert "Next: sealrun replay" in lab.cli(*shlex.split(stderr.partition("Next: sealrun ")[2]))[1]
     assert (lab.root / "report.html").stat().st_size > 10_000

@@ -144,6 +144,7 @@ def test_an_outside_reviewer_joins_the_models(lab, upstream):
         writer.writeheader()
         writer.writerows(row | {"verdict": "Fail"} for row in rows)
     judge(lab, sheet=Sheet(lab.root / "filled.csv", "outsider", "person"))
+    assert "Imported outsider's verdicts on 4 of 4 packets. UNKNOWN: 0 of 4." in lab.said
     assert [(j.made_by, j.verdicts[KEY].value) for j in last(lab).judgments] == (
         [("model", "pass")] * 4 + [("person", "fail")] * 4
     )

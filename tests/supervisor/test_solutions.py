@@ -36,6 +36,17 @@ def test_validate_tells_sound_tasks_from_those_that_measure_nothing(lab):
     assert lab.catalog.runs() == []
 
 
+def test_a_check_that_never_finds_its_program_or_its_script_is_pointed_out(lab):
+    commands = {"lacking": "no-such-program", "unwritten": "sh absent.sh"}
+    tasks = [task(name, checks=[{"id": "c", "run": ["sh", "-c", run]}]) for name, run in commands.items()]
+    lab.write(actor=shell("true"), tasks=tasks)
+    assert b"cannot open absent.sh" in lab.cli("validate", lab.study, exits=1)[0]
+    (found,) = [
+        each["text"] for each in lab.json("run", lab.study)["limitations"] if each["kind"] == "checks"
+    ]
+    assert "may have tested nothing: c of lacking. Each exited 127" in found
+
+
 def test_a_check_may_print_a_score(lab):
     checks = [
         {"id": "marked", "run": ["sh", "-c", "echo score: 1; echo Score = 0.25; echo 7; false"]},

@@ -58,7 +58,7 @@ def _run_and_judge(jobs: int | None, as_json: bool, store: str | None) -> str:
 
 
 def _show_and_verify(evidence: "Evidence", as_json: bool) -> None:
-    from sealrun.cli.output import emit, err
+    from sealrun.cli.output import emit, err, say
     from sealrun.report.presented import present
     from sealrun.report.terminal import show_results
     from sealrun.report.verdict import show_verdict
@@ -74,3 +74,5 @@ def _show_and_verify(evidence: "Evidence", as_json: bool) -> None:
         err.print(line, soft_wrap=True)
     if not verdict.ok:
         raise typer.Exit(1)
+    if document.answer:
+        say(document.answer, "bold")

@@ -1,5 +1,6 @@
 """What each command tells a newcomer: an example in its --help, and at its end the likely next command."""
 
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -25,7 +26,7 @@ GUIDES = {
     ),
     "schema": Guide("schema > my-study/study.schema.json", "plan STUDY"),
     "doctor": Guide("doctor my-study", "demo"),
-    "plan": Guide("plan my-study", "run {study}"),
+    "plan": Guide("plan my-study"),
     "validate": Guide("validate my-study --arm guided", "trial {study}"),
     "trial": Guide("trial my-study --blocks 2", "run {study}"),
     "freeze": Guide("freeze my-study --sign ~/.ssh/id_ed25519"),
@@ -36,7 +37,7 @@ GUIDES = {
     "merge": Guide("merge shard-1 shard-2 --store merged"),
     "list": Guide("list --store s3://my-bucket/studies"),
     "show": Guide("show latest"),
-    "report": Guide("report latest -o report.html", "verify {ref}"),
+    "report": Guide("report latest -o report.html"),
     "cat": Guide("cat latest sha256:HEX > stdout.txt", "show {ref} --json"),
     "checkout": Guide("checkout latest sha256:HEX workspace", "writes {ref}"),
     "diff": Guide("diff latest sha256:BEFORE sha256:AFTER", "checkout {ref} {after} DIR"),
@@ -72,8 +73,14 @@ def register(app: typer.Typer, command: Callable[..., Next | None]) -> None:
             store = parameters.get("store") if "--store" not in words else None
             say(f"Next: {command_line(*words, store=str(store or ''))}", "cyan")
 
-    # The \b keeps the example on one line.
-    app.command(name, epilog=f"\b\nExample:\n  sealrun {guide.example}")(guided)
+    # Named outright, the summary is wrapped and not cut.
+    summary = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]
+    app.command(name, short_help=summary, epilog=example_of(name))(guided)
+
+
+def example_of(name: str) -> str:
+    # The \b keeps it on one line.
+    return f"\b\nExample:\n  sealrun {GUIDES[name].example}"
 
 
 def command_line(*words: str, store: str | None = None) -> str:

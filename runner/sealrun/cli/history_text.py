@@ -8,6 +8,7 @@ from rich.text import Text
 from sealrun.importers.history import ImportedHistories, Listing
 from sealrun.importers.history_questions import HistoryFacts
 from sealrun.report.text import counted, plain
+from sealrun.wording import all_of
 
 
 def show_listing(listing: Listing) -> Iterator[Text]:
@@ -30,7 +31,7 @@ def show_imported(imported: ImportedHistories) -> Iterator[Text]:
         for clip in task.clips:
             what = "the summary" if clip.part == "summary" else f"{clip.part} {clip.id}"
             yield plain(f"  clipped {what} from {clip.chars:,} to {clip.kept:,} characters")
-    copied = f", with the memory pilot's {' and '.join(imported.copied)}" if imported.copied else ""
+    copied = f", with the memory pilot's {all_of(imported.copied)}" if imported.copied else ""
     yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}{copied}.")
     yield plain("Masking can miss a secret, so read the tasks.")
 

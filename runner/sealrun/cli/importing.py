@@ -9,6 +9,7 @@ import typer
 from sealrun.cli import options
 from sealrun.cli.guide import Next
 from sealrun.errors import InputError
+from sealrun.wording import first_few
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -30,7 +31,7 @@ def harbor(
 
 def history(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="FILE... DIR", help="Histories, and then the study's folder.")
+        list[Path], typer.Argument(metavar="PATH", help="Histories, and then the study's folder.")
     ],
     listing: Annotated[bool, typer.Option("--list", help="List the questions, and write nothing.")] = False,
     pick: Annotated[list[str] | None, typer.Option(metavar="NAME:ID", help="Write this question.")] = None,
@@ -52,7 +53,7 @@ def history(
 ) -> Next:
     """Write questions from Codex, Claude Code or JSON Lines histories as tasks of the memory pilot."""
     from sealrun.cli.history_text import show_imported, show_listing
-    from sealrun.cli.output import emit
+    from sealrun.cli.output import emit, say
     from sealrun.importers.history import Choice, import_histories, list_questions
     from sealrun.importers.history_questions import Limits
 
@@ -76,8 +77,14 @@ def history(
         batches=batches,
     )
     choice = Choice(picks=tuple(pick or ()), sample=sample, seed=seed, match=match)
-    emit(import_histories(files, last, choice, limits, intake_arm or ["pager-write"]), as_json, show_imported)
-    return ["validate", str(last)]
+    imported = import_histories(files, last, choice, limits, intake_arm or ["pager-write"])
+    emit(imported, as_json, show_imported)
+    for each in (each for each in imported.histories if each.unreadable):
+        say(
+            f"warning: the tasks lack what {each.name} has in unreadable lines ({each.unreadable:,}).",
+            "yellow",
+        )
+    return ["plan", str(last)]
 
 
 def _show(imported: "Imported") -> Iterator["Text"]:
@@ -88,7 +95,6 @@ def _show(imported: "Imported") -> Iterator["Text"]:
     yield from (plain(f"Skipped {name}: {why}", "yellow") for name, why in imported.skipped.items())
     yield plain("Not carried over:")
     for loss in imported.losses:
-        more = f" and {len(loss.tasks) - 5} more" if len(loss.tasks) > 5 else ""
-        which = ", ".join(loss.tasks[:5]) + more if 0 < len(loss.tasks) < count else "every task"
+        which = first_few(loss.tasks, 5) if 0 < len(loss.tasks) < count else "every task"
         yield plain(f"  {which}: {loss.what}")
     yield plain("Set the actor and the arms in its study.yaml.")

@@ -28,12 +28,20 @@ from sealrun.cli import (
     trying,
     verifying,
 )
-from sealrun.cli.guide import register
+from sealrun.cli.guide import example_of, register
 from sealrun.errors import NotReadyError, SealrunError
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 _imports = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Make a study from another tool's files."
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    help="Make a study from another tool's files.",
+    epilog=example_of("harbor"),
 )
 
 for command in (

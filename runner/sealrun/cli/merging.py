@@ -11,7 +11,7 @@ from sealrun.errors import PAUSED
 
 
 def merge(
-    stores: Annotated[list[str], typer.Argument(metavar="STORE...", help="The shards' stores.")],
+    stores: Annotated[list[str], typer.Argument(metavar="STORE", help="The shards' stores.")],
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,

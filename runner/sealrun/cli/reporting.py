@@ -3,12 +3,16 @@
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sealrun.cli import options
+from sealrun.cli.guide import Next
 from sealrun.errors import InputError
+
+if TYPE_CHECKING:
+    from sealrun.evidence.reading import Evidence
 
 
 class Format(StrEnum):
@@ -38,7 +42,7 @@ def report(
     ] = None,
     as_json: options.Json = False,
     store: options.Store = None,
-) -> None:
+) -> Next:
     """Write a run's report, open or sealed. Its results are computed from the evidence each time."""
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_evidence
@@ -65,7 +69,7 @@ def report(
     if output == "-":
         sys.stdout.buffer.write(formats.render_text(evidence, document, kind))
         sys.stdout.buffer.flush()
-        return
+        return _after(ref, evidence)
     done = (formats.write_folder if kind in _FOLDERS else formats.write_file)(
         evidence, document, kind, target
     )
@@ -73,6 +77,17 @@ def report(
         say(f"warning: {warning}", "yellow")
     line = f"Wrote {done.path}: {counted(len(done.files), 'file')}, {done.size:,} bytes."
     emit(done.model_copy(update={"warnings": (*warnings, *done.warnings)}), as_json, lambda _: [plain(line)])
+    return _after(ref, evidence)
+
+
+def _after(ref: str, evidence: "Evidence") -> Next:
+    from sealrun.evidence.exports import names_export
+
+    if evidence.bundle is None:
+        return ["resume", evidence.run.id]
+    if names_export(ref) or evidence.bundle.published:
+        return ["replay", ref]
+    return ["publish", ref, "-o", f"{evidence.run.study}.zip"]
 
 
 def _format(chosen: Format | None, output: str, as_json: bool) -> Format:

@@ -94,6 +94,9 @@ def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: 
         say(f"The {request.kind} is paused: {ended.pause}\nContinue it with: {go_on}", "yellow")
         say("Or add --close to seal it as it is.")
         raise typer.Exit(PAUSED)
+    if ended.bundle is None and request.sheet:
+        say("The review is open. Import any other sheets, and then seal it.")
+        return again
     if ended.bundle is None:
         say("The review is open.")
         return [*again, "--import", "SHEET", "--reviewer", "NAME", "--by", "person"]

@@ -17,13 +17,16 @@ if TYPE_CHECKING:
     from sealrun.supervisor.supervise import Ended
 
 
-def plan(study: options.Study, as_json: options.Json = False, store: options.Store = None) -> None:
+def plan(study: options.Study, as_json: options.Json = False, store: options.Store = None) -> Next:
     """Validate a study, and show its schedule and the most calls that it can make. Needs no Docker."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import read_study
     from sealrun.report.plan import make_plan, show_plan
 
-    emit(make_plan(read_study(study)), as_json, show_plan)
+    loaded = read_study(study)
+    emit(make_plan(loaded), as_json, show_plan)
+    has_commands = any(check.run for task in loaded.manifest.tasks for check in task.checks)
+    return ["validate" if has_commands else "run", str(study)]
 
 
 def run(

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
     from sealrun.supervisor.solutions import Validation
 
+_UNPROVED_SHOWN = 3
+
 
 def validate(
     study: options.Study,
@@ -44,7 +46,9 @@ def validate(
 def trial(
     study: options.Study,
     blocks: Annotated[int | None, typer.Option(min=1, help="How many blocks. Default: 3.")] = None,
-    task: Annotated[list[str] | None, typer.Option(help="A block with this task. May be repeated.")] = None,
+    task: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A block with this task. May be repeated.")
+    ] = None,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -69,18 +73,24 @@ def _show_validation(found: "Validation") -> Iterator["RenderableType"]:
         failed = [name for name, held in attempt.checks.items() if not held] if attempt else []
         return "" if attempt is None else f"fails {', '.join(failed)}" if failed else "passes"
 
+    if not found.tasks:
+        yield plain("No task has a check, so there is nothing to validate.")
+        return
     rows = [[proof.task, cell(proof.unsolved), cell(proof.solved), proof.verdict] for proof in found.tasks]
     yield table(
         ["task", "unsolved", "with its solution", "verdict"], rows, labels=4, title=f"In arm {found.arm}"
     )
-    for proof in found.tasks:
-        if proof.verdict in ("solution fails", "cannot run"):
-            for name, text in ((proof.solved and proof.solved.output) or proof.unsolved.output).items():
-                yield plain(f"{proof.task}, {name}:\n{text}\n")
-    sound = sum(proof.verdict == "sound" for proof in found.tasks)
-    yield plain(
-        f"{sound} of {counted(len(found.tasks), 'task')} shown to be sound.",
-        "bold green" if found.ok else "bold red",
-    )
-    if any(proof.verdict == "no solution" for proof in found.tasks):
-        yield plain("With no solution, the checks were seen to fail. Add one to show that they can pass.")
+    unproved = [proof for proof in found.tasks if proof.verdict == "no solution"]
+    faulty = [proof for proof in found.tasks if proof.verdict in ("solution fails", "cannot run")]
+    for proof in (*faulty, *unproved[:_UNPROVED_SHOWN]):
+        for name, text in ((proof.solved and proof.solved.output) or proof.unsolved.output).items():
+            yield plain(f"{proof.task}, {name}:\n{text}\n")
+    if unproved:
+        yield plain(
+            f"With no solution, the checks of {counted(len(unproved), 'task')} were only seen to fail. Read "
+            "why (--json has every output), or add a solution to show that they can pass."
+        )
+    if len(unproved) < len(found.tasks):
+        sound = sum(proof.verdict == "sound" for proof in found.tasks)
+        style = "bold green" if found.ok else "bold red"
+        yield plain(f"{sound} of {counted(len(found.tasks), 'task')} shown to be sound.", style)

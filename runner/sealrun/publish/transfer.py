@@ -13,6 +13,7 @@ from sealrun.records import Digest, Record, encode
 from sealrun.store.backend import Backend, MissingKeyError
 from sealrun.store.objects import MIB, ObjectReader, as_file
 from sealrun.store.packed import PackedObjects
+from sealrun.wording import first_few
 
 # About the most work that an interruption loses.
 PACK_BYTES = 64 * MIB
@@ -88,7 +89,7 @@ def _damaged(objects: ObjectReader, sizes: dict[Digest, int], stage: str, progre
 
 
 def _damage(digests: Sequence[Digest], target: Catalog, fix: str) -> ObjectError:
-    named = ", ".join(digests[:_NAMED]) + (f" and {len(digests) - _NAMED:,} more" if digests[_NAMED:] else "")
+    named = first_few(digests, _NAMED)
     return ObjectError(
         digests[0], f"The store at {target.backend.location} has a damaged copy of {named}. {fix}"
     )

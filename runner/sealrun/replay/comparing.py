@@ -16,6 +16,7 @@ from sealrun.wire.redaction import Masking, live_request
 from sealrun.wire.tape import Tape
 from sealrun.wire.text_redaction import TextRedactor
 from sealrun.wire.volatile import Normal, agreement, normal_request, normal_text
+from sealrun.wording import first_few
 
 # These hold the modification times of other files, which no snapshot keeps.
 _VOLATILE_FILE = re.compile(r"(?:^|/)(?:\.git/index|__pycache__/[^/]+\.pyc)\Z")
@@ -140,8 +141,7 @@ def _is_volatile(change: trees.Change) -> bool:
 
 
 def _listed(paths: Sequence[str]) -> str:
-    rest = len(paths) - _NAMED_PATHS
-    return ", ".join(map(quoted, paths[:_NAMED_PATHS])) + (f" and {rest:,} more" if rest > 0 else "")
+    return first_few([quoted(path) for path in paths], _NAMED_PATHS)
 
 
 def _patch(recorded: Normal, live: Normal) -> str:

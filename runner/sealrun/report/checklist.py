@@ -16,7 +16,9 @@ class Item(NamedTuple):
 
 def checklist(verdict: Verdict) -> Iterator[Item]:
     if not verdict.ok:
-        yield Item("no", "The evidence holds. Do not rely on these results until the problems are explained.")
+        yield Item(
+            "no", "That the evidence holds. Do not rely on these results until the problems are explained."
+        )
         return
     scores_withheld = any(not text.startswith("review ") for text in verdict.not_checkable)
     whole: Answer = "in part" if scores_withheld or verdict.episodes_on_trust else "yes"

@@ -10,17 +10,19 @@ from sealrun.judging.records import ReviewResult
 from sealrun.records import Record
 from sealrun.report.answer import amount, lacking
 from sealrun.report.text import SCRIPTED, counted
+from sealrun.scoring.checks import NOT_FOUND
 from sealrun.scoring.document import Results
 from sealrun.scoring.treatment import misses
 from sealrun.study.frozen import FrozenStudy
 from sealrun.verify.abilities import gaps
+from sealrun.wording import all_of, first_few
 
 # Below this many clusters, only a large effect can be told from chance.
 FEW = 20
 
 Kind = Literal[
-    "scripted", "incomplete", "clusters", "exploratory", "information", "treatment", "reconstructed",
-    "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author",
+    "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
+    "reconstructed", "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author",
 ]  # fmt: skip
 Found = Iterator[tuple[Kind, str]]
 
@@ -36,6 +38,7 @@ def limitations(
     manifest = evidence.study.manifest
     found: list[tuple[Kind, str]] = [
         *_of_run(document),
+        *_of_checks(document),
         *(_of_design(analysed) if len(document.arms) > 1 else ()),
         *_of_information(evidence.study, document),
         *_of_values(document),
@@ -65,6 +68,20 @@ def _of_run(document: Results) -> Found:
         yield "other-runs", f"These inputs had {counted(len(runs), 'earlier run')}: {', '.join(runs)}."
     if trials := document.earlier_trials:
         yield "other-runs", f"The author had seen {counted(len(trials), 'trial')}: {', '.join(trials)}."
+
+
+def _of_checks(document: Results) -> Found:
+    codes: dict[tuple[str, str], set[int | None]] = {}
+    for episode in document.episodes:
+        for run in episode.check_runs:
+            codes.setdefault((episode.task, run.id), set()).add(run.exit_code)
+    if lost := [f"{check} of {task}" for (task, check), seen in codes.items() if seen == {NOT_FOUND}]:
+        yield (
+            "checks",
+            f"Some checks may have tested nothing: {first_few(sorted(lost), 5)}. "
+            f"Each exited {NOT_FOUND} every time, as a shell does when the image lacks a program. "
+            "`sealrun validate` shows their output.",
+        )
 
 
 def _of_design(analysed: Analysed) -> Found:
@@ -98,9 +115,9 @@ def _of_information(study: FrozenStudy, document: Results) -> Found:
     def given(arm: str) -> dict[str, object]:
         own = [manifest.arms[arm], *(task.arms.get(arm) for task in manifest.tasks)]
         folders = study.inputs.folders
+        laid = [folders.get(each.files, each.files) if each and each.files else None for each in own]
         return {
-            "files": [folders.get(each.files, each.files) if each and each.files else None for each in own],
-            "removed files": [each.remove if each else () for each in own],
+            "files": (laid, [each.remove if each else () for each in own]),
             "setup tasks": [each.setup if each else () for each in own],
             "HOME files": study.actors[arm].home,
         }
@@ -108,7 +125,7 @@ def _of_information(study: FrozenStudy, document: Results) -> Found:
     arms: dict[str, list[str]] = {}
     for arm in manifest.arms:
         if unequal := [what for what, has in given(arm).items() if has != given(base)[what]]:
-            arms.setdefault(" and ".join(unequal), []).append(arm)
+            arms.setdefault(all_of(unequal), []).append(arm)
     for what, names in arms.items():
         yield (
             "information",

@@ -22,6 +22,7 @@ _LISTED = 20
 
 def show_review(review: ReviewResult) -> Iterator[RenderableType]:
     if not review.rubrics:
+        yield plain(f"{review.kind.capitalize()} {review.number}", "bold")
         return
     judgments = counted(len(review.judgments), "judgment")
     heading = f"{review.kind.capitalize()} {review.number}: {judgments}. The exact scores stay as they are."

@@ -69,7 +69,7 @@ def review(
         if request.export:
             _export(sitting, request.export, say)
         if request.sheet:
-            _import(sitting, request.sheet)
+            _import(sitting, request.sheet, say)
         if request.export or request.keep_open:
             return Ended(run, None)
         if request.close:
@@ -113,16 +113,23 @@ def _export(sitting: Sitting, folder: Path, say: Callable[[str], None]) -> None:
     say(f"Wrote {len(found.docket.packets):,} packets to {' and '.join(map(str, files))}.")
 
 
-def _import(sitting: Sitting, sheet: Sheet) -> None:
+def _import(sitting: Sitting, sheet: Sheet, say: Callable[[str], None]) -> None:
     found, data = sitting.proceedings, read_start(sheet.path)
     if not re.fullmatch(NAME_PATTERN, sheet.reviewer) or len(sheet.reviewer) > 100:
         raise InputError(f"{sheet.reviewer!r} cannot be a reviewer's name. Use letters, digits and _ . + -.")
     if any((each.reviewer, each.sheet) == (sheet.reviewer, digest_of(data)) for each in found.imports):
+        say(f"This review already has that sheet from {sheet.reviewer}.")
         return
     if found.knows(sheet.reviewer):
         raise InputError(f"This review already has a reviewer {sheet.reviewer}. Give another name.")
-    if not read_filled(data, sheet.path.name, found.docket.packets, found.rubrics):
+    judged = read_filled(data, sheet.path.name, found.docket.packets, found.rubrics)
+    if not judged:
         raise InputError(f"{sheet.path} has no verdict in it. Fill it in, and save it as CSV.")
     with sitting.evidence.objects.batch() as batch:
         digest = batch.put(data)
     sitting.record(Imported(at=now(), reviewer=sheet.reviewer, made_by=sheet.made_by, sheet=digest))
+    verdicts = [verdict.value for by_criterion in judged.values() for verdict in by_criterion.values()]
+    say(
+        f"Imported {sheet.reviewer}'s verdicts on {len(judged):,} of {len(found.docket.packets):,} packets. "
+        f"UNKNOWN: {verdicts.count(None):,} of {len(verdicts):,}."
+    )

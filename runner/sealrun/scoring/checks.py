@@ -14,6 +14,8 @@ from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Check
 
 SCORE_BYTES = 1 << 16
+# A shell's exit code for a program that it cannot find.
+NOT_FOUND = 127
 
 
 def file_holds(objects: ObjectReader, workspace: Digest, check: Check) -> bool:

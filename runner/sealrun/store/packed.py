@@ -15,6 +15,7 @@ from sealrun.store.objects import MIB, READ_LIMIT, ObjectReader, ObjectWriter, c
 from sealrun.store.pack_format import MAX_ENTRIES, SMALL, read_index
 from sealrun.store.pack_reader import Pack, Recent, StoredPack
 from sealrun.store.pack_writer import SUFFIX, OpenPack
+from sealrun.wording import first_few
 
 ROLL_OVER_BYTES = 1024 * MIB
 _NAMED_PROBLEMS = 3
@@ -23,9 +24,7 @@ _Copy = tuple[Pack, int]
 
 
 def _some(problems: dict[str, str]) -> str:
-    named = [f"{key}: {reason}" for key, reason in sorted(problems.items())[:_NAMED_PROBLEMS]]
-    more = len(problems) - len(named)
-    return "; ".join(named) + (f"; and {more:,} more" if more else "")
+    return first_few([f"{key}: {reason}" for key, reason in sorted(problems.items())], _NAMED_PROBLEMS, "; ")
 
 
 class PackedObjects(ObjectReader):

@@ -7,10 +7,11 @@ from sealrun.study.gitfiles import Listing, lfs_pointers
 from sealrun.study.problems import shown
 from sealrun.study.references import Reference
 from sealrun.study.survey import Survey
+from sealrun.wording import first_few
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    return first_few(names, 8)
 
 
 def warn_of_git(ref: Reference, listing: Listing, document: Document) -> None:

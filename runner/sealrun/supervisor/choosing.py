@@ -15,6 +15,7 @@ from sealrun.study.schedule import make_schedule
 from sealrun.supervisor.canary import require_working_tools
 from sealrun.supervisor.freezing import freeze, matches, store_inputs
 from sealrun.supervisor.machine import Machine
+from sealrun.wording import first_few
 
 TRIAL_BLOCKS = 3
 
@@ -93,7 +94,7 @@ def choose_blocks(manifest: Manifest, count: int | None, tasks: Sequence[str]) -
 
 def _changed(evidence: Evidence, study: Study, inputs: Inputs) -> InputError:
     changed = changed_files(evidence.study.inputs, inputs, evidence.objects) or [study.path.name]
-    listing = ", ".join(changed[:10]) + (f" and {len(changed) - 10} more" if len(changed) > 10 else "")
+    listing = first_few(changed, 10)
     return InputError(
         f"Run {evidence.run.id} of this study is still open, and these changed since its freeze: {listing}.\n"
         f"Continue it from its frozen copy with `sealrun resume {evidence.run.id}`, "

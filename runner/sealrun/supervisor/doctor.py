@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
+from sealrun.actors.adapter import GATEWAY
 from sealrun.actors.registry import adapter_for
 from sealrun.errors import NotReadyError, SealrunError
 from sealrun.evidence import keys
@@ -38,8 +39,8 @@ _ASK = """
 import json, urllib.request
 body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "?"}], "stream": True}).encode()
 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-print(direct.open("http://127.0.0.1:8787/v1/chat/completions", body, 30).read().decode())
-"""
+print(direct.open("GATEWAY/v1/chat/completions", body, 30).read().decode())
+""".replace("GATEWAY", GATEWAY)
 
 
 class Finding(Record):

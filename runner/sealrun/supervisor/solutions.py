@@ -133,9 +133,9 @@ class _Prover:
             else:
                 receipt = self._run(assignment, check, workspace)
                 held = checks.command_holds(receipt, False)
-                # A shell exits 127 for a program that it cannot find, which a solution may still bring.
+                # A solution may still bring a program that is missing.
                 status = receipt.process.status
-                lost = is_last and status is not None and status.exit_code == 127
+                lost = is_last and status is not None and status.exit_code == checks.NOT_FOUND
                 verdicts[check.id] = None if isinstance(held, Outcome) or lost else held
                 if held is not True:
                     output[check.id] = self._tail(receipt)
