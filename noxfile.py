@@ -19,13 +19,12 @@ def install(session: nox.Session, *extras: str) -> None:
     """Install once, and again only when the dependencies change, so that a warm session starts at once."""
     wanted = Path("pyproject.toml").read_text() + Path(LOCK).read_text()
     stamp = Path(session.virtualenv.location) / "installed.txt"
+    # Most of pip's time would go on compiling modules that nothing imports. The others are compiled on use.
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
     if not stamp.exists() or stamp.read_text() != wanted:
-        session.install(
-            "--quiet", "--constraint", LOCK, "--editable", f".[{','.join(extras)}]" if extras else "."
-        )
+        target = f".[{','.join(extras)}]" if extras else "."
+        session.install("--quiet", "--no-compile", "--constraint", LOCK, "--editable", target)
         stamp.write_text(wanted)
-    # Where Python may not write bytecode, each of the tests' many processes would compile the package anew.
-    session.run("python", "-m", "compileall", "-q", "runner", log=False)
 
 
 @nox.session
@@ -116,7 +115,14 @@ def verify(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, on real containers where an engine answers."""
     install(session, "test")
-    session.run("pytest", *(session.posargs or ["--numprocesses=3"]))
+    session.run("pytest", *(session.posargs or ["--numprocesses=3", "-m", "not long"]))
+
+
+@nox.session
+def long(session: nox.Session) -> None:
+    """Run the tests that replay or interrupt a whole study, which `tests` leaves out for their time."""
+    install(session, "test")
+    session.run("pytest", "--numprocesses=2", "-m", "long", *session.posargs)
 
 
 @nox.session

@@ -36,6 +36,7 @@ def replayed(lab, ref="latest"):
     return found
 
 
+@pytest.mark.long
 def test_retention_replays_on_codex_with_every_snapshot_identical(lab):
     shutil.copytree(bundled.folder("manifests") / "retention", lab.study)
     lab.run()

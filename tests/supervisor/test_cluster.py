@@ -25,6 +25,7 @@ def scores(results):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_worker_is_killed_midway_and_no_call_is_repeated(lab, upstream):
     release, victims = threading.Event(), []
 

@@ -140,6 +140,7 @@ def test_codex_killed_in_its_turn_is_interrupted_and_not_called_again(lab):
     assert len(held.upstream.requests) == 2
 
 
+@pytest.mark.long
 def test_the_retention_demo_killed_after_8_calls_ends_with_33_complete_receipts(lab):
     def stored():
         return receipts(lab.catalog.find("latest")) if lab.catalog.runs() else []
