@@ -120,7 +120,7 @@ def tests(session: nox.Session) -> None:
 
 @nox.session
 def long(session: nox.Session) -> None:
-    """Run the tests that replay or interrupt a whole study, which `tests` leaves out for their time."""
+    """Run the tests of whole studies and large images, which `tests` leaves out for their time."""
     install(session, "test")
     session.run("pytest", "--numprocesses=2", "-m", "long", *session.posargs)
 

@@ -11,7 +11,7 @@ permissions:
 jobs:
   tests:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
         with:
@@ -20,3 +20,6 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
+      - run: .nox/run/bin/nox -s long
+        env:
+          SEALRUN_BASE_IMAGE: build

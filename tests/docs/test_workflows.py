@@ -38,6 +38,7 @@ def run_job(lab, file, job, context, cwd=None):
     return None
 
 
+@pytest.mark.long
 def test_the_sharded_study_ends_in_a_summary(lab, minio):
     lab.write(actor=shell("echo ok"), arms={"a": {}, "b": {}}, tasks=[task("p"), task("q")])
     context = {f"secrets.{name}": value for name, value in os.environ.items() if name.startswith("AWS_")}

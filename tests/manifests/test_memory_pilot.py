@@ -62,6 +62,7 @@ def test_the_script_holds_no_answer():
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_an_answer_has_the_fact_exactly_when_its_requests_do(lab):
     shutil.copytree(FOLDER, lab.study)
     results = lab.run()

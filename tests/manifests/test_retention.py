@@ -96,6 +96,7 @@ def answer_with_published_usage(received):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_the_published_usage_is_recovered_from_the_gateway_and_from_differenced_counters(lab):
     keys = manifest_of(lab)
     name_each_chain(lab, keys)

@@ -40,6 +40,7 @@ def commit(lab, files):
 @pytest.mark.parametrize(
     ("actor", "skills"), [(CODEX, ".agents"), (CLAUDE, ".claude")], ids=["codex", "claude"]
 )
+@pytest.mark.long
 def test_a_skill_is_tried_on_a_node_repository_with_dependencies(lab, actor, skills):
     lab.file(
         f"skill/{skills}/skills/adding/SKILL.md",

@@ -51,6 +51,7 @@ def benchmark_images():
 @pytest.mark.parametrize(
     "actor", [CODEX, CLAUDE | {"relocate": {"AGENTS.md": "CLAUDE.md"}}], ids=["codex", "claude-code"]
 )
+@pytest.mark.long
 def test_a_benchmark_with_an_image_and_an_agents_file_for_each_task(lab, actor):
     checks = {
         "py": ["python3", "-c", "import calc; assert calc.ANSWER == 42"],
