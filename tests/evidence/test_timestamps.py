@@ -1,4 +1,4 @@
-import random
+import ssl
 from contextlib import suppress
 
 import pytest
@@ -40,13 +40,20 @@ def test_openssl_alone_checks_it(tsa, reply):
 
 
 def test_no_changed_byte_proves_another_time(tsa, reply):
-    roots, chance, at = Roots(tsa.roots), random.Random(1), stated_time(DIGEST, reply)
-    year = reply.index(at.strftime("%Y%m%d%H%M%S").encode())
-    for place in [*range(year, year + 14), *chance.sample(range(len(reply)), 300)]:
+    roots, at = Roots(tsa.roots), stated_time(DIGEST, reply)
+    for place in range(len(reply)):
         changed = reply[:place] + bytes([reply[place] ^ 1]) + reply[place + 1 :]
         with suppress(EvidenceError):
             stated = stated_time(DIGEST, changed)
             assert roots.objection(DIGEST, changed) or stated == at
+
+
+def test_a_root_of_an_unknown_version_is_refused(tsa, tmp_path):
+    root = ssl.PEM_cert_to_DER_cert(tsa.roots.read_text())
+    changed = root.replace(bytes.fromhex("a003020102"), bytes.fromhex("a003020103"), 1)
+    (tmp_path / "roots.pem").write_text(ssl.DER_cert_to_PEM_cert(changed))
+    with pytest.raises(InputError, match="holds no certificate"):
+        Roots(tmp_path / "roots.pem")
 
 
 def test_a_bad_reply_is_refused(reply):

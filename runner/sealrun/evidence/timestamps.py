@@ -67,24 +67,26 @@ class Roots:
     """The certificates that an auditor trusts to vouch for a timestamp authority."""
 
     def __init__(self, path: Path) -> None:
-        from cryptography.x509 import load_pem_x509_certificates
+        from cryptography.x509 import InvalidVersion, load_pem_x509_certificates
 
         self.path = path
         try:
             self._certificates = load_pem_x509_certificates(decode_lines(path.read_bytes(), "").encode())
         except OSError as error:
             raise InputError(f"Cannot read the roots file {path}: {error.strerror}.") from None
-        except (ValueError, InputError):
+        except (ValueError, InvalidVersion, InputError):
             raise InputError(f"{path} holds no certificate. Give the authority's roots as PEM.") from None
 
     def objection(self, subject: Digest, reply: bytes) -> str | None:
         """Why the timestamp is not to be believed, if it is not."""
+        from cryptography.x509 import DuplicateExtension, InvalidVersion, UnsupportedGeneralNameType
         from rfc3161_client import VerificationError, VerifierBuilder
 
         verifier = VerifierBuilder(roots=self._certificates).build()
+        malformed = (ValueError, DuplicateExtension, InvalidVersion, UnsupportedGeneralNameType)
         try:
             verifier.verify(_read(subject, reply), bytes.fromhex(hex_of(subject)))
-        except (VerificationError, ValueError) as error:
+        except (VerificationError, *malformed) as error:
             return str(error)
         return None
 
