@@ -2,7 +2,6 @@
 
 import socket
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -27,7 +26,7 @@ from sealrun.supervisor.brake import FAULTS_IN_A_ROW, Brake
 from sealrun.supervisor.collecting import store_exchanges
 from sealrun.supervisor.providers import require_providers, upstream_of
 from sealrun.supervisor.scratch import RunFolder
-from sealrun.supervisor.signals import on_signals
+from sealrun.supervisor.signals import in_threads, on_signals
 from sealrun.wire.exchange import fault_of
 from sealrun.wire.usage import total_tokens
 
@@ -68,8 +67,8 @@ class Asker:
             self._brake.pull(f"stopped by {name}")
             say("Asking nothing new, and waiting for the open requests.")
 
-        with on_signals(stop, stop), ThreadPoolExecutor(self._terms.panel.concurrency) as pool:
-            list(pool.map(self._ask, due))
+        with on_signals(stop, stop):
+            in_threads(self._ask, due, self._terms.panel.concurrency)
         return (self._brake.reason or "some judgments are missing") if self._proceedings.due() else None
 
     def _ask(self, question: Question) -> None:

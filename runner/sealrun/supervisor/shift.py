@@ -1,7 +1,6 @@
 """One process at work on a run: it sets up what calls need, and takes chains as far as they go."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from sealrun.bundled import this_build
@@ -24,6 +23,7 @@ from sealrun.supervisor.images import carry_images, require_images
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import upstreams
 from sealrun.supervisor.scratch import RunFolder
+from sealrun.supervisor.signals import in_threads
 from sealrun.supervisor.survey import Standing
 
 
@@ -94,5 +94,4 @@ def work_through(
 
     # Open calls come first, then the rest of their blocks: later ones may have to wait for those to end.
     order = sorted(unfinished, key=lambda s: (s.open is None, not ledger.has_begun(s.chain.id)))
-    with ThreadPoolExecutor(jobs) as pool:
-        list(pool.map(work, order))
+    in_threads(work, order, jobs)

@@ -2,9 +2,15 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from types import FrameType
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_WAKE_SECONDS = 0.2
 
 
 @contextmanager
@@ -24,3 +30,18 @@ def on_signals(first: Callable[[str], None], second: Callable[[str], None]) -> I
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+def in_threads(work: Callable[[T], None], items: Iterable[T], jobs: int) -> None:
+    """Waits in short spells, because Python runs a handler only when the main thread is awake.
+
+    A signal does not wake it if another thread receives the signal, or if it comes just before a wait.
+    """
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        for future in [pool.submit(work, item) for item in items]:
+            while not future.done():
+                wait([future], _WAKE_SECONDS)
+            future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
