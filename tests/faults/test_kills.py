@@ -113,7 +113,6 @@ class Lane:
             print(f"{rig.root} has {results}\nand not {expected.results}")
 
 
-@pytest.mark.long
 def test_a_killed_supervisor_loses_repeats_and_leaks_nothing(tmp_path, capsys):
     began = time.monotonic()
     undisturbed = run_undisturbed(tmp_path)
