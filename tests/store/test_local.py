@@ -49,7 +49,7 @@ def test_a_full_disk_leaves_nothing_behind(local_backend, monkeypatch):
     monkeypatch.setattr(os, "pwrite", full)
     with pytest.raises(StoreUnavailableError, match="No space left"):
         local_backend.create("k", b"data")
-    assert not [path for path in local_backend.root.rglob("[!.]*") if path.is_file()]
+    assert [path.name for path in local_backend.root.rglob("*") if path.is_file()] == [".gitignore"]
 
 
 def test_bytes_are_synced_before_their_name_and_the_name_before_returning(local_backend, monkeypatch):

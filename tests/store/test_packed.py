@@ -60,7 +60,7 @@ def test_a_failed_batch_leaves_nothing(local_backend):
     with pytest.raises(KeyboardInterrupt):
         fail()
     assert not objects.has(digest_of(b"lost"))
-    assert not [path for path in local_backend.root.rglob("[!.]*") if path.is_file()]
+    assert [path.name for path in local_backend.root.rglob("*") if path.is_file()] == [".gitignore"]
 
 
 def test_what_is_on_any_shelf_is_not_stored_again(backend):
