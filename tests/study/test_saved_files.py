@@ -137,11 +137,11 @@ def warnings_of(folder, question):
 
 
 def test_text_that_a_number_sign_cuts_short_gets_a_warning(tmp_path):
-    [warning] = warnings_of(tmp_path, "Is issue #12 fixed?")
+    [warning] = warnings_of(tmp_path, "Is row #12 right?")
     assert warning.startswith("study.yaml:1: `question` ends before `#12`")
 
 
-@pytest.mark.parametrize("value", ["ok # why", "ok  #why", '"ok" #why', '"issue #12"', "ok#12"])
+@pytest.mark.parametrize("value", ["ok # why", "ok  #why", '"ok" #why', '"row #12"', "ok#12"])
 def test_a_plain_comment_and_a_quoted_number_sign_get_no_warning(tmp_path, value):
     assert not warnings_of(tmp_path, value)
 

@@ -29,7 +29,7 @@ class Event(NamedTuple):
     text: str = ""
     style: Style = "plain"
     anchor: str | None = None
-    # The first word of a comment that reads as part of the text, as in `Fix issue #12`.
+    # The first word of a comment that reads as part of the text, as in `Paint it #ff0000`.
     lost: str = ""
 
 
