@@ -21,6 +21,10 @@ def test_signals_that_reach_a_working_thread_are_handled_while_it_works():
     assert handled == [True, True]
 
 
+def test_results_come_in_the_order_of_the_items():
+    assert in_threads(lambda seconds: time.sleep(seconds) or seconds, [0.05, 0], 2) == [0.05, 0]
+
+
 def test_an_error_in_a_thread_is_raised():
     with pytest.raises(ZeroDivisionError):
         in_threads(lambda number: 1 / number, [1, 0, 2], 2)

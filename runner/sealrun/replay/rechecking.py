@@ -1,7 +1,6 @@
 """Runs a bundle's command checks again, on its own snapshots, and compares their verdicts."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 from sealrun.errors import InputError
 from sealrun.evidence.entries import CheckReceipt, Event
@@ -16,6 +15,7 @@ from sealrun.supervisor.checks import run_check
 from sealrun.supervisor.context import Bench
 from sealrun.supervisor.equipment import throwaway_bench
 from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.signals import in_threads
 from sealrun.verify.findings import Verdict
 
 
@@ -25,12 +25,10 @@ def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool)
     require_trust_to_execute(machine, evidence, trust, "Running its checks")
     study, stand_ins = evidence.study, obtain_images(machine, evidence)
     sandbox = StandInSandbox(machine, study.freeze.image, stand_ins)
-    with (
-        throwaway_bench(machine, study, lambda chain, call: None, sandbox) as bench,
-        ThreadPoolExecutor(study.manifest.schedule.concurrency) as pool,
-    ):
-        by_chain = pool.map(lambda chain: list(_again(bench, evidence, chain)), study.chains)
-        found = [problem for problems in by_chain for problem in problems]
+    jobs = study.manifest.schedule.concurrency
+    with throwaway_bench(machine, study, lambda chain, call: None, sandbox) as bench:
+        by_chain = in_threads(lambda chain: list(_again(bench, evidence, chain)), study.chains, jobs)
+    found = [problem for problems in by_chain for problem in problems]
     problems = (*verdict.problems, *filter(None, found))
     warnings = (*verdict.warnings, *(f"checks ran in {s.used}, not in {s.frozen}" for s in stand_ins))
     changes = {"ok": not problems, "problems": problems, "warnings": warnings, "rechecked": len(found)}

@@ -119,8 +119,12 @@ def _work(
     with ThreadPoolExecutor(jobs) as pool:
         futures = [pool.submit(chain.run, claims, stop, machine.say) for chain in chains]
         try:
-            for future in wait(futures, return_when=FIRST_EXCEPTION).done:
-                future.result()
+            # In short spells, for the reason that `in_threads` gives.
+            running = set(futures)
+            while running:
+                done, running = wait(running, 0.2, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
         finally:
             stop.set()
             # A replay's calls cost nothing, so after a failure or Ctrl-C none is waited for.

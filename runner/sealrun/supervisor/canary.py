@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 from sealrun.actors.registry import adapter_for
 from sealrun.errors import NotReadyError
@@ -19,6 +18,7 @@ from sealrun.supervisor.calls import Caller
 from sealrun.supervisor.context import Bench
 from sealrun.supervisor.equipment import throwaway_bench
 from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.signals import in_threads
 
 _FILE, _WORKS = "sealrun-canary", "The tools work."
 _SECONDS = 180
@@ -31,16 +31,10 @@ def require_working_tools(machine: Machine, study: FrozenStudy) -> None:
         return
     machine.say("Trying each arm's CLI on a scripted model, before anything is paid for.")
     script = Scripted(script=_script())
-    with (
-        throwaway_bench(machine, study, lambda chain, call: script) as bench,
-        ThreadPoolExecutor(study.manifest.schedule.concurrency) as pool,
-    ):
-        faults = [
-            fault
-            for found in pool.map(lambda chain: list(_try(machine, bench, chain)), chains)
-            for fault in found
-        ]
-    if faults:
+    jobs = study.manifest.schedule.concurrency
+    with throwaway_bench(machine, study, lambda chain, call: script) as bench:
+        by_chain = in_threads(lambda chain: list(_try(machine, bench, chain)), chains, jobs)
+    if faults := [fault for found in by_chain for fault in found]:
         raise NotReadyError(
             "\n".join(faults) + "\nNo provider was contacted. Mend the actor's settings or its image. "
             "If it is meant to have no shell, set `canary: false`."

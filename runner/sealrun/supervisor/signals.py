@@ -3,12 +3,13 @@
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from types import FrameType
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _WAKE_SECONDS = 0.2
 
@@ -32,16 +33,19 @@ def on_signals(first: Callable[[str], None], second: Callable[[str], None]) -> I
             signal.signal(number, handler)
 
 
-def in_threads(work: Callable[[T], None], items: Iterable[T], jobs: int) -> None:
+def in_threads(work: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]:
     """Waits in short spells, because Python runs a handler only when the main thread is awake.
 
     A signal does not wake it if another thread receives the signal, or if it comes just before a wait.
     """
     pool = ThreadPoolExecutor(jobs)
     try:
-        for future in [pool.submit(work, item) for item in items]:
-            while not future.done():
-                wait([future], _WAKE_SECONDS)
-            future.result()
+        return [_result(future) for future in [pool.submit(work, item) for item in items]]
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _result(future: Future[R]) -> R:
+    while not future.done():
+        wait([future], _WAKE_SECONDS)
+    return future.result()

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Literal
 
@@ -23,6 +22,7 @@ from sealrun.supervisor.checks import run_check
 from sealrun.supervisor.context import Bench
 from sealrun.supervisor.equipment import throwaway_bench
 from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.signals import in_threads
 
 _TAIL = 1500
 
@@ -53,13 +53,10 @@ class Validation(Record):
 def validate(machine: Machine, study: FrozenStudy, arm: str, jobs: int | None) -> Validation:
     profile = next(iter(study.manifest.profiles))
     chains = [c for c in study.chains if (c.arm, c.profile, c.repetition) == (arm, profile, 1)]
-    with (
-        throwaway_bench(machine, study, lambda chain, call: None) as bench,
-        ThreadPoolExecutor(jobs or study.manifest.schedule.concurrency) as pool,
-    ):
-        found = {
-            p.task: p for proofs in pool.map(lambda c: list(_Prover(bench, c).all()), chains) for p in proofs
-        }
+    jobs = jobs or study.manifest.schedule.concurrency
+    with throwaway_bench(machine, study, lambda chain, call: None) as bench:
+        by_chain = in_threads(lambda chain: list(_Prover(bench, chain).all()), chains, jobs)
+    found = {proof.task: proof for proofs in by_chain for proof in proofs}
     proofs = tuple(found[task] for task in study.tasks if task in found)
     ok = all(proof.verdict in ("sound", "no solution") for proof in proofs)
     return Validation(ok=ok, freeze=study.digest, arm=arm, profile=profile, tasks=proofs)
