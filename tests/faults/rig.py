@@ -12,6 +12,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
+from sealrun.runtime.container import LOCAL_PROBES, PID_LABEL
 from sealrun.runtime.engine import Engine
 from sealrun.scoring.results import results
 from tests.support.lab import Lab, asking, task, until
@@ -50,7 +51,7 @@ class Rig(Lab):
             if process.poll() is None:
                 self.kill(process)
         with closing(Engine.connect()) as engine:
-            for name in self.containers():
+            for name in self.containers() + self.probes():
                 engine.remove(name)
         self.provider.__exit__()
 
@@ -135,6 +136,11 @@ class Rig(Lab):
             return []
         with closing(Engine.connect()) as engine:
             return engine.containers({"sealrun.host": os.readlink(host)})
+
+    def probes(self):
+        ours = {str(process.pid) for process in self._processes}
+        with closing(Engine.connect()) as engine:
+            return [name for name, has in engine.labelled(LOCAL_PROBES).items() if has[PID_LABEL] in ours]
 
     def asked(self):
         return Counter(map(prompt_of, self.provider.requests))

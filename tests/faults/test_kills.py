@@ -106,7 +106,7 @@ class Lane:
             requests=asked.total(),
             lost=len(answered(expected.results) - answered(results)),
             repeated=(asked - expected.asked).total(),
-            leaked=len(rig.containers()),
+            leaked=len(rig.containers() + rig.probes()),
             differing=int(results != expected.results),
         )
         if results != expected.results:
@@ -148,3 +148,13 @@ def test_a_run_can_be_resumed_as_soon_as_it_is_claimed(tmp_path):
         rig.ended(rig.launch("run", rig.study, matching=r"after storing \S+/run\.json"), -signal.SIGKILL)
         rig.cli("resume", "latest")
         assert [episode["status"] for episode in rig.sealed()["episodes"]] == ["passed"] * 2
+
+
+def test_a_probe_that_a_kill_left_goes_with_the_next_seal(tmp_path):
+    with Rig(tmp_path) as rig:
+        rig.write_held_call()
+        rig.release.set()
+        rig.ended(rig.launch("run", rig.study, matching=r"after .*container"), -signal.SIGKILL)
+        assert rig.containers() == []
+        rig.cli("run", rig.study)
+        assert rig.probes() == []

@@ -105,14 +105,16 @@ def test_a_staged_file_goes_only_once_its_writer_is_dead(lab):
 def test_a_probe_goes_only_if_its_process_on_this_machine_is_dead(lab):
     lab.run(actor=shell("echo ok"))
     image = lab.catalog.find("latest").study.freeze.image.id
-    with subprocess.Popen(["true"]) as ended:
-        dead = {**PROBE_LABELS, PID_LABEL: str(ended.pid)}
+    # It lives until the containers have started, or another test's run could remove one too early.
+    owner = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+    dead = {**PROBE_LABELS, PID_LABEL: str(owner.pid)}
     labels = [dead, PROBE_LABELS, dead | {"sealrun.machine": "elsewhere"}]
     names = [probe_name() for _ in labels]
-    with closing(Engine.connect()) as engine:
+    with owner, closing(Engine.connect()) as engine:
         try:
             for name, given in zip(names, labels, strict=True):
                 assert engine.start(name, Container(image, ("true",), given)) is None
+            owner.communicate()
             lab.cli("clean")
             assert [engine.state(name) is not None for name in names] == [False, True, True]
         finally:

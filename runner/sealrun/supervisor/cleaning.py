@@ -61,7 +61,7 @@ def clean(machine: Machine, dry_run: bool) -> Cleaned:
             machine, replay_folder(machine.scratch, run.id, digest_of(encode(run))), dry_run
         )
     found += [Kept(run=run, reason="damaged", detail=detail) for run, detail in catalog.damaged.items()]
-    found += _remove(machine, list(_orphaned_probes(machine)), dry_run)
+    found += clean_probes(machine, dry_run)
     found += [Leftover(kind="staged file", name=str(path)) for path in catalog.backend.sweep(not dry_run)]
     return Cleaned(
         dry_run=dry_run,
@@ -160,10 +160,11 @@ def _stored_job(event: Event, chain: Chain, folder: RunFolder) -> str | None:
     return None if written_off else event.call
 
 
-def _orphaned_probes(machine: Machine) -> Iterator[Leftover]:
-    for name, labels in sorted(machine.engine.labelled(LOCAL_PROBES).items()):
-        if _has_ended(labels.get(PID_LABEL, "")):
-            yield Leftover(kind="container", name=name)
+def clean_probes(machine: Machine, dry_run: bool = False) -> list[Leftover]:
+    """They belong to no run, and go once the process that started them has ended."""
+    probes = machine.engine.labelled(LOCAL_PROBES)
+    orphans = [name for name in sorted(probes) if _has_ended(probes[name].get(PID_LABEL, ""))]
+    return _remove(machine, [Leftover(kind="container", name=name) for name in orphans], dry_run)
 
 
 def _has_ended(pid: str) -> bool:

@@ -15,6 +15,7 @@ from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import results, summarise
 from sealrun.supervisor.brake import Brake
 from sealrun.supervisor.claims import require_expired
+from sealrun.supervisor.cleaning import clean_probes
 from sealrun.supervisor.context import Context
 from sealrun.supervisor.ledger import Ledger
 from sealrun.supervisor.machine import Machine
@@ -153,6 +154,7 @@ class Supervisor:
 
     def _seal(self, document: Results) -> Ended:
         self.machine.engine.remove_labelled(self.folder.labels)
+        clean_probes(self.machine)
         bundle = seal(self.machine.catalog, self.evidence, document)
         self._remove_folder()
         return Ended(document.model_copy(update={"state": "sealed", "bundle": bundle}), None)
