@@ -3,9 +3,9 @@
 import hashlib
 import json
 from datetime import UTC, datetime
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, FailFast, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, FailFast, Field, StringConstraints, ValidationError
 
 from sealrun.errors import EvidenceError
 
@@ -24,6 +24,14 @@ class Record(BaseModel):
 R = TypeVar("R", bound=Record)
 # A list that may be long. Reading stops at its first fault, since a million faults would fill the memory.
 Many = Annotated[tuple[R, ...], FailFast()]
+
+
+def added(default: object) -> Any:
+    """The default of a field that a released record lacks.
+
+    The field is left out while it has this value, so that an old record still encodes to the same bytes.
+    """
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 def digest_of(data: bytes) -> Digest:
