@@ -28,10 +28,10 @@ def make_key(folder, name):
 
 
 class Tsa:
-    def __init__(self, folder):
+    def __init__(self, folder, days=2):
         folder.mkdir()
         self.folder, self.roots = folder, folder / "root.pem"
-        new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2"
+        new = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days {days}"
         self.openssl(f"{new} -subj /CN=root -keyout root.key -out root.pem")
         self.openssl(
             f"{new} -subj /CN=tsa -keyout tsa.key -out tsa.pem -CA root.pem -CAkey root.key "

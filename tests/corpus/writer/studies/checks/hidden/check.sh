@@ -1,0 +1,1 @@
+grep -q good out.txt

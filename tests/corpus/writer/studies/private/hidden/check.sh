@@ -1,0 +1,1 @@
+echo 'score: 0.5'; test -f out.txt
