@@ -97,6 +97,15 @@ def is_final(line: bytes, events: list[str]) -> bool:
     return isinstance(event, dict) and event.get("type") in events
 
 
+def extension() -> float:
+    """The seconds that the gateway has spent on retries, which are not the actor's."""
+    try:
+        with open("extension", "rb") as file:
+            return float(file.read(32))
+    except (OSError, ValueError):
+        return 0
+
+
 def write_all(file: int, data: bytes) -> None:
     while data:
         data = data[os.write(file, data) :]
@@ -231,9 +240,9 @@ class Call:
             self.exit_code = code if code >= 0 else 128 - code
         return pid != 0
 
-    def watch(self, deadline: float) -> str | None:
+    def watch(self, limit: float) -> str | None:
         """Serve the actor until it exits (None), or until there is a reason to stop it."""
-        examined = 0
+        examined, deadline = 0, limit
         while self.exit_code is None:
             now, wake = time.monotonic(), deadline
             if self.stdout.dropped or self.stderr.dropped:
@@ -244,6 +253,8 @@ class Call:
                     examined = self.stdout.kept
                     if is_final(self.stdout.last_line(), self.job.final_events):
                         return "lingered"
+            if now >= deadline:
+                deadline = limit + extension()
             if now >= deadline:
                 return "deadline"
             self.loop.turn(wake - now)

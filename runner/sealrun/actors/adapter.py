@@ -12,6 +12,8 @@ from sealrun.wire.messages import Reply, Request
 
 GATEWAY = "http://127.0.0.1:8787"
 PLACEHOLDER_KEY = "sealrun-placeholder"
+# For a CLI's own time limits on a request: longer than any call, and within a JavaScript timer's range.
+NEVER_MS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Invocation:
     home_files: dict[str, bytes] = field(default_factory=dict)
     final_events: tuple[str, ...] = ()
     linger_seconds: float = 5
+    # How long the gateway retries a request by default. The actor's own time limits must outlast any wait.
+    retry_seconds: float = 0
 
 
 @dataclass(frozen=True)

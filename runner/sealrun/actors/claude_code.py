@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
+from sealrun.actors.adapter import GATEWAY, NEVER_MS, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
 from sealrun.actors.claude_code_trace import ClaudeCodeReader, read_counters
 from sealrun.actors.jsonlines import Json, Warnings, part, read_objects, text
 from sealrun.actors.trace import Trace
+from sealrun.study.clis import recipe_of
 from sealrun.study.freeze import CONVERSATION
-from sealrun.study.manifest import Actor
+from sealrun.study.manifest import RETRY_SECONDS, Actor
 from sealrun.wire.usage import add_usage
 
 ENV = {
@@ -17,17 +18,17 @@ ENV = {
     "ANTHROPIC_API_KEY": PLACEHOLDER_KEY,
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
-    # Its own retries are off, so that every attempt is one that the study declared.
+    # Its own retries and time limits are off: the gateway retries, and records every attempt.
     "CLAUDE_CODE_MAX_RETRIES": "0",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+    "API_TIMEOUT_MS": str(NEVER_MS),
+    "API_FORCE_IDLE_TIMEOUT": "0",
+    "CLAUDE_ENABLE_STREAM_WATCHDOG": "0",
+    "CLAUDE_ENABLE_BYTE_WATCHDOG": "0",
+    "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(NEVER_MS),
+    "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS": str(NEVER_MS),
+    "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(NEVER_MS),
 }
-# Sub-agents and small jobs would ask for other models, and the gateway serves only the arm's.
-_OTHER_MODELS = (
-    "ANTHROPIC_DEFAULT_HAIKU_MODEL",
-    "ANTHROPIC_DEFAULT_SONNET_MODEL",
-    "ANTHROPIC_DEFAULT_OPUS_MODEL",
-    "CLAUDE_CODE_SUBAGENT_MODEL",
-)
 SETTINGS = {
     # Memory and skills are treatments, so an arm has only those that it declares.
     "autoMemoryEnabled": False,
@@ -50,7 +51,8 @@ class ClaudeCode:
             linger_seconds=30,
             argv=(*argv, *(actor.args or ())),
             resume_argv=(*argv, "--resume", CONVERSATION, *(actor.args or ())),
-            env=ENV | dict.fromkeys(_OTHER_MODELS, actor.model or ""),
+            env=ENV | _models(actor),
+            retry_seconds=RETRY_SECONDS,
         )
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:
@@ -88,6 +90,19 @@ class ClaudeCode:
             return False
         inner = PurePosixPath(path).parts[3:]
         return len(inner) == 1 or ("subagents" in inner and inner[-1].startswith("agent-"))
+
+
+def _models(actor: Actor) -> dict[str, str]:
+    """Sub-agents and side requests name a family or a model, and the gateway serves only the actor's."""
+    model = actor.model or ""
+    families = {
+        f"ANTHROPIC_DEFAULT_{family.upper()}_MODEL": next((m for m in actor.models if family in m), model)
+        for family in recipe_of("claude-code").model_families
+    }
+    if actor.other_models:
+        return families
+    # Without the second variable, a sub-agent's own `model:` would win, and be refused.
+    return families | {"CLAUDE_CODE_SUBAGENT_MODEL": model, "CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}
 
 
 def _options(actor: Actor) -> Iterator[str]:

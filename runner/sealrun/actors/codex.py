@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import JsonValue
 
-from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
+from sealrun.actors.adapter import GATEWAY, NEVER_MS, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
 from sealrun.actors.codex_trace import CodexReader, read_counters
 from sealrun.actors.jsonlines import Warnings, part, read_objects, text
 from sealrun.actors.trace import Trace
 from sealrun.study.freeze import CONVERSATION
-from sealrun.study.manifest import Actor
+from sealrun.study.manifest import RETRY_SECONDS, Actor
 
 # With analytics or plugins on, Codex waits about 5 s for a network before it exits.
-# Its own retries are off, so that every attempt is one that the study declared.
+# Its own retries and time limits are off: the gateway retries, and records every attempt.
 _SETTINGS: dict[str, JsonValue] = {
     "check_for_update_on_startup": False,
     "model_provider": "gateway",
@@ -26,6 +26,7 @@ _SETTINGS: dict[str, JsonValue] = {
             "supports_websockets": False,
             "request_max_retries": 0,
             "stream_max_retries": 0,
+            "stream_idle_timeout_ms": NEVER_MS,
         }
     },
     "analytics": {"enabled": False},
@@ -75,6 +76,7 @@ class Codex:
             resume_argv=(executable, "exec", "resume", CONVERSATION, *options),
             env={"OPENAI_API_KEY": PLACEHOLDER_KEY},
             final_events=("turn.completed", "turn.failed"),
+            retry_seconds=RETRY_SECONDS,
         )
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:

@@ -9,7 +9,7 @@ from sealrun.actors.adapter import Invocation, Observed
 from sealrun.actors.command import Command
 from sealrun.actors.memory_agent_audit import Audit
 from sealrun.study.manifest import Actor
-from sealrun.study.memory_settings import MemorySettings, setting_problems
+from sealrun.study.memory_settings import MemorySettings, setting_problems, settings_for
 
 _FOLDER = ".memory-agent"
 _START = (
@@ -22,7 +22,7 @@ class MemoryAgent(Command):
     def invocation(self, actor: Actor, executable: str) -> Invocation:
         source = bundled.folder("images") / "memory-agent"
         files = {f"{_FOLDER}/{p.relative_to(source)}": p.read_bytes() for p in sorted(source.rglob("*.py"))}
-        settings = MemorySettings.model_validate(actor.settings or {}).model_dump(mode="json")
+        settings = settings_for(actor.model or "", actor.settings or {}).model_dump(mode="json")
         files[f"{_FOLDER}/settings.json"] = json.dumps(settings | {"model": actor.model}, indent=1).encode()
         # -I keeps the workspace off the import path, and -B keeps byte code out of HOME.
         argv = ("python3", "-I", "-B", "-c", _START)

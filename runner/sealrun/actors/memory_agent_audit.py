@@ -49,10 +49,18 @@ class Audit:
         if exchange.request.tools != tools:
             yield f"offers the tools {list(exchange.request.tools)}, not {list(tools)}"
         body = load(exchange.body) or {}
-        for field, value in (
-            (settings.max_tokens_field, settings.intake_max_tokens if self._intake else settings.max_tokens),
-            ("temperature", None if settings.temperature == "default" else settings.temperature),
-        ):
+        written = settings.model_fields_set
+        # Where the study says nothing, these two depend on what the model accepts.
+        other_field = "max_tokens_field" not in written and "max_completion_tokens" in body
+        limit = settings.intake_max_tokens if self._intake else settings.max_tokens
+        expected: dict[str, float] = {
+            "max_completion_tokens" if other_field else settings.max_tokens_field: limit
+        }
+        if settings.temperature != "default" and ("temperature" in written or "temperature" in body):
+            expected["temperature"] = settings.temperature
+        elif "temperature" in body:
+            yield f"has temperature {body['temperature']}, not None"
+        for field, value in expected.items():
             if body.get(field) != value:
                 yield f"has {field} {body.get(field)}, not {value}"
 

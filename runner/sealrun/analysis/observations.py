@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sealrun.judging.records import ReviewResult
+from sealrun.scoring.accounting import seen_usage
 from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.scoring.phases import add_phases
 from sealrun.study.manifest import Manifest
 from sealrun.study.measures import RESOURCES, Measure, directed, judged_measure, planned_measures, score_of
 
@@ -70,13 +72,15 @@ def _value(episode: EpisodeResult, name: str) -> float | None:
         return episode.measures.get(name)
     if name == "seconds":
         return None if episode.seconds_missing else episode.seconds
+    # What a provider's passing faults cost is in the totals, but says nothing about the arm.
+    retried = add_phases([call.retried for call in episode.calls if call.retried])
     if name == "cost":
-        return None if episode.cost_missing else episode.cost
-    count = name.removesuffix("_tokens")
-    parts = (getattr(call.usage, count) for call in episode.calls if call.usage)
-    if episode.usage is None or episode.usage_missing or None in parts:
+        is_known = episode.cost is not None and episode.cost_missing == retried.cost_missing
+        return (episode.cost or 0) - (retried.cost or 0) if is_known else None
+    parts = [getattr(seen_usage(call), name.removesuffix("_tokens")) for call in episode.calls if call.usage]
+    if not parts or None in parts or episode.usage_missing > retried.usage_missing:
         return None
-    total: int | None = getattr(episode.usage, count)
+    total: int = sum(parts)
     return total
 
 

@@ -10,7 +10,7 @@ from sealrun.cli import options
 from sealrun.cli.freezing import sign_with, signer_of
 from sealrun.cli.guide import Next, command_line
 from sealrun.cli.options import consent_of
-from sealrun.errors import PAUSED, InputError
+from sealrun.errors import PAUSED, InputError, NotReadyError
 
 if TYPE_CHECKING:
     from sealrun.review.operations import Request
@@ -94,6 +94,11 @@ def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: 
         say(f"The {request.kind} is paused: {ended.pause}\nContinue it with: {go_on}", "yellow")
         say("Or add --close to seal it as it is.")
         raise typer.Exit(PAUSED)
+    if ended.empty:
+        raise NotReadyError(
+            f"The {request.kind} is sealed, but it judged nothing: {ended.empty.rstrip('.')}. Mend that, "
+            "and run it again. With --with it can have other reviewers, or a higher `max_tokens`."
+        )
     if ended.bundle is None and request.sheet:
         say("The review is open. Import any other sheets, and then seal it.")
         return again

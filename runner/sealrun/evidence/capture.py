@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
-from sealrun.records import Digest, Record
+from sealrun.records import Digest, Record, added
 
 # Why the init stopped a process: time ran out, it printed too much, or it stayed after its result.
 Stop = Literal["deadline", "output", "lingered"]
@@ -40,6 +40,10 @@ Refusal = Literal["path", "malformed", "model", "search", "allowance", "unmetere
 # open: the gateway died while the exchange was in progress.
 Ending = Literal["complete", "refused", "unreachable", "cut", "abandoned", "open"]
 
+# Marks an attempt that met a passing fault, and that the gateway kept from the actor.
+# repeated: the request was sent again.  waiting: the call or the gateway ended before it could be.
+Withheld = Literal["repeated", "waiting"]
+
 
 class ExchangeHead(Record):
     """An exchange without its bodies. Headers hold no credentials, and their names are in lower case."""
@@ -55,6 +59,13 @@ class ExchangeHead(Record):
     ending: Ending = "open"
     refusal: Refusal | None = None
     detail: str | None = None
+    withheld: Withheld | None = added(None)
+    # How long the gateway waited after this attempt.
+    wait_seconds: float = added(0)
+    # The longest time in which the provider sent no content. Keep-alives and opening events are none.
+    quiet_seconds: float | None = added(None)
+    # No connection could be made, so the request cannot have cost anything.
+    unsent: bool = added(False)
 
 
 class Exchange(ExchangeHead):

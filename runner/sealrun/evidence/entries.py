@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from sealrun.bundled import Build
 from sealrun.evidence.capture import Allowance, Exchange, Process
 from sealrun.evidence.reviews import ReviewEvent
-from sealrun.records import Digest, Many, Record
+from sealrun.records import Digest, Many, Record, added
 
 
 class Call(Record):
@@ -31,6 +31,8 @@ class Intent(Record):
     call: Call
     host: str
     allowance: Allowance
+    # How long the gateway may retry each of its requests. That time comes on top of the allowance.
+    retry_seconds: float = added(0)
 
 
 # What an environment may allow beyond the usual isolation.
@@ -57,6 +59,8 @@ class Receipt(Record):
     gateway: Literal["none", "closed", "died"]
     exchanges: Many[Exchange] = ()
     relaxed: tuple[Relaxation, ...] = ()
+    # How long the gateway's process stood still during the call.
+    gateway_stall_seconds: float = added(0)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -58,8 +58,9 @@ def _of_review(event: Opened | Answered | Imported | Closed) -> dict[str, Digest
         packets = {f"packet {id}": digest for id, digest in event.packets.items()}
         return {"terms": event.terms, "key": event.key, **packets}
     if isinstance(event, Answered):
-        exchange, who = event.exchange, f"{event.reviewer} on {event.packet}"
-        return (
-            {f"request to {who}": exchange.request, f"reply of {who}": exchange.response} if exchange else {}
-        )
+        found: dict[str, Digest | None] = {}
+        for number, exchange in enumerate(event.attempts, 1):
+            who = f"{event.reviewer} on {event.packet}" + f" (attempt {number})" * bool(event.earlier)
+            found |= {f"request to {who}": exchange.request, f"reply of {who}": exchange.response}
+        return found
     return {"sheet": event.sheet} if isinstance(event, Imported) else {"outcome": event.outcome}

@@ -6,11 +6,12 @@ from pydantic import AwareDatetime
 
 from sealrun.bundled import Build
 from sealrun.evidence.capture import Exchange
-from sealrun.records import Digest, Record, decode
+from sealrun.records import Digest, Many, Record, added, decode
 from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Price, Provider
 from sealrun.study.rubrics import Panel, Rules
 from sealrun.study.values import Name
+from sealrun.study.versions import FIRST_RULES, RuleVersions
 
 Kind = Literal["review", "audit"]
 MadeBy = Literal["model", "person"]
@@ -26,6 +27,11 @@ class Terms(Record):
     providers: dict[str, Provider]
     scripts: dict[str, Digest]
     prices: dict[str, Price]
+    versions: RuleVersions = added(FIRST_RULES)
+    # How long the gateway may retry a request, unless the provider has its own `retry_seconds`.
+    retry_seconds: float = added(0)
+    # The reviewers whose limit is sent as `max_completion_tokens`, which reasoning models require.
+    completion_tokens: tuple[str, ...] = added(())
 
 
 class Opened(Record):
@@ -60,6 +66,12 @@ class Answered(Record):
     reviewer: str
     # Null if the request may have been sent, and no record of it is left.
     exchange: Exchange | None
+    # The attempts before it, each of which met a passing fault.
+    earlier: Many[Exchange] = added(())
+
+    @property
+    def attempts(self) -> tuple[Exchange, ...]:
+        return (*self.earlier, self.exchange) if self.exchange else self.earlier
 
 
 class Imported(Record):

@@ -6,13 +6,16 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Self, cast
 
+from pydantic import TypeAdapter
+
 from sealrun.errors import NotReadyError
-from sealrun.gateway.routes import Live, Order, Outcome, Route
+from sealrun.gateway.routes import Live, Order, Outcome, Route, Wait
 from sealrun.gateway.spool import ask_to_close, is_held
 from sealrun.records import encode
 
@@ -25,7 +28,8 @@ _INHERITED = ("PYTHON", "SSL_CERT_", "LC_", "LANG", "HOME", "LD_LIBRARY_PATH", "
 class _Process:
     """One gateway process, and the orders that it has not answered yet."""
 
-    def __init__(self, log: Path) -> None:
+    def __init__(self, log: Path, on_wait: Callable[[Wait], None]) -> None:
+        self._on_wait = on_wait
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("ab") as errors:
             self.popen = subprocess.Popen(
@@ -46,12 +50,16 @@ class _Process:
         self.listener.start()
 
     def _listen(self) -> None:
+        reader: TypeAdapter[Outcome | Wait] = TypeAdapter(Outcome | Wait)
         with cast(IO[bytes], self.popen.stdout) as outcomes:
             for line in outcomes:
                 # Python's start-up hooks may print before the gateway takes over the stream.
-                with suppress(ValueError):
-                    outcome = Outcome.model_validate_json(line)
-                    self._waiting.pop(outcome.number).set_result(outcome)
+                # And a closed terminal must not end this thread, on which every order waits.
+                with suppress(ValueError, OSError):
+                    if isinstance(news := reader.validate_json(line), Wait):
+                        self._on_wait(news)
+                    else:
+                        self._waiting.pop(news.number).set_result(news)
         self.hang_up()
         for waiting in self._waiting.values():
             waiting.set_result(None)
@@ -84,8 +92,9 @@ class _Process:
 class Gateway:
     """Thread-safe. Leaving the block does not end open calls: the process serves them out, then exits."""
 
-    def __init__(self, log: Path) -> None:
-        self._log = log
+    def __init__(self, log: Path, on_wait: Callable[[Wait], None] = lambda wait: None) -> None:
+        """`on_wait` is called, from another thread, whenever a request is held for another attempt."""
+        self._log, self._on_wait = log, on_wait
         self._lock = threading.Lock()
         self._process: _Process | None = None
 
@@ -110,7 +119,7 @@ class Gateway:
         with self._lock:
             if self._process is None or self._process.ended:
                 try:
-                    self._process = _Process(self._log)
+                    self._process = _Process(self._log, self._on_wait)
                 except OSError as error:
                     raise NotReadyError(f"The gateway cannot be started: {error}.") from None
             return self._process
@@ -124,6 +133,7 @@ class Gateway:
                 "Set its variable again."
             )
         route = route.model_copy(update={name: v.absolute() for name, v in route if isinstance(v, Path)})
+        route = route.model_copy(update={"extension_files": tuple(map(Path.absolute, route.extension_files))})
         self.close(route.spool)
         # A process may have died so recently that only this order shows it.
         for _ in range(2):

@@ -1,4 +1,4 @@
-"""A real provider, asked once for each request."""
+"""A real provider, asked once for each attempt."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -117,13 +117,14 @@ class LiveProvider:
                 plain = waiting + decoder.feed(chunk)
                 ready, waiting = self._masker.split(plain)
                 if ready + waiting != plain:
-                    raise BrokenOffError("The provider put the key into a compressed response.")
+                    raise BrokenOffError("The provider put the key into a compressed response.", lasting=True)
                 withheld += chunk
                 if not waiting:
                     yield withheld
                     withheld = b""
         except UndecodableError as error:
-            raise BrokenOffError(f"The response cannot be checked for the key: {error}.") from None
+            message = f"The response cannot be checked for the key: {error}."
+            raise BrokenOffError(message, lasting=True) from None
         yield withheld
 
     async def _compressed_error(self, answer: Answer, encoding: str) -> Answer:
@@ -149,11 +150,17 @@ class LiveProvider:
             why = getattr(error.certificate_error, "verify_message", "it could not be verified")
             return BrokenOffError(
                 f"The certificate of {error.host} is not trusted ({why}). "
-                "If a private CA signed it, name that CA's file in SSL_CERT_FILE."
+                "If a private CA signed it, name that CA's file in SSL_CERT_FILE.",
+                lasting=True,
+                unsent=True,
             )
         if isinstance(error, aiohttp.ClientHttpProxyError):
-            return BrokenOffError(f"The proxy answered {error.status}. Check HTTPS_PROXY and NO_PROXY.")
+            message = f"The proxy answered {error.status}. Check HTTPS_PROXY and NO_PROXY."
+            return BrokenOffError(message, lasting=error.status < 500, unsent=True)
         # Other errors quote the address or a clipped part of the response, which masking could miss.
         reason = f": {self._masker.mask_text(str(error))}" if isinstance(error, OSError) else ""
         peer = "proxy" if isinstance(error, aiohttp.ClientProxyConnectionError) else "provider"
-        return BrokenOffError(f"The connection to the {peer} failed ({type(error).__name__}{reason}).")
+        return BrokenOffError(
+            f"The connection to the {peer} failed ({type(error).__name__}{reason}).",
+            unsent=isinstance(error, aiohttp.ClientConnectorError),
+        )

@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from sealrun.gateway.call import Call
-from sealrun.gateway.routes import Order, Outcome
+from sealrun.gateway.retries import Retries
+from sealrun.gateway.routes import Order, Outcome, Wait
 from sealrun.records import encode
 from sealrun.system import allow_many_files
 
@@ -20,7 +21,8 @@ _MAX_ORDER_BYTES = 2**30
 
 class Switchboard:
     def __init__(self, outcomes: int) -> None:
-        self._outcomes = outcomes
+        self._outcomes: int | None = outcomes
+        self._reached: set[str] = set()
         self._calls: dict[Path, tuple[Call, asyncio.Task[None]]] = {}
         self._obeying: set[asyncio.Task[None]] = set()
 
@@ -34,7 +36,9 @@ class Switchboard:
             self._obeying.add(task)
             task.add_done_callback(self._obeying.discard)
         await asyncio.gather(*self._obeying)
-        os.close(self._outcomes)
+        outcomes, self._outcomes = self._outcomes, None
+        if outcomes is not None:
+            os.close(outcomes)
         for call, _ in self._calls.values():
             call.orphaned_at = time.monotonic()
         await asyncio.gather(*(serving for _, serving in self._calls.values()))
@@ -42,7 +46,7 @@ class Switchboard:
     async def _obey(self, order: Order) -> None:
         error = None
         if order.route:
-            call = Call(order.route)
+            call = Call(order.route, Retries(order.route, self._reached, self._tell))
             try:
                 await call.open()
                 self._calls[order.spool] = call, asyncio.create_task(call.serve())
@@ -54,8 +58,12 @@ class Switchboard:
             call, serving = self._calls.pop(order.spool)
             call.ending.set()
             await serving
-        with suppress(BrokenPipeError):
-            os.write(self._outcomes, b"\n" + encode(Outcome(number=order.number, error=error)) + b"\n")
+        self._tell(Outcome(number=order.number, error=error))
+
+    def _tell(self, news: Outcome | Wait) -> None:
+        if self._outcomes is not None:
+            with suppress(BrokenPipeError):
+                os.write(self._outcomes, b"\n" + encode(news) + b"\n")
 
 
 def main() -> None:

@@ -29,6 +29,11 @@ class Answer(NamedTuple):
 class BrokenOffError(Exception):
     """The provider gave no response, or did not end it."""
 
+    def __init__(self, message: str, *, lasting: bool = False, unsent: bool = False) -> None:
+        """`lasting`: no wait will mend it. `unsent`: no connection was made."""
+        super().__init__(message)
+        self.lasting, self.unsent = lasting, unsent
+
 
 class Provider(Protocol):
     def ask(self, question: Question) -> AbstractAsyncContextManager[Answer]: ...

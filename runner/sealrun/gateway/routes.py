@@ -55,8 +55,15 @@ class Route(Record):
 
     provider: Upstream
     model: str | None
+    other_models: tuple[str, ...] = ()
     allowance: Allowance
-    price: Price | None = None
+    prices: dict[str, Price] = Field(default={})
+    # The first scoring rules count a provider's fault as a request of unknown cost, which ends the call.
+    meters_faults: bool = False
+    # How long a request may be retried, from its first fault. 0 passes every fault on.
+    retry_seconds: float = 0
+    # Each is kept up to date with the seconds by which retries have moved the call's deadline.
+    extension_files: tuple[Path, ...] = ()
     web_search: bool = False
     transport: Transport = "socket"
     # Where the transport makes its socket, or its folder.
@@ -82,3 +89,11 @@ class Order(Record):
 class Outcome(Record):
     number: int
     error: str | None = None
+
+
+class Wait(Record):
+    """Tells the supervisor that a request is being held for another attempt."""
+
+    reason: str
+    seconds: float
+    rate_limited: bool

@@ -12,7 +12,7 @@ from sealrun.evidence.capture import ExchangeHead
 from sealrun.records import encode
 from sealrun.system import sync
 
-_LOCK, _CLOSED, _STOP = "lock", "closed", "stop"
+_LOCK, _CLOSED, _STOP, _STALLS = "lock", "closed", "stop", "stalls.txt"
 
 
 class Spooled(NamedTuple):
@@ -25,6 +25,8 @@ class Spool(NamedTuple):
     exchanges: list[Spooled]
     # False if a gateway took the call and did not record it to the end.
     closed: bool
+    # How long the gateway's process stood still.
+    stall_seconds: float = 0
 
 
 def read_spool(spool: Path) -> Spool:
@@ -38,7 +40,9 @@ def read_spool(spool: Path) -> Spool:
         if (head := _latest_head(path)) and request.exists() and response.exists():
             exchanges.append(Spooled(head, request, response))
     never_held = not heads and not (spool / _LOCK).exists()
-    return Spool(exchanges, never_held or (closed and len(exchanges) == len(heads)))
+    stalls = (spool / _STALLS).read_text().split() if closed and (spool / _STALLS).exists() else []
+    is_whole = never_held or (closed and len(exchanges) == len(heads))
+    return Spool(exchanges, is_whole, round(sum(map(float, stalls)), 3))
 
 
 def _latest_head(path: Path) -> ExchangeHead | None:
@@ -96,6 +100,10 @@ class SpoolWriter:
     def begin(self, head: ExchangeHead, request: bytes) -> "Entry":
         self._count += 1
         return Entry(self, f"{self.folder}/{self._count:08d}", head, request)
+
+    def note_stall(self, seconds: float) -> None:
+        with suppress(SpoolWriteError):
+            self.append(f"{self.folder}/{_STALLS}", f"{seconds:.3f}\n".encode())
 
     def append(self, path: str, data: bytes) -> None:
         """After one failure every write fails, so that no file has a gap in it."""

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from sealrun.errors import EvidenceError, InputError
+from sealrun.evidence.capture import Exchange
 from sealrun.evidence.entries import Event, Receipt
 from sealrun.evidence.reading import Evidence
-from sealrun.evidence.reviews import Answered, Asked, Closed, Imported, MadeBy, Opened
+from sealrun.evidence.reviews import Answered, Asked, Closed, Imported, MadeBy, Opened, Terms
 from sealrun.judging.blinding import docket
 from sealrun.judging.conduct import Conduct, audit_rules
 from sealrun.judging.records import Judgment, ReviewerResult, ReviewResult, RubricResult, Verdict
@@ -14,10 +15,12 @@ from sealrun.judging.sheets import read_filled
 from sealrun.judging.tally import summarise
 from sealrun.judging.verdicts import read_verdicts, unknown
 from sealrun.records import WITHHELD, Digest, Record, decode, digest_of, encode
+from sealrun.scoring.causes_v1 import fault_v1
 from sealrun.scoring.document import Phase
 from sealrun.scoring.phases import add_phases, phase_of
-from sealrun.scoring.traffic import describe
-from sealrun.wire.exchange import fault_of, read_reply
+from sealrun.scoring.traffic import Attempt
+from sealrun.wire.exchange import read_reply
+from sealrun.wire.faults import describe, fault_of, is_answered
 from sealrun.wire.messages import Reply
 
 # A packet's id and a reviewer's name.
@@ -29,6 +32,20 @@ class Outcome(Record):
 
     judgments: tuple[Judgment, ...]
     conduct: Conduct | None
+
+    def as_sealed(self, terms: Terms) -> "Outcome":
+        """Since version 2 of the scoring rules, the reason for an UNKNOWN is made on reading."""
+        if terms.versions.scoring == 1:
+            return self
+        judgments = tuple(
+            each.model_copy(
+                update={
+                    "verdicts": {k: v.model_copy(update={"reason": None}) for k, v in each.verdicts.items()}
+                }
+            )
+            for each in self.judgments
+        )
+        return self.model_copy(update={"judgments": judgments})
 
 
 class Reviewed(ReviewResult):
@@ -49,7 +66,8 @@ class Proceedings:
         self.docket = docket(self.judged, self.terms, self.key)
         self.rubrics, self.reviewers = self.terms.panel.rubrics, self.terms.panel.reviewers
         self.asked: dict[Question, Asked] = {}
-        self.answers: list[tuple[Answered, Reply | None]] = []
+        # Each answer with all its attempts.
+        self.answers: list[tuple[Answered, list[Attempt]]] = []
         self.imports: list[Imported] = []
         self.closed: Closed | None = None
         self._settled: dict[Question, tuple[Answered, Reply | None]] = {}
@@ -65,7 +83,12 @@ class Proceedings:
 
     def request(self, question: Question) -> bytes:
         packet = self.docket.packets[question[0]]
-        return request_body(self.reviewers[question[1]], packet, self.rubrics[packet.rubric])
+        return request_body(
+            self.reviewers[question[1]],
+            packet,
+            self.rubrics[packet.rubric],
+            question[1] in self.terms.completion_tokens,
+        )
 
     def apply(self, event: Event) -> None:
         """Anything but what was due is refused, so that no reviewer is asked twice."""
@@ -85,18 +108,8 @@ class Proceedings:
         return reviewer in self.reviewers or any(each.reviewer == reviewer for each in self.imports)
 
     def traffic(self, reviewer: str | None = None) -> Phase:
-        return add_phases(
-            [
-                phase_of(
-                    self.objects,
-                    answer.exchange,
-                    reply,
-                    self.terms.prices.get(self.reviewers[answer.reviewer].model),
-                )
-                for answer, reply in self.answers
-                if answer.exchange and reply and reviewer in (None, answer.reviewer)
-            ]
-        )
+        own = (attempts for answer, attempts in self.answers if reviewer in (None, answer.reviewer))
+        return add_phases([phase_of(self.objects, attempt) for attempts in own for attempt in attempts])
 
     def judgments(self) -> tuple[Judgment, ...]:
         judgments = [self._by_model(*self._settled[question]) for question in sorted(self._settled)]
@@ -179,23 +192,31 @@ class Proceedings:
         return known and question not in self.asked and question not in self._settled
 
     def _take(self, answer: Answered) -> None:
-        question, exchange = (answer.packet, answer.reviewer), answer.exchange
-        if (
-            exchange
-            and exchange.ending != "refused"
-            and exchange.request != digest_of(self.request(question))
-        ):
+        question, model = (answer.packet, answer.reviewer), self.reviewers[answer.reviewer].model
+        sent = [each.request for each in answer.attempts if each.ending != "refused"]
+        if sent and set(sent) != {digest_of(self.request(question))}:
             raise EvidenceError(
                 f"the request to {answer.reviewer} is not the one that packet {answer.packet} gives"
             )
-        reply = read_reply(exchange, self.objects.read(exchange.response)) if exchange else None
+        attempts = [
+            Attempt(
+                each, read_reply(each, self.objects.read(each.response)), model, self.terms.prices.get(model)
+            )
+            for each in answer.attempts
+        ]
+        if any(is_answered(each.exchange, each.reply) for each in attempts[: len(answer.earlier)]):
+            raise EvidenceError(f"{answer.reviewer} was asked again about {answer.packet}, after answering")
+        reply = attempts[-1].reply if answer.exchange else None
         del self.asked[question]
-        self.answers.append((answer, reply))
-        # A refused key means that no reviewer saw the packet. A 403 may be about the packet itself.
-        if not (
-            exchange and reply and exchange.status in (401, 402, 429) and fault_of(exchange, reply) == "key"
-        ):
+        self.answers.append((answer, attempts))
+        if not (answer.exchange and reply and self._stays_due(answer.exchange, reply)):
             self._settled[question] = (answer, reply)
+
+    def _stays_due(self, exchange: Exchange, reply: Reply) -> bool:
+        """Whether the request failed for a reason that has nothing to do with its packet."""
+        if self.terms.versions.scoring == 1:
+            return exchange.status in (401, 402, 429) and fault_v1(exchange, reply) == "key"
+        return bool(exchange.withheld) or fault_of(exchange, reply) in ("key", "spent", "model")
 
     def _by_model(self, answer: Answered, reply: Reply | None) -> Judgment:
         packet, exchange = self.docket.packets[answer.packet], answer.exchange

@@ -9,11 +9,15 @@ from sealrun.study.rubrics import Reviewer, Rubric
 PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
 
 
-def request_body(reviewer: Reviewer, packet: Packet, rubric: Rubric) -> bytes:
+def request_body(
+    reviewer: Reviewer, packet: Packet, rubric: Rubric, completion_tokens: bool = False
+) -> bytes:
+    """With `completion_tokens`, a chat request gives its limit as reasoning models require."""
+    limit = "max_completion_tokens" if completion_tokens else "max_tokens"
     system, text = prompt(packet, rubric)
     user, most = {"role": "user", "content": text}, reviewer.max_tokens
     forms: dict[str, dict[str, object]] = {
-        "chat": {"messages": [{"role": "system", "content": system}, user], "max_tokens": most},
+        "chat": {"messages": [{"role": "system", "content": system}, user], limit: most},
         "responses": {"instructions": system, "input": [user], "max_output_tokens": most, "store": False},
         "messages": {"system": system, "messages": [user], "max_tokens": most},
     }

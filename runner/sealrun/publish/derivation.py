@@ -32,7 +32,9 @@ from sealrun.wire.text_redaction import TextRedactor
 
 # The fields of a result that name an object or quote one. All others must stay as they are.
 _DIGESTS = ("prompt", "stdout", "stderr", "workspace_before", "workspace")
-_QUOTING = re.compile(rf"(?:.*\.)?(?:{'|'.join(_DIGESTS)}|response|detail|conversation|warnings(?:\[\d+\])?)")
+_QUOTING = re.compile(
+    rf"(?:.*\.)?(?:{'|'.join(_DIGESTS)}|response|detail|conversation|warnings(?:\[\d+\])?|charged\.\w+)"
+)
 
 
 class Recipe(Record):

@@ -45,10 +45,12 @@ class ReviewCopy:
         copier, new = self._copier, self._proceedings
         if isinstance(event, Opened):
             return new.opened
-        if isinstance(event, Answered) and event.exchange:
+        if isinstance(event, Answered) and event.attempts:
             request = copier.writer.put(new.request((event.packet, event.reviewer)))
-            exchange = copier.exchange(event.exchange, f"of {event.reviewer} on {event.packet}", request)
-            event = event.model_copy(update={"exchange": exchange})
+            role = f"of {event.reviewer} on {event.packet}"
+            earlier = tuple(copier.exchange(each, role, request) for each in event.earlier)
+            exchange = event.exchange and copier.exchange(event.exchange, role, request)
+            event = event.model_copy(update={"exchange": exchange, "earlier": earlier})
         elif isinstance(event, Imported):
             sheet = copier.copy(event.sheet, f"sheet of {event.reviewer}", copier.texts.data)
             event = event.model_copy(update={"sheet": sheet})
@@ -63,7 +65,8 @@ class ReviewCopy:
             for name, verdict in before.verdicts.items():
                 if name not in after.verdicts or after.verdicts[name].value != verdict.value:
                     refuse(f"the judgment of {before.reviewer} on {name} of {before.episode} in {self._role}")
-        return Outcome(judgments=judgments, conduct=old.conduct and self._conduct(old.conduct))
+        conduct = old.conduct and self._conduct(old.conduct)
+        return Outcome(judgments=judgments, conduct=conduct).as_sealed(self._original.terms)
 
     def _conduct(self, old: Conduct) -> Conduct:
         if (new := self._proceedings.conduct()) is not None:

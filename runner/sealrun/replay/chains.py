@@ -32,6 +32,10 @@ def obstacle(call: FinishedCall) -> str | None:
         return call.mishap.detail
     if status is None:
         return "it was interrupted"
+    if any(exchange.withheld for exchange, _ in call.traffic.forwarded):
+        return "it ended while the gateway was waiting to retry"
+    if receipt.gateway_stall_seconds and call.mishap and call.mishap.cause == "interrupted":
+        return call.mishap.detail
     return "the gateway died during it" if receipt.gateway == "died" else None
 
 

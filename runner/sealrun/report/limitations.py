@@ -1,5 +1,6 @@
 """What a run does not show, written from its evidence, and then in its author's words."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -22,7 +23,8 @@ FEW = 20
 
 Kind = Literal[
     "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
-    "reconstructed", "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author",
+    "reconstructed", "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author", "rules",
+    "provider",
 ]  # fmt: skip
 Found = Iterator[tuple[Kind, str]]
 
@@ -38,10 +40,12 @@ def limitations(
     manifest = evidence.study.manifest
     found: list[tuple[Kind, str]] = [
         *_of_run(document),
+        *_of_rules(document),
         *_of_checks(document),
         *(_of_design(analysed) if len(document.arms) > 1 else ()),
         *_of_information(evidence.study, document),
         *_of_values(document),
+        *_of_provider(document),
         *_of_reviews(reviews),
     ]
     if manifest.amends:
@@ -68,6 +72,41 @@ def _of_run(document: Results) -> Found:
         yield "other-runs", f"These inputs had {counted(len(runs), 'earlier run')}: {', '.join(runs)}."
     if trials := document.earlier_trials:
         yield "other-runs", f"The author had seen {counted(len(trials), 'trial')}: {', '.join(trials)}."
+
+
+def _of_rules(document: Results) -> Found:
+    changes = []
+    for episode in document.everything():
+        if new := next(
+            (call.rescored for call in episode.calls if call.rescored and not call.superseded), None
+        ):
+            today = f"{new.status} ({new.cause})" if new.status else "judged by its checks"
+            changes.append(f"{episode.id} would be {today}")
+    if changes:
+        yield (
+            "rules",
+            f"The run is scored by version {document.rules.scoring} of the rules, under which it was frozen. "
+            f"Today's would judge {counted(len(changes), 'episode')} otherwise: {first_few(changes, 20)}.",
+        )
+
+
+def _of_provider(document: Results) -> Found:
+    episodes = document.everything()
+    if stops := Counter(episode.arm for episode in episodes if episode.cause == "policy"):
+        where = ", ".join(f"{count:,} in {arm}" for arm, count in stops.items())
+        yield (
+            "provider",
+            f"The provider's policy stopped some episodes: {where}. They count as failed, "
+            "which proves no misconduct.",
+        )
+    if charges := [call.charged for episode in episodes for call in episode.calls if call.charged]:
+        tokens, costs = sum(each.tokens for each in charges), [each.cost for each in charges if each.cost]
+        money = f" and {sum(costs):,.4f} {document.currency}" if costs else ""
+        yield (
+            "provider",
+            f"{counted(sum(each.requests for each in charges), 'request')} broke off without reporting "
+            f"usage. That is at most {counted(tokens, 'token')}{money} more, which a budget is charged.",
+        )
 
 
 def _of_checks(document: Results) -> Found:

@@ -25,6 +25,7 @@ def _cells(tally: Tally, currency: str) -> dict[str, str]:
         usage = tally.usage or Usage()
         cells |= {
             "requests": number(tally.requests),
+            **({"  of which retried by the gateway": number(tally.retried)} if tally.retried else {}),
             "request / response bytes": f"{tally.request_bytes:,} / {tally.response_bytes:,}",
             "input tokens": total(usage.input, tally.usage_missing),
             "  of which cached": number(usage.cached_input),

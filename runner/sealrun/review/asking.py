@@ -1,6 +1,7 @@
-"""Puts each packet to each model reviewer, once, through the gateway."""
+"""Puts each packet to each model reviewer through the gateway, until it has one answer."""
 
 import socket
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
@@ -17,26 +18,31 @@ from sealrun.judging.proceedings import Question
 from sealrun.judging.requests import PATHS
 from sealrun.records import now
 from sealrun.review.sitting import Sitting
-from sealrun.scoring.document import Phase
-from sealrun.scoring.phases import add_phases, phase_of
-from sealrun.scoring.traffic import describe
+from sealrun.scoring.charges import breaks_budget, charge_for
+from sealrun.scoring.traffic import Attempt, usage_of
 from sealrun.store.checkout import remove_folder
 from sealrun.study.manifest import Budget
-from sealrun.supervisor.brake import FAULTS_IN_A_ROW, Brake
+from sealrun.supervisor.brake import FAULTS_IN_A_ROW, STOPS_AT_ONCE, Brake
 from sealrun.supervisor.collecting import store_exchanges
 from sealrun.supervisor.providers import require_providers, upstream_of
 from sealrun.supervisor.scratch import RunFolder
 from sealrun.supervisor.signals import in_threads, on_signals
-from sealrun.wire.exchange import fault_of
+from sealrun.supervisor.throttle import Throttle
+from sealrun.wire.faults import describe, fault_of
 from sealrun.wire.usage import total_tokens
 
 
 class Asker:
-    def __init__(self, sitting: Sitting, folder: RunFolder, host: str, gateway: Gateway) -> None:
+    def __init__(
+        self, sitting: Sitting, folder: RunFolder, host: str, gateway: Gateway, throttle: Throttle
+    ) -> None:
+        self._throttle = throttle
         self._sitting, self._folder, self._host, self._gateway = sitting, folder, host, gateway
         self._proceedings, self._terms = sitting.proceedings, sitting.proceedings.terms
         self._brake, self._faults = Brake(Budget()), 0
-        self._spent: Phase = self._proceedings.traffic()
+        self._spent: dict[str, float] = defaultdict(float)
+        for _, attempts in self._proceedings.answers:
+            self._charge(attempts)
         self._upstreams: dict[str, Upstream] = {}
 
     def collect_open(self) -> None:
@@ -72,6 +78,10 @@ class Asker:
         return (self._brake.reason or "some judgments are missing") if self._proceedings.due() else None
 
     def _ask(self, question: Question) -> None:
+        with self._throttle.slot(lambda: self._brake.reason):
+            self._ask_now(question)
+
+    def _ask_now(self, question: Question) -> None:
         try:
             with self._sitting.lock:
                 if self._brake.reason or not self._has_room(question):
@@ -87,15 +97,9 @@ class Asker:
             self._brake.pull(str(error))
 
     def _has_room(self, question: Question) -> bool:
-        budget, spent = self._terms.panel.budget, self._spent
         others = len(self._proceedings.asked.keys() - {question})
-        used = {
-            "requests": spent.requests + others,
-            "tokens": total_tokens(spent.usage),
-            "cost": spent.cost or 0,
-        }
-        for unit, cap in budget:
-            if cap is not None and used[unit] >= cap:
+        for unit, cap in self._terms.panel.budget:
+            if cap is not None and self._spent[unit] + others * (unit == "requests") >= cap:
                 self._brake.pull(f"its budget of {unit} is spent")
         return self._brake.reason is None
 
@@ -108,6 +112,7 @@ class Asker:
                 provider=self._upstreams[reviewer.provider],
                 model=reviewer.model,
                 allowance=Allowance(requests=1),
+                retry_seconds=self._terms.providers[reviewer.provider].retries_for(self._terms.retry_seconds),
                 address=address,
                 spool=spool,
                 started_file=spool / "never",
@@ -119,35 +124,45 @@ class Asker:
             _post(address, PATHS[reviewer.format], self._proceedings.request(question))
             self._gateway.close(spool)
 
-    def _collect(self, question: Question) -> Answered:
+    def _collect(self, question: Question) -> list[Attempt]:
         spool = self._spool(question)
         with self._sitting.evidence.objects.batch() as batch:
             exchanges = store_exchanges(batch, read_spool(spool))
         answer = Answered(
-            at=now(), packet=question[0], reviewer=question[1], exchange=next(iter(exchanges), None)
+            at=now(),
+            packet=question[0],
+            reviewer=question[1],
+            exchange=exchanges[-1] if exchanges else None,
+            earlier=exchanges[:-1],
         )
         with self._sitting.lock:
             self._sitting.record(answer)
-            if answer.exchange and (reply := self._proceedings.answers[-1][1]):
-                price = self._terms.prices.get(self._proceedings.reviewers[question[1]].model)
-                part = phase_of(self._sitting.evidence.objects, answer.exchange, reply, price)
-                self._spent = add_phases([self._spent, part])
-                budget = self._terms.panel.budget
-                if (budget.cost and part.cost_missing) or (budget.tokens and part.usage_missing):
-                    self._brake.pull("a reviewer's usage is unknown, so the budget cannot be kept")
+            attempts, budget = self._proceedings.answers[-1][1], self._terms.panel.budget
+            self._charge(attempts)
+            if breaks_budget(attempts, budget.tokens, budget.cost):
+                self._brake.pull("a reviewer's usage is unknown, so the budget cannot be kept")
         remove_folder(spool.parent)
-        return answer
+        return attempts
 
-    def _observe(self, answer: Answered) -> None:
-        reply = next(reply for each, reply in reversed(self._proceedings.answers) if each is answer)
-        if answer.exchange is None or reply is None:
+    def _charge(self, attempts: list[Attempt]) -> None:
+        bound = charge_for(self._sitting.evidence.objects, attempts)
+        self._spent["requests"] += len(attempts)
+        self._spent["tokens"] += total_tokens(usage_of(attempts)) + (bound.tokens if bound else 0)
+        self._spent["cost"] += sum(each.cost or 0 for each in (*attempts, bound) if each)
+
+    def _observe(self, attempts: list[Attempt]) -> None:
+        if not attempts:
             self._brake.pull("the gateway recorded nothing of a request")
             return
-        fault = fault_of(answer.exchange, reply)
+        exchange, reply, *_ = attempts[-1]
+        fault = fault_of(exchange, reply)
         with self._sitting.lock:
-            self._faults = self._faults + 1 if fault == "provider" else 0
-            if fault == "key" or self._faults >= FAULTS_IN_A_ROW:
-                self._brake.pull(describe(answer.exchange, reply))
+            # A packet that is too long, or that is flagged, says nothing of the next one.
+            self._faults = 0 if fault in (None, "context", "policy") else self._faults + 1
+            if fault in STOPS_AT_ONCE:
+                self._brake.pull(f"{STOPS_AT_ONCE[fault]} ({describe(exchange, reply)})")
+            elif self._faults >= FAULTS_IN_A_ROW:
+                self._brake.pull(describe(exchange, reply))
 
     def _spool(self, question: Question) -> Path:
         return self._folder.chain(" ".join(question)) / "spool"

@@ -1,6 +1,7 @@
 """What an operator can ask of a review or an audit."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,7 @@ from sealrun.study.text import read_start
 from sealrun.study.values import NAME_PATTERN
 from sealrun.supervisor.consent import Consent
 from sealrun.supervisor.scratch import RunFolder, Scratch
+from sealrun.supervisor.throttle import Throttle
 
 
 class Sheet(NamedTuple):
@@ -44,6 +46,8 @@ class Ended(NamedTuple):
     # Null if the review is still open, and then `pause` says why unless that was asked for.
     bundle: Digest | None
     pause: str | None = None
+    # Why a review that was sealed has not one verdict.
+    empty: str | None = None
 
 
 def review(
@@ -54,7 +58,8 @@ def review(
     if catalog.is_open(run):
         raise InputError(f"Run {run} is open. Resume or abandon it before its {request.kind}.")
     folder = RunFolder(scratch, run, digest_of(f"{named.run_digest} {request.kind}".encode()))
-    with folder.held(), Gateway(folder.gateway_log) as gateway:
+    throttle = Throttle(say)
+    with folder.held(), Gateway(folder.gateway_log, throttle.note) as gateway:
         sitting = take_up(
             catalog.find(run),
             scratch,
@@ -63,7 +68,7 @@ def review(
             request.consent,
             may_open=request.sheet is None,
         )
-        asker = Asker(sitting, folder, scratch.host, gateway)
+        asker = Asker(sitting, folder, scratch.host, gateway, throttle)
         asker.collect_open()
         _warn_of_leaks(sitting, say)
         if request.export:
@@ -80,7 +85,21 @@ def review(
                 return Ended(run, None, pause)
         bundle = sitting.seal(catalog)
         folder.remove()
-    return Ended(run, bundle)
+    return Ended(run, bundle, empty=None if request.close else _why_empty(sitting))
+
+
+def _why_empty(sitting: Sitting) -> str | None:
+    found = sitting.proceedings
+    verdicts = [verdict for judgment in found.judgments() for verdict in judgment.verdicts.values()]
+    if reasons := Counter(verdict.reason for verdict in verdicts):
+        is_empty = all(verdict.value is None for verdict in verdicts)
+        return (
+            f"every verdict is UNKNOWN, most often because {reasons.most_common(1)[0][0]}"
+            if is_empty
+            else None
+        )
+    # An audit's rules need no reviewer.
+    return "no episode has an answer that its rubrics cover" if found.terms.kind == "review" else None
 
 
 def _require_a_judge(sitting: Sitting) -> None:

@@ -39,7 +39,7 @@ class Sitting:
         objects, run = self.evidence.objects, self.evidence.run
         if self.proceedings.closed is None:
             with objects.batch() as batch:
-                outcome = batch.put(encode(self.proceedings.outcome()))
+                outcome = batch.put(encode(self.proceedings.outcome().as_sealed(self.proceedings.terms)))
             self.record(Closed(at=now(), outcome=outcome))
         while True:
             seals = catalog.seals(run.id)
@@ -68,6 +68,10 @@ def take_up(
         terms, is_freezes = (
             settle_terms(evidence.study, kind, added, batch) if added or not found else (None, False)
         )
+        if terms and found:
+            # A review that an earlier sealrun opened keeps the rules that it was opened with.
+            kept = ("versions", "retry_seconds", "completion_tokens")
+            terms = terms.model_copy(update={key: getattr(found.proceedings.terms, key) for key in kept})
         digest = batch.put(encode(terms)) if terms else None
     if terms and digest and (not is_freezes or scratch.trusts(evidence.study.digest)):
         scratch.trust(digest)

@@ -9,14 +9,16 @@ from sealrun.evidence.reviews import Kind, Terms
 from sealrun.records import Record
 from sealrun.store.objects import ObjectWriter
 from sealrun.study.frozen import FrozenStudy
-from sealrun.study.manifest import Price, Provider
+from sealrun.study.manifest import RETRY_SECONDS, Price, Provider
 from sealrun.study.panel_rules import check_panel
 from sealrun.study.problems import ProblemsError
 from sealrun.study.provider_rules import check_provider
-from sealrun.study.rubrics import Audit, Panel
+from sealrun.study.reasoning_models import refuses_max_tokens
+from sealrun.study.rubrics import Audit, Panel, Reviewer
 from sealrun.study.script import Script
 from sealrun.study.text import read_start
 from sealrun.study.values import Name, Text
+from sealrun.study.versions import CURRENT_RULES
 from sealrun.study.yamlfile import parse_draft, parse_model
 
 
@@ -57,8 +59,17 @@ def settle_terms(
         providers=used,
         scripts=scripts,
         prices=manifest.prices | added.prices,
+        versions=CURRENT_RULES,
+        # A freeze from before the gateway retried has not allowed a second try.
+        retry_seconds=RETRY_SECONDS if study.freeze.rules.scoring > 1 else 0,
+        completion_tokens=tuple(name for name, each in reviewers.items() if _needs_completion_tokens(each)),
     )
     return terms, any(provider.base_url and name not in added.providers for name, provider in used.items())
+
+
+def _needs_completion_tokens(reviewer: Reviewer) -> bool:
+    is_needed = refuses_max_tokens(reviewer.model) or "max_completion_tokens" in reviewer.settings
+    return reviewer.format == "chat" and is_needed
 
 
 def _merged(study: FrozenStudy, kind: Kind, added: Addition) -> Panel:

@@ -21,6 +21,10 @@ class CallPaths:
         self.out_of_memory = self.io / "out-of-memory"
         self.gateway = self.io / "gateway"
         self.spool = root / "spool"
+        # The seconds by which the gateway's retries have moved the deadline. A root actor can reach the
+        # init's copy, so the host reads its own.
+        self.init_extension = self.io / "extension"
+        self.extension = root / "extension"
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -113,7 +113,7 @@ class Sandbox:
             elapsed = 0
         # From here on the clock is the init's own, which stands still while the machine sleeps.
         end = time.monotonic() + max(0, seconds - elapsed) + GRACE_SECONDS
-        while (left := end - time.monotonic()) > 0:
+        while (left := end + _extension(paths) - time.monotonic()) > 0:
             if self.engine.wait(name, min(left, _LONGEST_WAIT)):
                 return read_process(paths, self.engine.state(name))
         self.engine.kill(name)
@@ -200,3 +200,10 @@ class Sandbox:
             # One more for the init.
             processes=job.limits.processes + 1,
         )
+
+
+def _extension(paths: CallPaths) -> float:
+    try:
+        return float(paths.extension.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return 0

@@ -5,9 +5,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from sealrun.evidence.capture import Usage
 from sealrun.scoring.document import CallResult, EpisodeResult, Resources, Tally
 from sealrun.scoring.native import disagree
-from sealrun.wire.usage import add_usage
+from sealrun.wire.usage import add_usage, usage_without
+
+
+def seen_usage(call: CallResult) -> Usage | None:
+    """The call's usage, less that of the attempts which the gateway kept from the actor."""
+    return usage_without(call.usage, call.retried.usage if call.retried else None)
 
 
 def resources(calls: Sequence[CallResult]) -> Resources:
@@ -21,7 +27,7 @@ def resources(calls: Sequence[CallResult]) -> Resources:
         usage_missing=sum(call.usage_missing for call in calls),
         native_usage=add_usage(call.native_usage for call in calls if call.native_usage),
         native_usage_missing=sum(call.native_usage is None for call in traced),
-        usage_disagreements=sum(bool(disagree(call.native_usage, call.usage)) for call in calls),
+        usage_disagreements=sum(bool(disagree(call.native_usage, seen_usage(call))) for call in calls),
         cost=_known((call.cost for call in calls), digits=12),
         cost_missing=sum(call.cost_missing for call in calls),
         seconds=_known(call.seconds for call in calls),
@@ -48,6 +54,7 @@ def tally(episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
         empty_answers=sum(episode.answer == "empty" for episode in episodes),
         cut_off_answers=sum(episode.answer == "cut off" for episode in episodes),
         calls=len(calls),
+        retried=sum(call.retried.requests for call in calls if call.retried),
         measures={name: _known(found) for name, found in values.items()},
         measures_missing={name: found.count(None) for name, found in values.items() if None in found},
     )

@@ -1,7 +1,7 @@
 """What a call may use under the frozen limits, and what it did use."""
 
 from sealrun.evidence.capture import Allowance
-from sealrun.scoring.document import CallResult
+from sealrun.scoring.document import CallResult, Charge
 from sealrun.study.manifest import Limits
 from sealrun.wire.usage import total_tokens
 
@@ -30,9 +30,10 @@ def is_within(allowance: Allowance, limits: Limits) -> bool:
 
 def spent_by(call: CallResult, limits: Limits) -> dict[str, float]:
     """What counts against a run's budget. A call whose time is unknown counts as having used it all."""
+    charged = call.charged or Charge(requests=0, tokens=0, cost=None)
     return {
         "requests": call.requests,
-        "tokens": total_tokens(call.usage),
+        "tokens": total_tokens(call.usage) + charged.tokens,
         "seconds": limits.call_seconds if call.seconds is None else call.seconds,
-        "cost": call.cost or 0,
+        "cost": (call.cost or 0) + (charged.cost or 0),
     }

@@ -7,9 +7,13 @@ from sealrun.actors.adapter import Output
 from sealrun.actors.jsonlines import Warnings
 from sealrun.actors.registry import adapter_for
 from sealrun.evidence.entries import Call, Intent, Receipt
+from sealrun.scoring.blame import LastFault
 from sealrun.scoring.causes import Inquest, Outcome
-from sealrun.scoring.document import CallResult
+from sealrun.scoring.causes_v1 import InquestV1
+from sealrun.scoring.charges import charge_for
+from sealrun.scoring.document import CallResult, Charge, Phase, Rescored
 from sealrun.scoring.native import Binder, Native
+from sealrun.scoring.phases import add_phases, phase_of
 from sealrun.scoring.traffic import Traffic
 from sealrun.store.objects import ObjectReader
 from sealrun.study.frozen import FrozenStudy
@@ -24,7 +28,13 @@ class FinishedCall:
     output: Output
     traffic: Traffic
     native: Native
+    # By the freeze's rules, and by the current ones.
     mishap: Outcome | None
+    current_mishap: Outcome | None
+    fault: LastFault | None
+    may_repeat: bool
+    retried: Phase | None
+    charged: Charge | None
     superseded: str | None = None
 
     @classmethod
@@ -41,12 +51,27 @@ class FinishedCall:
         actor = study.actors[arm]
         adapter = adapter_for(actor)
         output = adapter.read_output(objects.stream(receipt.stdout)) if receipt.stdout else Output(None)
-        traffic = Traffic.read(objects, receipt, study.price(arm))
+        traffic = Traffic.read(objects, receipt, actor, study.prices(arm))
         binder = Binder(objects, adapter, actor, intent.call, receipt, output, traffic)
         if receipt.process.status is None:
             binder = replace(binder, output=binder.reconstruct())
-        inquest = Inquest(study.manifest.limits, intent.allowance, receipt, binder.output, traffic)
-        return cls(intent.call, receipt, binder.output, traffic, binder.bind(earlier), inquest.mishap())
+        facts = actor, study.manifest.limits, intent.allowance, receipt, binder.output, traffic
+        current = Inquest(*facts)
+        frozen = InquestV1(*facts) if study.freeze.rules.scoring == 1 else current
+        withheld = [phase_of(objects, attempt) for attempt in traffic.withheld]
+        return cls(
+            call=intent.call,
+            receipt=receipt,
+            output=binder.output,
+            traffic=traffic,
+            native=binder.bind(earlier),
+            mishap=frozen.mishap(),
+            current_mishap=current.mishap(),
+            fault=current.fault,
+            may_repeat=frozen.may_repeat(),
+            retried=add_phases(withheld) if withheld else None,
+            charged=charge_for(objects, traffic.attempts),
+        )
 
     @property
     def answer(self) -> Literal["complete", "empty", "cut off"] | None:
@@ -58,12 +83,13 @@ class FinishedCall:
 
     def result(self) -> CallResult:
         status, response = self.receipt.process.status, self.output.response
+        waited = self.traffic.waited_seconds
         return CallResult(
             id=self.call.id,
             number=self.call.number,
             attempt=self.call.attempt,
             exit_code=status.exit_code if status else None,
-            seconds=status.seconds if status else None,
+            seconds=max(0.0, round(status.seconds - waited, 6)) if status else None,
             stopped=status.stopped if status else None,
             reconstructed=self.output.reconstructed,
             superseded=self.superseded,
@@ -71,7 +97,7 @@ class FinishedCall:
             detail=self.mishap.detail if self.mishap else None,
             response=response and response[:SHOWN_CHARACTERS],
             usage=self.traffic.usage,
-            requests=len(self.traffic.forwarded),
+            requests=len(self.traffic.attempts),
             usage_missing=self.traffic.usage_missing,
             cost=self.traffic.cost,
             cost_missing=self.traffic.cost_missing,
@@ -89,7 +115,18 @@ class FinishedCall:
             workspace_before=self.receipt.workspace_before,
             workspace=self.receipt.workspace,
             warnings=self._warnings(),
+            usage_by_model=self.traffic.usage_by_model,
+            retried=self.retried,
+            waited_seconds=waited,
+            charged=self.charged,
+            rescored=self._rescored(),
         )
+
+    def _rescored(self) -> Rescored | None:
+        old, new = (
+            (each.status, each.cause) if each else None for each in (self.mishap, self.current_mishap)
+        )
+        return None if old == new else Rescored(status=new[0] if new else None, cause=new[1] if new else None)
 
     def _warnings(self) -> tuple[str, ...]:
         warnings, process = Warnings(), self.receipt.process

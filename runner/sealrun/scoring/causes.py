@@ -1,14 +1,17 @@
 """Why a call ended badly: by the actor's own doing, or by a fault of the infrastructure."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, get_args
 
 from sealrun.actors.adapter import Output
 from sealrun.evidence.capture import Allowance, Status
 from sealrun.evidence.entries import Receipt
+from sealrun.scoring.blame import STALL_SECONDS, LastFault, final_stall, last_fault
 from sealrun.scoring.document import Cause, EpisodeStatus, FaultCause
-from sealrun.scoring.traffic import Traffic
-from sealrun.study.manifest import Limits
+from sealrun.scoring.traffic import Traffic, usage_of
+from sealrun.study.manifest import Actor, Limits
 from sealrun.wire.usage import total_tokens
 
 
@@ -27,6 +30,9 @@ _OVER_BUDGET = because("interrupted", "the run's budget left this call less than
 
 @dataclass(frozen=True)
 class Inquest:
+    """Finds a call's cause by the current rules. `causes_v1` has those that differed in version 1."""
+
+    actor: Actor
     limits: Limits
     allowance: Allowance
     receipt: Receipt
@@ -46,14 +52,37 @@ class Inquest:
             if process.out_of_memory:
                 return because("out_of_memory", "the container ran out of memory")
             return because("interrupted", "the container ended without a status")
-        if self.traffic.fault in ("key", "provider"):
-            return because("provider", self.traffic.fault_detail)
-        if status.stopped == "deadline" and (silence := self.traffic.final_silence) > status.seconds / 2:
-            return because("provider", f"the provider had not begun to answer after {silence:.0f} s")
         own = self._past_a_limit(status) or self._bad_exit(status)
+        if upstream := self._upstream(status, own):
+            return upstream
         if self.receipt.gateway == "died" and (own or status.gateway_misses or self.traffic.is_torn):
             return because("interrupted", "the gateway died during the call")
         return own
+
+    @cached_property
+    def fault(self) -> LastFault | None:
+        return last_fault(self.traffic, bool(self.actor.models))
+
+    def may_repeat(self) -> bool:
+        """For a call that ended in a provider's fault: whether another attempt could fare better."""
+        return self.fault is None or self.fault.kind == "passing"
+
+    def _upstream(self, status: Status, own: Outcome | None) -> Outcome | None:
+        """What the provider or the gateway did to the call. `own` is how it would be scored otherwise."""
+        if self.fault and not self.fault.is_own:
+            return because("policy" if self.fault.kind == "policy" else "provider", self.fault.detail)
+        allowed = self.allowance.seconds or self.limits.call_seconds
+        stalled = self.receipt.gateway_stall_seconds
+        if own and stalled > min(STALL_SECONDS, allowed / 4):
+            return because("interrupted", f"the gateway stood still for {stalled:.0f} s of the call")
+        gave_up = bool(self.traffic.forwarded) and self.traffic.forwarded[-1][0].ending == "abandoned"
+        if (own or gave_up) and (silence := final_stall(self.traffic.attempts, allowed)):
+            return because("provider", f"the provider sent no content for {silence:.0f} s")
+        return None
+
+    def _overflow(self) -> str | None:
+        """The provider's words, if the conversation had outgrown the model's context."""
+        return self.fault.detail if self.fault and self.fault.kind == "context" else None
 
     def _past_a_limit(self, status: Status) -> Outcome | None:
         if status.stopped == "deadline":
@@ -73,7 +102,9 @@ class Inquest:
         return None
 
     def _used_its_limits(self) -> bool:
-        used = (len(self.traffic.forwarded), total_tokens(self.traffic.usage), self.traffic.cost or 0)
+        seen = self.traffic.delivered
+        cost = math.fsum(each.cost or 0 for each in seen if each.is_accepted)
+        used = (len(seen), total_tokens(usage_of(seen)), cost)
         most = (self.limits.call_requests, self.limits.call_tokens, self.limits.call_cost)
         return any(limit is not None and amount >= limit for amount, limit in zip(used, most, strict=True))
 
@@ -82,7 +113,7 @@ class Inquest:
             return None
         if self.receipt.process.out_of_memory:
             return because("out_of_memory", "the actor went past limits.memory_mb")
-        if self.traffic.fault == "context":
-            return because("limit", self.traffic.fault_detail)
+        if overflow := self._overflow():
+            return because("limit", overflow)
         reason = f": {self.output.failure[:300]}" if self.output.failure else ""
         return because("actor_exit", f"the actor exited with {status.exit_code}{reason}")

@@ -4,14 +4,48 @@ from datetime import datetime
 from typing import Literal
 
 from sealrun.evidence.capture import Stop, Usage
-from sealrun.records import Digest, Many, Record
+from sealrun.records import Digest, Many, Record, added
 from sealrun.study.freeze import Replication
+from sealrun.study.versions import FIRST_RULES, RuleVersions
 
-ActorCause = Literal["timeout", "out_of_memory", "actor_exit", "unresolved", "limit"]
+ActorCause = Literal["timeout", "out_of_memory", "actor_exit", "unresolved", "limit", "policy"]
 FaultCause = Literal["provider", "interrupted", "engine", "check"]
 Cause = ActorCause | FaultCause
 EpisodeStatus = Literal["passed", "failed", "answered", "error", "pending"]
 Measures = dict[str, bool | int | float | None]
+
+
+class Phase(Record):
+    """Totals over exchanges. Their seconds are the gateway's."""
+
+    requests: int
+    failures: int
+    usage: Usage | None
+    usage_missing: int
+    # The requests whose usage gave a count of cached tokens, even if that was 0.
+    cached_reported: int
+    cost: float | None
+    cost_missing: int
+    seconds: float | None
+    seconds_missing: int
+    request_bytes: int
+    response_bytes: int
+
+
+class Charge(Record):
+    """The most that some requests can have used beyond what they reported. Only a budget counts it."""
+
+    requests: int
+    tokens: int
+    cost: float | None
+
+
+class Rescored(Record):
+    """How the current rules would end a call that an older version's rules ended otherwise."""
+
+    # Both are null if the episode's checks would judge it.
+    status: EpisodeStatus | None
+    cause: Cause | None
 
 
 class CallResult(Record):
@@ -49,6 +83,15 @@ class CallResult(Record):
     workspace_before: Digest
     workspace: Digest | None
     warnings: tuple[str, ...]
+    # By the model that was asked for. Null only in results that version 1 of the scoring rules sealed.
+    usage_by_model: dict[str, Usage | None] | None = added(None)
+    # The attempts that met a passing fault, and that the gateway kept from the actor. They are part of the
+    # totals above. The time that they and their waits took is not part of `seconds`.
+    retried: Phase | None = added(None)
+    waited_seconds: float = added(0)
+    # Derived on reading, and not sealed.
+    charged: Charge | None = added(None)
+    rescored: Rescored | None = added(None)
 
 
 class CheckResult(Record):
@@ -107,23 +150,6 @@ class Resources(Record):
     native_seconds_missing: int
 
 
-class Phase(Record):
-    """Totals over exchanges. Their seconds are the gateway's."""
-
-    requests: int
-    failures: int
-    usage: Usage | None
-    usage_missing: int
-    # The requests whose usage gave a count of cached tokens, even if that was 0.
-    cached_reported: int
-    cost: float | None
-    cost_missing: int
-    seconds: float | None
-    seconds_missing: int
-    request_bytes: int
-    response_bytes: int
-
-
 class Declared(Record):
     note: str
     # Null where the figures are the author's word.
@@ -169,6 +195,8 @@ class Tally(Resources):
     # Sums, in which true counts 1.
     measures: dict[str, int | float | None]
     measures_missing: dict[str, int]
+    # Those of `requests` that the gateway kept from the actor, to send them again.
+    retried: int = added(0)
 
 
 class ArmResult(Tally):
@@ -263,6 +291,7 @@ class Results(Record):
     payback: Payback | None = None
     lineage: Many[Moment] = ()
     estimate: Estimate | None = None
+    rules: RuleVersions = added(FIRST_RULES)
 
     def everything(self) -> list[EpisodeResult]:
         """All episodes in schedule order, each chain's setup first."""

@@ -105,13 +105,13 @@ class Episode:
         self.dialogue, self.outcome = Dialogue(), Outcome("pending")
 
     def _may_retry(self, call: FinishedCall) -> bool:
-        faulted = call.mishap is not None and call.mishap.cause == "provider" and not call.traffic.is_rejected
+        faulted = call.mishap is not None and call.mishap.cause == "provider" and call.may_repeat
         return faulted and self._retries < self.study.manifest.retries.attempts
 
     def _retry(self, call: FinishedCall) -> Call:
         """The same call again, from the same workspace and HOME."""
         retries = self.study.manifest.retries
-        wait = max(retries.backoff_seconds * 2**self._retries, call.traffic.retry_after)
+        wait = max(retries.backoff_seconds * 2**self._retries, call.fault.asked_wait if call.fault else 0)
         self.not_before = call.receipt.at + timedelta(seconds=min(wait, retries.max_wait_seconds))
         self._retries += 1
         self.calls.append(replace(call, superseded="the study declares retries for a provider's fault"))

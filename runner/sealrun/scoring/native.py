@@ -8,7 +8,7 @@ from sealrun.actors.adapter import Adapter, Output, is_conversation_id
 from sealrun.actors.trace import Trace, Turn
 from sealrun.evidence.capture import Exchange, Usage
 from sealrun.evidence.entries import Call, Receipt
-from sealrun.scoring.traffic import Traffic
+from sealrun.scoring.traffic import Traffic, usage_of
 from sealrun.store.objects import ObjectReader
 from sealrun.study.manifest import Actor
 from sealrun.wire.exchange import read_request
@@ -48,7 +48,9 @@ class Binder:
             gaps.append("the CLI did not resume the episode's conversation")
         usage = _own_usage(self.output, earlier) or (turn.usage if turn else None)
         notes = [warning for trace in self._traces for warning in trace.warnings]
-        return Native(turn, usage, not gaps, (*gaps, *_usage_gap(usage, self.traffic.usage), *notes))
+        return Native(
+            turn, usage, not gaps, (*gaps, *_usage_gap(usage, usage_of(self.traffic.delivered)), *notes)
+        )
 
     def reconstruct(self) -> Output:
         """For a call with no status: its response, if the trace and the gateway agree on a final answer."""

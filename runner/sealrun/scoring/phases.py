@@ -6,12 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from sealrun.evidence.capture import Exchange
 from sealrun.scoring.document import Phase
-from sealrun.scoring.traffic import Traffic
+from sealrun.scoring.traffic import Attempt, Traffic
 from sealrun.store.objects import ObjectReader
-from sealrun.study.manifest import Price
-from sealrun.wire.exchange import fault_of
-from sealrun.wire.messages import Reply
-from sealrun.wire.usage import add_usage, cost_of
+from sealrun.wire.faults import fault_of
+from sealrun.wire.usage import add_usage
 
 HEADER = "x-sealrun-phase"
 _COUNTS = [name for name, info in Phase.model_fields.items() if info.annotation is int]
@@ -19,9 +17,9 @@ _COUNTS = [name for name, info in Phase.model_fields.items() if info.annotation 
 
 def phases_of(objects: ObjectReader, traffic: Iterable[Traffic], default: str) -> dict[str, Phase]:
     return by_phase(
-        (_name(exchange, default), phase_of(objects, exchange, reply, each.price))
+        (_name(attempt.exchange, default), phase_of(objects, attempt))
         for each in traffic
-        for exchange, reply in each.forwarded
+        for attempt in each.attempts
     )
 
 
@@ -51,8 +49,8 @@ def _name(exchange: Exchange, default: str) -> str:
     return named if re.fullmatch(r"[a-z][a-z0-9-]{0,30}", named) else default
 
 
-def phase_of(objects: ObjectReader, exchange: Exchange, reply: Reply, price: Price | None) -> Phase:
-    accepted, cost = (exchange.status or 0) < 300, cost_of(reply.usage, price)
+def phase_of(objects: ObjectReader, attempt: Attempt) -> Phase:
+    exchange, reply, accepted, cost = attempt.exchange, attempt.reply, attempt.is_accepted, attempt.cost
     sent, received = exchange.sizes(objects.size)
     return Phase(
         requests=1,

@@ -82,6 +82,7 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[M
             for arm in arms
         },
         diagnostics=tuple(declared(study)),
+        rules=study.freeze.rules,
         payback=None if evidence.run.trial else payback(study.manifest, baseline, episodes, setup),
     )
 
@@ -89,12 +90,25 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[M
 def as_sealed(document: Results) -> Results:
     """The form that a bundle holds, with nothing derived on reading. It cannot name the bundle's digest."""
     bare = {
-        key: tuple(episode.model_copy(update={"treatment": None}) for episode in getattr(document, key))
+        key: tuple(_sealed_episode(episode, document.rules.scoring) for episode in getattr(document, key))
         for key in ("episodes", "setup")
     }
     return document.model_copy(
         update={"state": "sealed", "bundle": None, "payback": None, "estimate": None, "lineage": (), **bare}
     )
+
+
+def _sealed_episode(episode: EpisodeResult, version: int) -> EpisodeResult:
+    """Version 1 sealed sentences, and lacked some values. Later ones seal codes and values alone."""
+    of_episode: dict[str, object] = {"treatment": None}
+    of_call: dict[str, object] = {"charged": None, "rescored": None}
+    if version == 1:
+        of_call["usage_by_model"] = None
+    else:
+        of_episode["detail"] = None
+        of_call |= {"detail": None, "warnings": ()}
+    calls = tuple(call.model_copy(update=of_call) for call in episode.calls)
+    return episode.model_copy(update={**of_episode, "calls": calls})
 
 
 def _arm(

@@ -16,7 +16,7 @@ from sealrun.study.common_rules import (
 )
 from sealrun.study.document import Document, Place
 from sealrun.study.manifest import Actor, Manifest, Source
-from sealrun.study.memory_settings import setting_problems
+from sealrun.study.memory_settings import setting_problems, setting_warnings
 from sealrun.study.problems import looks_like_key, shown, suggest
 
 _EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
@@ -88,6 +88,10 @@ def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis
     for key in ("model", "effort"):
         if not (getattr(actor, key) or "").isprintable():
             document.report((*place, key), f"`{key}` holds a control character. Write it on one line.")
+    for number, model in enumerate(actor.other_models or ()):
+        if not model.isprintable() or "," in model or " " in model:
+            message = f"{shown(model)} is not one model's name. List each by itself, as in [one, another]."
+            document.report((*place, "other_models", number), message)
     check_command(actor.command, document, (*place, "command"))
     _additions(actor, document, place)
 
@@ -108,10 +112,14 @@ def _additions(actor: Actor, document: Document, place: Place) -> None:
 def _settings(manifest: Manifest, arm: str, document: Document) -> None:
     """Judges an arm's merged settings, and reports each where it was written."""
     actor, own = manifest.actor_of(arm), manifest.arms[arm].actor.settings or {}
+    if actor.other_models and not actor.model and document.sound(("actor", "model")):
+        place: Place = ("arms", arm, "actor") if manifest.arms[arm].actor.other_models else ("actor",)
+        document.report((*place, "other_models"), "`other_models` needs a `model` beside it. Add one.")
     if actor.cli == MEMORY_AGENT:
-        for key, message in setting_problems(actor.settings or {}):
-            place: Place = ("arms", arm, "actor") if key in own else ("actor",)
-            document.report((*place, "settings", key), message)
+        problems = list(setting_problems(actor.settings or {}))
+        for key, message in problems or setting_warnings(actor.model or "", actor.settings or {}):
+            place = ("arms", arm, "actor") if key in own else ("actor",)
+            (document.report if problems else document.warn)((*place, "settings", key), message)
 
 
 def _variables(variables: Mapping[str, str], document: Document, place: Place) -> None:

@@ -17,7 +17,7 @@ _SHOWN = frozenset(
     | {"keep_home", "repetitions", "schedule", "limits", "retries", "budget", "prices", "currency"}
     | {"order", "inputs", "pins", "sealrun"}
 )
-_SHOWN_OF_ACTOR = frozenset({"cli", "version", "model", "effort", "provider", "web_search"})
+_SHOWN_OF_ACTOR = frozenset({"cli", "version", "model", "effort", "provider", "web_search", "other_models"})
 
 
 class Difference(Record):

@@ -29,6 +29,12 @@ class ToolRecipe(Record):
     version_file: str | None = None
     # Values for the keys of an actor, which error messages offer.
     examples: dict[str, str] = Field(default={})
+    # The keys of a price that the CLI's use of the provider's cache makes necessary.
+    cache_prices: tuple[str, ...] = ()
+    # Workspace or HOME files whose front matter may name another model, as a regular expression.
+    agent_files: str | None = None
+    # Words that stand there for whichever of the actor's models has them in its name.
+    model_families: tuple[str, ...] = ()
 
 
 @cache
@@ -59,5 +65,5 @@ def required_keys(cli: str) -> tuple[str, ...]:
 def foreign_keys(cli: str) -> tuple[str, ...]:
     """The keys of an actor that mean nothing to this `cli`."""
     if cli == MEMORY_AGENT:
-        return ("version", "effort", "source", "mcp", "command", "args", "web_search")
+        return ("version", "effort", "source", "mcp", "command", "args", "web_search", "other_models")
     return ("version", "effort", "source", "settings", "mcp") if cli == COMMAND else ("command",)

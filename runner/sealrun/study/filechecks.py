@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from sealrun.errors import InputError
+from sealrun.study.agent_models import check_agent_models
 from sealrun.study.document import Document
 from sealrun.study.folder_warnings import warn_of_folder, warn_of_git
 from sealrun.study.gitfiles import Listing, list_files, steps_to
@@ -54,6 +55,8 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
     for ref in {(ref.path, ref.role == "hidden"): ref for ref in reversed(surveys)}.values():
         warn_of_folder(ref, surveys[ref], document)
     check_saved_files(manifest, surveys, document)
+    from_git = {ref: listings[ref.path] for ref in present if ref.path in listings}
+    check_agent_models(manifest, {**surveys, **from_git}, document)
     _check_templates(folder, manifest, set(present), surveys, document)
 
 

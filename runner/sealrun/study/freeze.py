@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from sealrun.bundled import Build
-from sealrun.records import Digest, Many, Record, encode
+from sealrun.records import Digest, Many, Record, added, encode
 from sealrun.store.objects import ObjectWriter
 from sealrun.study.environments import Prepared
 from sealrun.study.inputs import Inputs
@@ -14,6 +14,7 @@ from sealrun.study.pins import ImagePin, ToolPin
 from sealrun.study.provenance import GitState
 from sealrun.study.rendering import Rendered
 from sealrun.study.schedule import Block
+from sealrun.study.versions import FIRST_RULES, RuleVersions
 
 CONVERSATION = "{conversation}"
 
@@ -30,6 +31,8 @@ class Launch(Record):
     final_events: tuple[str, ...] = ()
     linger_seconds: float = 5
     tool: ToolPin | None = None
+    # How long the gateway may retry a request, unless the provider has its own `retry_seconds`.
+    retry_seconds: float = added(0)
 
     def command(self, conversation: str | None) -> tuple[str, ...]:
         if conversation is None or self.resume_argv is None:
@@ -121,6 +124,7 @@ class Freeze(Record):
     replication: Replication | None = None
     # The results of each run that the manifest declares as a diagnostic, by the reference as written.
     diagnostics: dict[str, Digest] = {}
+    rules: RuleVersions = added(FIRST_RULES)
 
 
 def commit_prepared(prepared: Prepared, manifest: Manifest, writer: ObjectWriter) -> Prepared:

@@ -78,8 +78,15 @@ class FrozenStudy:
         name = self.actors[arm].provider
         return None if name is None else self.manifest.providers[name]
 
-    def price(self, arm: str) -> Price | None:
-        return self.manifest.prices.get(self.actors[arm].model or "")
+    def prices(self, arm: str) -> dict[str, Price]:
+        """Those of the models that the arm names."""
+        prices = self.manifest.prices
+        return {model: prices[model] for model in self.actors[arm].models if model in prices}
+
+    def retry_seconds(self, arm: str) -> float:
+        """How long the gateway may retry one of the arm's requests."""
+        provider = self.provider(arm)
+        return provider.retries_for(self.freeze.launches[arm].retry_seconds) if provider else 0
 
     def is_scripted(self, arm: str) -> bool:
         provider = self.provider(arm)

@@ -80,6 +80,10 @@ def lfs_pointers(listing: Listing) -> list[str]:
     return [path for path in paths if path in listing.files and listing.files[path].size < 1024]
 
 
+def read_committed(listing: Listing, path: str) -> bytes:
+    return _git(listing.root, "cat-file", "blob", listing.files[path].id)
+
+
 class GitReader:
     """Stores listings. A file that several of them share is read once."""
 

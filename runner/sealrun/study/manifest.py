@@ -5,11 +5,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, StringConstraints
 
-from sealrun.records import Digest, Record
+from sealrun.records import Digest, Record, added
 from sealrun.study.analysis import Amends, Analysis
 from sealrun.study.clis import foreign_keys
 from sealrun.study.rubrics import Audit, Panel
 from sealrun.study.values import Command, Count, Money, Name, Seconds, StudyPath, Text
+
+# The default of `retry_seconds` for agent CLIs and reviewers. It is written into each new freeze.
+RETRY_SECONDS = 600
 
 
 class Source(Record):
@@ -69,6 +72,13 @@ class Actor(Record):
     """A folder that is laid in HOME."""
     relocate: dict[Text, Text] | None = None
     """Moves the study's files to where this CLI reads them, as old path: new path."""
+    other_models: tuple[Text, ...] | None = added(None)
+    """Further models that the actor may ask for, as its sub-agents do. Any other is refused."""
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """Every model that the actor may ask for. With none named, it may ask for any."""
+        return (self.model, *(self.other_models or ())) if self.model else ()
 
 
 class Provider(Record):
@@ -79,13 +89,21 @@ class Provider(Record):
     script: StudyPath | None = None
     """A file of rules that plays the model, in place of `base_url`."""
     silence_seconds: Seconds = 300
-    """How long the provider may stay silent before the exchange counts as cut."""
+    """How long the provider may send nothing, or only keep-alives, before the exchange counts as cut."""
     key_header: Text | None = None
     """The header that carries the key. By default it is the one that the request's format uses."""
     headers: dict[Text, str] = Field(default={})
     """Headers that are added to each request. They must hold no secret."""
     query: dict[Text, str] = Field(default={})
     """Parameters that are added to each request's address. They must hold no secret."""
+    retry_seconds: Annotated[float, Field(ge=0, le=86400)] | None = added(None)
+    """How long the gateway goes on retrying a request. By default 600 for agent CLIs and reviewers, else 0."""
+
+    def retries_for(self, default: float) -> float:
+        """The seconds for retries. A script would only give the same answer again, so it has no default."""
+        if self.retry_seconds is not None:
+            return self.retry_seconds
+        return 0 if self.script else default
 
 
 class GitFiles(Record):
@@ -266,7 +284,7 @@ class Retries(Record):
     """The longest wait before an attempt."""
 
 
-class Price(Record):
+class Rates(Record):
     input: Money
     """The price of a million input tokens."""
     output: Money
@@ -275,6 +293,20 @@ class Price(Record):
     """The price of a million input tokens that are read from the provider's cache."""
     cache_write_input: Money | None = None
     """The price of a million input tokens that are written to the provider's cache."""
+
+
+class Tier(Rates):
+    above: Count
+    """The rates apply to the whole of a request that has more input tokens than this."""
+
+
+class Price(Rates):
+    tiers: tuple[Tier, ...] = added(())
+    """Other rates for long requests."""
+
+    def rates_for(self, input_tokens: int) -> Rates:
+        reached = [tier for tier in self.tiers if input_tokens > tier.above]
+        return max(reached, key=lambda tier: tier.above) if reached else self
 
 
 class Budget(Record):

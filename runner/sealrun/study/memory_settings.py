@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue, ValidationError
 
 from sealrun.records import Record
 from sealrun.study.problems import shown, suggest
+from sealrun.study.reasoning_models import refuses_max_tokens, refuses_temperature, refuses_tools
 
 Count = Annotated[int, Field(strict=True, ge=0, le=10**9)]
 Size = Annotated[int, Field(strict=True, ge=1, le=10**9)]
@@ -55,6 +56,30 @@ class MemorySettings(Record):
     pager_tokens: Count = 1800
     pager_page_tokens: Size = 400
     chars_per_token: Size = 4
+
+
+def settings_for(model: str, written: Mapping[str, JsonValue]) -> MemorySettings:
+    """What was written, over defaults that this model accepts."""
+    settings = MemorySettings.model_validate(written)
+    defaults: dict[str, JsonValue] = {}
+    if refuses_temperature(model, settings.extra.get("reasoning_effort")):
+        defaults["temperature"] = "default"
+    if settings.format == "chat" and refuses_max_tokens(model):
+        defaults["max_tokens_field"] = "max_completion_tokens"
+    return MemorySettings.model_validate({**defaults, **written})
+
+
+def setting_warnings(model: str, written: Mapping[str, JsonValue]) -> Iterator[tuple[str, str]]:
+    """Each valid setting that this model's maker would turn down. A router may let it pass."""
+    settings = settings_for(model, written)
+    effort, is_chat = settings.extra.get("reasoning_effort"), settings.format == "chat"
+    if settings.temperature not in ("default", 1) and refuses_temperature(model, effort):
+        yield "temperature", f"{shown(model)} refuses a `temperature`. Remove it."
+    if is_chat and settings.max_tokens_field == "max_tokens" and refuses_max_tokens(model):
+        yield "max_tokens_field", f"{shown(model)} refuses `max_tokens`. Remove `max_tokens_field`."
+    if is_chat and settings.memory not in ("summary", "pager") and refuses_tools(model, effort):
+        fix = "Set `extra: {reasoning_effort: none}`, in every arm."
+        yield "memory", f"{shown(model)} refuses tools in Chat Completions while it reasons. {fix}"
 
 
 def setting_problems(written: Mapping[str, JsonValue]) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,9 @@ from sealrun.study.common_rules import (
 )
 from sealrun.study.document import Document, Place
 from sealrun.study.manifest import Manifest, Price, Provider
+from sealrun.study.price_rules import lacking_rates
 from sealrun.study.problems import shown, suggest
+from sealrun.study.reasoning_models import refuses_temperature
 from sealrun.study.rubrics import Panel, Rubric
 
 _OURS = ("model", "messages", "input", "system", "instructions")
@@ -33,6 +35,18 @@ def check_panel(
         if panel.budget.cost and reviewer.model not in prices:
             message = f"a budget of cost needs the price of {shown(reviewer.model)}. Add it under `prices`."
             document.report((kind, "budget", "cost"), message)
+        is_live = reviewer.provider in providers and not providers[reviewer.provider].script
+        price = prices.get(reviewer.model) if panel.budget.cost and is_live else None
+        if price and any(lacking_rates(reviewer.model, price, ["cached_input"])):
+            message = "if the provider uses its cache, the cost is unknown and the review pauses."
+            fix = f"Give {shown(reviewer.model)} a price for `cached_input`."
+            document.warn((kind, "budget", "cost"), f"{message} {fix}")
+        effort = reviewer.settings.get("reasoning_effort")
+        if reviewer.settings.get("temperature") not in (None, 1) and refuses_temperature(
+            reviewer.model, effort
+        ):
+            message = f"{shown(reviewer.model)} refuses a `temperature`. Remove it."
+            document.warn((*place, "settings", "temperature"), message)
 
 
 def _rubric(rubric: Rubric, kind: str, manifest: Manifest, document: Document, place: Place) -> None:

@@ -7,6 +7,7 @@ from sealrun.study.document import Document
 from sealrun.study.environment_rules import check_environments
 from sealrun.study.manifest import Limits, Manifest
 from sealrun.study.panel_rules import check_panel
+from sealrun.study.price_rules import check_prices
 from sealrun.study.problems import shown, suggest
 from sealrun.study.provider_rules import check_provider
 from sealrun.study.removals import check_arm_files
@@ -34,7 +35,7 @@ def check_rules(manifest: Manifest, document: Document) -> None:
     check_criteria(manifest, document)
     check_arm_files(manifest, document)
     _reply_budget(manifest.limits, document)
-    _prices(manifest, document)
+    check_prices(manifest, document)
     check_analysis(manifest, document)
     for kind, panel in (("review", manifest.review), ("audit", manifest.audit)):
         check_panel(kind, panel, manifest, manifest.providers, manifest.prices, document)
@@ -56,21 +57,6 @@ def _reply_budget(limits: Limits, document: Document) -> None:
         document.warn(
             ("limits", "calls"), f"{limits.replies} replies allow only {limits.replies + 1} calls. {fix}"
         )
-
-
-def _prices(manifest: Manifest, document: Document) -> None:
-    place = ("budget", "cost") if manifest.budget.cost else ("limits", "call_cost")
-    if not (manifest.budget.cost or manifest.limits.call_cost) or not document.sound(("prices",)):
-        return
-    actors = (manifest.actor_of(arm) for arm in manifest.arms)
-    for model in dict.fromkeys(actor.model for actor in actors if actor.provider):
-        if model not in manifest.prices:
-            fix = (
-                f"Add `prices: {{{model}: {{input: ..., output: ...}}}}`."
-                if model
-                else "Give the actor a `model`."
-            )
-            document.report(place, f"a limit on cost needs the price of each arm's model. {fix}")
 
 
 def _size(manifest: Manifest, document: Document) -> None:

@@ -3,9 +3,17 @@
 import threading
 
 from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.charges import breaks_budget
 from sealrun.study.manifest import Budget
+from sealrun.wire.messages import Fault
 
 FAULTS_IN_A_ROW = 3
+# Every further request would meet these too.
+STOPS_AT_ONCE: dict[Fault, str] = {
+    "key": "the key was refused",
+    "spent": "the account's credit has run out, or its spending limit is reached",
+    "model": "the provider does not know the model",
+}
 
 
 class Brake:
@@ -34,11 +42,11 @@ class Brake:
         fault = call.mishap if call.mishap and call.mishap.status == "error" else None
         with self._lock:
             self._faults = self._faults + counts if fault else 0
-            if fault and call.traffic.fault == "key":
-                self.pull(f"the key was refused, or its credit has run out ({fault.detail})")
+            if fault and call.fault and call.fault.kind in STOPS_AT_ONCE:
+                self.pull(f"{STOPS_AT_ONCE[call.fault.kind]} ({call.fault.detail})")
             elif fault and self._faults >= FAULTS_IN_A_ROW:
                 self.pull(f"{FAULTS_IN_A_ROW} calls in a row ended in a fault (the last: {fault.detail})")
-            elif (self._budget.cost and call.traffic.cost_missing) or (
-                self._budget.tokens and call.traffic.usage_missing
+            elif breaks_budget(call.traffic.attempts, self._budget.tokens, self._budget.cost) or (
+                call.traffic.may_have_gaps and (self._budget.tokens or self._budget.cost)
             ):
                 self.pull(f"the usage or the cost of {call.call.id} is unknown, so the budget cannot be kept")

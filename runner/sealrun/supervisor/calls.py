@@ -6,7 +6,7 @@ from sealrun.actors.registry import adapter_for
 from sealrun.evidence.capture import Allowance, Process
 from sealrun.evidence.entries import Call, Event, Intent, Receipt, Recovered
 from sealrun.evidence.start import Start
-from sealrun.gateway.routes import Route
+from sealrun.gateway.routes import Recorded, Route
 from sealrun.records import now
 from sealrun.runtime.capture import fence
 from sealrun.runtime.paths import CallPaths
@@ -51,7 +51,13 @@ class Caller:
 
     def make(self, call: Call, allowance: Allowance) -> None:
         paths = self._prepare(call)
-        intent = Intent(at=now(), call=call, host=self.bench.host, allowance=allowance)
+        intent = Intent(
+            at=now(),
+            call=call,
+            host=self.bench.host,
+            allowance=allowance,
+            retry_seconds=self.study.retry_seconds(self.chain.arm),
+        )
         self.record(intent)
         self._finish(intent, paths, self._start(intent, paths))
 
@@ -96,12 +102,18 @@ class Caller:
         # Claude Code skips its permission prompts as root only if it is told that it is in a sandbox.
         env = ({"IS_SANDBOX": "1"} if environment.root else {}) | (environment.env or {})
         if upstream := bench.upstream(self.chain, call):
+            actor = self.study.actors[self.chain.arm]
             route = Route(
                 provider=upstream,
-                model=self.study.actors[self.chain.arm].model,
+                model=actor.model,
+                other_models=actor.other_models or (),
                 allowance=intent.allowance,
-                price=self.study.price(self.chain.arm),
-                web_search=bool(self.study.actors[self.chain.arm].web_search),
+                prices=self.study.prices(self.chain.arm),
+                meters_faults=self.study.freeze.rules.scoring == 1,
+                # A replay holds only the attempts that the actor saw.
+                retry_seconds=0 if isinstance(upstream, Recorded) else intent.retry_seconds,
+                extension_files=(paths.extension, paths.init_extension),
+                web_search=bool(actor.web_search),
                 transport=bench.sandbox.require_ready().transport,
                 address=paths.gateway,
                 spool=paths.spool,

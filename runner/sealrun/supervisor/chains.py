@@ -36,11 +36,12 @@ class ChainRunner:
         brake, not_before = self._context.brake, self.state.episode.not_before
         if not_before:
             brake.sleep((not_before - now()).total_seconds())
-        allowance = None if brake.reason else self._context.ledger.allow(self._chain.id)
-        # Asked again, since waiting for an allowance can take as long as another call.
-        if allowance is None or brake.reason:
-            return False
-        caller.make(call, allowance)
+        with self._context.bench.throttle.slot(lambda: brake.reason):
+            allowance = None if brake.reason else self._context.ledger.allow(self._chain.id)
+            # Asked again, since waiting for an allowance can take as long as another call.
+            if allowance is None or brake.reason:
+                return False
+            caller.make(call, allowance)
         return True
 
     def _record(self, event: Event) -> None:

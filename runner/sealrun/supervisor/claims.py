@@ -11,7 +11,9 @@ GRACE_SECONDS = 120
 
 
 def expiry(intent: Intent) -> datetime:
-    return intent.at + timedelta(seconds=(intent.allowance.seconds or 0) + GRACE_SECONDS)
+    return intent.at + timedelta(
+        seconds=(intent.allowance.seconds or 0) + intent.retry_seconds + GRACE_SECONDS
+    )
 
 
 def require_expired(intent: Intent) -> None:

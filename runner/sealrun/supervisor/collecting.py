@@ -57,6 +57,7 @@ class Collector:
             traces=self._traces(batch, call.home, home) if home else {},
             gateway="none" if not self.has_gateway else "closed" if spool.closed else "died",
             exchanges=store_exchanges(batch, spool),
+            gateway_stall_seconds=spool.stall_seconds,
         )
 
     def nothing(self, call: Call) -> Receipt:

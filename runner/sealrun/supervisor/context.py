@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sealrun.evidence.entries import Call
@@ -17,6 +17,7 @@ from sealrun.study.schedule import Chain
 from sealrun.supervisor.brake import Brake
 from sealrun.supervisor.ledger import Ledger
 from sealrun.supervisor.scratch import RunFolder
+from sealrun.supervisor.throttle import Throttle
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Bench:
     upstream: Callable[[Chain, Call], Upstream | None]
     # The CLIs' folders, by arm.
     tools: dict[str, Path]
+    throttle: Throttle = field(default_factory=Throttle)
 
 
 @dataclass(frozen=True)

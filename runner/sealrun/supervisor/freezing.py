@@ -23,6 +23,7 @@ from sealrun.study.provenance import git_state
 from sealrun.study.rendering import render
 from sealrun.study.repositories import with_repositories
 from sealrun.study.schedule import make_schedule
+from sealrun.study.versions import CURRENT_RULES
 from sealrun.supervisor.environments import Grounds, pin_images
 from sealrun.supervisor.images import require_images
 from sealrun.supervisor.machine import Machine
@@ -65,6 +66,7 @@ def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False)
             launches={arm: _launch(actor, tools, inputs, batch) for arm, actor in actors.items()},
             diagnostics=_diagnostics(machine, study, batch),
             schedule=make_schedule(study.manifest),
+            rules=CURRENT_RULES,
         )
         digest = batch.put(encode(with_repositories(record, batch, machine.say)))
     return catalog.add_freeze(name, inputs.digest(), digest, after=len(earlier))
@@ -120,6 +122,12 @@ def _is_usable(
             raise
         machine.say(f"This study's last freeze cannot be used, so it is frozen again. {error}")
         return False
+    if frozen.freeze.rules != CURRENT_RULES:
+        # It may have been registered, so it is not replaced unasked.
+        machine.say(
+            "warning: an earlier sealrun froze this study, and the freeze keeps that version's rules and "
+            "does not retry a provider's faults. Any change to the manifest, even a comment, freezes it anew."
+        )
     for launch in frozen.freeze.launches.values():
         # Only here is the study's folder at hand, in which such a build lies.
         if launch.tool and launch.tool.source and launch.tool.source.file:
@@ -168,4 +176,5 @@ def _launch(actor: Actor, tools: dict[_Tool, ToolPin], inputs: Inputs, writer: O
         final_events=invocation.final_events,
         linger_seconds=invocation.linger_seconds,
         tool=tool,
+        retry_seconds=invocation.retry_seconds,
     )

@@ -25,6 +25,7 @@ from sealrun.supervisor.providers import upstreams
 from sealrun.supervisor.scratch import RunFolder
 from sealrun.supervisor.signals import in_threads
 from sealrun.supervisor.survey import Standing
+from sealrun.supervisor.throttle import Throttle
 
 
 @contextmanager
@@ -35,7 +36,8 @@ def open_bench(machine: Machine, evidence: Evidence, may_start: bool) -> Iterato
         require_images(machine, study, carried_images(evidence))
         require_working_tools(machine, study)
     tools = obtain_tools(machine, study) if may_start else {}
-    with Gateway(folder.gateway_log) as gateway:
+    throttle = Throttle(machine.say)
+    with Gateway(folder.gateway_log, throttle.note) as gateway:
         if routes:
             gateway.start()
         sandbox = Sandbox(machine.engine, machine.settings, study.freeze.image)
@@ -50,6 +52,7 @@ def open_bench(machine: Machine, evidence: Evidence, may_start: bool) -> Iterato
             batch=evidence.objects.batch,
             upstream=lambda chain, call: routes.get(chain.arm),
             tools=tools,
+            throttle=throttle,
         )
 
 

@@ -1,5 +1,6 @@
 """Rebuilds each review's packets and requests, and parses each judgment again."""
 
+import re
 from collections.abc import Iterator
 
 from sealrun.errors import EvidenceError
@@ -10,6 +11,11 @@ from sealrun.records import WITHHELD, Digest, decode
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
 from sealrun.verify.objects import ObjectCheck
+
+# Sentences are no evidence, and may be reworded.
+_SENTENCES = re.compile(
+    r"judgments\[\d+\]\.verdicts\..*\.reason|conduct\.(scope|flags\[\d+\]\.detail|(not_applied|unobserved)\..*)"
+)
 
 
 def check_reviews(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> int:
@@ -65,6 +71,7 @@ def _problems(proceedings: Proceedings, outcome: Outcome) -> Iterator[str]:
     sealed = decode(Outcome, proceedings.objects.read(digest), f"The outcome {digest}")
     claimed = sealed.model_dump(mode="json", exclude_unset=True)
     for path, claim, found in differences(claimed, outcome.model_dump(mode="json")):
-        yield f"{path} is sealed as {claim}, but the evidence gives {found}"
+        if found == "nothing" or not _SENTENCES.fullmatch(path):
+            yield f"{path} is sealed as {claim}, but the evidence gives {found}"
     if [list(j.verdicts) for j in sealed.judgments] != [list(j.verdicts) for j in outcome.judgments]:
         yield "its sealed judgments do not have one verdict for each criterion"

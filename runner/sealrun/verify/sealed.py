@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 
 from sealrun.evidence.reading import Evidence
@@ -10,6 +11,9 @@ from sealrun.scoring.document import Results
 from sealrun.scoring.results import MAX_SEALED_BYTES, as_sealed
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
+
+# Version 1 of the scoring rules sealed these sentences. They are no evidence, and may be reworded.
+_SENTENCES = re.compile(r"(calls\[\d+\]\.)?(detail|warnings(\[\d+\])?)")
 
 
 def disagreements(evidence: Evidence, document: Results) -> list[str]:
@@ -65,7 +69,7 @@ def _problems(sealed: Results, computed: Results, unreadable: set[str]) -> Itera
         if claim is None:
             yield f"{episode.id}: the sealed results leave this episode out"
         else:
-            yield from _compare(episode.id, claim, episode)
+            yield from _compare(episode.id, claim, episode, has_sentences=computed.rules.scoring == 1)
             if claim.checks.keys() < episode.checks.keys() or claim.measures.keys() < episode.measures.keys():
                 yield f"{episode.id}: the sealed results leave out some of its checks or measures"
     for name in claims.keys() - unreadable:
@@ -81,8 +85,13 @@ def _problems(sealed: Results, computed: Results, unreadable: set[str]) -> Itera
 
 
 def _compare(
-    subject: str, sealed: Record, computed: Record, exclude: set[str] | None = None
+    subject: str,
+    sealed: Record,
+    computed: Record,
+    exclude: set[str] | None = None,
+    has_sentences: bool = False,
 ) -> Iterator[str]:
     claimed = sealed.model_dump(mode="json", exclude=exclude, exclude_unset=True)
     for path, claim, found in differences(claimed, computed.model_dump(mode="json", exclude=exclude)):
-        yield f"{subject}: {path} is sealed as {claim}, but the evidence gives {found}"
+        if not (has_sentences and _SENTENCES.fullmatch(path)):
+            yield f"{subject}: {path} is sealed as {claim}, but the evidence gives {found}"

@@ -11,7 +11,9 @@ from sealrun.scoring.chain import ChainState
 from sealrun.study.frozen import FrozenStudy
 from sealrun.verify.findings import Findings
 from sealrun.wire.exchange import read_request
+from sealrun.wire.faults import is_answered
 from sealrun.wire.messages import Request
+from sealrun.wording import all_of
 
 
 class TrafficCheck:
@@ -32,16 +34,21 @@ class TrafficCheck:
                         self._findings.warnings.append(f"{name}: it shares its conversation with {first}")
 
     def _problems(self, state: ChainState, call: FinishedCall) -> Iterator[str]:
-        model = self._study.actors[state.chain.arm].model
+        models = self._study.actors[state.chain.arm].models
         if (call.receipt.gateway == "none") != (self._study.provider(state.chain.arm) is None):
             yield "its receipt and the freeze disagree on whether it had a provider"
-        for number, (exchange, _) in enumerate(call.traffic.forwarded, 1):
+        for number, (exchange, reply, *_) in enumerate(call.traffic.attempts, 1):
             key = (exchange.started, exchange.seconds, exchange.request)
             if (first := self._exchanges.setdefault(key, call.call.id)) != call.call.id:
                 yield f"request {number} is a copy of one that {first} made"
             request = read_request(exchange, self._study.objects.read(exchange.request))
-            if model and (asked := request and request.model) != model:
-                yield f"request {number} asked for the model {asked}, but the study allows only {model}"
+            if models and (asked := request and request.model) not in models:
+                allowed = all_of(models)
+                yield f"request {number} asked for the model {asked}, but the study allows only {allowed}"
+            if exchange.withheld and not self._study.retry_seconds(state.chain.arm):
+                yield f"request {number} was kept from the actor, but the study allows no retries"
+            elif exchange.withheld and is_answered(exchange, reply):
+                yield f"request {number} was answered, and yet kept from the actor"
         yield from self._audit(state, call)
 
     def _audit(self, state: ChainState, call: FinishedCall) -> Iterator[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from sealrun.evidence.capture import Usage
-from sealrun.wire import openai, sse
-from sealrun.wire.messages import Draft, Message, Reply, Request, Role, ToolCall
+from sealrun.wire import errors, openai, sse
+from sealrun.wire.messages import Draft, EventKind, Fault, Message, Reply, Request, Role, ToolCall
 from sealrun.wire.values import Json, at, count, dump, load, messages, objects, text
 
 PATH = "/messages"
@@ -17,6 +17,14 @@ _ERROR_TYPES = {
     413: "request_too_large",
     429: "rate_limit_error",
     529: "overloaded_error",
+}
+_STATUSES = {kind: status for status, kind in _ERROR_TYPES.items()}
+# These come as a plain `invalid_request_error` or `not_found_error`, so only their first words tell them.
+_OPENINGS: dict[Fault, tuple[str, ...]] = {
+    "spent": ("You have reached your specified", "Your credit balance is too low"),
+    "key": ("This organization has been disabled",),
+    "policy": ("Output blocked by content filtering policy",),
+    "model": ("model: ",),
 }
 _STOPPED_SHORT = ("max_tokens", "model_context_window_exceeded", "refusal")
 # For each type of block, the field that streams, the type of its deltas and their field.
@@ -49,6 +57,7 @@ def parse_request(body: Json) -> Request:
         ),
         # Claude Code sends JSON in this text field.
         conversation=text(load((text(body, "metadata", "user_id") or "").encode()), "session_id"),
+        max_output=count(body, "max_tokens"),
     )
 
 
@@ -105,6 +114,27 @@ def parse_stream(payloads: Iterable[bytes]) -> Reply:
     return _reply(message | {"content": content, "usage": usage}, finished)
 
 
+def event_kind(event: Json) -> EventKind:
+    kind = text(event, "type")
+    if kind == "error" or event.get("error"):
+        return "error"
+    block = text(event, "content_block", "type")
+    is_empty = block in ("text", "thinking") and not text(event, "content_block", block)
+    return "idle" if kind in ("message_start", "ping") or is_empty else "content"
+
+
+def classify(error: Json, status: int) -> Fault:
+    if text(error, "details", "error_code") == "enforced_spend_limit_reached":
+        return "spent"
+    for kind, openings in _OPENINGS.items():
+        if (text(error, "message") or "").startswith(openings):
+            return kind
+    # Routers serve this format with their own codes.
+    return errors.classify(
+        error, _STATUSES.get(text(error, "type") or "", status) if status < 300 else status
+    )
+
+
 def _given(value: object) -> Json:
     return {key: part for key, part in value.items() if part is not None} if isinstance(value, dict) else {}
 
@@ -129,6 +159,7 @@ def _reply(message: Json, finished: bool) -> Reply:
         truncated=message.get("stop_reason") in _STOPPED_SHORT,
         error=error,
         error_code=code,
+        error_fields=errors.fields_of(message),
     )
 
 

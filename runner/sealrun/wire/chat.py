@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from sealrun.wire import openai, sse
-from sealrun.wire.messages import Draft, Message, Reply, Request, ToolCall
+from sealrun.wire import errors, openai, sse
+from sealrun.wire.messages import Draft, EventKind, Message, Reply, Request, ToolCall
 from sealrun.wire.values import Json, at, count, dump, load, messages, objects, parts, text
 
 PATH = "/chat/completions"
 key_headers = openai.key_headers
 render_error = openai.render_error
+classify = errors.classify
 
 _DONE = b"[DONE]"
 _COUNTS = ("prompt_tokens", "completion_tokens")
@@ -27,6 +28,7 @@ def parse_request(body: Json) -> Request:
         provider_tools=(*(kind for kind, _ in tools if kind not in own), *openai.search_options(body)),
         conversation=text(body, "prompt_cache_key"),
         wants_usage=body.get("stream") is not True or at(body, "stream_options", "include_usage") is True,
+        max_output=count(body, "max_completion_tokens") or count(body, "max_tokens"),
     )
 
 
@@ -61,6 +63,15 @@ def parse_stream(payloads: Iterable[bytes]) -> Reply:
     return _reply(chunks, "delta", finished=False)
 
 
+def event_kind(event: Json) -> EventKind:
+    choices = objects(event, "choices")
+    if any(each.get("error") or each.get("finish_reason") == "error" for each in (event, *choices)):
+        return "error"
+    deltas = [delta for each in choices if isinstance(delta := each.get("delta"), dict)]
+    said = any(value for delta in deltas for key, value in delta.items() if key != "role")
+    return "content" if said or any(each.get("finish_reason") for each in choices) else "idle"
+
+
 def _reply(chunks: list[Json], field: str, finished: bool) -> Reply:
     """A whole body is read as a stream of one chunk. Only the first choice counts."""
     choices = [each for chunk in chunks for each in objects(chunk, "choices") if not count(each, "index")]
@@ -73,8 +84,8 @@ def _reply(chunks: list[Json], field: str, finished: bool) -> Reply:
             index = count(piece, "index") if field == "delta" else None
             calls.setdefault(position if index is None else index, []).append(piece)
     usages = [usage for chunk in chunks if (usage := openai.parse_usage(chunk.get("usage"), *_COUNTS))]
-    errors = (openai.parse_error(holder) for holder in chunks + choices if holder.get("error"))
-    error, code = next(errors, (None, None))
+    failed = next((holder for holder in chunks + choices if holder.get("error")), {})
+    error, code = openai.parse_error(failed)
     reasons = {text(choice, "finish_reason") for choice in choices}
     return Reply(
         text="".join(words) if words and not calls else None,
@@ -85,6 +96,7 @@ def _reply(chunks: list[Json], field: str, finished: bool) -> Reply:
         truncated=bool(reasons & {"length", "content_filter"}),
         error=error or ("The response failed." if "error" in reasons else None),
         error_code=code,
+        error_fields=errors.fields_of(failed),
     )
 
 

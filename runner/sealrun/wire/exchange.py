@@ -1,8 +1,5 @@
 """Reading a recorded exchange. No bytes of any shape make these functions raise."""
 
-import re
-from typing import Literal
-
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
@@ -10,22 +7,9 @@ from sealrun.wire.formats import FORMATS, format_of
 from sealrun.wire.messages import Reply, Request
 from sealrun.wire.values import load
 
-Fault = Literal["key", "provider", "context"]
-
 MAX_REQUEST_BYTES = 128 * 2**20
 # Marks the codes of errors that sealrun wrote. They may quote the request, so their words decide nothing.
 OWN_CODE = "sealrun_"
-
-_KEY = re.compile(
-    r"insufficient_quota|invalid_api_key|billing_hard_limit|billing_not_active|credit balance is too low"
-    r"|insufficient (credits|balance)|authentication_error|billing_error",
-    re.IGNORECASE,
-)
-_CONTEXT = re.compile(
-    r"context_length_exceeded|context_window_exceeded|exceed_context_size|maximum context length"
-    r"|exceeds the (available )?context (window|size)|prompt is too long|exceed context limit",
-    re.IGNORECASE,
-)
 
 
 def read_request(head: ExchangeHead, body: bytes) -> Request | None:
@@ -61,17 +45,3 @@ def read_reply(head: ExchangeHead, body: bytes) -> Reply:
     if reply.error is None and head.status is not None and head.status >= 300:
         return Reply(error=body[:2000].decode(errors="replace").strip() or f"HTTP {head.status}")
     return reply
-
-
-def fault_of(head: ExchangeHead, reply: Reply) -> Fault | None:
-    """How the provider failed this exchange, if it did. `context` is the actor's own doing."""
-    if head.ending in ("refused", "abandoned", "open"):
-        return None
-    code = reply.error_code or ""
-    words = "" if code.startswith(OWN_CODE) else f"{code} {reply.error or ''}"
-    if head.status in (401, 402, 403) or _KEY.search(words):
-        return "key"
-    if _CONTEXT.search(words):
-        return "context"
-    answered = head.ending == "complete" and head.status is not None and head.status < 300
-    return None if answered and reply.finished and reply.error is None else "provider"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from sealrun.wire import anthropic, chat, responses
-from sealrun.wire.messages import Draft, Reply, Request
+from sealrun.wire.messages import Draft, EventKind, Fault, Reply, Request
 from sealrun.wire.values import Json
 
 
@@ -19,6 +19,12 @@ class Format(Protocol):
     def parse_body(self, body: Json) -> Reply: ...
 
     def parse_stream(self, payloads: Iterable[bytes]) -> Reply: ...
+
+    def event_kind(self, event: Json) -> EventKind:
+        """What one event of a stream brings. An unknown event is content."""
+
+    def classify(self, error: Json, status: int) -> Fault:
+        """The kind of a reply's `error_fields`. `status` is 200 for an error inside a response."""
 
     def render(self, draft: Draft, request: Request) -> list[bytes]:
         """The body in pieces. A stream's last piece is its end marker."""

@@ -7,6 +7,13 @@ from sealrun.records import Record
 
 Role = Literal["system", "user", "assistant", "tool_call", "tool_output"]
 
+# passing: the same request may succeed later.  spent: the account has no credit.  key: the key is refused.
+# request: the request is at fault, and `context` and `model` are such faults with a known reason.
+# policy: the provider stopped it.  unknown: nothing says whose fault it is, so it is no score and no retry.
+Fault = Literal["passing", "spent", "key", "request", "context", "model", "policy", "unknown"]
+# Opening events and keep-alives are `idle`: they give the actor nothing to act on.
+EventKind = Literal["idle", "content", "error"]
+
 
 class Message(Record):
     """One text part of a conversation."""
@@ -30,6 +37,7 @@ class Request(Record):
     conversation: str | None = None
     # A Chat Completions stream reports usage only when asked.
     wants_usage: bool = True
+    max_output: int | None = None
 
 
 class ToolCall(Record):
@@ -51,6 +59,8 @@ class Reply(Record):
     truncated: bool = False
     error: str | None = None
     error_code: str | None = None
+    # The error as the provider wrote it, for its format to classify.
+    error_fields: dict[str, object] = {}
 
 
 class Draft(Record):

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from sealrun.wire import openai, sse
-from sealrun.wire.messages import Draft, Message, Reply, Request, ToolCall
-from sealrun.wire.values import Json, at, dump, load, messages, objects, parts, text
+from sealrun.wire import errors, openai, sse
+from sealrun.wire.messages import Draft, EventKind, Message, Reply, Request, ToolCall
+from sealrun.wire.values import Json, at, count, dump, load, messages, objects, parts, text
 
 PATH = "/responses"
 key_headers = openai.key_headers
 render_error = openai.render_error
+classify = errors.classify
 
 _ENDS = ("completed", "incomplete", "failed")
+_IDLE = ("created", "queued", "in_progress", "keepalive", "keep_alive", "ping")
 _CALLS = ("function_call", "custom_tool_call")
 _COUNTS = ("input_tokens", "output_tokens")
 
@@ -34,6 +36,7 @@ def parse_request(body: Json) -> Request:
         conversation=text(body, "conversation")
         or text(body, "conversation", "id")
         or text(body, "prompt_cache_key"),
+        max_output=count(body, "max_output_tokens"),
     )
 
 
@@ -87,6 +90,15 @@ def parse_stream(payloads: Iterable[bytes]) -> Reply:
     return _reply(response, items, False)
 
 
+def event_kind(event: Json) -> EventKind:
+    kind = (text(event, "type") or "").removeprefix("response.")
+    if kind in ("error", "failed") or event.get("error"):
+        return "error"
+    # The model may think for minutes after this, and fail before it has said anything.
+    begins_to_think = kind == "output_item.added" and text(event, "item", "type") == "reasoning"
+    return "idle" if kind in _IDLE or begins_to_think else "content"
+
+
 def _reply(response: Json, items: list[Json], finished: bool) -> Reply:
     calls = tuple(_call(item) for item in items if item.get("type") in _CALLS)
     final = ("final_answer",) if calls else ("final_answer", None)
@@ -101,6 +113,7 @@ def _reply(response: Json, items: list[Json], finished: bool) -> Reply:
         truncated=response.get("status") == "incomplete",
         error=error or ("The response failed." if response.get("status") == "failed" else None),
         error_code=code,
+        error_fields=errors.fields_of(response),
     )
 
 

@@ -19,6 +19,13 @@ def add_usage(parts: Iterable[Usage]) -> Usage | None:
     return Usage(**totals)
 
 
+def usage_without(total: Usage | None, part: Usage | None) -> Usage | None:
+    """What is left of a sum when one of its parts is taken out."""
+    if total is None or part is None:
+        return total
+    return Usage(**{name: None if n is None else n - (getattr(part, name) or 0) for name, n in total})
+
+
 def total_tokens(usage: Usage | None) -> int:
     """The tokens that are known to have been spent."""
     return 0 if usage is None else (usage.input or 0) + (usage.output or 0)
@@ -34,11 +41,12 @@ def cost_of(usage: Usage | None, price: Price | None) -> float | None:
     if usage is None or price is None or usage.input is None or usage.output is None:
         return None
     read, written = usage.cached_input or 0, usage.cache_write_input or 0
+    rates = price.rates_for(usage.input)
     parts = [
-        (max(0, usage.input - read - written), price.input),
-        (read, price.cached_input),
-        (written, price.cache_write_input),
-        (usage.output, price.output),
+        (max(0, usage.input - read - written), rates.input),
+        (read, rates.cached_input),
+        (written, rates.cache_write_input),
+        (usage.output, rates.output),
     ]
     if any(tokens and rate is None for tokens, rate in parts):
         return None

@@ -50,6 +50,7 @@ RULES = (
         rf"/-[\w-]{{1,200}}/({_UUID})/(?:tasks|tool-results)/([\w-]{{6,80}})\.(?:output|txt|json)",
         is_name=True,
     ),
+    *_rules("transcript id", rf"\.claude/projects/[\w-]{{1,200}}/({_UUID})\.jsonl", is_name=True),
     *_rules("chunk id", r"Chunk ID: ([0-9a-f]{6})\b", r'"chunk_id":"([0-9a-f]{6})","wall_time'),
     *_rules("date", rf"<current_date>({_DATE})<", rf"Today's date is (?:now )?({_DATE})"),
     *_rules("time zone", r"<timezone>([\w/+:-]{1,60})</timezone>"),
