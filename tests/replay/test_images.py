@@ -15,8 +15,14 @@ from sealrun.records import digest_of
 from sealrun.runtime.base_image import base_image
 from sealrun.runtime.engine import Engine
 from sealrun.store.objects import MemoryObjects
+from sealrun.study.pins import ImagePin
 from tests.support.forgery import Forgery
 from tests.support.lab import shell
+
+CONFIG = {"architecture": "amd64"}
+PIN = ImagePin(
+    id=digest_of(json.dumps(CONFIG).encode()), architecture="amd64", origin="pulled", reference="any"
+)
 
 
 @pytest.fixture
@@ -75,7 +81,7 @@ def archive(tags=None, copies=1, **more):
     manifest = [{"Config": "c.json", "RepoTags": tags, "Layers": []}] * copies
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:
-        for name, value in {"c.json": {}, "manifest.json": manifest, **more}.items():
+        for name, value in {"c.json": CONFIG, "manifest.json": manifest, **more}.items():
             data, member = json.dumps(value).encode(), tarfile.TarInfo(name)
             member.size = len(data)
             tar.addfile(member, io.BytesIO(data))
@@ -95,6 +101,6 @@ def archive(tags=None, copies=1, **more):
 )
 def test_an_archive_that_could_replace_another_image_is_refused(data, words):
     objects = MemoryObjects()
-    check_archive(objects, digest_of(b"{}"), objects.put(archive()))
+    check_archive(objects, PIN, objects.put(archive()))
     with pytest.raises(EvidenceError, match=words):
-        check_archive(objects, digest_of(b"{}"), objects.put(data))
+        check_archive(objects, PIN, objects.put(data))

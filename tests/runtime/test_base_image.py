@@ -112,7 +112,7 @@ def test_the_built_image_has_its_programs_and_nothing_of_the_host(sandbox, base)
 
 
 def test_a_frozen_image_is_never_replaced_by_another(engine, machine_settings, base):
-    other = base.model_copy(update={"id": "sha256:" + "0" * 64})
+    other = base.model_copy(update={"id": "sha256:" + "0" * 64, "fingerprint": "sha256:" + "1" * 64})
     with pytest.raises(NotReadyError, match=f"now gives {base.id}"):
         require_image(engine, machine_settings, other, print)
     with pytest.raises(NotReadyError, match="is for s390x"):

@@ -15,7 +15,7 @@ def test_a_ready_machine_passes_and_no_provider_or_store_is_touched(lab, upstrea
     lab.env = {"LAB_KEY": "sk-not-for-printing", "SEALRUN_TRANSPORT": "files"}
     lab.write(actor=CODEX, providers={"main": {"base_url": upstream.base_url, "key_env": "LAB_KEY"}})
     stdout, stderr = lab.cli("doctor", lab.study)
-    assert [line.split()[0] for line in stdout.decode().splitlines()] == ["ok"] * 10
+    assert [line.split()[0] for line in stdout.decode().splitlines()] == ["ok"] * 12
     assert b"through files" in stdout
     assert b"codex 0.162.0 starts" in stdout
     assert "sk-not" not in stdout.decode() + stderr

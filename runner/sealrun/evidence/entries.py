@@ -102,6 +102,8 @@ class Started(Record):
     images: dict[Digest, Digest] = {}
     # The part of the run that it took, such as "shard 2/4". Null for all of it.
     part: str | None = None
+    # The architectures of images that its engine ran by emulation.
+    emulated: tuple[str, ...] = added(())
 
 
 class Paused(Record):

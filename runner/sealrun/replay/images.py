@@ -6,35 +6,39 @@ from sealrun.errors import NotReadyError
 from sealrun.evidence.images import carried_images
 from sealrun.evidence.reading import Evidence
 from sealrun.replay.document import StandIn
-from sealrun.runtime.base_image import base_image, named_image, require_image
+from sealrun.runtime.base_image import base_image, named_image
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job, Sandbox
 from sealrun.study.frozen import FrozenStudy
 from sealrun.study.pins import ImagePin
 from sealrun.supervisor.environments import build_image
-from sealrun.supervisor.images import load_stored
+from sealrun.supervisor.images import is_same_image, load_stored, require_frozen
 from sealrun.supervisor.machine import Machine
 
 
 def obtain_images(machine: Machine, evidence: Evidence) -> list[StandIn]:
-    """Returns what is used in place of each image that cannot be had with its frozen id."""
+    """Returns what is used in place of each image that cannot be had as it was frozen."""
+    used = obtain_substitutes(machine, evidence)
+    return [StandIn(reference=pin.reference, frozen=pin.id, used=other.id) for pin, other in used.items()]
+
+
+def obtain_substitutes(machine: Machine, evidence: Evidence) -> dict[ImagePin, ImagePin]:
+    """The same, as the pin of the stand-in for each such frozen pin."""
     load_stored(machine, evidence.study, carried_images(evidence))
-    stand_ins = []
+    substitutes = {}
     for pin in evidence.study.images():
         try:
-            require_image(machine.engine, machine.settings, pin, machine.say)
+            require_frozen(machine, evidence.study, pin)
         except NotReadyError:
-            # The frozen CLIs would not run on another architecture.
-            if pin.architecture != machine.engine.architecture:
-                raise
             used = _nearest(machine, evidence.study, pin)
-            if used is None:
+            # The frozen CLIs would not run on another architecture.
+            if used is None or used.architecture != pin.architecture:
                 raise
-            if used.id == pin.id:
+            if is_same_image(machine, evidence.study, pin, used.fingerprint):
                 continue
             machine.say(f"The frozen image {pin.id} cannot be had. Going on with {used.id}, which differs.")
-            stand_ins.append(StandIn(reference=pin.reference, frozen=pin.id, used=used.id))
-    return stand_ins
+            substitutes[pin] = used
+    return substitutes
 
 
 def _nearest(machine: Machine, study: FrozenStudy, pin: ImagePin) -> ImagePin | None:
@@ -51,6 +55,8 @@ def _nearest(machine: Machine, study: FrozenStudy, pin: ImagePin) -> ImagePin | 
 
 
 class StandInSandbox(Sandbox):
+    """Runs each job in the stand-in for its image, if it has one."""
+
     def __init__(self, machine: Machine, base: ImagePin, stand_ins: Sequence[StandIn]) -> None:
         self._used = {each.frozen: each.used for each in stand_ins}
         used = base.model_copy(update={"id": self._used.get(base.id, base.id)})

@@ -7,7 +7,7 @@ from sealrun.bundled import this_build
 from sealrun.errors import InputError, ObjectError
 from sealrun.evidence.reading import Evidence
 from sealrun.records import Digest, encode
-from sealrun.replay.images import obtain_images
+from sealrun.replay.images import obtain_substitutes
 from sealrun.replay.trust import require_trust_to_execute
 from sealrun.runtime.sandbox import TOOL_FOLDER
 from sealrun.store import trees
@@ -48,7 +48,7 @@ def rerun(
         )
     require_providers(providers)
     require_trust_to_execute(machine, original, trust, "Running it again")
-    used = {each.frozen: each.used for each in obtain_images(machine, original)}
+    used = {pin.id: other for pin, other in obtain_substitutes(machine, original).items()}
     replication = Replication(
         run=original.run.id,
         bundle=original.bundle_digest,
@@ -69,7 +69,10 @@ def rerun(
 
 
 def _deviations(
-    study: FrozenStudy, providers: Mapping[str, Provider], model: str | None, images: Mapping[Digest, Digest]
+    study: FrozenStudy,
+    providers: Mapping[str, Provider],
+    model: str | None,
+    images: Mapping[Digest, ImagePin],
 ) -> Iterator[str]:
     for name in providers_needed(study):
         before, after = study.manifest.providers[name], providers[name]
@@ -81,15 +84,16 @@ def _deviations(
     for arm, actor in study.actors.items():
         if model and actor.provider and actor.model != model:
             yield f"arm {arm} asks for {model}, and asked for {actor.model}"
-    yield from (f"image {used} stands in for {frozen}" for frozen, used in images.items())
+    yield from (f"image {used.id} stands in for {frozen}" for frozen, used in images.items())
     then, now = study.freeze.sealrun, this_build()
     if then != now:
         yield f"sealrun is {now.version} ({now.source}), and was {then.version} ({then.source})"
 
 
-def _refrozen(study: FrozenStudy, replication: Replication, images: Mapping[Digest, Digest]) -> Freeze:
+def _refrozen(study: FrozenStudy, replication: Replication, images: Mapping[Digest, ImagePin]) -> Freeze:
     def pinned(pin: ImagePin) -> ImagePin:
-        return pin.model_copy(update={"id": images.get(pin.id, pin.id)})
+        used = images.get(pin.id, pin)
+        return pin.model_copy(update={"id": used.id, "fingerprint": used.fingerprint})
 
     freeze = study.freeze
     environments = {

@@ -6,6 +6,7 @@ from typing import Literal
 
 from sealrun.analysis.records import Analysed
 from sealrun.analysis.signflip import LEAST_CLUSTERS
+from sealrun.evidence.entries import Started
 from sealrun.evidence.reading import Evidence
 from sealrun.judging.records import ReviewResult
 from sealrun.records import Record
@@ -24,7 +25,7 @@ FEW = 20
 Kind = Literal[
     "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
     "reconstructed", "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author", "rules",
-    "provider",
+    "provider", "emulated",
 ]  # fmt: skip
 Found = Iterator[tuple[Kind, str]]
 
@@ -41,6 +42,7 @@ def limitations(
     found: list[tuple[Kind, str]] = [
         *_of_run(document),
         *_of_rules(document),
+        *_of_emulation(evidence),
         *_of_checks(document),
         *(_of_design(analysed) if len(document.arms) > 1 else ()),
         *_of_information(evidence.study, document),
@@ -106,6 +108,18 @@ def _of_provider(document: Results) -> Found:
             "provider",
             f"{counted(sum(each.requests for each in charges), 'request')} broke off without reporting "
             f"usage. That is at most {counted(tokens, 'token')}{money} more, which a budget is charged.",
+        )
+
+
+def _of_emulation(evidence: Evidence) -> Found:
+    events = (event for journal in evidence.starts() for event in journal.events)
+    if emulated := sorted(
+        {name for event in events if isinstance(event, Started) for name in event.emulated}
+    ):
+        yield (
+            "emulated",
+            f"Images for {all_of(emulated)} ran on an engine of another architecture. Emulation is slower, "
+            "so durations and timeouts may differ from those of a native run.",
         )
 
 

@@ -1,13 +1,18 @@
-"""Finds the base image: one that is already here, else pulled, else built."""
+"""Obtains images: one that is already here, else pulled, else, for the base image, built."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from sealrun.errors import NotReadyError
 from sealrun.records import hex_of
 from sealrun.runtime.cache import Say, locked, publish_bytes
 from sealrun.runtime.container import PROBE_LABELS, Container
+from sealrun.runtime.emulation import require_runnable
 from sealrun.runtime.engine import Engine, Image
+from sealrun.runtime.frozen_images import find_image
 from sealrun.runtime.image_build import Recipe, build, read_recipe
+from sealrun.runtime.logins import Logins
+from sealrun.runtime.remedies import lacks_platform, remedy_for
 from sealrun.settings import Settings
 from sealrun.study.pins import ImagePin
 
@@ -15,6 +20,7 @@ _LIST_MISSING = 'for name; do command -v "$name" >/dev/null || { echo "no $name"
 
 
 def base_image(engine: Engine, settings: Settings, say: Say) -> ImagePin:
+    """The image of tasks that name none, and the source of the init's interpreter."""
     recipe = read_recipe()
     built_name = recipe.name(engine.architecture)
     if settings.base_image != "build":
@@ -22,8 +28,12 @@ def base_image(engine: Engine, settings: Settings, say: Say) -> ImagePin:
         image = engine.image(name)
         # An earlier fallback spares the wait for a registry, unless the user has named an image.
         if not image and (settings.base_image or not engine.image(built_name)):
-            image = _pull(engine, name, say)
+            try:
+                image = _pull(engine, name, say)
+            except NotReadyError as error:
+                say(str(error))
         if image:
+            require_runnable(engine, image, name, say)
             _check(engine, settings, recipe, name, image)
             return _pin(image, "pulled", _reference(image, name))
     return _pin(_built(engine, settings, recipe, say), "built", built_name)
@@ -32,45 +42,60 @@ def base_image(engine: Engine, settings: Settings, say: Say) -> ImagePin:
 def named_image(engine: Engine, name: str, say: Say) -> ImagePin:
     """An environment's image: the one that the engine has, else a pulled one."""
     image = engine.image(name) or _pull(engine, name, say)
-    if image is None:
-        raise NotReadyError(
-            f"The image {name} is not on this engine, and cannot be pulled. Check its name, build or load "
-            "it, or log in to its registry (docker login)."
-        )
-    if image.architecture != engine.architecture:
-        raise NotReadyError(
-            f"The image {name} is for {image.architecture}, and this engine is {engine.architecture}. "
-            f"Use an image for {engine.architecture}, or another machine."
-        )
+    require_runnable(engine, image, name, say)
     return _pin(image, "pulled", _reference(image, name))
 
 
-def require_image(engine: Engine, settings: Settings, pin: ImagePin, say: Say) -> None:
-    """Make the frozen image present. It is asked for by id, so a tag that has moved changes nothing."""
-    if pin.architecture != engine.architecture:
-        raise NotReadyError(
-            f"The frozen image is for {pin.architecture}, and this engine is {engine.architecture}. "
-            f"Continue on an {pin.architecture} machine, or start a new run."
-        )
-    if engine.has_image(pin.id):
-        return
+def require_image(
+    engine: Engine, settings: Settings, pin: ImagePin, say: Say, names: Sequence[str] = ()
+) -> Image:
+    """Make the frozen image present, and see that it runs. A tag that has moved changes nothing.
+
+    `names` are what the study calls it, where an image store with other ids may have it.
+    """
+    image = find_image(engine, settings.cache, pin, names)
+    if image is None:
+        instead = _obtain_again(engine, settings, pin, say)
+        image = find_image(engine, settings.cache, pin, names)
+        if image is None:
+            raise _missing(engine, pin, instead)
+    require_runnable(engine, image, pin.reference, say)
+    return image
+
+
+def _obtain_again(engine: Engine, settings: Settings, pin: ImagePin, say: Say) -> str:
+    """Returns what to tell the user if the frozen image is still missing."""
     recipe = read_recipe()
-    found = None
     if pin.origin == "built" and pin.reference == recipe.name(engine.architecture):
-        found = _built(engine, settings, recipe, say)
-    elif pin.origin == "pulled" and settings.base_image != "build" and "@" in pin.reference:
-        found = _pull(engine, pin.reference, say)
-    if not engine.has_image(pin.id):
-        instead = f"now gives {found.id}" if found else "cannot be obtained here"
-        raise NotReadyError(
-            f"The frozen image {pin.id} is not on this engine, and {pin.reference} {instead}. On the "
-            "machine that froze the study, put it in the store with `sealrun freeze STUDY --with-images`, "
-            "or copy it (docker save, docker load), or start a new run."
+        return f"{pin.reference} now gives {_built(engine, settings, recipe, say).id}."
+    if pin.origin == "pulled" and settings.base_image != "build" and "@" in pin.reference:
+        try:
+            return f"{pin.reference} now gives {_pull(engine, pin.reference, say, pin.architecture).id}."
+        except NotReadyError as error:
+            return str(error)
+    return f"{pin.reference} cannot be obtained here."
+
+
+def _missing(engine: Engine, pin: ImagePin, instead: str) -> NotReadyError:
+    if pin.architecture != engine.architecture:
+        instead += (
+            f" It is for {pin.architecture}, which this {engine.architecture} engine would have to emulate."
         )
+    return NotReadyError(
+        f"The frozen image {pin.id} is not on this engine. {instead} On the machine that froze the study, "
+        "put it in the store with `sealrun freeze STUDY --with-images`, or copy it with its name "
+        "(docker save, docker load), or start a new run."
+    )
 
 
 def _pin(image: Image, origin: Literal["pulled", "built"], reference: str) -> ImagePin:
-    return ImagePin(id=image.id, architecture=image.architecture, origin=origin, reference=reference)
+    return ImagePin(
+        id=image.id,
+        architecture=image.architecture,
+        origin=origin,
+        reference=reference,
+        fingerprint=image.fingerprint,
+    )
 
 
 def _reference(image: Image, name: str) -> str:
@@ -83,12 +108,24 @@ def _reference(image: Image, name: str) -> str:
     return name
 
 
-def _pull(engine: Engine, name: str, say: Say) -> Image | None:
+def _pull(engine: Engine, name: str, say: Say, architecture: str | None = None) -> Image:
+    """Raises NotReadyError, with the remedy. With no `architecture`, the engine's is preferred."""
     say(f"Pulling {name}")
-    if complaint := engine.pull(name):
-        say(f"Could not pull {name}: {complaint}")
-        return None
-    return engine.image(name)
+    complaint = engine.pull(name, architecture)
+    if complaint and architecture is None and lacks_platform(complaint):
+        architecture = "arm64" if engine.architecture == "amd64" else "amd64"
+        say(f"{name} is not published for {engine.architecture}. Pulling it for {architecture}")
+        complaint = engine.pull(name, architecture)
+    if complaint is None and (image := engine.image(name, architecture)):
+        return image
+    complaint = (
+        complaint or f"the engine does not have it for {architecture or engine.architecture} afterwards"
+    )
+    remedy = (
+        remedy_for(complaint, Logins())
+        or "Check its name, build or load it, or log in to its registry (docker login)."
+    )
+    raise NotReadyError(f"Could not pull {name} ({complaint}). {remedy}")
 
 
 def _check(engine: Engine, settings: Settings, recipe: Recipe, name: str, image: Image) -> None:
@@ -98,10 +135,7 @@ def _check(engine: Engine, settings: Settings, recipe: Recipe, name: str, image:
         if passed.exists():
             return
         probe = Container(image.id, ("sh", "-c", _LIST_MISSING, "sh", *recipe.programs), PROBE_LABELS)
-        if image.architecture != engine.architecture:
-            succeeded, log = False, f"it is for {image.architecture}, not {engine.architecture}"
-        else:
-            succeeded, log = engine.run(probe, 120)
+        succeeded, log = engine.run(probe, 120)
         if not succeeded:
             raise NotReadyError(
                 f"{name} cannot be the base image ({', '.join(log.splitlines())}). Set SEALRUN_BASE_IMAGE "

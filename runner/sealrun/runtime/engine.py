@@ -1,7 +1,9 @@
-"""The container engine, behind one small interface. No other module imports docker."""
+"""The container engine, behind one small interface. Only this module and `logins` import docker."""
 
 import io
+import json
 import os
+import re
 import secrets
 import socket
 import tarfile
@@ -12,15 +14,18 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Self
 
 import docker
+from docker.credentials.errors import StoreError
 from docker.errors import APIError, DockerException, NotFound
 from docker.tls import TLSConfig
 from docker.utils import tar
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from sealrun.errors import NoEngineError, NotReadyError
+from sealrun.evidence.image_archives import fingerprint_of
 from sealrun.records import Digest
 from sealrun.runtime.container import PROBE_LABELS, Container
 from sealrun.runtime.endpoint import Endpoint, Tls, find_endpoint
+from sealrun.runtime.logins import Logins
 
 _THREADS = 256
 _REQUEST_SECONDS = 300
@@ -31,7 +36,11 @@ _FAILURES = (DockerException, OSError, HTTPError)
 
 
 class Image(NamedTuple):
+    """An image that the engine has."""
+
     id: Digest
+    # Unlike the id, the same on every image store.
+    fingerprint: Digest
     architecture: str
     env: dict[str, str]
     # Its names in registries, each with its digest there.
@@ -55,6 +64,13 @@ class Engine:
         self.architecture: str = version["Arch"]
         self.is_podman = any("Podman" in part.get("Name", "") for part in version.get("Components") or ())
         self.description = f"{'Podman' if self.is_podman else 'Docker'} {version['Version']}"
+        self.version = tuple(map(int, re.findall(r"[0-9]+", version["Version"])[:2]))
+        # The other architectures whose programs it was seen to run.
+        self.emulated: set[str] = set()
+        self._local_ids: dict[Digest, Digest] = {}
+        self._fingerprints: dict[tuple[Digest, str], Digest] = {}
+        # By id, where the engine would choose another of that id's architectures.
+        self._architectures: dict[str, str] = {}
 
     @classmethod
     def connect(cls) -> Self:
@@ -96,26 +112,78 @@ class Engine:
         """Rootless Podman can leave its user's uid unshifted in a container. Rootless Docker cannot."""
         return self.is_podman and "rootless" in self.protections()
 
-    def image(self, name: str) -> Image | None:
+    def image(self, name: str, architecture: str | None = None) -> Image | None:
+        """By name or id. With the containerd store, one id can cover several architectures."""
+        architecture = architecture or self._architectures.get(name)
+        found = self._inspect(name)
+        if found and architecture and found.architecture != architecture:
+            found = self._inspect(name, architecture)
+        return found if found and architecture in (None, found.architecture) else None
+
+    def _inspect(self, name: str, architecture: str | None = None) -> Image | None:
         with _asking(f"inspect the image {name}"):
             try:
-                found = self._api.inspect_image(name)  # type: ignore[no-untyped-call]
+                found = self._get_image(name, "json", architecture).json()
             except NotFound:
                 return None
-        variables = (entry.partition("=") for entry in (found.get("Config") or {}).get("Env") or [])
-        env = {key: value for key, _, value in variables}
-        return Image(found["Id"], found["Architecture"], env, tuple(found.get("RepoDigests") or ()))
+        settings, layers = found.get("Config") or {}, (found.get("RootFS") or {}).get("Layers") or ()
+        env = {key: value for key, _, value in (entry.partition("=") for entry in settings.get("Env") or [])}
+        fingerprint = fingerprint_of(found["Architecture"], layers, settings)
+        return Image(
+            found["Id"], fingerprint, found["Architecture"], env, tuple(found.get("RepoDigests") or ())
+        )
+
+    def _get_image(self, name: str, part: str, architecture: str | None) -> Any:
+        """docker-py cannot name a platform here. An engine from before that parameter ignores it."""
+        api: Any = self._api
+        platform = json.dumps({"os": "linux", "architecture": architecture}) if architecture else None
+        response = api._get(
+            api._url("/images/{0}/{1}", name, part), params={"platform": platform}, stream=True
+        )
+        api._raise_for_status(response)
+        return response
 
     def has_image(self, id: Digest) -> bool:
         return self.image(id) is not None
 
-    def pull(self, name: str) -> str | None:
-        """Returns the complaint if the image cannot be pulled."""
+    def image_with(self, fingerprint: Digest, architecture: str) -> Image | None:
+        """Looks at every image, named or not, but at each only once."""
+        with _asking("list images"):
+            ids = list(map(str, self._api.images(quiet=True)))
+        for id in ids:
+            if (id, architecture) not in self._fingerprints and (image := self.image(id, architecture)):
+                self._fingerprints[id, architecture] = image.fingerprint
+            if self._fingerprints.get((id, architecture)) == fingerprint:
+                return self.image(id, architecture)
+        return None
+
+    def use_for(self, frozen_id: Digest, image: Image) -> None:
+        """Note that this image is the one that a freeze knows by `frozen_id`."""
+        self._local_ids[frozen_id] = image.id
+        if architecture := self._choice(image):
+            self._architectures[image.id] = architecture
+
+    def local_id(self, frozen_id: Digest) -> Digest:
+        """This engine's id for an image of a freeze."""
+        return self._local_ids.get(frozen_id, frozen_id)
+
+    def _choice(self, image: Image) -> str | None:
+        """The image's architecture, if its id alone would give another."""
+        usual = None if image.architecture == self.architecture else self._inspect(image.id)
+        return image.architecture if usual and usual.architecture != image.architecture else None
+
+    def pull(self, name: str, architecture: str | None = None) -> str | None:
+        """Returns the complaint if the image cannot be pulled. The default architecture is the engine's."""
+        platform = None if architecture in (None, self.architecture) else f"linux/{architecture}"
         try:
-            events = list(self._api.pull(name, stream=True, decode=True))
+            self._read_logins()
+            events = list(self._api.pull(name, stream=True, decode=True, platform=platform))
         except _FAILURES as error:
             return _reason(error)
         return next((str(event["error"]) for event in events if "error" in event), None)
+
+    def _read_logins(self) -> None:
+        self._api._auth_configs = Logins()  # type: ignore[attr-defined]
 
     def load(self, archive: Path) -> str | None:
         """Returns the complaint if the archive cannot be loaded."""
@@ -126,10 +194,13 @@ class Engine:
                 return _reason(error)
         return next((str(event["error"]) for event in events if "error" in event), None)
 
-    def save(self, image: Digest, archive: BinaryIO) -> None:
-        """Asked for by id, so that the archive gives the image no name."""
-        with _asking(f"save the image {image}"):
-            archive.writelines(self._api.get_image(image))
+    def save(self, image: Image) -> Iterator[bytes]:
+        """The image as an archive. Asked for by id, so that the archive gives it no name."""
+        with (
+            _asking(f"save the image {image.id}"),
+            self._get_image(image.id, "get", self._choice(image)) as response,
+        ):
+            yield from response.iter_content(1 << 20)
 
     def remove_image(self, name: str) -> None:
         with _asking(f"remove the image {name}"), suppress(NotFound):
@@ -205,11 +276,12 @@ class Engine:
         finally:
             self.remove(name)
 
-    def build(self, context: Path, dockerfile: bytes, name: str) -> str | None:
-        """Returns the end of the log if the build fails. Its steps have the network."""
+    def build(self, context: Path, dockerfile: Path, name: str) -> str | None:
+        """With the classic builder, whose steps have the network. Returns the log's end if it fails."""
         log = ""
         with _asking(f"build {name}"), _packed(context, dockerfile) as archive:
             try:
+                self._read_logins()
                 for event in self._api.build(
                     fileobj=archive,
                     custom_context=True,
@@ -224,6 +296,8 @@ class Engine:
                         return f"{log}{event['error']}".strip()
             except APIError as error:
                 return _reason(error)
+            except StoreError as error:
+                return " ".join(str(error).split())
         return None
 
     def read_folder(self, image: Digest, path: str, archive: BinaryIO) -> bool:
@@ -254,19 +328,25 @@ class Engine:
             self.remove(name)
 
     def _create(self, name: str, container: Container) -> None:
-        self._api.create_container_from_config(container.config(self.keeps_uid), name)  # type: ignore[no-untyped-call]
+        architecture = self._architectures.get(container.image)
+        config, platform = container.config(self.keeps_uid), architecture and f"linux/{architecture}"
+        self._api.create_container_from_config(config, name, platform)  # type: ignore[no-untyped-call]
 
 
 def probe_name() -> str:
     return f"sealrun-probe-{secrets.token_hex(8)}"
 
 
-def _packed(context: Path, dockerfile: bytes) -> Any:
+def _packed(context: Path, dockerfile: Path) -> Any:
     """By itself, docker-py also sends the Dockerfile's text as its name, which Podman believes."""
-    ignore = context / ".dockerignore"
+    # BuildKit prefers the Dockerfile's own list.
+    own = dockerfile.with_name(f"{dockerfile.name}.dockerignore")
+    ignore = own if own.exists() else context / ".dockerignore"
     lines = map(str.strip, ignore.read_text(errors="replace").splitlines()) if ignore.exists() else ()
     patterns = [line for line in lines if line and not line.startswith("#")]
-    return tar(context, exclude=patterns, dockerfile=(_DOCKERFILE, dockerfile.decode(errors="replace")))
+    return tar(
+        context, exclude=patterns, dockerfile=(_DOCKERFILE, dockerfile.read_bytes().decode(errors="replace"))
+    )
 
 
 def _tls_config(tls: Tls) -> TLSConfig:
@@ -290,7 +370,7 @@ def _reason(error: BaseException) -> str:
     """The engine's own words, or else the first cause under the HTTP client's wrappers."""
     if isinstance(error, APIError):
         return str(error.explanation or error)
-    while cause := error.__cause__ or error.__context__:
+    while not isinstance(error, StoreError) and (cause := error.__cause__ or error.__context__):
         error = cause
     return str(getattr(error, "strerror", None) or error)
 

@@ -15,6 +15,7 @@ from sealrun.records import Digest, Record
 from sealrun.runtime.capture import read_process
 from sealrun.runtime.container import PROBE_LABELS, Container, Mount, actor_user
 from sealrun.runtime.engine import Engine
+from sealrun.runtime.frozen_images import find_image
 from sealrun.runtime.image_build import PATH
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
 from sealrun.runtime.paths import CallPaths, using_scratch
@@ -76,7 +77,7 @@ class Sandbox:
         # Whom to give the actor's files to, if they are not already the actor's by being ours.
         self.owner = self._user if os.getuid() == 0 else None
         self.settings = settings
-        self._base = base.id
+        self._base = base
         self._outfit: _Outfit | None = None
         self._images: dict[tuple[Digest, bool], _Prepared] = {}
         self._lock = threading.Lock()
@@ -88,13 +89,19 @@ class Sandbox:
     def _outfitted(self) -> _Outfit:
         with self._lock:
             if self._outfit is None:
-                platform = find_platform(self.engine, self.settings, self._base)
-                self._outfit = _Outfit(platform, init_folder(self.engine, self.settings.cache, self._base))
+                base = self._base_id()
+                platform = find_platform(self.engine, self.settings, base)
+                self._outfit = _Outfit(platform, init_folder(self.engine, self.settings.cache, base))
             return self._outfit
+
+    def _base_id(self) -> Digest:
+        """Looked up here, since a supervisor that only adopts calls has asked for no image."""
+        found = find_image(self.engine, self.settings.cache, self._base)
+        return found.id if found else self._base.id
 
     def start(self, job: Job, paths: CallPaths) -> str | None:
         """Returns the engine's complaint if this container cannot be created or started."""
-        image = self._prepare(job.image, job.root)
+        image = self._prepare(self.engine.local_id(job.image), job.root)
         if image is None:
             return f"No such image: {job.image}"
         with using_scratch(paths.root):
@@ -140,7 +147,9 @@ class Sandbox:
             return
         mounts = tuple(Mount(folder, f"/.sealrun/{n}", writable=True) for n, folder in enumerate(present))
         argv = ("chown", "-hRP", "{}:{}".format(*self._user), *(mount.target for mount in mounts))
-        container = Container(self._base, argv, PROBE_LABELS, mounts=mounts, capabilities=_ROOT_CAPABILITIES)
+        container = Container(
+            self._base_id(), argv, PROBE_LABELS, mounts=mounts, capabilities=_ROOT_CAPABILITIES
+        )
         succeeded, log = self.engine.run(container, _LONGEST_WAIT)
         if not succeeded:
             raise NotReadyError(f"Cannot take back a root actor's files in {present[0]} ({log}). Run again.")
@@ -185,7 +194,7 @@ class Sandbox:
             *([Mount(job.tool, TOOL_FOLDER)] if job.tool else []),
         )
         return Container(
-            job.image,
+            self.engine.local_id(job.image),
             INIT_ARGV,
             job.labels,
             env=INIT_ENV,

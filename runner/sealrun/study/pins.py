@@ -2,16 +2,21 @@
 
 from typing import Literal
 
-from sealrun.records import Digest, Record
+from sealrun.records import Digest, Record, added
 from sealrun.study.manifest import Source
 
 
 class ImagePin(Record):
+    """An image that a study runs in."""
+
+    # As the engine of the freeze had it. Another image store gives the same image another id.
     id: Digest
     architecture: str
     origin: Literal["pulled", "built"]
     # For a pulled image, the name with its registry digest. For a built one, the recipe's name.
     reference: str
+    # The same on every image store. Null in a freeze from before fingerprints.
+    fingerprint: Digest | None = added(None)
 
 
 class ToolPin(Record):

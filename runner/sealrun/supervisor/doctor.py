@@ -20,9 +20,12 @@ from sealrun.gateway.spool import read_spool
 from sealrun.records import Record
 from sealrun.runtime.base_image import base_image
 from sealrun.runtime.cache import Say
+from sealrun.runtime.dockerfiles.builders import find_builder
 from sealrun.runtime.engine import Engine
+from sealrun.runtime.logins import Logins
 from sealrun.runtime.platform import NO_LIMITS, find_platform
 from sealrun.runtime.probe import open_probe
+from sealrun.runtime.remedies import missing_helpers
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.runtime.tools import pin_tool
 from sealrun.settings import Settings
@@ -73,6 +76,15 @@ class _Examination:
         engine = self._engine = self._stack.enter_context(closing(Engine.connect()))
         rootless = ", rootless" if "rootless" in engine.protections() else ""
         return f"{engine.description} ({engine.architecture}{rootless}) at {engine.endpoint}"
+
+    def builder(self) -> str:
+        builder = find_builder(self._engine)
+        refused = f", so one with {builder.lacks} is refused. {builder.remedy}" if builder.lacks else ""
+        return f"a Dockerfile is built with {builder.name}{refused}"
+
+    def logins(self) -> str | _Caveat:
+        logins = Logins()
+        return _Caveat(missing_helpers(logins)) if logins.missing else "no credential helper is missing"
 
     def scratch(self) -> str:
         root = Scratch(self._settings.scratch).root
@@ -170,6 +182,8 @@ class _Requirement(NamedTuple):
 
 _OF_MACHINE = (
     _Requirement(_Examination.engine),
+    _Requirement(_Examination.builder, ("engine",)),
+    _Requirement(_Examination.logins, ("engine",)),
     _Requirement(_Examination.scratch),
     _Requirement(_Examination.image, ("engine",)),
     _Requirement(_Examination.mounts, ("image", "scratch")),

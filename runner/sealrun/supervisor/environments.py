@@ -1,12 +1,16 @@
 """Makes each of a study's environments for the freeze: its image, and the ground that tasks start from."""
 
+import shutil
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from sealrun.errors import InputError, NotReadyError
+from sealrun.actors.registry import adapter_for
+from sealrun.errors import InputError
 from sealrun.records import Digest
 from sealrun.runtime.base_image import named_image
 from sealrun.runtime.cache import key_of
+from sealrun.runtime.dockerfiles.builders import build_dockerfile
 from sealrun.store import trees
 from sealrun.store.checkout import checkout
 from sealrun.store.from_tar import snapshot_of_tar
@@ -44,25 +48,50 @@ def pin_images(
                 else named_image(machine.engine, environment.image or "", machine.say)
             )
         pins[ground_key(manifest, task)] = found[source]
+    _require_one_architecture(manifest, pins.values())
     return pins
+
+
+def _require_one_architecture(manifest: Manifest, pins: Iterable[ImagePin]) -> None:
+    """An arm has one build of its CLI for all tasks."""
+    examples = {pin.architecture: pin.reference for pin in pins}
+    if len(examples) > 1 and any(adapter_for(manifest.actor_of(arm)).packaged for arm in manifest.arms):
+        listed = ", ".join(
+            f"{reference} is for {architecture}" for architecture, reference in examples.items()
+        )
+        raise InputError(
+            f"A CLI is pinned for one architecture, but the tasks' images differ: {listed}. "
+            "Give every task an image of the same architecture, or divide the study."
+        )
+
+
+def built_name(dockerfile: str, inputs: Inputs) -> str:
+    """The name that the image of this Dockerfile and its context gets on the engine."""
+    recipe, context = inputs.files[dockerfile], inputs.folders[context_of(dockerfile)]
+    return f"sealrun-environment:{key_of(recipe.encode(), context.encode())}"
 
 
 def build_image(machine: Machine, dockerfile: str, inputs: Inputs, objects: ObjectReader) -> ImagePin:
     """From the stored inputs, so that the image can hold nothing that the freeze does not."""
     machine.say(f"Building the image of {dockerfile}")
-    recipe, context = inputs.files[dockerfile], inputs.folders[context_of(dockerfile)]
-    name = f"sealrun-environment:{key_of(recipe.encode(), context.encode())}"
+    name = built_name(dockerfile, inputs)
     with TemporaryDirectory(dir=machine.scratch.root, prefix="build-") as work:
-        folder = Path(work, "context")
-        checkout(objects, context, folder)
-        complaint = machine.engine.build(folder, objects.read(recipe), name)
-    if complaint:
-        raise NotReadyError(f"Building {dockerfile} failed:\n{complaint}\nMend it, and run again.")
+        context, recipe = Path(work, "context"), Path(work, "recipe/Dockerfile")
+        checkout(objects, inputs.folders[context_of(dockerfile)], context)
+        recipe.parent.mkdir()
+        recipe.write_bytes(objects.read(inputs.files[dockerfile]))
+        # A builder looks for this list beside the Dockerfile. A link could lead out of the context.
+        ignored = context / f"{PurePosixPath(dockerfile).name}.dockerignore"
+        if ignored.is_file() and not ignored.is_symlink():
+            shutil.copyfile(ignored, recipe.with_name("Dockerfile.dockerignore"))
+        build_dockerfile(machine.engine, context, recipe, dockerfile, name)
     pin = named_image(machine.engine, name, machine.say)
     return pin.model_copy(update={"origin": "built", "reference": dockerfile})
 
 
 class Grounds:
+    """Makes the workspace that the tasks of each environment start from."""
+
     def __init__(
         self, machine: Machine, manifest: Manifest, inputs: Inputs, writer: ObjectWriter, base: ImagePin
     ) -> None:

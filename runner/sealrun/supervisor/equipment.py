@@ -10,6 +10,7 @@ from sealrun.gateway.client import Gateway
 from sealrun.gateway.routes import Upstream
 from sealrun.records import digest_of
 from sealrun.runtime.container import PROBE_LABELS
+from sealrun.runtime.frozen_images import find_image
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.runtime.tools import tool_folder
 from sealrun.store.loose import LooseObjects
@@ -59,6 +60,6 @@ def throwaway_bench(
 def discard(machine: Machine, study: FrozenStudy, folder: RunFolder) -> None:
     """Remove a folder whose containers are gone, though a root actor's files may be left in it."""
     has_root = any(study.environment(task).root for _, task in study.manifest.every_task())
-    if has_root and machine.engine.has_image(study.freeze.image.id):
+    if has_root and find_image(machine.engine, machine.settings.cache, study.freeze.image):
         Sandbox(machine.engine, machine.settings, study.freeze.image).reclaim(folder.root, whole=True)
     folder.remove()

@@ -25,7 +25,7 @@ from sealrun.study.repositories import with_repositories
 from sealrun.study.schedule import make_schedule
 from sealrun.study.versions import CURRENT_RULES
 from sealrun.supervisor.environments import Grounds, pin_images
-from sealrun.supervisor.images import require_images
+from sealrun.supervisor.images import require_current, require_images
 from sealrun.supervisor.machine import Machine
 
 _Tool = tuple[str, str, Source | None]
@@ -116,7 +116,7 @@ def _is_usable(
             return False
         require_images(machine, frozen, {})
         if not shared:
-            _require_same_names(machine, frozen)
+            require_current(machine, frozen)
     except (EvidenceError, NotReadyError) as error:
         if shared:
             raise
@@ -133,14 +133,6 @@ def _is_usable(
         if launch.tool and launch.tool.source and launch.tool.source.file:
             tool_folder(machine.settings, launch.tool, machine.say, study.folder)
     return True
-
-
-def _require_same_names(machine: Machine, frozen: FrozenStudy) -> None:
-    """Someone who has rebuilt their image means the study to use it."""
-    named = {frozen.environment(task).image: frozen.image(task) for _, task in frozen.manifest.every_task()}
-    for name, pin in named.items():
-        if name and (found := machine.engine.image(name)) and found.id != pin.id:
-            raise NotReadyError(f"{name} now names another image.")
 
 
 def _pin_tools(

@@ -19,7 +19,7 @@ from sealrun.supervisor.canary import require_working_tools
 from sealrun.supervisor.chains import ChainRunner
 from sealrun.supervisor.context import Bench, Context
 from sealrun.supervisor.equipment import obtain_tools
-from sealrun.supervisor.images import carry_images, require_images
+from sealrun.supervisor.images import carry_images, emulated, require_images
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.providers import upstreams
 from sealrun.supervisor.scratch import RunFolder
@@ -59,7 +59,7 @@ def open_bench(machine: Machine, evidence: Evidence, may_start: bool) -> Iterato
 def sign_in(machine: Machine, evidence: Evidence, part: str | None, with_images: bool = False) -> Start:
     images = carry_images(machine, evidence) if with_images else {}
     started = Started(at=now(), sealrun=this_build(), host=machine.scratch.host, images=images, part=part)
-    return Start(evidence, started)
+    return Start(evidence, started.model_copy(update={"emulated": emulated(machine, evidence.study)}))
 
 
 def work_through(

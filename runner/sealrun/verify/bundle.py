@@ -121,10 +121,11 @@ def _check_starts(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
 
 def _check_images(evidence: Evidence, findings: Findings) -> None:
     with findings.about("images"):
+        pins = {pin.id: pin for pin in evidence.study.images()}
         for image, archive in carried_images(evidence).items():
-            if image not in (pin.id for pin in evidence.study.images()):
+            if image not in pins:
                 raise EvidenceError(f"the run carries {image}, which its freeze does not name")
-            check_archive(evidence.objects, image, archive)
+            check_archive(evidence.objects, pins[image], archive)
 
 
 def _check_parent(evidence: Evidence, findings: Findings) -> None:

@@ -1,0 +1,1 @@
+"""Builds a study's Dockerfile as `docker build` would."""
