@@ -141,7 +141,7 @@ def install_elsewhere(session: nox.Session) -> None:
 
 @nox.session
 def platforms(session: nox.Session) -> None:
-    """Run studies on Podman, behind FUSE file sharing and on rootless Docker. Needs root, on Debian."""
+    """Run studies on Podman, behind FUSE, on rootless Docker and on MODERN_DOCKER_HOST. Needs root."""
     programs = ("podman", "runc", "catatonit", "bindfs", "rootlesskit", "newuidmap", "dockerd")
     if missing := [program for program in programs if not shutil.which(program)]:
         session.error(

@@ -5,8 +5,13 @@ import subprocess
 import pytest
 
 from sealrun.errors import InputError, NotReadyError
+from sealrun.runtime import base_image
+from sealrun.runtime.dockerfiles import builders
 from sealrun.store import trees
 from sealrun.store.checkout import checkout
+from sealrun.study.loading import load_study
+from sealrun.supervisor.choosing import frozen_copy
+from sealrun.supervisor.machine import open_machine
 from tests.support.images import debian_image, node_image
 from tests.support.lab import CLAUDE, CODEX, calls, outcomes, shell, task
 
@@ -173,3 +178,19 @@ def test_an_image_that_cannot_run_the_cli_is_refused_at_the_freeze(lab):
     )
     with pytest.raises(NotReadyError, match=r"does not run in the image bare/Dockerfile.*glibc"):
         lab.attempt()
+
+
+def test_a_freeze_whose_dockerfile_the_classic_builder_misread_is_not_used_again(lab, monkeypatch):
+    monkeypatch.setenv("DOCKER_BUILDKIT", "0")
+    lab.file("image/Dockerfile", "FROM scratch\nARG TARGETOS\nCOPY Dockerfile /\n")
+    lab.write(actor=shell("true"), environment={"dockerfile": "image/Dockerfile"})
+    pin = base_image._pin
+    with monkeypatch.context() as released, open_machine(lab.settings, print) as machine:
+        released.setattr(
+            base_image, "_pin", lambda *args: pin(*args).model_copy(update={"fingerprint": None})
+        )
+        released.setattr(builders, "require_understood", lambda *args: None)
+        frozen_copy(machine, load_study(lab.study))
+    with pytest.raises(NotReadyError, match=r"TARGETOS \(line 2\)"):
+        lab.attempt()
+    assert any("was built without BuildKit" in line for line in lab.said)

@@ -294,10 +294,8 @@ class Engine:
                     log = (log + event.get("stream", ""))[-2000:]
                     if "error" in event:
                         return f"{log}{event['error']}".strip()
-            except APIError as error:
+            except (APIError, StoreError) as error:
                 return _reason(error)
-            except StoreError as error:
-                return " ".join(str(error).split())
         return None
 
     def read_folder(self, image: Digest, path: str, archive: BinaryIO) -> bool:
@@ -372,7 +370,7 @@ def _reason(error: BaseException) -> str:
         return str(error.explanation or error)
     while not isinstance(error, StoreError) and (cause := error.__cause__ or error.__context__):
         error = cause
-    return str(getattr(error, "strerror", None) or error)
+    return " ".join(str(getattr(error, "strerror", None) or error).split())
 
 
 @contextmanager
