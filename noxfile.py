@@ -132,6 +132,22 @@ def faults(session: nox.Session) -> None:
     session.run("pytest", "tests/faults", "--timeout=1800", *session.posargs, env={"FAULTS": "full"})
 
 
+@nox.session
+def resilience(session: nox.Session) -> None:
+    """Run both agent CLIs on a real repository while one request in ten fails, and through a long outage."""
+    install(session, "test")
+    session.run(
+        "pytest", "tests/resilience", "-s", "--timeout=1800", *session.posargs, env={"RESILIENCE": "1"}
+    )
+
+
+@nox.session
+def mutants(session: nox.Session) -> None:
+    """Change the scoring rules and records one at a time, and require the corpus to notice each change."""
+    install(session, "test")
+    session.run("python", "-m", "tests.corpus.mutants", *session.posargs)
+
+
 @nox.session(name="install")
 def install_elsewhere(session: nox.Session) -> None:
     """Install the last commit from a wheel and from git, and run the demo and every template. Needs root."""

@@ -67,3 +67,12 @@ def test_a_bad_setting_is_refused_at_its_line(lab, key, value, message, in_arm):
 def test_an_arms_settings_are_merged_over_the_studys(lab):
     write(lab, {"a": {"memory": "pager"}}, memory="archive", max_tokens=9)
     assert load_study(lab.study).manifest.actor_of("a").settings == {"memory": "pager", "max_tokens": 9}
+
+
+@pytest.mark.engine
+def test_a_reasoning_model_is_sent_only_the_fields_that_it_takes(lab, upstream):
+    lab.file("files/context.json", json.dumps({"summary": None, "recent": [], "pages": [PAGE]}))
+    actor = {"cli": "memory-agent", "model": "gpt-5.5", "provider": "main"}
+    assert lab.run(actor=actor, providers=upstream.providers, files="files").arms["only"].passed == 1
+    limits = {"max_tokens", "max_completion_tokens", "temperature"} & upstream.requests[0].body.keys()
+    assert limits == {"max_completion_tokens"}

@@ -15,9 +15,10 @@ from sealrun.records import digest_of, encode
 from sealrun.report.presented import present
 from sealrun.review.operations import Request, Sheet, review
 from sealrun.supervisor.scratch import Scratch
+from tests.support import troubles
 from tests.support.forgery import Forgery, events
 from tests.support.lab import Lab, shell, until
-from tests.support.upstream import fails, says
+from tests.support.upstream import fails, in_turn, says
 
 pytestmark = pytest.mark.engine
 
@@ -89,12 +90,12 @@ def test_a_review_is_blind_has_receipts_and_leaves_its_parent_alone(lab, upstrea
 
 def test_a_bad_reply_is_unknown_with_its_raw_bytes_and_a_new_review_stands_beside_it(lab, upstream):
     replies = ["I think it passes.", verdict(quote="Invented"), None, verdict("fail")]
-    upstream.answer = lambda request: says(request, text) if (text := replies.pop(0)) else fails(503)
+    upstream.answer = lambda request: says(request, text) if (text := replies.pop(0)) else fails(400)
     judge(lab, added=panel(lab, upstream, concurrency=1))
     first = last(lab)
     assert values(first) == [None, None, None, "fail"]
     assert b"I think it passes." in lab.read(first.judgments[0].reply)
-    assert "503" in first.judgments[2].verdicts[KEY].reason
+    assert "400" in first.judgments[2].verdicts[KEY].reason
     upstream.answer = lambda request: says(request, verdict())
     judge(lab, added=panel(lab, upstream, rubrics={"tone": RUBRIC | {"instructions": "Be fair."}}))
     assert present(lab.catalog.find("latest")).reviews[0] == first
@@ -109,6 +110,20 @@ def test_a_refused_key_pauses_and_a_budget_holds(lab, upstream):
     assert "budget of requests" in judge(lab).pause
     judge(lab, close=True)
     assert (len(upstream.requests), values(last(lab)), last(lab).not_asked) == (3, ["pass"] * 2, 2)
+
+
+def test_a_reasoning_model_is_asked_as_it_needs_and_again_after_a_passing_fault(lab, upstream):
+    upstream.answer = in_turn(troubles.overload, troubles.dropped, lambda request: says(request, verdict()))
+    judge(lab, added=panel(lab, upstream, reviewers={"judge": {"provider": "main", "model": "gpt-5.5"}}))
+    assert (values(last(lab)), len(upstream.requests)) == (["pass"] * 4, 6)
+    limits = {"max_tokens", "max_completion_tokens", "temperature"} & upstream.requests[0].body.keys()
+    assert limits == {"max_completion_tokens"}
+
+
+@pytest.mark.parametrize("answer", [fails(404, "No such model.", "model_not_found"), says])
+def test_a_review_that_judged_nothing_does_not_exit_0(lab, upstream, answer):
+    upstream.answer = in_turn(answer)
+    lab.cli("review", "latest", "--with", panel(lab, upstream), exits=3 if answer is says else 4)
 
 
 def test_a_killed_review_asks_nothing_twice_and_kept_its_key_out_until_the_seal(lab, upstream):

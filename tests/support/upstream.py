@@ -4,6 +4,8 @@ import json
 import select
 import socket
 import threading
+import time
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,6 +18,7 @@ class Received:
     path: str
     headers: dict
     raw: bytes
+    at: float = field(default_factory=time.monotonic)
 
     @property
     def body(self):
@@ -23,8 +26,15 @@ class Received:
 
 
 @dataclass
+class ToolUse:
+    name: str
+    arguments: dict
+    id: str
+
+
+@dataclass
 class Served:
-    """A response. A piece is bytes to send at once, or a threading.Event to wait for."""
+    """A response. A piece is bytes to send at once, seconds to sleep, or a threading.Event to wait for."""
 
     pieces: list
     # None closes the connection before any response.
@@ -42,8 +52,38 @@ def says(request, text="ok", usage=USAGE):
     return Served(pieces, headers={"content-type": kind})
 
 
-def fails(status, message="no", code=None):
-    return Served([json.dumps({"error": {"message": message, "code": code}}).encode()], status)
+def uses(request, tool, usage=USAGE, **arguments):
+    """A call of one tool, in the Responses or the Messages format."""
+    return says(request, ToolUse(tool, arguments, f"call_{zlib.crc32(request.raw):08x}"), usage)
+
+
+def runs(request, command, usage=USAGE):
+    """A shell command, through the tool that Claude Code or Codex has for it."""
+    if "/messages" in request.path:
+        return uses(request, "Bash", usage, command=command)
+    return uses(request, "exec_command", usage, cmd=command)
+
+
+def steps_taken(request):
+    """How many tool outputs the conversation holds."""
+    return sum(request.raw.count(b'"type":"%b"' % kind) for kind in (b"tool_result", b"function_call_output"))
+
+
+def fails(status, message="no", code=None, headers=None, **more):
+    served = Served([json.dumps({"error": {"message": message, "code": code, **more}}).encode()], status)
+    served.headers |= headers or {}
+    return served
+
+
+def in_turn(*answers):
+    """Gives each answer once, and the last from then on. Each is a Served, or a function that makes one."""
+    left = list(answers)
+
+    def answer(request):
+        found = left.pop(0) if len(left) > 1 else left[0]
+        return found(request) if callable(found) else found
+
+    return answer
 
 
 def _counts(usage, taken, given):
@@ -61,6 +101,12 @@ def _counts(usage, taken, given):
 def _responses(body, text, usage):
     content = [{"type": "output_text", "text": text, "annotations": []}]
     item = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+    blank, delta = {"content": []}, {"type": "response.output_text.delta", "content_index": 0, "delta": text}
+    if isinstance(text, ToolUse):
+        arguments = json.dumps(text.arguments)
+        item = {"type": "function_call", "call_id": text.id, "name": text.name, "arguments": arguments}
+        blank = {"arguments": ""}
+        delta = {"type": "response.function_call_arguments.delta", "delta": arguments}
     begun = {"id": "resp_1", "object": "response", "model": body.get("model"), "status": "in_progress"}
     counts = _counts(usage, "input_tokens", "output_tokens")
     whole = {**begun, "status": "completed", "output": [item], "error": None, "usage": counts}
@@ -68,8 +114,8 @@ def _responses(body, text, usage):
         return [json.dumps(whole).encode()]
     events = [
         {"type": "response.created", "response": begun},
-        {"type": "response.output_item.added", "output_index": 0, "item": {**item, "content": []}},
-        {"type": "response.output_text.delta", "output_index": 0, "content_index": 0, "delta": text},
+        {"type": "response.output_item.added", "output_index": 0, "item": item | blank},
+        delta | {"output_index": 0},
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": "response.completed", "response": whole},
     ]
@@ -102,13 +148,18 @@ def _messages(body, text, usage):
         content = [{"type": "text", "text": text}]
         return [json.dumps({**head, "content": content, "stop_reason": "end_turn", "usage": counts}).encode()]
     first, last = counts and {**counts, "output_tokens": 1}, counts and {"output_tokens": usage["output"]}
+    block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}, "end_turn"
+    if isinstance(text, ToolUse):
+        block, reason = {"type": "tool_use", "id": text.id, "name": text.name, "input": {}}, "tool_use"
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(text.arguments)}
+        head["id"] = f"msg_{text.id}"
     events = [
         {"type": "message_start", "message": {**head, "content": [], "stop_reason": None, "usage": first}},
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "ping"},
-        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": last},
+        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": last},
         {"type": "message_stop"},
     ]
     return [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode() for event in events]
@@ -162,6 +213,8 @@ class _Handler(BaseHTTPRequestHandler):
         for piece in served.pieces:
             if isinstance(piece, threading.Event):
                 piece.wait(120)
+            elif isinstance(piece, float):
+                time.sleep(piece)
             else:
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(piece), piece))
         if served.cut:

@@ -39,7 +39,7 @@ def linux_wheels(index: str, package: str, architecture: str, portable: bool = F
     """
     machine = _MACHINES.get(architecture, architecture)
     wheels = []
-    for url, sha256 in _files(f"{index.rstrip('/')}/{package}/"):
+    for url, sha256 in files_of(index, package):
         filename = unquote(urlsplit(url).path).rpartition("/")[2]
         try:
             _, version, _, tags = parse_wheel_filename(filename)
@@ -73,9 +73,9 @@ class _Links(HTMLParser):
             self.files.append((url, sha256))
 
 
-def _files(page: str) -> list[tuple[str, str]]:
-    """Each file's address and SHA-256."""
-    with fetching(page, {"Accept": _ACCEPT}) as response:
+def files_of(index: str, package: str) -> list[tuple[str, str]]:
+    """The address and SHA-256 of each of a package's files."""
+    with fetching(f"{index.rstrip('/')}/{package}/", {"Accept": _ACCEPT}) as response:
         text = response.read().decode(errors="replace")
         if "json" not in response.headers.get_content_type():
             links = _Links()

@@ -97,7 +97,7 @@ class Provider(Record):
     query: dict[Text, str] = Field(default={})
     """Parameters that are added to each request's address. They must hold no secret."""
     retry_seconds: Annotated[float, Field(ge=0, le=86400)] | None = added(None)
-    """How long the gateway goes on retrying a request. By default 600 for agent CLIs and reviewers, else 0."""
+    """How long the gateway retries a request. By default 600 for agent CLIs and reviewers, else 0."""
 
     def retries_for(self, default: float) -> float:
         """The seconds for retries. A script would only give the same answer again, so it has no default."""
