@@ -1,10 +1,15 @@
 import http.client
 import socket
+import time
+from datetime import timedelta
 
 import pytest
 
-from sealrun.evidence.capture import Allowance
+from sealrun.evidence.capture import Allowance, ExchangeHead
+from sealrun.gateway.retries import Retries, longest_extension
 from sealrun.gateway.routes import Live
+from sealrun.records import now
+from sealrun.wire.messages import Reply
 from tests.support import troubles
 from tests.support.gateway import CHAT, MESSAGES, RESPONSES, ask, question, recorded
 from tests.support.upstream import fails, in_turn, says
@@ -80,3 +85,15 @@ def test_only_the_listed_models_pass(opened, upstream):
     route = opened(other_models=("small",))
     statuses = [ask(route, CHAT, question(CHAT, model=name)).status for name in ("m", "small", "large")]
     assert (statuses, len(upstream.requests)) == ([200, 200, 400], 2)
+
+
+def test_all_the_waits_of_a_call_end_before_another_machine_may_take_it_over(opened):
+    retries = Retries(opened(retry_seconds=600), set(), lambda wait: None)
+    asked = {"status": 429, "response_headers": {"retry-after": "400"}, "ending": "complete"}
+    for number in range(9):
+        head = ExchangeHead(
+            method="POST", request_headers={}, path=CHAT, started=now() + timedelta(hours=number), **asked
+        )
+        if wait := retries.wait_after(head, Reply(error="Slow down"), 1, time.monotonic()):
+            retries.note_wait(head.model_copy(update={"withheld": "waiting", "wait_seconds": wait}), Reply())
+    assert 1600 <= retries.extension <= longest_extension(600) == 1800

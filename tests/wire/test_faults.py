@@ -16,14 +16,17 @@ from sealrun.wire.faults import asked_wait, fault_of, time_withheld
 from sealrun.wire.formats import format_of
 from tests.support import troubles
 from tests.support.gateway import CHAT, MESSAGES, RESPONSES, question
-from tests.support.upstream import Received, fails, says
+from tests.support.upstream import Received, Served, fails, says
 
 PATHS = [CHAT, RESPONSES, MESSAGES]
+QUEUED = b'{"object": "response", "model": "m", "status": "queued", "output": []}'
 START = now().replace(microsecond=0)
 
 
 def head_of(path=CHAT, **more):
-    return ExchangeHead(**{"started": START, "method": "POST", "path": path, "ending": "complete"} | more)
+    return ExchangeHead(
+        **{"started": START, "ending": "complete"} | more, method="POST", path=path, request_headers={}
+    )
 
 
 def streamed(path):
@@ -53,6 +56,8 @@ def read(path, served):
         (CHAT, fails(402, headers={"retry-after": "5"}), "passing"),
         (CHAT, fails(401), "key"),
         (CHAT, fails(403), "key"),
+        (CHAT, Served([b"<html>Blocked</html>"], 403, {"content-type": "text/html"}), "unknown"),
+        (RESPONSES, Served([QUEUED], 200, {"content-type": "application/json"}), "unknown"),
         (RESPONSES, fails(403, code="misalignment_policy_violation"), "policy"),
         (RESPONSES, fails(400, code="invalid_prompt"), "policy"),
         (CHAT, fails(403, code=403, metadata={"reasons": ["violence"]}), "policy"),

@@ -17,6 +17,11 @@ LONGEST_BACKOFF_SECONDS = 30
 ATTEMPTS_TO_CONNECT = 3
 
 
+def longest_extension(retry_seconds: float) -> float:
+    """The most that all the waits of one call may move its deadline. Other machines rely on this bound."""
+    return max(3 * retry_seconds, 1800) if retry_seconds else 0
+
+
 class Retries:
     """One call's retries, and the time that they have taken from its actor."""
 
@@ -36,7 +41,9 @@ class Retries:
             return None
         if head.unsent and self._address not in self._reached and attempt >= ATTEMPTS_TO_CONNECT:
             return None
-        left, asked = self._route.retry_seconds - (time.monotonic() - since), asked_wait(head, reply)
+        allowed, asked = self._route.retry_seconds, asked_wait(head, reply)
+        in_call = longest_extension(allowed) - self.extension - (head.seconds or 0)
+        left = min(allowed - (time.monotonic() - since), in_call)
         # A provider turns down an attempt that comes earlier than it asked for.
         if left <= 0 or asked > left:
             return None

@@ -78,7 +78,7 @@ def _deviations(
         before, after = study.manifest.providers[name], providers[name]
         if before.base_url != after.base_url:
             yield f"provider {name} is {after.base_url}, and was {before.base_url or 'scripted'}"
-        for key in ("headers", "query", "silence_seconds"):
+        for key in ("headers", "query", "silence_seconds", "retry_seconds"):
             if getattr(before, key) != getattr(after, key):
                 yield f"provider {name} has {key} {getattr(after, key)}, and had {getattr(before, key)}"
     for arm, actor in study.actors.items():

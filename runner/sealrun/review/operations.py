@@ -85,7 +85,7 @@ def review(
                 return Ended(run, None, pause)
         bundle = sitting.seal(catalog)
         folder.remove()
-    return Ended(run, bundle, empty=None if request.close else _why_empty(sitting))
+    return Ended(run, bundle, empty=_why_empty(sitting))
 
 
 def _why_empty(sitting: Sitting) -> str | None:
@@ -99,7 +99,9 @@ def _why_empty(sitting: Sitting) -> str | None:
             else None
         )
     # An audit's rules need no reviewer.
-    return "no episode has an answer that its rubrics cover" if found.terms.kind == "review" else None
+    if found.terms.kind != "review":
+        return None
+    return "nobody was asked" if found.docket.packets else "no episode has an answer that its rubrics cover"
 
 
 def _require_a_judge(sitting: Sitting) -> None:

@@ -1,16 +1,16 @@
 """What ended a call's model traffic, and whether that was the provider's doing or the actor's."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sealrun.scoring.traffic import Attempt, Traffic
+from sealrun.scoring.traffic import Attempt
 from sealrun.wire.faults import asked_wait, describe, fault_of, is_answered
 from sealrun.wire.messages import Fault
 
 # A silence is a stall if it is this long, and this many times any that the call's answers came after.
 STALL_SECONDS = 30
-STALL_FACTOR = 3
+STALL_FACTOR = 2
 
 
 class LastFault(NamedTuple):
@@ -23,17 +23,25 @@ class LastFault(NamedTuple):
     asked_wait: float = 0
 
 
-def last_fault(traffic: Traffic, names_models: bool) -> LastFault | None:
+def last_fault(attempts: Sequence[Attempt], names_models: bool, actor_failed: bool) -> LastFault | None:
     """An actor's own bad requests are looked past, so that they neither make nor hide an error.
 
     `names_models` says that the study chose the models, so that an unknown one is the study's mistake.
     """
-    attempts = [each for each in traffic.attempts if each.exchange.withheld != "repeated"]
+    attempts = [each for each in attempts if each.exchange.withheld != "repeated"]
     answered = next((n for n, a in enumerate(attempts) if is_answered(a.exchange, a.reply)), len(attempts))
-    own = None
-    for position, (exchange, reply, *_) in reversed(list(enumerate(attempts))):
-        if (kind := fault_of(exchange, reply)) is None:
-            break
+    # The actor got past a fault if it asked again afterwards. An answer that was already on its way
+    # shows that only if the actor then ended well.
+    went_on = [
+        _end(each) if is_answered(each.exchange, each.reply) and not actor_failed else each.exchange.started
+        for each in attempts
+        if fault_of(each.exchange, each.reply) is None
+    ]
+    own, latest = None, max(went_on, default=None)
+    for position, attempt in reversed(list(enumerate(attempts))):
+        exchange, reply = attempt.exchange, attempt.reply
+        if (kind := fault_of(exchange, reply)) is None or (latest and latest >= _end(attempt)):
+            continue
         # Until one request has been answered, a bad one means that the study's model or settings are wrong.
         is_bad = kind == "request" or (kind == "model" and not names_models)
         is_own = kind == "context" or (is_bad and position > answered)
@@ -49,16 +57,19 @@ def final_stall(attempts: Sequence[Attempt], allowed_seconds: float) -> float | 
     if not attempts:
         return None
     # Requests that run side by side are all given up within a moment.
-    end = max(each.exchange.started + timedelta(seconds=each.exchange.seconds or 0) for each in attempts)
+    end = max(map(_end, attempts))
     given_up = [
         _quiet(each)
         for each in attempts
-        if each.exchange.ending == "abandoned"
-        and (end - each.exchange.started).total_seconds() - (each.exchange.seconds or 0) < 1
+        if each.exchange.ending == "abandoned" and (end - _end(each)).total_seconds() < 1
     ]
     usual = max((_quiet(each) for each in attempts if is_answered(each.exchange, each.reply)), default=0)
     longest = max(given_up, default=0)
-    return longest if longest > min(allowed_seconds / 2, max(STALL_SECONDS, STALL_FACTOR * usual)) else None
+    return longest if longest > min(allowed_seconds / 3, max(STALL_SECONDS, STALL_FACTOR * usual)) else None
+
+
+def _end(attempt: Attempt) -> datetime:
+    return attempt.exchange.started + timedelta(seconds=attempt.exchange.seconds or 0)
 
 
 def _quiet(attempt: Attempt) -> float:

@@ -61,7 +61,9 @@ class Inquest:
 
     @cached_property
     def fault(self) -> LastFault | None:
-        return last_fault(self.traffic, bool(self.actor.models))
+        status = self.receipt.process.status
+        failed = status is None or self._exited_badly(status)
+        return last_fault(self.traffic.attempts, bool(self.actor.models), failed)
 
     def may_repeat(self) -> bool:
         """For a call that ended in a provider's fault: whether another attempt could fare better."""
@@ -108,8 +110,11 @@ class Inquest:
         most = (self.limits.call_requests, self.limits.call_tokens, self.limits.call_cost)
         return any(limit is not None and amount >= limit for amount, limit in zip(used, most, strict=True))
 
+    def _exited_badly(self, status: Status) -> bool:
+        return (status.exit_code != 0 and status.stopped != "lingered") or self.output.failure is not None
+
     def _bad_exit(self, status: Status) -> Outcome | None:
-        if (status.exit_code == 0 or status.stopped == "lingered") and self.output.failure is None:
+        if not self._exited_badly(status):
             return None
         if self.receipt.process.out_of_memory:
             return because("out_of_memory", "the actor went past limits.memory_mb")

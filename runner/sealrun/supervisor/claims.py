@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from sealrun.errors import HeldError
 from sealrun.evidence.entries import Intent
+from sealrun.gateway.retries import longest_extension
 from sealrun.records import now
 
 # Time for the other machine to start the container and store the evidence, and for clocks that differ.
@@ -11,9 +12,8 @@ GRACE_SECONDS = 120
 
 
 def expiry(intent: Intent) -> datetime:
-    return intent.at + timedelta(
-        seconds=(intent.allowance.seconds or 0) + intent.retry_seconds + GRACE_SECONDS
-    )
+    longest = (intent.allowance.seconds or 0) + longest_extension(intent.retry_seconds)
+    return intent.at + timedelta(seconds=longest + GRACE_SECONDS)
 
 
 def require_expired(intent: Intent) -> None:

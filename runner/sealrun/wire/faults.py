@@ -44,13 +44,17 @@ def _kind(head: ExchangeHead, reply: Reply) -> Fault:
         return "passing"
     if reply.error_fields:
         return (format_of(head.path) or FORMATS[0]).classify(reply.error_fields, head.status)
-    is_page = "html" in head.response_headers.get("content-type", "")
+    content_type = head.response_headers.get("content-type", "")
+    is_page = "html" in content_type
     if head.status < 300:
-        # A whole web page means a wrong address. Anything else here is an answer that broke off.
-        return "unknown" if is_page and head.ending == "complete" else "passing"
+        # A whole web page means a wrong address, and a whole document a job that goes on elsewhere.
+        # Anything else here is an answer that broke off.
+        is_whole = is_page or ("json" in content_type and reply.model is not None)
+        return "unknown" if is_whole and head.ending == "complete" else "passing"
     kind = errors.classify({"message": reply.error}, head.status)
-    # Such a page is a proxy's, which knows nothing of the request but its size.
-    return "unknown" if is_page and kind == "request" and head.status != 413 else kind
+    # Such a page is a proxy's. It says nothing of the key, and of the request only that it is too large.
+    is_proxys = is_page and (head.status == 403 or (kind == "request" and head.status != 413))
+    return "unknown" if is_proxys else kind
 
 
 def is_rate_limit(head: ExchangeHead, reply: Reply) -> bool:
