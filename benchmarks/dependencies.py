@@ -8,17 +8,17 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.support.measuring import reached
 from benchmarks.support.studies import write_study
+from sealrun.base.settings import Settings
 from sealrun.evidence.capture import Allowance
-from sealrun.evidence.entries import Call, Event, Receipt
+from sealrun.evidence.journals.entries import Call, Event, Receipt
 from sealrun.scoring.chain import ChainState
-from sealrun.settings import Settings
-from sealrun.study.frozen import FrozenStudy
-from sealrun.study.loading import load_study
-from sealrun.study.schedule import Chain
-from sealrun.supervisor.calls import Caller
-from sealrun.supervisor.context import Bench
-from sealrun.supervisor.equipment import throwaway_bench
-from sealrun.supervisor.freezing import freeze, store_inputs
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.schedule import Chain
+from sealrun.study.loader import load_study
+from sealrun.supervisor.calls.caller import Caller
+from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.resources import throwaway_bench
+from sealrun.supervisor.freezing.freeze import freeze, store_inputs
 from sealrun.supervisor.machine import open_machine
 
 FILES, ROUNDS, TARGET = 100_000, 9, 1.5

@@ -16,14 +16,14 @@ from pathlib import Path
 from benchmarks.support.installed import SEALRUN, with_bytecode
 from benchmarks.support.measuring import Spent, interleaved, reached, spent_by, timed
 from benchmarks.support.studies import write_study
+from sealrun.base.settings import Settings
 from sealrun.evidence.catalog import Catalog
-from sealrun.runtime.base_image import base_image
-from sealrun.runtime.container import PROBE_LABELS, Container, Mount
-from sealrun.runtime.engine import Engine, probe_name
+from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount
+from sealrun.runtime.engine.docker_engine import Engine, probe_name
+from sealrun.runtime.images.base_image import base_image
 from sealrun.scoring.results import results
-from sealrun.settings import Settings
-from sealrun.store.location import open_backend
-from sealrun.study.manifest import Limits
+from sealrun.store.backends.location import open_backend
+from sealrun.study.manifest.root import Limits
 
 JOBS = 2
 COMMAND = ("sh", "-c", "echo ok")

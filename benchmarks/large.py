@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.support.contents import bytes_in
 from benchmarks.support.measuring import reached
 from benchmarks.support.studies import passed_call, sealrun, write_study
-from sealrun.store import trees
+from sealrun.store.snapshots import trees
 
 FILE_MB, STDOUT_MB = 2000, 200
 # Hex digits compress to about a half. Both outputs end in the word that the checks look for.

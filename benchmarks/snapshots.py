@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.support.contents import Contents, bytes_in
 from benchmarks.support.measuring import interleaved, reached, timed
-from sealrun.store.local import LocalBackend
-from sealrun.store.packed import PackedObjects
-from sealrun.store.trees import EMPTY
-from sealrun.study.manifest import Limits
-from sealrun.supervisor.folders import Folder
+from sealrun.store.backends.local import LocalBackend
+from sealrun.store.objects.packed import PackedObjects
+from sealrun.store.snapshots.trees import EMPTY
+from sealrun.study.manifest.root import Limits
+from sealrun.supervisor.calls.folders import Folder
 
 FILES, BYTES = 20_000, 300_000_000
 

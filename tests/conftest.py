@@ -16,7 +16,7 @@ pytest_plugins = ["tests.support.browser", "tests.support.minio"]
 
 @cache
 def engine_problem():
-    from sealrun.runtime.engine import Engine
+    from sealrun.runtime.engine.docker_engine import Engine
 
     try:
         Engine.connect().close()

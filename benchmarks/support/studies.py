@@ -8,10 +8,10 @@ from typing import Any
 from benchmarks.support.installed import SEALRUN
 from benchmarks.support.measuring import Spent, spent_by
 from sealrun.evidence.catalog import Catalog
-from sealrun.evidence.entries import Receipt
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.journals.entries import Receipt
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.results import results
-from sealrun.store.local import LocalBackend
+from sealrun.store.backends.local import LocalBackend
 
 
 def sealrun(store: Path, *arguments: object) -> Spent:

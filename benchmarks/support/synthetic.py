@@ -5,26 +5,26 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.support.studies import write_study
-from sealrun.bundled import this_build
-from sealrun.evidence.entries import Call, Event, Intent, Receipt, Started
-from sealrun.evidence.reading import Evidence
-from sealrun.evidence.start import Start
-from sealrun.records import now
-from sealrun.scoring.allowances import full_allowance
+from sealrun.base.bundled import this_build
+from sealrun.base.records import now
+from sealrun.base.settings import Settings
+from sealrun.evidence.journals.entries import Call, Event, Intent, Receipt, Started
+from sealrun.evidence.journals.start import Start
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.chain import ChainState
+from sealrun.scoring.costs.allowances import full_allowance
 from sealrun.scoring.results import results
-from sealrun.settings import Settings
-from sealrun.store import trees
-from sealrun.store.objects import ObjectReader
-from sealrun.study.loading import load_study
-from sealrun.study.schedule import Chain
-from sealrun.supervisor.calls import Caller
-from sealrun.supervisor.choosing import choose_run
-from sealrun.supervisor.collecting import store_snapshot
-from sealrun.supervisor.equipment import throwaway_bench
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots import trees
+from sealrun.study.frozen.schedule import Chain
+from sealrun.study.loader import load_study
+from sealrun.supervisor.calls.caller import Caller
+from sealrun.supervisor.calls.collector import store_snapshot
+from sealrun.supervisor.calls.providers import upstreams
+from sealrun.supervisor.calls.resources import throwaway_bench
 from sealrun.supervisor.machine import open_machine
-from sealrun.supervisor.providers import upstreams
-from sealrun.supervisor.sealing import seal
+from sealrun.supervisor.running.run_choice import choose_run
+from sealrun.supervisor.running.seal import seal
 
 ACTOR = """
 import json, os, sys, urllib.request

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from sealrun.gateway.file_links import InitEnd
+    from sealrun.gateway.transports.file_links import InitEnd
 else:
     from file_links import InitEnd
 

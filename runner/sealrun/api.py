@@ -4,13 +4,13 @@ import os
 from functools import cached_property
 from typing import Any
 
+from sealrun.base.settings import read_settings
 from sealrun.errors import InputError
 from sealrun.evidence.catalog import Catalog
-from sealrun.evidence.reading import Evidence
-from sealrun.report.presented import Presented, present
-from sealrun.report.rows import episode_rows
-from sealrun.settings import read_settings
-from sealrun.store.location import open_backend
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.presented import Presented, present
+from sealrun.report.content.rows import episode_rows
+from sealrun.store.backends.location import open_backend
 from sealrun.verify.bundle import verify_evidence
 
 Row = dict[str, str | int | float | bool | None]

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from sealrun import bundled
+from sealrun.base import bundled
 from sealrun.errors import InputError
 from sealrun.study.clis import recipes
-from sealrun.study.loading import load_study
+from sealrun.study.loader import load_study
 from tests.support.lab import CLAUDE, calls
 
 RECIPE = """

@@ -3,8 +3,8 @@
 import pytest
 
 from sealrun.evidence.capture import Usage
+from sealrun.judging.blind.tally import summarise
 from sealrun.judging.records import ReviewerResult, ReviewResult, RubricResult
-from sealrun.judging.tally import summarise
 from sealrun.scoring.document import CallResult
 from tests.support.judgments import RUBRIC, judgment
 from tests.support.outcomes import analysed, tasks

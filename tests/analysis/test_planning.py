@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from sealrun.report.plan import make_plan
-from sealrun.study.loading import load_study
+from sealrun.report.content.plan import make_plan
+from sealrun.study.loader import load_study
 from tests.support.outcomes import tasks
 from tests.support.study_folder import problems, study
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from sealrun.study.loading import load_study
+from sealrun.study.loader import load_study
 from tests.support.lab import Lab, shell, task
 
 

@@ -4,14 +4,14 @@ from datetime import timedelta
 
 import pytest
 
+from sealrun.base.records import digest_of, hex_of
 from sealrun.errors import InputError
+from sealrun.evidence.attestations.signatures import Signer, Signers
+from sealrun.evidence.attestations.timestamps import Roots
 from sealrun.evidence.closure import objects_of
-from sealrun.evidence.signing import Signer, Signers
-from sealrun.evidence.timestamps import Roots
-from sealrun.records import digest_of, hex_of
-from sealrun.report.registration import register
-from sealrun.report.registration_text import as_markdown
-from sealrun.study.amendments import NOT_SHOWN
+from sealrun.report.content.registration import register
+from sealrun.report.files.registration import as_markdown
+from sealrun.study.frozen.amendments import NOT_SHOWN
 from sealrun.verify.bundle import verify
 from tests.support.attesting import Tsa, make_key, serving
 from tests.support.forgery import Forgery

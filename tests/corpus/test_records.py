@@ -1,16 +1,16 @@
 """Digests name bytes, so a record that is read and written again must not change."""
 
+from sealrun.base.records import decode, encode
 from sealrun.evidence.bundle import Bundle, Location, Run
 from sealrun.evidence.catalog import Pointer
-from sealrun.evidence.entries import Entry
+from sealrun.evidence.journals.entries import Entry
+from sealrun.evidence.journals.review_entries import Terms
 from sealrun.evidence.publication import Publication
-from sealrun.evidence.reviews import Terms
 from sealrun.evidence.shards import Split
-from sealrun.judging.proceedings import Outcome
 from sealrun.judging.records import Packet
-from sealrun.records import decode, encode
+from sealrun.judging.review_state import Outcome
 from sealrun.scoring.document import Results
-from sealrun.study.freeze import Freeze, Opening, Repositories
+from sealrun.study.frozen.freeze import Freeze, Opening, Repositories
 from sealrun.verify.findings import Verdict
 from tests.corpus.stored import records
 

@@ -6,12 +6,12 @@ import tarfile
 
 import pytest
 
+from sealrun.base.records import digest_of, encode
 from sealrun.errors import EvidenceError
 from sealrun.evidence.image_archives import fingerprint_of, read_archive
 from sealrun.evidence.images import check_archive
-from sealrun.records import digest_of, encode
-from sealrun.store.objects import MemoryObjects
-from sealrun.study.pins import ImagePin
+from sealrun.store.objects.interface import MemoryObjects
+from sealrun.study.frozen.pins import ImagePin
 
 LAYER = "sha256:" + "a" * 64
 

@@ -12,8 +12,8 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from sealrun.runtime.container import LOCAL_PROBES, PID_LABEL
-from sealrun.runtime.engine import Engine
+from sealrun.runtime.engine.container import LOCAL_PROBES, PID_LABEL
+from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.scoring.results import results
 from tests.support.lab import Lab, asking, task, until
 from tests.support.upstream import Upstream, says

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from sealrun.store.local import STAGING
+from sealrun.store.backends.local import STAGING
 from tests.faults.rig import Rig
 from tests.support.lab import until
 

@@ -22,10 +22,10 @@ import docker
 from sealrun.cli.main import main
 from sealrun.gateway.client import Gateway
 from sealrun.runtime import capture
-from sealrun.store.backend import StagedFile
-from sealrun.store.local import LocalBackend
-from sealrun.supervisor import supervise
-from sealrun.supervisor.scratch import RunFolder
+from sealrun.store.backends.interface import StagedFile
+from sealrun.store.backends.local import LocalBackend
+from sealrun.supervisor.calls.scratch import RunFolder
+from sealrun.supervisor.running import supervisor as supervise
 
 SUPERVISOR = os.path.dirname(supervise.__file__)
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from sealrun.bundled import folder
+from sealrun.base.bundled import folder
 
 pytestmark = pytest.mark.engine
 

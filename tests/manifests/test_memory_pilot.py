@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from sealrun import bundled
-from sealrun.report.transcripts import transcript
+from sealrun.base import bundled
+from sealrun.report.content.transcripts import transcript
 from tests.support.lab import calls
 
 FOLDER = bundled.folder("manifests") / "memory-pilot"

@@ -5,19 +5,19 @@ import csv
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
-from sealrun import bundled
-from sealrun.gateway.matching import choose, view_of
-from sealrun.gateway.provider import Question
-from sealrun.gateway.scripted import ScriptedProvider
-from sealrun.study.loading import load_study
-from sealrun.study.script import Script, Tokens
-from sealrun.study.yamlfile import parse_model
-from sealrun.wire import responses
+from sealrun.base import bundled
+from sealrun.gateway.providers.interface import Question
+from sealrun.gateway.providers.script_rules import choose, view_of
+from sealrun.gateway.providers.scripted import ScriptedProvider
+from sealrun.study.loader import load_study
+from sealrun.study.manifest.script import Script, Tokens
+from sealrun.study.reading.yaml_models import parse_model
+from sealrun.wire.openai_responses import format as responses
 from tests.support.lab import calls
+from tests.support.manual import TOP
 from tests.support.upstream import Served, Upstream
 
 FOLDER = bundled.folder("manifests") / "retention"
@@ -25,7 +25,7 @@ SCRIPT = parse_model((FOLDER / "model.yaml").read_bytes(), "model.yaml", Script)
 COUNTS = ("input", "cached_input", "output", "reasoning")
 TOTALS = {"A": (420_132, 5_634), "B": (303_435, 3_621)}
 
-with (Path(__file__).parents[1] / "data/retention-calls.csv").open() as file:
+with (TOP / "tests/data/retention-calls.csv").open() as file:
     PUBLISHED = {
         (row["arm"], row["profile"], row["task"], int(row["call"])): row for row in csv.DictReader(file)
     }

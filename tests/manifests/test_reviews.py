@@ -5,12 +5,12 @@ import json
 import pytest
 from ruamel.yaml import YAML
 
-from sealrun import bundled
-from sealrun.gateway.matching import choose, view_of
-from sealrun.judging.prompts import prompt
+from sealrun.base import bundled
+from sealrun.gateway.providers.script_rules import choose, view_of
+from sealrun.judging.blind.prompts import prompt
 from sealrun.judging.records import Packet
-from sealrun.study.rubrics import Rubric
-from sealrun.study.script import Script, fill
+from sealrun.study.manifest.reviews import Rubric
+from sealrun.study.manifest.script import Script, fill
 from sealrun.wire.messages import Message, Request
 
 FOLDER = bundled.folder("manifests") / "retention"

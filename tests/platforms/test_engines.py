@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from sealrun.settings import Settings
+from sealrun.base.settings import Settings
 from tests.support.crashes import holding
 from tests.support.engines import podman, rootless_docker
 from tests.support.lab import CLAUDE, CODEX, Lab, asking, shell, task
@@ -95,7 +95,7 @@ def test_podman_passes_the_tests_of_the_sandbox_the_init_and_dockerfiles(lab_on)
     with podman() as engine:
         lab = lab_on(engine)
         tests = ["tests/runtime/test_sandbox.py", "tests/images/test_init.py"]
-        environments = "tests/supervisor/test_environments.py"
+        environments = "tests/supervisor/freezing/test_environments.py"
         tests += [f"{environments}::test_an_image_that_cannot_run_the_cli_is_refused_at_the_freeze"]
         # That one mounts a disk, which an engine in a namespace of its own does not see.
         tests += ["-k", "not a_disk_that_fills"]

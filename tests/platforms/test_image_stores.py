@@ -11,15 +11,15 @@ from contextlib import closing, contextmanager
 import docker
 import pytest
 
-from sealrun.runtime import base_image
-from sealrun.runtime.dockerfiles.builders import find_builder
-from sealrun.runtime.endpoint import find_endpoint
-from sealrun.runtime.engine import Engine
-from sealrun.settings import Settings
-from sealrun.study.loading import load_study
-from sealrun.supervisor.choosing import frozen_copy
-from sealrun.supervisor.images import store_images
+from sealrun.base.settings import Settings
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.engine.endpoint import find_endpoint
+from sealrun.runtime.images import base_image
+from sealrun.runtime.images.dockerfile_builders import find_builder
+from sealrun.study.loader import load_study
+from sealrun.supervisor.freezing.images import store_images
 from sealrun.supervisor.machine import open_machine
+from sealrun.supervisor.running.run_choice import frozen_copy
 from tests.support.lab import Lab, asking, shell, task
 
 HOSTS = {"classic": find_endpoint().url, "containerd": os.environ.get("MODERN_DOCKER_HOST")}

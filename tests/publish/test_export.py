@@ -12,10 +12,11 @@ import zipfile
 
 import pytest
 
+from sealrun.base.records import MAX_VALUES
 from sealrun.errors import EvidenceError, InputError
-from sealrun.evidence import exports, journal, keys
+from sealrun.evidence import exports, keys
+from sealrun.evidence.journals import journal
 from sealrun.publish.export import export
-from sealrun.records import MAX_VALUES
 from sealrun.store import bag_files
 from sealrun.verify.bundle import verify
 from tests.support.bags import Bag, compact, exported_lab, read_folder

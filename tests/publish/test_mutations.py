@@ -8,10 +8,10 @@ from collections import Counter
 
 import pytest
 
+from sealrun.base.records import WITHHELD, digest_of
 from sealrun.errors import InputError, SealrunError
 from sealrun.evidence import exports
-from sealrun.records import WITHHELD, digest_of
-from sealrun.report.presented import present
+from sealrun.report.content.presented import present
 from sealrun.verify.bundle import verify
 from tests.support.bags import Bag, compact, exported_lab, read_folder
 

@@ -3,14 +3,14 @@ import signal
 
 import pytest
 
+from sealrun.base.records import encode
 from sealrun.errors import InputError, ObjectError
 from sealrun.evidence import keys
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.publication import Publication
 from sealrun.publish import transfer as transferring
-from sealrun.records import encode
-from sealrun.store.local import LocalBackend
-from sealrun.store.pack_format import DELTA, read_index
+from sealrun.store.backends.local import LocalBackend
+from sealrun.store.objects.pack_format import DELTA, read_index
 from sealrun.verify.bundle import verify
 from tests.support.crashes import holding
 from tests.support.lab import Lab, asking, task

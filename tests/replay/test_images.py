@@ -9,13 +9,13 @@ from contextlib import closing
 import docker
 import pytest
 
+from sealrun.base.records import digest_of
 from sealrun.errors import EvidenceError
 from sealrun.evidence.images import check_archive
-from sealrun.records import digest_of
-from sealrun.runtime.base_image import base_image
-from sealrun.runtime.engine import Engine
-from sealrun.store.objects import MemoryObjects
-from sealrun.study.pins import ImagePin
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.images.base_image import base_image
+from sealrun.store.objects.interface import MemoryObjects
+from sealrun.study.frozen.pins import ImagePin
 from tests.support.forgery import Forgery
 from tests.support.lab import shell
 

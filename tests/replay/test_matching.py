@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sealrun.base.records import now
 from sealrun.evidence.capture import ExchangeHead
-from sealrun.records import now
 from sealrun.wire import sse
-from sealrun.wire.renaming import renamed
-from sealrun.wire.tape import Tape
-from sealrun.wire.volatile import normal_request
+from sealrun.wire.matching.live_names import renamed
+from sealrun.wire.matching.tape import Tape
+from sealrun.wire.matching.volatile import normal_request
 
 HEAD = ExchangeHead(method="POST", path="/v1/responses", started=now(), request_headers={})
 

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from sealrun import bundled
+from sealrun.base import bundled
 from sealrun.wire import sse
 from tests.support.forgery import Forgery
 from tests.support.lab import CLAUDE, CODEX, calls, task

@@ -10,11 +10,12 @@ from typer.testing import CliRunner
 from sealrun.cli.main import app
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.exports import open_export
-from sealrun.report.saving import save_file, save_folder
+from sealrun.report.files.targets import save_file, save_folder
 from tests.support.forgery import Forgery
 from tests.support.lab import shell
+from tests.support.manual import TOP
 
-REFERENCE = Path(__file__).parents[2] / "artifacts" / "reference" / "format-1.zip"
+REFERENCE = TOP / "artifacts/reference/format-1.zip"
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ import threading
 
 import pytest
 
-from sealrun.runtime import package_index
+from sealrun.runtime.tools import package_index
 from tests.support import troubles
 from tests.support.lab import CLAUDE, CODEX, calls
 from tests.support.repository import commit

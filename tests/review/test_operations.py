@@ -8,13 +8,13 @@ import threading
 
 import pytest
 
+from sealrun.base.records import digest_of, encode
 from sealrun.errors import InputError
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Location
-from sealrun.records import digest_of, encode
-from sealrun.report.presented import present
+from sealrun.report.content.presented import present
 from sealrun.review.operations import Request, Sheet, review
-from sealrun.supervisor.scratch import Scratch
+from sealrun.supervisor.calls.scratch import Scratch
 from tests.support import troubles
 from tests.support.forgery import Forgery, events
 from tests.support.lab import Lab, shell, until

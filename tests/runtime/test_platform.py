@@ -11,10 +11,10 @@ from contextlib import chdir
 
 import pytest
 
+from sealrun.base.settings import Settings
 from sealrun.errors import NotReadyError
-from sealrun.runtime.engine import Engine
+from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.runtime.platform import find_platform
-from sealrun.settings import Settings
 from tests.support.lab import Lab, asking, calls
 
 pytestmark = pytest.mark.engine

@@ -3,13 +3,13 @@ import time
 
 import pytest
 
+from sealrun.base.settings import Settings
 from sealrun.evidence.capture import Process
 from sealrun.runtime import sandbox as sandbox_module
 from sealrun.runtime.capture import fence
-from sealrun.runtime.engine import Engine
+from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.runtime.probe import open_probe
 from sealrun.runtime.sandbox import Sandbox
-from sealrun.settings import Settings
 from tests.support.containers import small_image
 
 pytestmark = pytest.mark.engine

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from sealrun.errors import InputError
-from sealrun.report.plan import make_plan
-from sealrun.study.loading import load_study
+from sealrun.report.content.plan import make_plan
+from sealrun.study.loader import load_study
 from tests.support.forgery import Forgery
 from tests.support.lab import calls, outcomes, shell, task
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from sealrun.store.checkout import remove_folder
-from sealrun.store.local import LocalBackend
-from sealrun.store.s3 import S3Backend
+from sealrun.store.backends.local import LocalBackend
+from sealrun.store.backends.s3 import S3Backend
+from sealrun.store.snapshots.checkout import remove_folder
 
 NOBODY = 65534
 

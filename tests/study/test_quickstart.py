@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from sealrun import bundled
-from sealrun.study.loading import load_study
-from sealrun.study.script import Script
-from sealrun.study.yamlfile import parse_model
+from sealrun.base import bundled
+from sealrun.study.loader import load_study
+from sealrun.study.manifest.script import Script
+from sealrun.study.reading.yaml_models import parse_model
 from tests.support.study_folder import write
 
 FOLDER = bundled.folder("manifests") / "quickstart"

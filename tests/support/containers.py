@@ -6,10 +6,10 @@ import secrets
 import tarfile
 from contextlib import contextmanager
 
-from sealrun.runtime.image_build import write_archive
+from sealrun.runtime.images.base_build import write_archive
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job
-from sealrun.study.manifest import Limits
+from sealrun.study.manifest.root import Limits
 
 
 class Call:

@@ -6,7 +6,7 @@ import threading
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from sealrun.runtime.engine import Engine
+from sealrun.runtime.engine.docker_engine import Engine
 from tests.support.lab import asking, containers, task, until
 from tests.support.upstream import Upstream, says
 

@@ -5,7 +5,7 @@ import stat
 
 from hypothesis import strategies as st
 
-from sealrun.store.tree_format import Entry, to_text, write_tree
+from sealrun.store.snapshots.tree_format import Entry, to_text, write_tree
 
 # Few names, so that two random folders often meet.
 names = st.sampled_from([b"a", b"a.b", b"b", b"%41", b'q"\\\n', "é😀".encode(), b"\xff\xfe"])

@@ -2,9 +2,9 @@
 
 import json
 
+from sealrun.base.records import encode
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Location, run_id
-from sealrun.records import encode
 
 
 class Forgery:

@@ -5,11 +5,11 @@ import json
 import tarfile
 from contextlib import closing
 
-from sealrun.runtime import debian
+from sealrun.base.settings import Settings
 from sealrun.runtime.cache import key_of, locked, publish, staging
-from sealrun.runtime.engine import Engine
-from sealrun.runtime.image_build import read_recipe, unpack_packages, write_archive
-from sealrun.settings import Settings
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.images import debian
+from sealrun.runtime.images.base_build import read_recipe, unpack_packages, write_archive
 
 SHELL = ("dash", "bash", "coreutils", "grep", "sed", "findutils", "base-files", "libc-bin")
 _PASSWD = "root:x:0:0::/root:/bin/bash\n"

@@ -1,7 +1,7 @@
 """A small rubric, and judgments under it."""
 
 from sealrun.judging.records import Judgment, Verdict
-from sealrun.study.rubrics import Criterion, Rubric
+from sealrun.study.manifest.reviews import Criterion, Rubric
 
 RUBRIC = Rubric(
     judges=("answer",),

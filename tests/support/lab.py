@@ -6,11 +6,11 @@ import subprocess
 import sys
 import time
 
+from sealrun.base.settings import Settings
 from sealrun.evidence.catalog import Catalog
-from sealrun.runtime.engine import Engine
-from sealrun.settings import Settings
-from sealrun.store.location import open_backend
-from sealrun.study.loading import load_study
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.store.backends.location import open_backend
+from sealrun.study.loader import load_study
 from sealrun.supervisor.machine import open_machine
 from sealrun.supervisor.operations import run_study
 from sealrun.verify.bundle import verify

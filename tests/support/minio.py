@@ -21,7 +21,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from sealrun.settings import Settings
+from sealrun.base.settings import Settings
 from tests.support.lab import until
 
 VERSION = "2025.01.20.14.49.07"

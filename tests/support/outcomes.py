@@ -4,9 +4,9 @@ import json
 from itertools import product
 
 from sealrun.analysis.comparisons import analyse
-from sealrun.scoring.accounting import resources
+from sealrun.scoring.costs.totals import resources
 from sealrun.scoring.document import EpisodeResult, Results
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.root import Manifest
 from tests.support.study_folder import TASK
 
 STATUS = {"P": "passed", "F": "failed", "E": "error", "-": "pending", "A": "answered"}

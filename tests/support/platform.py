@@ -3,10 +3,10 @@
 from contextlib import closing
 from functools import cache
 
-from sealrun.runtime.base_image import base_image
-from sealrun.runtime.engine import Engine
+from sealrun.base.settings import Settings
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.images.base_image import base_image
 from sealrun.runtime.platform import find_platform, remember
-from sealrun.settings import Settings
 
 
 @cache

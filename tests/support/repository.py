@@ -3,18 +3,18 @@
 import os
 import subprocess
 
-from sealrun.bundled import this_build
-from sealrun.records import encode
-from sealrun.store import trees
-from sealrun.store.objects import MemoryObjects
-from sealrun.study.freeze import Contents, Freeze, Launch
-from sealrun.study.frozen import FrozenStudy
-from sealrun.study.inputs import read_inputs
-from sealrun.study.loading import load_study
-from sealrun.study.pins import ImagePin
-from sealrun.study.rendering import render
-from sealrun.study.repositories import with_repositories
-from sealrun.study.schedule import make_schedule
+from sealrun.base.bundled import this_build
+from sealrun.base.records import encode
+from sealrun.store.objects.interface import MemoryObjects
+from sealrun.store.snapshots import trees
+from sealrun.study.frozen.freeze import Contents, Freeze, Launch
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.frozen.repositories import with_repositories
+from sealrun.study.frozen.schedule import make_schedule
+from sealrun.study.inputs.profile_templates import render
+from sealrun.study.inputs.stored_files import read_inputs
+from sealrun.study.loader import load_study
 from tests.support.study_folder import write
 
 _NO_USER = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

@@ -2,10 +2,10 @@
 
 import pytest
 
-from sealrun.runtime.base_image import base_image
-from sealrun.runtime.engine import Engine
+from sealrun.base.settings import Settings
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.images.base_image import base_image
 from sealrun.runtime.sandbox import Sandbox
-from sealrun.settings import Settings
 from tests.support.containers import Call
 
 

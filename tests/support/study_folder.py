@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sealrun.errors import InputError
-from sealrun.study.loading import load_study
+from sealrun.study.loader import load_study
 
 CHECK = {"id": "c", "response_contains": "ok"}
 TASK = {"id": "t", "prompt": "Go.", "checks": [CHECK]}

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from sealrun.records import digest_of
+from sealrun.base.records import digest_of
 from tests.support.forgery import Forgery
 from tests.support.lab import Lab, asking, task
 

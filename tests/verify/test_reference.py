@@ -1,6 +1,4 @@
-from pathlib import Path
-
-REFERENCE = Path(__file__).parents[2] / "artifacts" / "reference" / "format-1.zip"
+REFERENCE = TOP / "artifacts/reference/format-1.zip"
 
 
 def test_the_reference_bundle_of_format_1_opens_and_verifies_with_no_engine(lab):

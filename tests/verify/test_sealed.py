@@ -1,11 +1,10 @@
-from pathlib import Path
-
+from sealrun.base.records import digest_of, encode
 from sealrun.evidence.exports import open_export
-from sealrun.records import digest_of, encode
 from sealrun.scoring.results import results
 from sealrun.verify.sealed import digest_in_pieces
+from tests.support.manual import TOP
 
-REFERENCE = Path(__file__).parents[2] / "artifacts" / "reference" / "format-1.zip"
+REFERENCE = TOP / "artifacts/reference/format-1.zip"
 
 
 def test_results_hashed_in_pieces_have_the_digest_of_their_encoding():

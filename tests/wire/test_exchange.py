@@ -7,8 +7,8 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sealrun.base.records import decode, encode, now
 from sealrun.evidence.capture import ExchangeHead, Usage
-from sealrun.records import decode, encode, now
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.exchange import fault_of, read_reply, read_request
 from sealrun.wire.formats import format_of

@@ -3,10 +3,10 @@
 from pkgutil import resolve_name
 
 from sealrun.actors.adapter import Adapter
-from sealrun.actors.command import Command
-from sealrun.actors.memory_agent import MemoryAgent
+from sealrun.actors.command.adapter import Command
+from sealrun.actors.memory_agent.adapter import MemoryAgent
 from sealrun.study.clis import COMMAND, MEMORY_AGENT, recipe_of
-from sealrun.study.manifest import Actor
+from sealrun.study.manifest.root import Actor
 
 
 def adapter_for(actor: Actor) -> Adapter:

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from sealrun.base.records import Record
 from sealrun.evidence.capture import Usage
-from sealrun.records import Record
 
 
 class Event(Record):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
-from sealrun.actors.jsonlines import Json, Warnings, read_objects
+from sealrun.actors.json_lines import Json, Warnings, read_objects
 from sealrun.actors.trace import Trace
 
 OpenTurn = TypeVar("OpenTurn")

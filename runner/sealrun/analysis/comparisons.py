@@ -9,9 +9,9 @@ from sealrun.analysis.records import Analysed, ClusterDifference, Comparison, De
 from sealrun.analysis.signflip import holm, sign_flip
 from sealrun.judging.records import ReviewResult
 from sealrun.scoring.document import Results
-from sealrun.study.analysis import Analysis
 from sealrun.study.clusters import clustering
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.analysis import Analysis
+from sealrun.study.manifest.root import Manifest
 
 
 def analyse(manifest: Manifest, document: Results, reviews: Sequence[ReviewResult]) -> Analysed:

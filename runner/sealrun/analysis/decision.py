@@ -8,8 +8,8 @@ from sealrun.analysis.pairing import Pair, Slot, clustered, filled, mean, pair_u
 from sealrun.analysis.records import Decision
 from sealrun.analysis.signflip import LEVEL, sign_flip
 from sealrun.scoring.document import Results
-from sealrun.study.analysis import DecisionRule, Threshold
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.analysis import DecisionRule, Threshold
+from sealrun.study.manifest.root import Manifest
 from sealrun.study.measures import Measure, planned_measures
 
 

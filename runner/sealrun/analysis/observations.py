@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sealrun.judging.records import ReviewResult
-from sealrun.scoring.accounting import seen_usage
+from sealrun.scoring.costs.phases import add_phases
+from sealrun.scoring.costs.totals import seen_usage
 from sealrun.scoring.document import EpisodeResult, Results
-from sealrun.scoring.phases import add_phases
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.root import Manifest
 from sealrun.study.measures import RESOURCES, Measure, directed, judged_measure, planned_measures, score_of
 
 # A check can print any number. Past this one, sums could overflow.

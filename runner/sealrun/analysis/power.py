@@ -5,10 +5,10 @@ from statistics import NormalDist
 
 from sealrun.analysis.decision import rule_in_words, unseen_loss
 from sealrun.analysis.signflip import LEAST_CLUSTERS, LEVEL, smallest_p
-from sealrun.records import Record
-from sealrun.study.analysis import ClusterBy
+from sealrun.base.records import Record
 from sealrun.study.clusters import cluster_namer, clustering
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.analysis import ClusterBy
+from sealrun.study.manifest.root import Manifest
 from sealrun.study.measures import planned_measures
 
 POWER = 0.8

@@ -1,7 +1,7 @@
 """What comparing two arms comes to."""
 
-from sealrun.records import Record
-from sealrun.study.analysis import ClusterBy
+from sealrun.base.records import Record
+from sealrun.study.manifest.analysis import ClusterBy
 from sealrun.study.measures import Better
 
 

@@ -11,7 +11,7 @@ from sealrun.cli.guide import command_line
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from sealrun.supervisor.cleaning import Cleaned, Kept
+    from sealrun.supervisor.upkeep.clean import Cleaned, Kept
 
 
 def clean(
@@ -20,10 +20,10 @@ def clean(
     store: options.Store = None,
 ) -> None:
     """Remove this store's leftover containers and scratch folders. Evidence that is not stored yet stays."""
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import emit, say
-    from sealrun.settings import read_settings
-    from sealrun.supervisor.cleaning import clean as remove_leftovers
     from sealrun.supervisor.machine import open_machine
+    from sealrun.supervisor.upkeep.clean import clean as remove_leftovers
 
     with open_machine(read_settings(store), say) as machine:
         cleaned = remove_leftovers(machine, dry_run)
@@ -33,7 +33,7 @@ def clean(
 
 
 def _show(cleaned: "Cleaned") -> Iterator["Text"]:
-    from sealrun.report.text import plain
+    from sealrun.report.content.text import plain
 
     verb = "Would remove" if cleaned.dry_run else "Removed"
     yield from (plain(f"{verb} the {leftover.kind} {leftover.name}") for leftover in cleaned.removed)

@@ -9,7 +9,7 @@ from sealrun.errors import InputError
 if TYPE_CHECKING:
     from sealrun.analysis.records import Decision
     from sealrun.scoring.document import Results
-    from sealrun.study.manifest import Manifest
+    from sealrun.study.manifest.root import Manifest
 
 NOT_MET = 5
 
@@ -44,6 +44,6 @@ def require_met(decision: "Decision | None") -> None:
 
 def require_met_by(sealed: "Results", store: str | None) -> None:
     from sealrun.cli.setup import open_catalog
-    from sealrun.report.presented import present_results
+    from sealrun.report.content.presented import present_results
 
     require_met(present_results(sealed, open_catalog(store).find(sealed.bundle or sealed.run)).decision)

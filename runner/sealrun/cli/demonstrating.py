@@ -9,7 +9,7 @@ from sealrun.cli.guide import Next, command_line
 from sealrun.errors import NoEngineError, NotReadyError
 
 if TYPE_CHECKING:
-    from sealrun.evidence.reading import Evidence
+    from sealrun.evidence.run_evidence import Evidence
 
 
 def demo(jobs: options.Jobs = None, as_json: options.Json = False, store: options.Store = None) -> Next:
@@ -17,10 +17,10 @@ def demo(jobs: options.Jobs = None, as_json: options.Json = False, store: option
 
     With no container engine it runs nothing, and verifies and shows a bundle that comes with sealrun.
     """
-    from sealrun.bundled import reference_bundle
+    from sealrun.base.bundled import reference_bundle
     from sealrun.cli.output import say
     from sealrun.cli.setup import open_evidence
-    from sealrun.runtime.engine import Engine
+    from sealrun.runtime.engine.docker_engine import Engine
 
     try:
         Engine.connect().close()
@@ -36,14 +36,14 @@ def demo(jobs: options.Jobs = None, as_json: options.Json = False, store: option
 
 
 def _run_and_judge(jobs: int | None, as_json: bool, store: str | None) -> str:
-    from sealrun.bundled import folder
+    from sealrun.base.bundled import folder
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import say
     from sealrun.cli.session import Session
     from sealrun.cli.setup import open_catalog, read_study
     from sealrun.review.operations import Request, review
-    from sealrun.settings import read_settings
+    from sealrun.supervisor.calls.scratch import Scratch
     from sealrun.supervisor.operations import run_study
-    from sealrun.supervisor.scratch import Scratch
 
     study, session = read_study(folder("manifests") / "retention"), Session(store, as_json)
     run = session.do(
@@ -59,10 +59,10 @@ def _run_and_judge(jobs: int | None, as_json: bool, store: str | None) -> str:
 
 def _show_and_verify(evidence: "Evidence", as_json: bool) -> None:
     from sealrun.cli.output import emit, err, say
-    from sealrun.report.presented import present
-    from sealrun.report.terminal import show_results
-    from sealrun.report.verdict import show_verdict
-    from sealrun.report.writes import find_writes, show_writes
+    from sealrun.report.content.presented import present
+    from sealrun.report.content.writes import find_writes, show_writes
+    from sealrun.report.terminal.results import show_results
+    from sealrun.report.terminal.verification import show_verdict
     from sealrun.verify.bundle import verify_evidence
 
     document = present(evidence)

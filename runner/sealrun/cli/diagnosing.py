@@ -12,7 +12,7 @@ from sealrun.cli.guide import Next
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from sealrun.supervisor.doctor import Diagnosis
+    from sealrun.supervisor.upkeep.doctor import Diagnosis
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 
@@ -25,9 +25,9 @@ def doctor(
     store: options.Store = None,
 ) -> Next | None:
     """Test the engine, mounts, gateway, store and keys, and name each remedy. Contacts no provider."""
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import emit, say
-    from sealrun.settings import read_settings
-    from sealrun.supervisor.doctor import diagnose
+    from sealrun.supervisor.upkeep.doctor import diagnose
 
     diagnosis = diagnose(read_settings(store), study, say)
     emit(diagnosis, as_json, _show)
@@ -40,7 +40,7 @@ def doctor(
 
 def _show(diagnosis: "Diagnosis") -> Iterator["Text"]:
     """Not a table, whose wrapping would break a remedy that is to be copied."""
-    from sealrun.report.text import plain
+    from sealrun.report.content.text import plain
 
     for finding in diagnosis.findings:
         status = plain(f"{finding.status:9}", _STYLES[finding.status])

@@ -10,10 +10,10 @@ from sealrun.cli.guide import Next
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
-    from sealrun.evidence.signing import Signer
-    from sealrun.report.registration import Registration
-    from sealrun.store.backend import Backend
-    from sealrun.study.loading import Study
+    from sealrun.evidence.attestations.signatures import Signer
+    from sealrun.report.content.registration import Registration
+    from sealrun.store.backends.interface import Backend
+    from sealrun.study.loader import Study
 
 _REGISTRATIONS = Path("artifacts/registrations")
 
@@ -41,17 +41,17 @@ def freeze(
     store: options.Store = None,
 ) -> Next:
     """Pin a study's inputs, images and schedule, and write its registration. `run` then uses this freeze."""
+    from sealrun.base.records import hex_of
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import read_study
-    from sealrun.evidence.attestations import attach
-    from sealrun.evidence.timestamps import Authority
-    from sealrun.records import hex_of
-    from sealrun.report.registration import register
-    from sealrun.report.text import plain
-    from sealrun.settings import read_settings
-    from sealrun.supervisor.choosing import frozen_copy, open_for_shards
-    from sealrun.supervisor.images import store_images
+    from sealrun.evidence.attestations.attachments import attach
+    from sealrun.evidence.attestations.timestamps import Authority
+    from sealrun.report.content.registration import register
+    from sealrun.report.content.text import plain
+    from sealrun.supervisor.freezing.images import store_images
     from sealrun.supervisor.machine import open_machine
+    from sealrun.supervisor.running.run_choice import frozen_copy, open_for_shards
 
     loaded = read_study(study)
     _require_usable(output or _REGISTRATIONS, loaded)
@@ -97,7 +97,7 @@ def sign(
 
 def signer_of(key: Path | None) -> "Signer | None":
     """To be called before any work, since it refuses a key that cannot sign."""
-    from sealrun.evidence.signing import Signer
+    from sealrun.evidence.attestations.signatures import Signer
 
     return None if key is None else Signer(key)
 
@@ -117,8 +117,8 @@ def sign_with(signer: "Signer | None", store: str | None, **subjects: str | None
 
 
 def _require_usable(folder: Path, study: "Study") -> None:
-    from sealrun.study.references import references
-    from sealrun.study.survey import within
+    from sealrun.study.inputs.folder_scan import within
+    from sealrun.study.inputs.references import references
 
     if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
         raise InputError(f"{folder} cannot be a folder, since a file is in the way. Name another with -o.")
@@ -131,7 +131,7 @@ def _require_usable(folder: Path, study: "Study") -> None:
 
 
 def _read_receipt(path: Path) -> bytes:
-    from sealrun.evidence.attestations import MOST_BYTES
+    from sealrun.evidence.attestations.attachments import MOST_BYTES
 
     try:
         with path.open("rb") as file:
@@ -145,8 +145,8 @@ def _read_receipt(path: Path) -> bytes:
 
 def _write(registration: "Registration", backend: "Backend", folder: Path) -> None:
     from sealrun.evidence import keys
-    from sealrun.evidence.attestations import KINDS, attached
-    from sealrun.report.registration_text import as_markdown
+    from sealrun.evidence.attestations.attachments import KINDS, attached
+    from sealrun.report.files.registration import as_markdown
 
     # Under the store's own keys, so that the signatures of two freezes never mix in one folder.
     beside = folder / keys.attestations(registration.freeze)

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from rich.text import Text
 
-from sealrun.importers.history import ImportedHistories, Listing
-from sealrun.importers.history_questions import HistoryFacts
-from sealrun.report.text import counted, plain
-from sealrun.wording import all_of
+from sealrun.base.wording import all_of
+from sealrun.importers.history.importer import ImportedHistories, Listing
+from sealrun.importers.history.questions import HistoryFacts
+from sealrun.report.content.text import counted, plain
 
 
 def show_listing(listing: Listing) -> Iterator[Text]:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sealrun.base.wording import first_few
 from sealrun.cli import options
 from sealrun.cli.guide import Next
 from sealrun.errors import InputError
-from sealrun.wording import first_few
 
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from sealrun.importers.harbor import Imported
+    from sealrun.importers.harbor.importer import Imported
 
 
 def harbor(
@@ -24,7 +24,7 @@ def harbor(
 ) -> None:
     """Write Harbor's task folders as a study, and name what cannot be carried over."""
     from sealrun.cli.output import emit
-    from sealrun.importers.harbor import import_harbor
+    from sealrun.importers.harbor.importer import import_harbor
 
     emit(import_harbor(source, folder), as_json, _show)
 
@@ -54,8 +54,8 @@ def history(
     """Write questions from Codex, Claude Code or JSON Lines histories as tasks of the memory pilot."""
     from sealrun.cli.history_text import show_imported, show_listing
     from sealrun.cli.output import emit, say
-    from sealrun.importers.history import Choice, import_histories, list_questions
-    from sealrun.importers.history_questions import Limits
+    from sealrun.importers.history.importer import Choice, import_histories, list_questions
+    from sealrun.importers.history.questions import Limits
 
     *files, last = paths
     if listing:
@@ -88,7 +88,7 @@ def history(
 
 
 def _show(imported: "Imported") -> Iterator["Text"]:
-    from sealrun.report.text import counted, plain
+    from sealrun.report.content.text import counted, plain
 
     count = len(imported.tasks)
     yield plain(f"Wrote {counted(count, 'task')} to {imported.study}.")

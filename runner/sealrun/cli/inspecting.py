@@ -19,7 +19,7 @@ def diff(
     """Show how two snapshots differ, as a unified diff."""
     from sealrun.cli.output import emit, out
     from sealrun.cli.setup import open_evidence, read_snapshot
-    from sealrun.report.diff import show_diff
+    from sealrun.report.terminal.diff import show_diff
     from sealrun.scoring.diff import diff_snapshots
 
     evidence = open_evidence(ref, store)
@@ -43,7 +43,7 @@ def writes(
     """Show where and when each chain wrote files."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report.writes import find_writes, show_writes
+    from sealrun.report.content.writes import find_writes, show_writes
     from sealrun.scoring.results import results
 
     evidence = open_evidence(ref, store)
@@ -59,7 +59,7 @@ def events(
     """Show the messages, commands and file changes in the native trace of a call or an episode."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report.events import find_events, show_events
+    from sealrun.report.content.events import find_events, show_events
 
     emit(find_events(open_evidence(ref, store), wanted), as_json, show_events)
 
@@ -73,9 +73,9 @@ def transcript(
     """Show one episode: its prompts, commands, responses, workspace changes, checks and judgments."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report import transcripts
-    from sealrun.report.presented import present
-    from sealrun.report.story import show_story, story
+    from sealrun.report.content import transcripts
+    from sealrun.report.content.presented import present
+    from sealrun.report.content.story import show_story, story
 
     evidence = open_evidence(ref, store)
     told = transcripts.transcript(evidence, episode)
@@ -88,6 +88,6 @@ def compare(
     """Set two runs side by side: their freezes, the models that answered, effects, and agreement by task."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report.two_runs import show_two_runs, two_runs
+    from sealrun.report.content.two_runs import show_two_runs, two_runs
 
     emit(two_runs(open_evidence(first, store), open_evidence(second, store)), as_json, show_two_runs)

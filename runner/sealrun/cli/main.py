@@ -88,7 +88,7 @@ app.add_typer(_imports, name="import")
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from sealrun.bundled import this_build
+        from sealrun.base.bundled import this_build
 
         print(f"sealrun {this_build().version} (source {this_build().source})")
         raise typer.Exit

@@ -19,9 +19,9 @@ def merge(
     """Join the runs of shards from their own stores into this one, and seal it. Needs no Docker."""
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog
-    from sealrun.report.presented import present
-    from sealrun.report.terminal import show_results
-    from sealrun.supervisor import merging
+    from sealrun.report.content.presented import present
+    from sealrun.report.terminal.results import show_results
+    from sealrun.supervisor.distributed import merge as merging
 
     target, signer = open_catalog(store), signer_of(key)
     document, pause = merging.merge([open_catalog(each) for each in stores], target)

@@ -8,8 +8,8 @@ from typing import TypeVar
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from sealrun.records import Record
-from sealrun.report.text import plain
+from sealrun.base.records import Record
+from sealrun.report.content.text import plain
 
 R = TypeVar("R", bound=Record)
 

@@ -27,14 +27,14 @@ def publish(
     store: options.Store = None,
 ) -> Next:
     """Seal a copy with the same results, and no reasoning, credentials, identity, vendor prompts or HOME."""
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog
     from sealrun.publish.export import export, require_exportable_to
-    from sealrun.publish.publishing import publish as seal_copy
-    from sealrun.report.abilities import ability_lines
-    from sealrun.report.presented import present
-    from sealrun.report.terminal import show_results
-    from sealrun.settings import read_settings
+    from sealrun.publish.publish import publish as seal_copy
+    from sealrun.report.content.presented import present
+    from sealrun.report.terminal.abilities import ability_lines
+    from sealrun.report.terminal.results import show_results
     from sealrun.verify.abilities import abilities
 
     if target:

@@ -16,7 +16,7 @@ def list_(as_json: options.Json = False, store: options.Store = None) -> Next:
     """List the runs in the store."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_catalog
-    from sealrun.report.runs import list_runs, show_runs
+    from sealrun.report.content.runs import list_runs, show_runs
 
     listed = list_runs(open_catalog(store))
     emit(listed, as_json, show_runs)
@@ -32,8 +32,8 @@ def show(
     """Show a run's results, open or sealed. They are computed from the evidence each time."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report.presented import present
-    from sealrun.report.terminal import show_results
+    from sealrun.report.content.presented import present
+    from sealrun.report.terminal.results import show_results
 
     evidence = open_evidence(ref, store)
     if require_decision:
@@ -63,7 +63,7 @@ def checkout(
     """Write a snapshot out as a folder."""
     from sealrun.cli.output import say
     from sealrun.cli.setup import open_evidence, read_snapshot
-    from sealrun.store.checkout import checkout as write_out
+    from sealrun.store.snapshots.checkout import checkout as write_out
 
     evidence = open_evidence(ref, store)
     snapshot = read_snapshot(evidence, digest)

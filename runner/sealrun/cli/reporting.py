@@ -12,7 +12,7 @@ from sealrun.cli.guide import Next
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
-    from sealrun.evidence.reading import Evidence
+    from sealrun.evidence.run_evidence import Evidence
 
 
 class Format(StrEnum):
@@ -46,10 +46,10 @@ def report(
     """Write a run's report, open or sealed. Its results are computed from the evidence each time."""
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_evidence
-    from sealrun.report import formats
-    from sealrun.report.presented import present_results
-    from sealrun.report.saving import check_target
-    from sealrun.report.text import counted, plain
+    from sealrun.report.content.presented import present_results
+    from sealrun.report.content.text import counted, plain
+    from sealrun.report.files import formats
+    from sealrun.report.files.targets import check_target
     from sealrun.scoring.results import results
     from sealrun.verify.sealed import disagreements
 
@@ -113,8 +113,8 @@ def _format(chosen: Format | None, output: str, as_json: bool) -> Format:
 
 def _source(ref: str, store: str | None) -> Path | None:
     """The export or the store's folder that the evidence is read from."""
+    from sealrun.base.settings import read_settings
     from sealrun.evidence.exports import names_export
-    from sealrun.settings import read_settings
 
     if names_export(ref):
         return Path(ref)

@@ -25,7 +25,7 @@ def rerun(
     """Run a bundle's frozen study again, live, with your own provider, as a replication."""
     from sealrun.cli.session import Session
     from sealrun.cli.setup import open_evidence
-    from sealrun.replay import rerunning
+    from sealrun.replay import rerun as rerunning
     from sealrun.replay.own_providers import own_providers
 
     original = open_evidence(ref, store)

@@ -75,13 +75,13 @@ def audit(
 
 
 def _judge(ref: str, request: "Request", as_json: bool, store: str | None, key: Path | None) -> Next:
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog
-    from sealrun.report.presented import present
-    from sealrun.report.terminal import show_last_review
+    from sealrun.report.content.presented import present
+    from sealrun.report.terminal.results import show_last_review
     from sealrun.review import operations
-    from sealrun.settings import read_settings
-    from sealrun.supervisor.scratch import Scratch
+    from sealrun.supervisor.calls.scratch import Scratch
 
     catalog, signer = open_catalog(store), signer_of(key)
     ended = operations.review(catalog, Scratch(read_settings(store).scratch), ref, request, say)

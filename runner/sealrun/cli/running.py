@@ -14,14 +14,14 @@ from sealrun.cli.options import consent_of
 from sealrun.errors import InputError
 
 if TYPE_CHECKING:
-    from sealrun.supervisor.supervise import Ended
+    from sealrun.supervisor.running.supervisor import Ended
 
 
 def plan(study: options.Study, as_json: options.Json = False, store: options.Store = None) -> Next:
     """Validate a study, and show its schedule and the most calls that it can make. Needs no Docker."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import read_study
-    from sealrun.report.plan import make_plan, show_plan
+    from sealrun.report.content.plan import make_plan, show_plan
 
     loaded = read_study(study)
     emit(make_plan(loaded), as_json, show_plan)
@@ -51,7 +51,7 @@ def run(
     from sealrun.cli.session import Session, after_run
     from sealrun.cli.setup import read_study
     from sealrun.evidence.shards import Shard
-    from sealrun.supervisor.cluster import run_on_cluster
+    from sealrun.supervisor.distributed.cluster import run_on_cluster
     from sealrun.supervisor.operations import run_shard, run_study
 
     if shard is not None and cluster is not None:
@@ -88,13 +88,13 @@ def resume(
     store: options.Store = None,
 ) -> Next:
     """Continue an open run from its frozen copy."""
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import emit
     from sealrun.cli.session import Session, after_run, show_forecast
     from sealrun.cli.setup import open_catalog
-    from sealrun.settings import read_settings
+    from sealrun.supervisor.calls.scratch import Scratch
     from sealrun.supervisor.operations import resume_run
-    from sealrun.supervisor.scratch import Scratch
-    from sealrun.supervisor.survey import forecast
+    from sealrun.supervisor.running.chain_status import forecast
 
     evidence = open_catalog(store).find_stored(ref)
     if require_decision:

@@ -11,22 +11,22 @@ from typing import NoReturn
 import typer
 from rich.console import RenderableType
 
+from sealrun.base.settings import read_settings
 from sealrun.cli.guide import Next, command_line
 from sealrun.cli.output import emit, err, say
 from sealrun.cli.progress import Progress
 from sealrun.cli.setup import open_catalog
 from sealrun.errors import PAUSED, EvidenceError, NotReadyError
-from sealrun.evidence.reading import Evidence
-from sealrun.report.presented import present_results
-from sealrun.report.tables import table
-from sealrun.report.terminal import MOST_ROWS, show_results
-from sealrun.report.text import SCRIPTED, counted, plain
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.presented import present_results
+from sealrun.report.content.text import SCRIPTED, counted, plain
+from sealrun.report.terminal.results import MOST_ROWS, show_results
+from sealrun.report.terminal.tables import table
 from sealrun.scoring.document import EpisodeResult, Results
-from sealrun.settings import read_settings
 from sealrun.supervisor.machine import Machine, open_machine
-from sealrun.supervisor.parts import Part
-from sealrun.supervisor.supervise import Ended, Watcher
-from sealrun.supervisor.survey import Forecast
+from sealrun.supervisor.running.assigned_blocks import Part
+from sealrun.supervisor.running.chain_status import Forecast
+from sealrun.supervisor.running.supervisor import Ended, Watcher
 
 
 class Session:

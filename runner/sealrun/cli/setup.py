@@ -4,18 +4,18 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sealrun.base.records import Digest, hex_of
+from sealrun.base.settings import read_settings
 from sealrun.cli.output import say
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.exports import names_export, open_export
-from sealrun.evidence.reading import Evidence
-from sealrun.records import Digest, hex_of
-from sealrun.settings import read_settings
-from sealrun.store.location import open_backend
-from sealrun.store.trees import EMPTY, read_tree
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.store.backends.location import open_backend
+from sealrun.store.snapshots.trees import EMPTY, read_tree
 
 if TYPE_CHECKING:
-    from sealrun.study.loading import Study
+    from sealrun.study.loader import Study
 
 
 def open_catalog(store: str | None) -> Catalog:
@@ -56,7 +56,7 @@ def read_snapshot(evidence: Evidence, text: str) -> Digest:
 
 
 def read_study(path: Path) -> "Study":
-    from sealrun.study.loading import load_study
+    from sealrun.study.loader import load_study
 
     study = load_study(path)
     for warning in study.warnings:

@@ -10,7 +10,7 @@ from sealrun.errors import InputError
 
 
 def _templates() -> list[str]:
-    from sealrun.importers.ready_study import find_templates
+    from sealrun.importers.templates import find_templates
 
     return sorted(find_templates())
 
@@ -52,9 +52,9 @@ def init(
     """Write a study that runs as it is: a template, or your repository with and without one file or skill."""
     from sealrun.cli.output import say
     from sealrun.importers.new_study import new_study
-    from sealrun.importers.own_prompts import read_prompts
-    from sealrun.importers.own_study import Request, write_own_study
-    from sealrun.importers.ready_study import write_template
+    from sealrun.importers.own_repository.importer import Request, write_own_study
+    from sealrun.importers.own_repository.prompts import read_prompts
+    from sealrun.importers.templates import write_template
 
     if treatment is None and any((repo, prompt, prompts, check, cli, model)):
         raise InputError("Name what to study, as in `--with AGENTS.md` or `--with .claude/skills/NAME`.")
@@ -78,6 +78,6 @@ def init(
 
 def schema() -> None:
     """Print the JSON Schema of study.yaml, for editors. `init` writes it beside each new study."""
-    from sealrun.study.schema import manifest_schema
+    from sealrun.study.manifest.schema import manifest_schema
 
     print(json.dumps(manifest_schema(), indent=1))

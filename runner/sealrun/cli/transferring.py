@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
     from sealrun.evidence.catalog import Catalog
-    from sealrun.evidence.reading import Evidence
+    from sealrun.evidence.run_evidence import Evidence
     from sealrun.publish.transfer import Progress, Transfer
 
 Url = Annotated[str, typer.Argument(metavar="URL", help="The other store: a folder or s3://bucket/prefix.")]
@@ -58,7 +58,7 @@ def _transfer(source: "Evidence", target: "Catalog", repair: bool, as_json: bool
     """Returns the bundle's digest."""
     from sealrun.cli.output import emit, say
     from sealrun.publish.transfer import transfer
-    from sealrun.store.s3 import S3Backend
+    from sealrun.store.backends.s3 import S3Backend
 
     with _progress() as progress:
         done = transfer(source, target, progress, repair)
@@ -102,7 +102,7 @@ def _progress() -> Iterator["Progress"]:
 def _show(done: "Transfer") -> Iterator["Text"]:
     from rich import filesize
 
-    from sealrun.report.text import plain
+    from sealrun.report.content.text import plain
 
     yield plain(
         f"Copied {done.copied:,} of {done.objects:,} objects ({filesize.decimal(done.copied_bytes)}) "

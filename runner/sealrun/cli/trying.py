@@ -11,7 +11,7 @@ from sealrun.errors import InputError
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from sealrun.supervisor.solutions import Validation
+    from sealrun.supervisor.freezing.validate import Validation
 
 _UNPROVED_SHOWN = 3
 
@@ -24,12 +24,12 @@ def validate(
     store: options.Store = None,
 ) -> None:
     """Show that each task's checks pass with its reference solution and fail without it. Asks no model."""
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import read_study
-    from sealrun.settings import read_settings
-    from sealrun.supervisor import solutions
-    from sealrun.supervisor.choosing import frozen_copy
+    from sealrun.supervisor.freezing import validate as solutions
     from sealrun.supervisor.machine import open_machine
+    from sealrun.supervisor.running.run_choice import frozen_copy
 
     loaded = read_study(study)
     arms = list(loaded.manifest.arms)
@@ -65,9 +65,9 @@ def trial(
 
 
 def _show_validation(found: "Validation") -> Iterator["RenderableType"]:
-    from sealrun.report.tables import table
-    from sealrun.report.text import counted, plain
-    from sealrun.supervisor.solutions import Attempt
+    from sealrun.report.content.text import counted, plain
+    from sealrun.report.terminal.tables import table
+    from sealrun.supervisor.freezing.validate import Attempt
 
     def cell(attempt: Attempt | None) -> str:
         failed = [name for name, held in attempt.checks.items() if not held] if attempt else []

@@ -34,9 +34,9 @@ def verify(
     """Check a bundle offline: hash every object again, follow every journal, recompute every result."""
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_catalog
-    from sealrun.evidence.signing import Signers
-    from sealrun.evidence.timestamps import Roots
-    from sealrun.report.verdict import show_verdict
+    from sealrun.evidence.attestations.signatures import Signers
+    from sealrun.evidence.attestations.timestamps import Roots
+    from sealrun.report.terminal.verification import show_verdict
     from sealrun.verify.bundle import verify as check
     from sealrun.verify.diagnostic import keep
 
@@ -61,7 +61,7 @@ def verify(
 def _derived(verdict: "Verdict", ref: str, original: str, store: str | None) -> "Verdict":
     from sealrun.cli.output import say
     from sealrun.cli.setup import open_evidence
-    from sealrun.publish.publishing import with_derivation
+    from sealrun.publish.publish import with_derivation
 
     verdict = with_derivation(verdict, open_evidence(ref, store), open_evidence(original, store))
     if verdict.derived:
@@ -70,10 +70,10 @@ def _derived(verdict: "Verdict", ref: str, original: str, store: str | None) -> 
 
 
 def _rechecked(verdict: "Verdict", ref: str, trust: bool, store: str | None) -> "Verdict":
+    from sealrun.base.settings import read_settings
     from sealrun.cli.output import say
     from sealrun.cli.setup import open_evidence
-    from sealrun.replay.rechecking import recheck
-    from sealrun.settings import read_settings
+    from sealrun.replay.recheck import recheck
     from sealrun.supervisor.machine import open_machine
 
     with open_machine(read_settings(store), say) as machine:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
-from sealrun.records import Digest, Record, hex_of
-from sealrun.study.values import Name
+from sealrun.base.records import Digest, Record, hex_of
+from sealrun.study.manifest.values import Name
 
 RunId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}-[1-9][0-9]*$")]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
-from sealrun.records import Digest, Record, added
+from sealrun.base.records import Digest, Record, added
 
 # Why the init stopped a process: time ran out, it printed too much, or it stayed after its result.
 Stop = Literal["deadline", "output", "lingered"]

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
+from sealrun.base.records import Digest, Record, decode, encode, hex_of, now
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Location, Run, run_id
 from sealrun.evidence.exports import names_export, open_export, refuse_writing
-from sealrun.evidence.reading import Evidence, read_bundle
-from sealrun.records import Digest, Record, decode, encode, hex_of, now
-from sealrun.store.backend import Backend, MissingKeyError
-from sealrun.store.packed import PackedObjects
+from sealrun.evidence.run_evidence import Evidence, read_bundle
+from sealrun.store.backends.interface import Backend, MissingKeyError
+from sealrun.store.objects.packed import PackedObjects
 
 
 class Pointer(Record):

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 
+from sealrun.base.records import Digest
 from sealrun.evidence import keys
-from sealrun.evidence.entries import Receipt
 from sealrun.evidence.images import carried_images
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.journals.entries import Receipt
+from sealrun.evidence.journals.review_entries import Opened
 from sealrun.evidence.references import Reference, references
-from sealrun.evidence.reviews import Opened
-from sealrun.records import Digest
-from sealrun.store import trees
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.store.snapshots import trees
 
 
 def line_of(evidence: Evidence) -> list[Evidence]:

@@ -8,14 +8,14 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NoReturn
 
+from sealrun.base.records import Digest, hex_of
 from sealrun.errors import EvidenceError, InputError, ObjectError
-from sealrun.evidence.attestations import MAX_COPIED_BYTES
-from sealrun.evidence.reading import Evidence, read_bundle
-from sealrun.records import Digest, hex_of
-from sealrun.store.backend import Backend, MissingKeyError, StagedFile, checked_prefix, is_key
+from sealrun.evidence.attestations.attachments import MAX_COPIED_BYTES
+from sealrun.evidence.run_evidence import Evidence, read_bundle
+from sealrun.store.backends.interface import Backend, MissingKeyError, StagedFile, checked_prefix, is_key
 from sealrun.store.bag_files import ARCHIVES, BagFiles, archive_suffix, open_files
-from sealrun.store.objects import READ_LIMIT, ObjectWriter, over_limit
-from sealrun.store.packed import PackedObjects
+from sealrun.store.objects.interface import READ_LIMIT, ObjectWriter, over_limit
+from sealrun.store.objects.packed import PackedObjects
 
 PAYLOAD = "data/"
 POINTER = "data/bundle.txt"

@@ -11,8 +11,8 @@ import tarfile
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sealrun.records import Digest, digest_of
-from sealrun.store.objects import CHUNK, MIB, as_file
+from sealrun.base.records import Digest, digest_of
+from sealrun.store.objects.interface import CHUNK, MIB, as_file
 
 _MAX_DOCUMENT_BYTES = 4 * MIB
 _MAX_KEPT_BYTES = 32 * MIB

@@ -1,12 +1,12 @@
 """The images that a run carries, each as one object: an archive that an engine can load."""
 
+from sealrun.base.records import Digest
 from sealrun.errors import EvidenceError
-from sealrun.evidence.entries import Started
 from sealrun.evidence.image_archives import ArchivedImage, read_archive
-from sealrun.evidence.reading import Evidence
-from sealrun.records import Digest
-from sealrun.store.objects import ObjectReader
-from sealrun.study.pins import ImagePin
+from sealrun.evidence.journals.entries import Started
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.study.frozen.pins import ImagePin
 
 
 def carried_images(evidence: Evidence) -> dict[Digest, Digest]:

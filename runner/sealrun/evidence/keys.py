@@ -1,6 +1,6 @@
 """The keys of a store. No other module spells one."""
 
-from sealrun.records import Digest, hex_of
+from sealrun.base.records import Digest, hex_of
 
 MARKER = "sealrun-store"
 RUNS = "runs/"

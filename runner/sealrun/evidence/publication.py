@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sealrun.records import Digest, Record
+from sealrun.base.records import Digest, Record
 
 Kind = Literal[
     "reasoning",

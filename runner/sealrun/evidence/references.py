@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeGuard
 
-from sealrun.evidence.entries import CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
-from sealrun.evidence.reviews import Answered, Closed, Imported, Opened
-from sealrun.records import WITHHELD, Digest
+from sealrun.base.records import WITHHELD, Digest
+from sealrun.evidence.journals.entries import CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
+from sealrun.evidence.journals.review_entries import Answered, Closed, Imported, Opened
 
 
 class Reference(NamedTuple):

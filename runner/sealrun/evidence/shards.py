@@ -6,11 +6,11 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field
 
+from sealrun.base.records import Record, decode, encode
 from sealrun.errors import InputError
 from sealrun.evidence import keys
-from sealrun.records import Record, decode, encode
-from sealrun.store.backend import Backend, MissingKeyError
-from sealrun.study.schedule import Block
+from sealrun.store.backends.interface import Backend, MissingKeyError
+from sealrun.study.frozen.schedule import Block
 
 MOST_SHARDS = 10_000
 

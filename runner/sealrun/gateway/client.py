@@ -14,10 +14,10 @@ from typing import IO, Self, cast
 
 from pydantic import TypeAdapter
 
+from sealrun.base.records import encode
 from sealrun.errors import NotReadyError
 from sealrun.gateway.routes import Live, Order, Outcome, Route, Wait
 from sealrun.gateway.spool import ask_to_close, is_held
-from sealrun.records import encode
 
 # Generous, since closing waits for the disk.
 _PATIENCE_SECONDS = 300

@@ -10,11 +10,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from sealrun.gateway.call import Call
-from sealrun.gateway.retries import Retries
+from sealrun.base.records import encode
+from sealrun.base.system import allow_many_files
+from sealrun.gateway.proxy.open_call import Call
+from sealrun.gateway.proxy.retries import Retries
 from sealrun.gateway.routes import Order, Outcome, Wait
-from sealrun.records import encode
-from sealrun.system import allow_many_files
 
 _MAX_ORDER_BYTES = 2**30
 

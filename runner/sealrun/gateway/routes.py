@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
+from sealrun.base.records import Record
 from sealrun.evidence.capture import Allowance, ExchangeHead
-from sealrun.records import Record
-from sealrun.study.manifest import Price
-from sealrun.study.script import Script
-from sealrun.wire.redaction import Masking
+from sealrun.study.manifest.root import Price
+from sealrun.study.manifest.script import Script
+from sealrun.wire.redaction.exchanges import Masking
 
 Transport = Literal["socket", "files"]
 

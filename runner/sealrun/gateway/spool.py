@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from sealrun.base.records import encode
+from sealrun.base.system import sync
 from sealrun.evidence.capture import ExchangeHead
-from sealrun.records import encode
-from sealrun.system import sync
 
 _LOCK, _CLOSED, _STOP, _STALLS = "lock", "closed", "stop", "stalls.txt"
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sealrun.errors import InputError
-from sealrun.study.schema import add_schema
-from sealrun.study.values import name_from
+from sealrun.study.manifest.schema import add_schema
+from sealrun.study.manifest.values import name_from
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from sealrun.evidence.reviews import Kind, MadeBy
-from sealrun.records import Digest, Record
+from sealrun.base.records import Digest, Record
+from sealrun.evidence.journals.review_entries import Kind, MadeBy
 from sealrun.scoring.document import Phase
 
 

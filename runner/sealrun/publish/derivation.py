@@ -4,31 +4,31 @@ import re
 from functools import partial
 from typing import cast
 
+from sealrun.base.records import WITHHELD, Digest, Record, encode
 from sealrun.errors import InputError
 from sealrun.evidence.bundle import Bundle
+from sealrun.evidence.journals.review_entries import Opened
 from sealrun.evidence.publication import Kind, Publication, Removal
-from sealrun.evidence.reading import Evidence
-from sealrun.evidence.reviews import Opened
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.publish.inputs import PublicInputs
 from sealrun.publish.journals import private_event, public_event, rebuild, refuse, start_event
 from sealrun.publish.objects import Copier
 from sealrun.publish.reviews import ReviewCopy
-from sealrun.records import WITHHELD, Digest, Record, encode
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import as_sealed, summarise
-from sealrun.store.objects import MemoryObjects
-from sealrun.store.packed import PackedObjects
-from sealrun.study.frozen import FrozenStudy
-from sealrun.study.privacy import private_objects
-from sealrun.study.schedule import Chain
+from sealrun.store.objects.interface import MemoryObjects
+from sealrun.store.objects.packed import PackedObjects
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.private_objects import private_objects
+from sealrun.study.frozen.schedule import Chain
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
 from sealrun.verify.traffic import TrafficCheck
-from sealrun.wire.marks import mark
-from sealrun.wire.redaction import VENDORS, Redactor
-from sealrun.wire.text_redaction import TextRedactor
+from sealrun.wire.redaction.exchanges import VENDORS, Redactor
+from sealrun.wire.redaction.marks import mark
+from sealrun.wire.redaction.text import TextRedactor
 
 # The fields of a result that name an object or quote one. All others must stay as they are.
 _DIGESTS = ("prompt", "stdout", "stderr", "workspace_before", "workspace")

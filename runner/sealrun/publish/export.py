@@ -12,11 +12,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+from sealrun.base.records import Digest, Record, hex_of
 from sealrun.errors import InputError
 from sealrun.evidence import exports
 from sealrun.evidence.closure import attestation_keys, objects_of
-from sealrun.evidence.reading import Evidence
-from sealrun.records import Digest, Record, hex_of
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.store.bag_files import ARCHIVES, MAX_FILES, archive_suffix, unpacked_limit
 
 _OTHER_ARCHIVES = (".gz", ".bz2", ".xz", ".zst", ".7z", ".rar", ".tbz2", ".txz")

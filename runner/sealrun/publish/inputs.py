@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from sealrun.base.records import Digest
 from sealrun.errors import InputError
-from sealrun.records import Digest
-from sealrun.store import trees
-from sealrun.study.frozen import FrozenStudy
-from sealrun.wire.text_redaction import recognised
+from sealrun.store.snapshots import trees
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.wire.redaction.text import recognised
 
 _SKILL_NAME = re.compile(r"(?m)^name:\s*[\"']?([\w:.-]+)")
 

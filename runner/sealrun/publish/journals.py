@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import NoReturn
 
+from sealrun.base.records import WITHHELD, Digest
 from sealrun.errors import InputError
 from sealrun.evidence.capture import Process
-from sealrun.evidence.entries import Call, CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
-from sealrun.evidence.journal import Journal
+from sealrun.evidence.journals.entries import Call, CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
+from sealrun.evidence.journals.journal import Journal
 from sealrun.publish.objects import Copier
-from sealrun.records import WITHHELD, Digest
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
-from sealrun.wire.marks import mark
+from sealrun.wire.redaction.marks import mark
 
 
 def refuse(what: str) -> NoReturn:

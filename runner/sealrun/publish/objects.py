@@ -4,15 +4,15 @@ import re
 import zlib
 from collections.abc import Callable, Collection
 
+from sealrun.base.records import Digest, encode
 from sealrun.errors import InputError
 from sealrun.evidence.capture import Exchange
-from sealrun.evidence.entries import Entry, Event
+from sealrun.evidence.journals.entries import Entry, Event
 from sealrun.evidence.publication import Kind, Removal
-from sealrun.records import Digest, encode
-from sealrun.store import trees
-from sealrun.store.objects import READ_LIMIT, ObjectWriter
-from sealrun.wire.marks import mark
-from sealrun.wire.redaction import Redactor
+from sealrun.store.objects.interface import READ_LIMIT, ObjectWriter
+from sealrun.store.snapshots import trees
+from sealrun.wire.redaction.exchanges import Redactor
+from sealrun.wire.redaction.marks import mark
 
 _SCORE_LINE = re.compile(rb"(?im)^[ \t]*(?:score *[:=] *)?[-+]?\.?[0-9][0-9.e+-]*[ \t\r]*$")
 

@@ -1,15 +1,15 @@
 """Rebuilds a review around packets that are made from the published evidence."""
 
-from sealrun.evidence.entries import Event
-from sealrun.evidence.journal import Journal
-from sealrun.evidence.reading import Evidence
-from sealrun.evidence.reviews import Answered, Closed, Imported, Opened
-from sealrun.judging.blinding import docket
-from sealrun.judging.conduct import Conduct
-from sealrun.judging.proceedings import Outcome, Proceedings
+from sealrun.base.records import WITHHELD, Digest, encode
+from sealrun.evidence.journals.entries import Event
+from sealrun.evidence.journals.journal import Journal
+from sealrun.evidence.journals.review_entries import Answered, Closed, Imported, Opened
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.judging.blind.packet_ids import docket
+from sealrun.judging.conduct.rules import Conduct
+from sealrun.judging.review_state import Outcome, Proceedings
 from sealrun.publish.journals import rebuild, refuse
 from sealrun.publish.objects import Copier
-from sealrun.records import WITHHELD, Digest, encode
 
 
 class ReviewCopy:

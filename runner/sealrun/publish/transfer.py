@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from sealrun.base.records import Digest, Record, encode
+from sealrun.base.wording import first_few
 from sealrun.errors import EvidenceError, InputError, ObjectError
 from sealrun.evidence import keys
-from sealrun.evidence.attestations import MAX_COPIED_BYTES
+from sealrun.evidence.attestations.attachments import MAX_COPIED_BYTES
 from sealrun.evidence.bundle import Location
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.closure import attestation_keys, frozen_objects, line_of, objects_of
-from sealrun.evidence.reading import Evidence
-from sealrun.records import Digest, Record, encode
-from sealrun.store.backend import Backend, MissingKeyError
-from sealrun.store.objects import MIB, ObjectReader, as_file
-from sealrun.store.packed import PackedObjects
-from sealrun.wording import first_few
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.store.backends.interface import Backend, MissingKeyError
+from sealrun.store.objects.interface import MIB, ObjectReader, as_file
+from sealrun.store.objects.packed import PackedObjects
 
 # About the most work that an interruption loses.
 PACK_BYTES = 64 * MIB

@@ -4,21 +4,21 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
+from sealrun.base.records import WITHHELD
 from sealrun.errors import NotReadyError
-from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
-from sealrun.records import WITHHELD
-from sealrun.replay.comparing import Comparison, exit_of
+from sealrun.evidence.journals.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
+from sealrun.replay.comparison import Comparison, exit_of
 from sealrun.replay.document import Difference, NotReplayable
-from sealrun.scoring.calls import FinishedCall
+from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
 from sealrun.scoring.episode import CheckRun
-from sealrun.store.checkout import remove_folder
-from sealrun.study.schedule import Chain
-from sealrun.supervisor.calls import Caller
-from sealrun.supervisor.checks import run_check
-from sealrun.supervisor.context import Bench
-from sealrun.wire.redaction import Masking
+from sealrun.store.snapshots.checkout import remove_folder
+from sealrun.study.frozen.schedule import Chain
+from sealrun.supervisor.calls.caller import Caller
+from sealrun.supervisor.calls.checks import run_check
+from sealrun.supervisor.calls.context import Bench
+from sealrun.wire.redaction.exchanges import Masking
 
 _RESULT_FIELDS = ("status", "cause", "checks", "measures")
 

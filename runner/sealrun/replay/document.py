@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sealrun.records import Digest, Record
+from sealrun.base.records import Digest, Record
 from sealrun.scoring.diff import Diff
 
 Kind = Literal["request", "response", "exit", "snapshot", "check", "result"]

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from sealrun.errors import NotReadyError
 from sealrun.evidence.images import carried_images
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.replay.document import StandIn
-from sealrun.runtime.base_image import base_image, named_image
+from sealrun.runtime.images.base_image import base_image, named_image
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job, Sandbox
-from sealrun.study.frozen import FrozenStudy
-from sealrun.study.pins import ImagePin
-from sealrun.supervisor.environments import build_image
-from sealrun.supervisor.images import is_same_image, load_stored, require_frozen
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.pins import ImagePin
+from sealrun.supervisor.freezing.environments import build_image
+from sealrun.supervisor.freezing.images import is_same_image, load_stored, require_frozen
 from sealrun.supervisor.machine import Machine
 
 

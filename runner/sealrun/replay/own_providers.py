@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from sealrun.base.records import Record
 from sealrun.errors import InputError
-from sealrun.records import Record
-from sealrun.study.manifest import Provider
-from sealrun.study.problems import ProblemsError
-from sealrun.study.provider_rules import check_provider
-from sealrun.study.text import read_start
-from sealrun.study.values import Name
-from sealrun.study.yamlfile import parse_draft
+from sealrun.study.manifest.provider_rules import check_provider
+from sealrun.study.manifest.root import Provider
+from sealrun.study.manifest.values import Name
+from sealrun.study.reading.problems import ProblemsError
+from sealrun.study.reading.text import read_start
+from sealrun.study.reading.yaml_models import parse_draft
 
 
 class OwnProviders(Record):

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from sealrun.base.records import Digest, hex_of
 from sealrun.evidence.capture import Exchange, ExchangeHead
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.gateway.routes import Recorded, RecordedExchange
-from sealrun.records import Digest, hex_of
-from sealrun.scoring.calls import FinishedCall
-from sealrun.store.checkout import remove_folder
-from sealrun.store.objects import ObjectReader
+from sealrun.scoring.calls.finished_call import FinishedCall
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.wire.exchange import read_request
-from sealrun.wire.redaction import VENDORS, Masking
+from sealrun.wire.redaction.exchanges import VENDORS, Masking
 
 
 def lay_out(

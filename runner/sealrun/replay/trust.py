@@ -1,7 +1,7 @@
 """Asks before a stranger's freeze has anything fetched, built or run."""
 
 from sealrun.errors import InputError
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.supervisor.machine import Machine
 
 

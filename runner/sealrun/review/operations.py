@@ -7,20 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from sealrun.base.records import Digest, digest_of, now
 from sealrun.errors import InputError
 from sealrun.evidence.catalog import Catalog
-from sealrun.evidence.reviews import Imported, Kind, MadeBy
+from sealrun.evidence.journals.review_entries import Imported, Kind, MadeBy
 from sealrun.gateway.client import Gateway
-from sealrun.judging.pages import page
-from sealrun.judging.sheets import blank_sheet, read_filled
-from sealrun.records import Digest, digest_of, now
-from sealrun.review.asking import Asker
-from sealrun.review.sitting import Sitting, take_up
-from sealrun.study.text import read_start
-from sealrun.study.values import NAME_PATTERN
+from sealrun.judging.blind.reviewer_page import page
+from sealrun.judging.blind.sheets import blank_sheet, read_filled
+from sealrun.review.model_reviewers import Asker
+from sealrun.review.review_run import Sitting, take_up
+from sealrun.study.manifest.values import NAME_PATTERN
+from sealrun.study.reading.text import read_start
+from sealrun.supervisor.calls.scratch import RunFolder, Scratch
 from sealrun.supervisor.consent import Consent
-from sealrun.supervisor.scratch import RunFolder, Scratch
-from sealrun.supervisor.throttle import Throttle
+from sealrun.supervisor.running.throttle import Throttle
 
 
 class Sheet(NamedTuple):

@@ -4,22 +4,22 @@ from pathlib import Path
 
 from pydantic import Field
 
+from sealrun.base.records import Record
 from sealrun.errors import InputError
-from sealrun.evidence.reviews import Kind, Terms
-from sealrun.records import Record
-from sealrun.store.objects import ObjectWriter
-from sealrun.study.frozen import FrozenStudy
-from sealrun.study.manifest import RETRY_SECONDS, Price, Provider
-from sealrun.study.panel_rules import check_panel
-from sealrun.study.problems import ProblemsError
-from sealrun.study.provider_rules import check_provider
+from sealrun.evidence.journals.review_entries import Kind, Terms
+from sealrun.store.objects.interface import ObjectWriter
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.rule_versions import CURRENT_RULES
+from sealrun.study.manifest.panel_rules import check_panel
+from sealrun.study.manifest.provider_rules import check_provider
+from sealrun.study.manifest.reviews import Audit, Panel, Reviewer
+from sealrun.study.manifest.root import RETRY_SECONDS, Price, Provider
+from sealrun.study.manifest.script import Script
+from sealrun.study.manifest.values import Name, Text
+from sealrun.study.reading.problems import ProblemsError
+from sealrun.study.reading.text import read_start
+from sealrun.study.reading.yaml_models import parse_draft, parse_model
 from sealrun.study.reasoning_models import refuses_max_tokens
-from sealrun.study.rubrics import Audit, Panel, Reviewer
-from sealrun.study.script import Script
-from sealrun.study.text import read_start
-from sealrun.study.values import Name, Text
-from sealrun.study.versions import CURRENT_RULES
-from sealrun.study.yamlfile import parse_draft, parse_model
 
 
 class Addition(Record):

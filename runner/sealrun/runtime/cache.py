@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sealrun.base.records import Digest
+from sealrun.base.system import sync
 from sealrun.errors import NotReadyError
-from sealrun.records import Digest
-from sealrun.system import sync
 
 Say = Callable[[str], None]
 

@@ -3,11 +3,11 @@
 import stat
 from contextlib import suppress
 
+from sealrun.base.records import decode
+from sealrun.base.system import sync
 from sealrun.evidence.capture import Process, Status
-from sealrun.records import decode
-from sealrun.runtime.engine import State, probe_name
+from sealrun.runtime.engine.docker_engine import State, probe_name
 from sealrun.runtime.paths import CallPaths, using_scratch
-from sealrun.system import sync
 
 _EXIT_CAPTURE_FAILED = 74
 # The init was not run, found the call claimed, was killed, or went down with the engine.

@@ -4,13 +4,13 @@ import os
 import shutil
 from pathlib import Path
 
-from sealrun import bundled
+from sealrun.base import bundled
+from sealrun.base.records import Digest, hex_of
 from sealrun.errors import NotReadyError
-from sealrun.gateway import file_links
-from sealrun.records import Digest, hex_of
+from sealrun.gateway.transports import file_links
 from sealrun.runtime.cache import key_of, locked, publish, publish_bytes, staging
-from sealrun.runtime.container import HOSTNAME, PROBE_LABELS, Container, Mount
-from sealrun.runtime.engine import Engine
+from sealrun.runtime.engine.container import HOSTNAME, PROBE_LABELS, Container, Mount
+from sealrun.runtime.engine.docker_engine import Engine
 
 HOME = "/home/actor"
 INIT_FOLDER = "/.sealrun/init"

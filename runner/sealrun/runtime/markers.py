@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from sealrun import bundled
+from sealrun.base import bundled
 from sealrun.errors import NotReadyError
-from sealrun.runtime.container import PROBE_LABELS, Container, Mount, actor_user
-from sealrun.runtime.engine import Engine
+from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount, actor_user
+from sealrun.runtime.engine.docker_engine import Engine
 
 _MEMORY_MB = 256
 

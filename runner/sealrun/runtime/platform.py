@@ -3,14 +3,14 @@
 import os
 from contextlib import suppress
 
+from sealrun.base.records import Digest, Record, decode, encode
+from sealrun.base.settings import Settings
 from sealrun.errors import EvidenceError, NotReadyError
 from sealrun.gateway.routes import Transport
-from sealrun.records import Digest, Record, decode, encode
 from sealrun.runtime.cache import key_of
-from sealrun.runtime.container import LOCAL_PROBES
-from sealrun.runtime.engine import Engine
+from sealrun.runtime.engine.container import LOCAL_PROBES
+from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.runtime.markers import exchange_markers
-from sealrun.settings import Settings
 
 _NOTE = "platform.json"
 NO_LIMITS = (

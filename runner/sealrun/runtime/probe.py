@@ -7,13 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from sealrun.base.records import Digest
 from sealrun.evidence.capture import Process
-from sealrun.records import Digest
-from sealrun.runtime.container import PROBE_LABELS, actor_user
-from sealrun.runtime.engine import probe_name
+from sealrun.runtime.engine.container import PROBE_LABELS, actor_user
+from sealrun.runtime.engine.docker_engine import probe_name
 from sealrun.runtime.paths import CallPaths, using_scratch
 from sealrun.runtime.sandbox import Job, Sandbox
-from sealrun.study.manifest import Limits
+from sealrun.study.manifest.root import Limits
 
 _SECONDS = 120
 

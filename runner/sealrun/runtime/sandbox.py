@@ -9,21 +9,21 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from sealrun.base.records import Digest, Record
+from sealrun.base.settings import Settings
 from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Process
-from sealrun.records import Digest, Record
 from sealrun.runtime.capture import read_process
-from sealrun.runtime.container import PROBE_LABELS, Container, Mount, actor_user
-from sealrun.runtime.engine import Engine
-from sealrun.runtime.frozen_images import find_image
-from sealrun.runtime.image_build import PATH
+from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount, actor_user
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.images.base_build import PATH
+from sealrun.runtime.images.frozen_images import find_image
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
 from sealrun.runtime.paths import CallPaths, using_scratch
 from sealrun.runtime.platform import Platform, find_platform
-from sealrun.settings import Settings
 from sealrun.study.environments import WORKDIR
-from sealrun.study.manifest import Limits
-from sealrun.study.pins import ImagePin
+from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.manifest.root import Limits
 
 TOOL_FOLDER = "/opt/cli"
 # How long a container may outlive its deadline, for the init to flush and leave.

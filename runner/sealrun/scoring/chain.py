@@ -5,14 +5,14 @@ from itertools import dropwhile
 from typing import Self
 
 from sealrun.errors import EvidenceError
-from sealrun.evidence.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
-from sealrun.evidence.reading import Evidence
-from sealrun.scoring.allowances import is_within
-from sealrun.scoring.calls import FinishedCall
+from sealrun.evidence.journals.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.scoring.calls.finished_call import FinishedCall
+from sealrun.scoring.costs.allowances import is_within
 from sealrun.scoring.episode import CheckRun, Episode, Inheritance, Step
-from sealrun.store.objects import MemoryObjects
-from sealrun.study.frozen import FrozenStudy
-from sealrun.study.schedule import Chain
+from sealrun.store.objects.interface import MemoryObjects
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.schedule import Chain
 
 
 class ChainState:

@@ -4,14 +4,14 @@ import posixpath
 import re
 from collections.abc import Iterable
 
-from sealrun.evidence.entries import CheckReceipt
-from sealrun.records import Digest
-from sealrun.scoring.calls import FinishedCall
-from sealrun.scoring.causes import Outcome, because
+from sealrun.base.records import Digest
+from sealrun.evidence.journals.entries import CheckReceipt
+from sealrun.scoring.calls.causes import Outcome, because
+from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.document import CheckResult
-from sealrun.store import trees
-from sealrun.store.objects import ObjectReader
-from sealrun.study.manifest import Check
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots import trees
+from sealrun.study.manifest.root import Check
 
 SCORE_BYTES = 1 << 16
 # A shell's exit code for a program that it cannot find.

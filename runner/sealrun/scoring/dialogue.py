@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from sealrun.scoring.document import EpisodeStatus, Measures
-from sealrun.scoring.user import Reply, Unit
+from sealrun.scoring.scripted_user import Reply, Unit
 
 
 class Dialogue:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from difflib import Match, SequenceMatcher
 from typing import Literal
 
-from sealrun.records import Digest, Record
-from sealrun.store import trees
-from sealrun.store.objects import MIB, MemoryObjects, ObjectReader
-from sealrun.store.tree_format import Kind, to_bytes
+from sealrun.base.records import Digest, Record
+from sealrun.store.objects.interface import MIB, MemoryObjects, ObjectReader
+from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.tree_format import Kind, to_bytes
 
 MAX_FILE_BYTES = MIB
 MAX_READ_BYTES = 16 * MIB

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import Literal
 
+from sealrun.base.records import Digest, Many, Record, added
 from sealrun.evidence.capture import Stop, Usage
-from sealrun.records import Digest, Many, Record, added
-from sealrun.study.freeze import Replication
-from sealrun.study.versions import FIRST_RULES, RuleVersions
+from sealrun.study.frozen.freeze import Replication
+from sealrun.study.frozen.rule_versions import FIRST_RULES, RuleVersions
 
 ActorCause = Literal["timeout", "out_of_memory", "actor_exit", "unresolved", "limit", "policy"]
 FaultCause = Literal["provider", "interrupted", "engine", "check"]

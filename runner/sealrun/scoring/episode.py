@@ -5,22 +5,22 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from sealrun.evidence.entries import Call, CheckReceipt
-from sealrun.records import WITHHELD, Digest
+from sealrun.base.records import WITHHELD, Digest
+from sealrun.evidence.journals.entries import Call, CheckReceipt
 from sealrun.scoring import checks
-from sealrun.scoring.accounting import resources
-from sealrun.scoring.calls import FinishedCall
-from sealrun.scoring.causes import Outcome, because
+from sealrun.scoring.calls.causes import Outcome, because
+from sealrun.scoring.calls.finished_call import FinishedCall
+from sealrun.scoring.costs.phases import phases_of
+from sealrun.scoring.costs.totals import resources
 from sealrun.scoring.dialogue import Dialogue
 from sealrun.scoring.document import EpisodeResult, Measures, Treatment
-from sealrun.scoring.phases import phases_of
+from sealrun.scoring.scripted_user import Reply, Unit, respond, schema
 from sealrun.scoring.treatment import offered, treatment
-from sealrun.scoring.user import Reply, Unit, respond, schema
-from sealrun.store import trees
-from sealrun.store.objects import ObjectWriter
+from sealrun.store.objects.interface import ObjectWriter
+from sealrun.store.snapshots import trees
 from sealrun.study.environments import workdir_of
-from sealrun.study.frozen import Assignment, FrozenStudy
-from sealrun.study.manifest import Check, Task
+from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
+from sealrun.study.manifest.root import Check, Task
 
 
 class CheckRun(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sealrun.errors import EvidenceError
-from sealrun.evidence.entries import Abandoned, Diagnostic, Event, Paused, Recovered, Started
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.journals.entries import Abandoned, Diagnostic, Event, Paused, Recovered, Started
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.document import Moment
 
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
+from sealrun.base.records import decode
 from sealrun.errors import EvidenceError
-from sealrun.evidence.reading import Evidence
-from sealrun.records import decode
-from sealrun.scoring.accounting import tally
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.chain import ChainState
-from sealrun.scoring.diagnostics import declared
+from sealrun.scoring.costs.diagnostics import declared
+from sealrun.scoring.costs.estimate import estimate
+from sealrun.scoring.costs.payback import payback
+from sealrun.scoring.costs.phases import by_phase
+from sealrun.scoring.costs.totals import tally
 from sealrun.scoring.document import ArmResult, EpisodeResult, Moment, Results, Tally
-from sealrun.scoring.estimate import estimate
 from sealrun.scoring.lineage import lineage
-from sealrun.scoring.payback import payback
-from sealrun.scoring.phases import by_phase
-from sealrun.study.frozen import FrozenStudy
+from sealrun.study.frozen.frozen_study import FrozenStudy
 
 MAX_SEALED_BYTES = 1 << 30
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
-from sealrun.records import Digest
-from sealrun.scoring.calls import FinishedCall
+from sealrun.base.records import Digest
+from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.document import Instructions, Reach, Skill, Treatment
-from sealrun.store import trees
-from sealrun.store.objects import ObjectReader
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots import trees
 from sealrun.wire.exchange import read_request
 
 _INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md")

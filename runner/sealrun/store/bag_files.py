@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from sealrun.errors import EvidenceError
-from sealrun.store.objects import CHUNK, MIB
+from sealrun.store.objects.interface import CHUNK, MIB
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 MAX_FILES = 500_000

@@ -5,9 +5,9 @@ from functools import cache
 
 from pydantic import Field
 
-from sealrun import bundled
+from sealrun.base import bundled
+from sealrun.base.records import Record
 from sealrun.errors import InputError
-from sealrun.records import Record
 
 # The values of `cli` that have no package. The manifest gives the first one's command line, and the
 # second one's source comes with sealrun.

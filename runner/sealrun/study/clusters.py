@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from sealrun.study.analysis import ClusterBy
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.analysis import ClusterBy
+from sealrun.study.manifest.root import Manifest
 
 
 def objection(manifest: Manifest, choice: ClusterBy) -> str | None:

@@ -1,6 +1,6 @@
 """What a profile wants in each task."""
 
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.root import Manifest
 
 Criteria = dict[str, str]
 # Stands for a setup task where criteria or prompts are kept by task id. Setup meets the profile unchanged.

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from sealrun.records import Digest, Record, digest_of, hex_of
-from sealrun.study.manifest import Environment, Files, GitFiles, Manifest, Task, files_key
-from sealrun.study.pins import ImagePin
+from sealrun.base.records import Digest, Record, digest_of, hex_of
+from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.manifest.root import Environment, Files, GitFiles, Manifest, Task, files_key
 
 WORKDIR = "/workspace"
 PREPARE_SECONDS = 1800

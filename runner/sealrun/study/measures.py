@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.root import Manifest
 
 Better = Literal["higher", "lower"]
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue, ValidationError
 
-from sealrun.records import Record
-from sealrun.study.problems import shown, suggest
+from sealrun.base.records import Record
+from sealrun.study.reading.problems import shown, suggest
 from sealrun.study.reasoning_models import refuses_max_tokens, refuses_temperature, refuses_tools
 
 Count = Annotated[int, Field(strict=True, ge=0, le=10**9)]

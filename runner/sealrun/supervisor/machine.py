@@ -5,14 +5,14 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from sealrun.actors.jsonlines import printable
+from sealrun.actors.json_lines import printable
+from sealrun.base.settings import Settings
+from sealrun.base.system import allow_many_files
 from sealrun.evidence.catalog import Catalog
-from sealrun.runtime.engine import Engine
-from sealrun.settings import Settings
-from sealrun.store.local import LocalBackend
-from sealrun.store.location import open_backend
-from sealrun.supervisor.scratch import Scratch
-from sealrun.system import allow_many_files
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.store.backends.local import LocalBackend
+from sealrun.store.backends.location import open_backend
+from sealrun.supervisor.calls.scratch import Scratch
 
 
 @dataclass(frozen=True)

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 
+from sealrun.base.records import now
 from sealrun.errors import InputError
-from sealrun.evidence.entries import Retry
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.journals.entries import Retry
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.evidence.shards import Shard
-from sealrun.records import now
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.results import results
-from sealrun.study.loading import Study
-from sealrun.study.schedule import Chain
-from sealrun.supervisor.choosing import choose_blocks, choose_run, claim_run, frozen_copy, runs_of
+from sealrun.study.frozen.schedule import Chain
+from sealrun.study.loader import Study
+from sealrun.supervisor.calls.providers import require_keys
+from sealrun.supervisor.calls.scratch import RunFolder
 from sealrun.supervisor.consent import Consent, sendings
+from sealrun.supervisor.distributed.shards import ShardSupervisor
 from sealrun.supervisor.machine import Machine
-from sealrun.supervisor.providers import require_keys
-from sealrun.supervisor.scratch import RunFolder
-from sealrun.supervisor.sharding import ShardSupervisor
-from sealrun.supervisor.supervise import Ended, Supervisor, Watcher
+from sealrun.supervisor.running.run_choice import choose_blocks, choose_run, claim_run, frozen_copy, runs_of
+from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
 
 
 def run_study(

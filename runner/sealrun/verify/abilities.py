@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from sealrun.evidence.reading import Evidence
-from sealrun.evidence.reviews import Opened
-from sealrun.records import WITHHELD, Record
-from sealrun.verify.census import Census
+from sealrun.base.records import WITHHELD, Record
+from sealrun.evidence.journals.review_entries import Opened
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.verify.call_summary import Census
 
 
 class Ability(Record):

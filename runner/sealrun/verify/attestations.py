@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
+from sealrun.base.records import Digest
 from sealrun.errors import EvidenceError
-from sealrun.evidence.attestations import attached
-from sealrun.evidence.reading import Evidence
-from sealrun.evidence.signing import Signers, can_check, is_signature_of
-from sealrun.evidence.timestamps import Roots, stated_time
-from sealrun.records import Digest
+from sealrun.evidence.attestations.attachments import attached
+from sealrun.evidence.attestations.signatures import Signers, can_check, is_signature_of
+from sealrun.evidence.attestations.timestamps import Roots, stated_time
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.verify.findings import Attested, Findings
 
 

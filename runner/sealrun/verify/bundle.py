@@ -1,20 +1,20 @@
 """The auditor's whole check of one run. It needs no engine, network or key."""
 
 from sealrun.errors import EvidenceError
+from sealrun.evidence.attestations.signatures import Signers
+from sealrun.evidence.attestations.timestamps import Roots
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.images import carried_images, check_archive
-from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.evidence.references import Reference, references
-from sealrun.evidence.signing import Signers
-from sealrun.evidence.timestamps import Roots
+from sealrun.evidence.run_evidence import Evidence, read_bundle
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import summarise, taken_on_trust
-from sealrun.study.amendments import amendment
+from sealrun.study.frozen.amendments import amendment
 from sealrun.verify.abilities import abilities, gaps
 from sealrun.verify.attestations import check_attestations
-from sealrun.verify.census import Census
+from sealrun.verify.call_summary import Census
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems

@@ -1,11 +1,11 @@
 """Keeps the verdict on an open run in that run's lineage, apart from the final one."""
 
-from sealrun.bundled import this_build
+from sealrun.base.bundled import this_build
+from sealrun.base.records import Digest, encode, now
 from sealrun.errors import InputError
 from sealrun.evidence.catalog import Catalog
-from sealrun.evidence.entries import Diagnostic
-from sealrun.evidence.start import Start
-from sealrun.records import Digest, encode, now
+from sealrun.evidence.journals.entries import Diagnostic
+from sealrun.evidence.journals.start import Start
 from sealrun.verify.findings import Verdict
 
 

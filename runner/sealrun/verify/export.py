@@ -4,12 +4,12 @@ import hashlib
 from collections.abc import Iterator
 from itertools import islice
 
+from sealrun.base.records import Digest
 from sealrun.evidence import exports
 from sealrun.evidence.closure import attestation_keys, objects_of
-from sealrun.evidence.reading import Evidence
-from sealrun.records import Digest
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.store.bag_files import BagFiles
-from sealrun.store.objects import MIB
+from sealrun.store.objects.interface import MIB
 from sealrun.verify.findings import Findings
 
 _NAMED = 100

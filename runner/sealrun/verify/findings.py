@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from sealrun.base.records import Digest, Record
 from sealrun.errors import EvidenceError
-from sealrun.records import Digest, Record
 from sealrun.verify.abilities import Abilities
 
 

@@ -5,19 +5,19 @@ import os
 from collections.abc import Iterator
 
 from sealrun.actors.registry import adapter_for
+from sealrun.base.records import WITHHELD
 from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence.bundle import run_id
-from sealrun.evidence.reading import Evidence
-from sealrun.records import WITHHELD
-from sealrun.store import trees
-from sealrun.store.objects import HashOnly
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.store.objects.interface import HashOnly
+from sealrun.store.snapshots import trees
 from sealrun.study.environments import dependencies_of, ground_key
-from sealrun.study.frozen import FrozenStudy
-from sealrun.study.manifest import Manifest
-from sealrun.study.problems import ProblemsError
-from sealrun.study.repositories import make_repositories
-from sealrun.study.schedule import make_schedule
-from sealrun.study.tasklists import parse_manifest
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.repositories import make_repositories
+from sealrun.study.frozen.schedule import make_schedule
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.reading.problems import ProblemsError
+from sealrun.study.reading.task_lists import parse_manifest
 from sealrun.verify.differences import differences
 
 

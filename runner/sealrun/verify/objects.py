@@ -1,9 +1,9 @@
 """Hashes again every object that the evidence names."""
 
+from sealrun.base.records import Digest
 from sealrun.evidence.references import Reference
-from sealrun.records import Digest
-from sealrun.store import trees
-from sealrun.store.objects import ObjectReader
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots import trees
 from sealrun.verify.findings import Findings
 
 

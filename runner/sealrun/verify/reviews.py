@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from sealrun.base.records import WITHHELD, Digest, decode
 from sealrun.errors import EvidenceError
-from sealrun.evidence.reading import Evidence, read_bundle
 from sealrun.evidence.references import Reference, references
-from sealrun.judging.proceedings import Outcome, Proceedings
-from sealrun.records import WITHHELD, Digest, decode
+from sealrun.evidence.run_evidence import Evidence, read_bundle
+from sealrun.judging.review_state import Outcome, Proceedings
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
 from sealrun.verify.objects import ObjectCheck

@@ -5,8 +5,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from sealrun.evidence.reading import Evidence
-from sealrun.records import MAX_VALUES, Digest, Record, decode, encode, values_in
+from sealrun.base.records import MAX_VALUES, Digest, Record, decode, encode, values_in
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.document import Results
 from sealrun.scoring.results import MAX_SEALED_BYTES, as_sealed
 from sealrun.verify.differences import differences

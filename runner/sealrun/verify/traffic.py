@@ -5,15 +5,15 @@ from datetime import datetime
 
 from sealrun.actors.adapter import Auditor, Observed
 from sealrun.actors.registry import adapter_for
-from sealrun.records import Digest
-from sealrun.scoring.calls import FinishedCall
+from sealrun.base.records import Digest
+from sealrun.base.wording import all_of
+from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.chain import ChainState
-from sealrun.study.frozen import FrozenStudy
+from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.verify.findings import Findings
 from sealrun.wire.exchange import read_request
-from sealrun.wire.faults import is_answered
+from sealrun.wire.faults.classification import is_answered
 from sealrun.wire.messages import Request
-from sealrun.wording import all_of
 
 
 class TrafficCheck:

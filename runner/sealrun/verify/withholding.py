@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from sealrun.evidence.reading import Evidence
-from sealrun.evidence.reviews import Opened
-from sealrun.records import WITHHELD, Digest
-from sealrun.study.privacy import private_objects
+from sealrun.base.records import WITHHELD, Digest
+from sealrun.evidence.journals.review_entries import Opened
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.study.frozen.private_objects import private_objects
 
 
 def may_withhold(evidence: Evidence) -> set[Digest]:

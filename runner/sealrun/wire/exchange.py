@@ -1,11 +1,11 @@
 """Reading a recorded exchange. No bytes of any shape make these functions raise."""
 
+from sealrun.base.json_values import load
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.formats import FORMATS, format_of
 from sealrun.wire.messages import Reply, Request
-from sealrun.wire.values import load
 
 MAX_REQUEST_BYTES = 128 * 2**20
 # Marks the codes of errors that sealrun wrote. They may quote the request, so their words decide nothing.

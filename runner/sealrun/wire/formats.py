@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Protocol
 
-from sealrun.wire import anthropic, chat, responses
+from sealrun.base.json_values import Json
+from sealrun.wire.anthropic_messages import format as anthropic
 from sealrun.wire.messages import Draft, EventKind, Fault, Reply, Request
-from sealrun.wire.values import Json
+from sealrun.wire.openai_chat import format as chat
+from sealrun.wire.openai_responses import format as responses
 
 
 class Format(Protocol):

@@ -7,12 +7,12 @@ from typing import NamedTuple
 from sealrun.analysis.observations import Observed, observe
 from sealrun.analysis.pairing import Slot, slots
 from sealrun.analysis.records import ClusterDifference, Comparison
-from sealrun.report.answer import amount, corrected_p, interval, p_value
+from sealrun.report.content.answer import amount, corrected_p, interval, p_value
+from sealrun.report.content.presented import Presented
+from sealrun.report.content.text import counted
 from sealrun.report.html.axes import Axis, Tick
 from sealrun.report.html.links import Cell, Content, Links, Table, grid
-from sealrun.report.presented import Presented
-from sealrun.report.text import counted
-from sealrun.study.manifest import Manifest
+from sealrun.study.manifest.root import Manifest
 
 # Clusters this close, in percent of the axis, are stacked. Past the tallest stack they become bars.
 _BIN, _TALLEST = 2.5, 7

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from sealrun.evidence.reading import Evidence
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.presented import Presented
+from sealrun.report.content.review_words import made_by
+from sealrun.report.content.text import plain
+from sealrun.report.content.transcripts import Turn, transcripts
 from sealrun.report.html.links import Links
-from sealrun.report.presented import Presented
-from sealrun.report.review_words import made_by
-from sealrun.report.terminal import status_of
-from sealrun.report.text import plain
-from sealrun.report.transcripts import Turn, transcripts
-from sealrun.report.treatment import reached
+from sealrun.report.terminal.results import status_of
+from sealrun.report.terminal.treatment import reached
 from sealrun.scoring.diff import Diff
 from sealrun.scoring.document import CallResult, EpisodeResult
 

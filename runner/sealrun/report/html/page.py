@@ -6,17 +6,17 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from sealrun.bundled import this_build
-from sealrun.evidence.reading import Evidence
-from sealrun.report.amendment import HEADERS, difference_rows, not_compared
+from sealrun.base.bundled import this_build
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.amendment import HEADERS, difference_rows, not_compared
+from sealrun.report.content.presented import Presented
+from sealrun.report.content.text import SCRIPTED, counted, number, plain
 from sealrun.report.html import totals
 from sealrun.report.html.effects import families, missing_values
 from sealrun.report.html.episodes import embedded, index, stories
 from sealrun.report.html.links import Cell, Links, Table, grid
 from sealrun.report.html.payback import replies
 from sealrun.report.html.reviews import review_parts
-from sealrun.report.presented import Presented
-from sealrun.report.text import SCRIPTED, counted, number, plain
 
 _PACKAGE = "sealrun.report.html"
 # They share one scope, in this order.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sealrun.report.content.text import number
 from sealrun.report.html.axes import Axis, Tick
 from sealrun.report.html.links import Cell, Content, Links, Table
-from sealrun.report.text import number
 from sealrun.scoring.document import Cumulative, Payback, Results
 
 _MOST_LABELS = 6

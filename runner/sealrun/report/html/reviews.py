@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sealrun.judging.conduct import Conduct
-from sealrun.judging.proceedings import Reviewed
+from sealrun.judging.blind.verdicts import UNKNOWN
+from sealrun.judging.conduct.rules import Conduct
 from sealrun.judging.records import Judgment, RubricResult
-from sealrun.judging.verdicts import UNKNOWN
+from sealrun.judging.review_state import Reviewed
+from sealrun.report.content.review_words import LATE, REHEARSAL, alpha, score, standing
+from sealrun.report.content.text import counted, number
 from sealrun.report.html.links import Cell, Content, Links, Table, grid, transcript
-from sealrun.report.review_words import LATE, REHEARSAL, alpha, score, standing
-from sealrun.report.text import counted, number
 
 
 class Part(NamedTuple):

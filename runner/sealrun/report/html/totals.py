@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sealrun.report.content.text import number, total
 from sealrun.report.html.links import Cell, Content, Links, Table, grid
-from sealrun.report.text import number, total
-from sealrun.report.treatment import reached
+from sealrun.report.terminal.treatment import reached
 from sealrun.scoring.document import Phase, Resources, Results, Tally
 
 _STATUSES = ("passed", "failed", "answered", "error", "pending")

@@ -1,0 +1,141 @@
+"""Anthropic's Claude Code: how it is started, and what its stdout says."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+
+from sealrun.actors.adapter import GATEWAY, NEVER_MS, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
+from sealrun.actors.claude_code.trace import ClaudeCodeReader, read_counters
+from sealrun.actors.json_lines import Json, Warnings, part, read_objects, text
+from sealrun.actors.trace import Trace
+from sealrun.study.clis import recipe_of
+from sealrun.study.frozen.freeze import CONVERSATION
+from sealrun.study.manifest.root import RETRY_SECONDS, Actor
+from sealrun.wire.usage import add_usage
+
+ENV = {
+    "ANTHROPIC_BASE_URL": GATEWAY,
+    "ANTHROPIC_API_KEY": PLACEHOLDER_KEY,
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    # Its own retries and time limits are off: the gateway retries, and records every attempt.
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+    "API_TIMEOUT_MS": str(NEVER_MS),
+    "API_FORCE_IDLE_TIMEOUT": "0",
+    "CLAUDE_ENABLE_STREAM_WATCHDOG": "0",
+    "CLAUDE_ENABLE_BYTE_WATCHDOG": "0",
+    "CLAUDE_STREAM_IDLE_TIMEOUT_MS": str(NEVER_MS),
+    "CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS": str(NEVER_MS),
+    "CLAUDE_ASYNC_AGENT_STALL_TIMEOUT_MS": str(NEVER_MS),
+}
+SETTINGS = {
+    # Memory and skills are treatments, so an arm has only those that it declares.
+    "autoMemoryEnabled": False,
+    "disableBundledSkills": True,
+    # By default it deletes traces after 30 days, and a run may be resumed later than that.
+    "cleanupPeriodDays": 36500,
+}
+
+_QUIET_EVENTS = {"assistant", "user", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary"}
+
+
+class ClaudeCode:
+    packaged = True
+
+    def invocation(self, actor: Actor, executable: str) -> Invocation:
+        argv = (executable, *_options(actor))
+        return Invocation(
+            final_events=("result",),
+            # After a `result`, a background task can still wake the model.
+            linger_seconds=30,
+            argv=(*argv, *(actor.args or ())),
+            resume_argv=(*argv, "--resume", CONVERSATION, *(actor.args or ())),
+            env=ENV | _models(actor),
+            retry_seconds=RETRY_SECONDS,
+        )
+
+    def read_output(self, stdout: Iterable[bytes]) -> Output:
+        warnings = Warnings()
+        conversation = response = failure = None
+        counted = []
+        for event in read_objects(stdout, "stdout", warnings):
+            kind = text(event, "type")
+            if kind == "system" and text(event, "subtype") == "init":
+                session = text(event, "session_id") or ""
+                conversation = session if is_conversation_id(session) else None
+                # The model was woken again, so an earlier result is not its last word.
+                response = None
+                for problem in _server_problems(event):
+                    warnings.add(problem)
+            elif kind == "result":
+                failure = _failure(event)
+                response = None if failure else text(event, "result") or ""
+                counted.append(read_counters(part(event, "usage")))
+            elif kind != "system" and kind not in _QUIET_EVENTS:
+                warnings.add(f"stdout has an event of the unknown type {kind}")
+        return Output(
+            response,
+            conversation=conversation,
+            failure=failure,
+            counters=add_usage(usage for usage in counted if usage),
+            warnings=warnings.all(),
+        )
+
+    def read_trace(self, trace: Iterable[bytes]) -> Trace:
+        return ClaudeCodeReader().read(trace)
+
+    def is_trace(self, path: str) -> bool:
+        if not (path.startswith(".claude/projects/") and path.endswith(".jsonl")):
+            return False
+        inner = PurePosixPath(path).parts[3:]
+        return len(inner) == 1 or ("subagents" in inner and inner[-1].startswith("agent-"))
+
+
+def _models(actor: Actor) -> dict[str, str]:
+    """Sub-agents and side requests name a family or a model, and the gateway serves only the actor's."""
+    model = actor.model or ""
+    families = {
+        f"ANTHROPIC_DEFAULT_{family.upper()}_MODEL": next((m for m in actor.models if family in m), model)
+        for family in recipe_of("claude-code").model_families
+    }
+    if actor.other_models:
+        return families
+    # Without the second variable, a sub-agent's own `model:` would win, and be refused.
+    return families | {"CLAUDE_CODE_SUBAGENT_MODEL": model, "CLAUDE_CODE_SUBAGENT_MODEL_FORCE": "1"}
+
+
+def _options(actor: Actor) -> Iterator[str]:
+    """All in flags, which leaves HOME to the arm. With `=`, no flag swallows a word of `actor.args`."""
+    yield from ("--print", "--output-format=stream-json", "--verbose")
+    # The container is the sandbox.
+    yield "--dangerously-skip-permissions"
+    yield f"--model={actor.model}"
+    yield f"--settings={json.dumps(SETTINGS | (actor.settings or {}))}"
+    if actor.effort:
+        yield f"--effort={actor.effort}"
+    if not actor.web_search:
+        yield "--disallowedTools=WebSearch"
+    if actor.mcp:
+        servers = {
+            name: {"type": "stdio", "command": each.command[0], "args": each.command[1:], "env": each.env}
+            for name, each in actor.mcp.items()
+        }
+        yield f"--mcp-config={json.dumps({'mcpServers': servers})}"
+
+
+def _failure(result: Json) -> str | None:
+    """A provider's error comes with the subtype `success`."""
+    subtype, errors = text(result, "subtype"), result.get("errors")
+    if subtype == "success" and not result.get("is_error"):
+        return None
+    first = text({"error": errors[0]}, "error") if isinstance(errors, list) and errors else None
+    return text(result, "result") or first or subtype or "no reason given"
+
+
+def _server_problems(init: Json) -> Iterator[str]:
+    """Claude Code carries on without a server that did not start, and so without the arm's treatment."""
+    servers = init.get("mcp_servers")
+    for server in servers if isinstance(servers, list) else ():
+        if isinstance(server, dict) and (status := text(server, "status")) != "connected":
+            yield f"the MCP server {text(server, 'name')} was not connected at the start: {status}"

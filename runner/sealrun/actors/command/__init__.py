@@ -1,0 +1,1 @@
+"""The `command` actor: any program."""

@@ -1,0 +1,1 @@
+"""What every layer uses: records, settings, wording and this installation's own files."""

@@ -1,0 +1,1 @@
+"""Signatures and timestamps on a freeze or a bundle."""

@@ -1,0 +1,1 @@
+"""Journals, and the entries that they hold."""

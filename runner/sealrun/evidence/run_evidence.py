@@ -1,0 +1,100 @@
+"""One run's evidence, open or sealed, behind one interface."""
+
+from collections.abc import Sequence
+from copy import copy
+
+from sealrun.base.records import MAX_VALUES, Digest, decode, digest_of
+from sealrun.errors import EvidenceError
+from sealrun.evidence import keys
+from sealrun.evidence.bundle import Bundle, Run
+from sealrun.evidence.journals.journal import Journal
+from sealrun.evidence.publication import Publication
+from sealrun.store.backends.interface import Backend
+from sealrun.store.objects.packed import PackedObjects
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.schedule import Chain
+
+
+class Evidence:
+    """With a bundle, this is what the bundle seals and no more. Without one, all that the store holds now."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        objects: PackedObjects,
+        run_data: bytes,
+        bundle_digest: Digest | None = None,
+        seals: Sequence[Digest] = (),
+    ) -> None:
+        self.backend = backend
+        self.objects = objects
+        self.run_data = run_data
+        self.run_digest = digest_of(run_data)
+        self.run = decode(Run, run_data, f"The run record {self.run_digest}", MAX_VALUES)
+        self.bundle_digest = bundle_digest
+        self.bundle = read_bundle(objects, bundle_digest) if bundle_digest else None
+        self.publication: Publication | None = None
+        withheld: Sequence[Digest] = ()
+        if self.bundle and (record := self.bundle.published):
+            self.publication = decode(Publication, objects.read(record), f"The publication {record}")
+            withheld = self.bundle.withheld
+        self.study = FrozenStudy(self.run.freeze, objects, self.run.trial, withheld)
+        # The bundles that an open run already has. It goes on from the last.
+        self.seals = tuple(seals)
+        self._base = self.bundle or (read_bundle(objects, seals[-1]) if seals else None)
+        self._owners: dict[Digest, str] = {}
+        self._positions = {chain.id: number for number, chain in enumerate(self.study.chains, 1)}
+
+    def prefix(self, chain: Chain) -> str:
+        return keys.chain_journal(self.run.id, self._positions[chain.id])
+
+    def journal(self, chain: Chain) -> Journal:
+        head = self._base.chains.get(chain.id, self.run_digest) if self._base else self.run_digest
+        journal = self._sealed(head, chain.id)
+        return journal if self.bundle else journal.catch_up(self.backend, self.prefix(chain))
+
+    def starts(self) -> list[Journal]:
+        heads = self._base.starts if self._base else ()
+        journals = [self._sealed(head, f"start {number}") for number, head in enumerate(heads, 1)]
+        if self.bundle is None:
+            prefix = keys.starts(self.run.id)
+            later = (f"{prefix}{name}/" for name in self.backend.children(prefix))
+            journals += [
+                Journal(self.run_digest).catch_up(self.backend, start)
+                for start in later
+                if start > keys.start_journal(self.run.id, len(heads))
+            ]
+        return journals
+
+    @property
+    def review_heads(self) -> tuple[Digest, ...]:
+        return self._base.reviews if self._base else ()
+
+    def reviews(self) -> list[Journal]:
+        """Those that have been sealed."""
+        return [self._sealed(head, f"review {number}") for number, head in enumerate(self.review_heads, 1)]
+
+    def _sealed(self, head: Digest, name: str) -> Journal:
+        return Journal.sealed(self.objects, self.run_digest, head, name, self._owners)
+
+    def at(self, bundle: Digest) -> "Evidence":
+        """This run as one of its bundles has it."""
+        if self.bundle and self.publication and bundle in self.publication.judged:
+            earlier = copy(self)
+            changes = {"chains": self.publication.judged[bundle], "reviews": ()}
+            earlier.bundle = earlier._base = self.bundle.model_copy(update=changes)
+            return earlier
+        return (
+            self
+            if bundle == self.bundle_digest
+            else Evidence(self.backend, self.objects, self.run_data, bundle)
+        )
+
+    def require_run(self, run: str) -> "Evidence":
+        if self.run.id != run:
+            raise EvidenceError(f"The store files the evidence of run {self.run.id} under run {run}.")
+        return self
+
+
+def read_bundle(objects: PackedObjects, digest: Digest) -> Bundle:
+    return decode(Bundle, objects.read(digest), f"The bundle {digest}", MAX_VALUES)

@@ -1,0 +1,1 @@
+"""What answers a request: a live provider, a script or a recording."""

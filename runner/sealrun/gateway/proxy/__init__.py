@@ -1,0 +1,1 @@
+"""Serves a call's requests: admits, forwards, retries and records them."""

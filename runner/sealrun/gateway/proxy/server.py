@@ -1,0 +1,124 @@
+"""Serving one call's requests. Every byte is in the spool before it is passed on."""
+
+import asyncio
+from collections import Counter
+
+from aiohttp import web
+
+from sealrun.base.records import now
+from sealrun.evidence.capture import ExchangeHead, Refusal
+from sealrun.gateway.providers.interface import Provider
+from sealrun.gateway.proxy.admission import RefusedError, Spent, admit
+from sealrun.gateway.proxy.credentials import public_headers, public_path
+from sealrun.gateway.proxy.forwarding import Passage, error_body, error_response
+from sealrun.gateway.proxy.local_answers import answer_aside
+from sealrun.gateway.proxy.retries import Retries
+from sealrun.gateway.routes import Route
+from sealrun.gateway.spool import SpoolWriteError, SpoolWriter
+from sealrun.wire.exchange import MAX_REQUEST_BYTES
+from sealrun.wire.faults.classification import is_answered
+from sealrun.wire.usage import cost_of, total_tokens
+
+# Refusals cost the actor nothing, so without these it could fill the disk with them.
+MAX_REFUSALS = 100
+MAX_REFUSED_BYTES = 2**20
+# Claude Code runs the tool of a cut response and asks again, without end.
+MAX_CUTS = 5
+
+
+class Proxy:
+    def __init__(self, route: Route, provider: Provider, spool: SpoolWriter, retries: Retries) -> None:
+        self._route, self._provider, self._spool, self._retries = route, provider, spool, retries
+        self._requests = 0
+        self._cuts = 0
+        self._spent: list[Spent] = []
+        self._flowing: set[Passage] = set()
+        self._refusals: Counter[Refusal] = Counter()
+        self._handlers: set[asyncio.Task[object]] = set()
+        self._stopped = False
+
+    async def stop(self) -> None:
+        """Ends the exchanges in progress. Nothing is written to the spool afterwards."""
+        self._stopped = True
+        for handler in self._handlers:
+            handler.cancel()
+        await asyncio.gather(*self._handlers, return_exceptions=True)
+
+    async def handle(self, client: web.BaseRequest) -> web.StreamResponse:
+        head = ExchangeHead(
+            method=client.method,
+            path=public_path(client.raw_path),
+            started=now(),
+            request_headers=public_headers(client.headers.items()),
+        )
+        handler = asyncio.current_task()
+        if self._stopped or handler is None:
+            return error_response(head, 503, "closed", "This call has ended.")
+        self._handlers.add(handler)
+        try:
+            return await self._serve(client, head)
+        except SpoolWriteError as error:
+            return error_response(head, 507, "spool", f"sealrun cannot record this exchange: {error}.")
+        finally:
+            self._handlers.discard(handler)
+
+    async def _serve(self, client: web.BaseRequest, head: ExchangeHead) -> web.StreamResponse:
+        body = await _read_body(client)
+        if aside := answer_aside(head, body):
+            return web.Response(body=aside, content_type="application/json")
+        try:
+            if self._cuts >= MAX_CUTS:
+                raise RefusedError("faults", f"the provider broke off {MAX_CUTS} responses in a row")
+            question = admit(self._route, head, body, self._requests, self._spent_so_far())
+        except RefusedError as refused:
+            return self._refuse(head, body, refused)
+        passage = Passage(client, question, self._route, self._spool, self._retries)
+        self._requests += 1
+        self._flowing.add(passage)
+        try:
+            return await passage.run(self._provider)
+        finally:
+            self._flowing.discard(passage)
+            self._cuts = self._cuts + 1 if passage.entry.head.ending == "cut" else 0
+            self._spent += self._spent_by(passage)
+
+    def _spent_so_far(self) -> list[Spent]:
+        # A client may act on the end marker, and ask again, before that exchange has ended here.
+        return self._spent + [part for each in self._flowing for part in self._spent_by(each) if part.tokens]
+
+    def _spent_by(self, passage: Passage) -> list[Spent]:
+        """Nothing for a request that the provider turned down, or where no limit needs it."""
+        route, head = self._route, passage.entry.head
+        is_limited = route.allowance.tokens is not None or route.allowance.cost is not None
+        if not is_limited or (head.status or 0) >= 300 or head.withheld:
+            return []
+        reply = passage.reply
+        cost = cost_of(reply.usage, route.prices.get(passage.question.request.model or ""))
+        # What a broken exchange may have cost is charged to the run's budget, and not to the actor.
+        if cost is None and not route.meters_faults and not is_answered(head, reply):
+            cost = 0
+        return [Spent(total_tokens(reply.usage), cost)]
+
+    def _refuse(self, head: ExchangeHead, body: bytes, refused: RefusedError) -> web.Response:
+        detail = str(refused)
+        text = error_body(head, refused.status, refused.refusal, detail)
+        self._refusals[refused.refusal] += 1
+        if self._refusals[refused.refusal] == MAX_REFUSALS:
+            detail += " Later refusals of this kind are not recorded."
+        if len(body) > MAX_REFUSED_BYTES:
+            detail += f" Only its first {MAX_REFUSED_BYTES} bytes are recorded."
+        if self._refusals[refused.refusal] <= MAX_REFUSALS:
+            verdict = {"ending": "refused", "refusal": refused.refusal, "status": refused.status}
+            head = head.model_copy(update={**verdict, "detail": detail})
+            self._spool.begin(head, body[:MAX_REFUSED_BYTES]).add(text)
+        return web.Response(status=refused.status, body=text, content_type="application/json")
+
+
+async def _read_body(client: web.BaseRequest) -> bytes:
+    """Stops soon after the size limit."""
+    if client.headers.get("expect", "").lower() == "100-continue" and client.transport is not None:
+        client.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    body = bytearray()
+    while len(body) <= MAX_REQUEST_BYTES and (chunk := await client.content.readany()):
+        body += chunk
+    return bytes(body)

@@ -1,0 +1,1 @@
+"""How a container's connections reach the gateway."""

@@ -1,0 +1,1 @@
+"""Conversation histories, as tasks for the memory pilot."""

@@ -1,0 +1,1 @@
+"""The blinded review: packets, prompts, sheets, verdicts and their counts."""

@@ -1,0 +1,28 @@
+"""Gives packets ids that say nothing, and an order that says nothing, to anyone who lacks the key."""
+
+import hmac
+from typing import NamedTuple
+
+from sealrun.evidence.journals.review_entries import Terms
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.judging.blind.packets import make_packets
+from sealrun.judging.records import Packet, Packets
+
+
+class Docket(NamedTuple):
+    by_rubric: dict[str, Packets]
+    # Both by id, sorted, which shuffles them.
+    packets: dict[str, Packet]
+    episodes: dict[str, str]
+
+
+def docket(judged: Evidence, terms: Terms, key: bytes) -> Docket:
+    rubrics = terms.panel.rubrics.items()
+    built = {name: make_packets(judged, name, rubric, terms.kind == "review") for name, rubric in rubrics}
+    found = sorted(
+        ("p" + hmac.new(key, f"{name} {episode}".encode(), "sha256").hexdigest()[:12], episode, name)
+        for name, packets in built.items()
+        for episode in packets.by_episode
+    )
+    packets = {id: built[name].by_episode[episode] for id, episode, name in found}
+    return Docket(built, packets, {id: episode for id, episode, _ in found})

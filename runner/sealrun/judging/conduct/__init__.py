@@ -1,0 +1,1 @@
+"""The audit's rules on how an actor behaved."""

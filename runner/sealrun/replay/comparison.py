@@ -1,0 +1,149 @@
+"""How one replayed call differs from its record."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sealrun.base.wording import first_few
+from sealrun.evidence.capture import Exchange, Process
+from sealrun.replay.document import Difference, Kind
+from sealrun.report.content.text import counted
+from sealrun.scoring.calls.finished_call import FinishedCall
+from sealrun.scoring.diff import diff_snapshots, diff_texts, quoted
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots import trees
+from sealrun.wire.matching.tape import Tape
+from sealrun.wire.matching.volatile import Normal, agreement, normal_request, normal_text
+from sealrun.wire.redaction.exchanges import Masking, live_request
+from sealrun.wire.redaction.marks import fits
+from sealrun.wire.redaction.text import TextRedactor
+
+# These hold the modification times of other files, which no snapshot keeps.
+_VOLATILE_FILE = re.compile(r"(?:^|/)(?:\.git/index|__pycache__/[^/]+\.pyc)\Z")
+_NAMED_PATHS = 5
+
+
+class Comparison:
+    def __init__(
+        self,
+        objects: ObjectReader,
+        recorded: FinishedCall,
+        live: FinishedCall,
+        masking: Masking | None = None,
+    ) -> None:
+        self._masking, self._masked = masking, masking is not None
+        self._objects, self._recorded, self._live = objects, recorded, live
+        self._exchanges = [exchange for exchange, _ in recorded.traffic.forwarded]
+        self._tape = Tape(
+            len(self._exchanges), lambda index: self._normal(self._exchanges[index]), self._masked
+        )
+        self.differences = list(self._requests())
+        # A call that was refused its answers ends otherwise too, which would say nothing more.
+        if not self._tape.has_diverged:
+            self.differences += [*self._refusals(), *self._exit(), *self._response()]
+        self.is_identical = recorded.receipt.workspace == live.receipt.workspace
+        changed = list(self._snapshot())
+        self.is_equivalent = not self.is_identical and not changed
+        self.differences += changed
+        self.served = len(self._exchanges) - len(self._tape.unserved)
+
+    def _found(self, kind: Kind, detail: str, patch: str | None = None) -> Difference:
+        return Difference(call=self._recorded.call.id, kind=kind, detail=detail, patch=patch)
+
+    def _normal(self, exchange: Exchange) -> Normal:
+        return normal_request(exchange, self._objects.read(exchange.request))
+
+    def _requests(self) -> Iterator[Difference]:
+        tape = self._tape
+        for number, (exchange, _) in enumerate(self._live.traffic.forwarded, 1):
+            live = live_request(exchange, self._objects.read(exchange.request), self._masking)
+            if tape.take(live) is not None:
+                continue
+            if (nearest := tape.nearest(live)) is None:
+                detail = f"request {number} came after the last recorded one, and got no answer"
+                yield self._found("request", detail)
+            else:
+                detail = f"request {number} differs from recorded request {nearest + 1}, and got no answer"
+                yield self._found("request", detail, _patch(tape.request(nearest), live))
+            return
+        if tape.unserved:
+            missing = counted(len(tape.unserved), "recorded request")
+            yield self._found("request", f"{missing} never came, starting with number {tape.unserved[0] + 1}")
+
+    def _refusals(self) -> Iterator[Difference]:
+        recorded, live = (
+            dict(Counter(exchange.refusal for exchange in call.traffic.refused))
+            for call in (self._recorded, self._live)
+        )
+        if recorded != live:
+            yield self._found("request", f"the gateway's refusals were {recorded}, and are now {live}")
+
+    def _exit(self) -> Iterator[Difference]:
+        recorded, live = _ending(self._recorded), _ending(self._live)
+        if recorded != live:
+            yield self._found("exit", f"the call ended with {recorded}, and now ends with {live}")
+
+    def _response(self) -> Iterator[Difference]:
+        recorded, live = self._recorded, self._live
+        old, new = (
+            Normal((), ()) if call.output.response is None else normal_text(call.output.response)
+            for call in (recorded, live)
+        )
+        if agreement(old, new, self._tape.names, self._masked) is None:
+            yield self._found("response", "the response differs", _patch(old, new))
+        elif (recorded.output.cut or live.output.cut) and recorded.receipt.stdout != live.receipt.stdout:
+            yield self._found("response", "the response is too long to normalise, and its bytes differ")
+
+    def _snapshot(self) -> Iterator[Difference]:
+        before, after = self._recorded.receipt.workspace, self._live.receipt.workspace
+        if before is None or after is None:
+            if before != after:
+                yield self._found("snapshot", "only one of the two workspaces was small enough to store")
+            return
+        paths = [
+            change.path
+            for change in trees.diff(self._objects, before, after)
+            if not (_is_volatile(change) or self._was_masked(change))
+        ]
+        if paths:
+            found = self._found("snapshot", f"the workspace differs in {_listed(paths)}")
+            yield found.model_copy(update={"files": diff_snapshots(self._objects, before, after)})
+
+    def _was_masked(self, change: trees.Change) -> bool:
+        _, old, new = change
+        if not (self._masking and old and new and old.kind == new.kind == "file" and old.mode == new.mode):
+            return False
+        published, live = (
+            self._objects.read(e.digest or "").decode(errors="surrogateescape") for e in (old, new)
+        )
+        return fits(published, live) or fits(published, TextRedactor(self._masking.spared).text(live))
+
+
+def exit_of(process: Process) -> str:
+    status = process.status
+    if status is None or status.start_error:
+        return "no exit code"
+    return f"a stop ({status.stopped})" if status.stopped else f"exit code {status.exit_code}"
+
+
+def _ending(call: FinishedCall) -> str:
+    """Whether a CLI lingers, and who is blamed for a missed deadline, depend on the machine's speed."""
+    process = call.receipt.process
+    stopped = process.status.stopped if process.status else None
+    ending = "exit code 0" if stopped == "lingered" else exit_of(process)
+    return ending + (f" and the cause {call.mishap.cause}" if call.mishap and stopped != "deadline" else "")
+
+
+def _is_volatile(change: trees.Change) -> bool:
+    path, old, new = change
+    is_same_file = old and new and old.kind == new.kind == "file" and old.mode == new.mode
+    return bool(is_same_file and _VOLATILE_FILE.search(path))
+
+
+def _listed(paths: Sequence[str]) -> str:
+    return first_few([quoted(path) for path in paths], _NAMED_PATHS)
+
+
+def _patch(recorded: Normal, live: Normal) -> str:
+    """Equal lines can still disagree on which of their names are the same."""
+    return diff_texts(recorded.lines, live.lines) or diff_texts(recorded.names, live.names)

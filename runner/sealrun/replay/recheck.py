@@ -1,0 +1,61 @@
+"""Runs a bundle's command checks again, on its own snapshots, and compares their verdicts."""
+
+from collections.abc import Iterator
+
+from sealrun.errors import InputError
+from sealrun.evidence.journals.entries import CheckReceipt, Event
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.replay.images import StandInSandbox, obtain_images
+from sealrun.replay.trust import require_trust_to_execute
+from sealrun.scoring import checks
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.episode import CheckRun
+from sealrun.study.frozen.schedule import Chain
+from sealrun.supervisor.calls.checks import run_check
+from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.resources import throwaway_bench
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.running.signals import in_threads
+from sealrun.verify.findings import Verdict
+
+
+def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool) -> Verdict:
+    if verdict.abilities and verdict.abilities.rerun.possible == "no":
+        raise InputError("This bundle withholds private inputs, so its checks cannot be run again.")
+    require_trust_to_execute(machine, evidence, trust, "Running its checks")
+    study, stand_ins = evidence.study, obtain_images(machine, evidence)
+    sandbox = StandInSandbox(machine, study.freeze.image, stand_ins)
+    jobs = study.manifest.schedule.concurrency
+    with throwaway_bench(machine, study, lambda chain, call: None, sandbox) as bench:
+        by_chain = in_threads(lambda chain: list(_again(bench, evidence, chain)), study.chains, jobs)
+    found = [problem for problems in by_chain for problem in problems]
+    problems = (*verdict.problems, *filter(None, found))
+    warnings = (*verdict.warnings, *(f"checks ran in {s.used}, not in {s.frozen}" for s in stand_ins))
+    changes = {"ok": not problems, "problems": problems, "warnings": warnings, "rechecked": len(found)}
+    return verdict.model_copy(update=changes)
+
+
+def _again(bench: Bench, evidence: Evidence, chain: Chain) -> Iterator[str | None]:
+    """For each check, how it differs, if it does."""
+    state = ChainState(bench.study, chain)
+    for event in evidence.journal(chain).events:
+        if isinstance(event, CheckReceipt) and isinstance(step := state.next_step, CheckRun):
+            events: list[Event] = []
+            run_check(bench, chain, step, state.derived, events.append)
+            assert isinstance(events[0], CheckReceipt)
+            then, now = (_outcome(state, step, receipt) for receipt in (event, events[0]))
+            yield (
+                None
+                if then == now
+                else f"{event.call}: check {event.check} {then} in the bundle, but {now} now"
+            )
+        state.apply(event)
+
+
+def _outcome(state: ChainState, step: CheckRun, receipt: CheckReceipt) -> str:
+    held, score = (
+        checks.command_holds(receipt, False),
+        checks.printed_score(state.derived, step.check, receipt),
+    )
+    word = "passes" if held is True else "fails" if held is False else "cannot run"
+    return word if score is None else f"{word} with the score {score}"

@@ -1,0 +1,136 @@
+"""What sets each arm apart from the baseline, as far as that is known before the freeze."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+from typing import Literal
+
+from rich.console import RenderableType
+
+from sealrun.base.records import Digest, Record
+from sealrun.report.content.text import counted, plain
+from sealrun.report.terminal.results import MOST_ROWS
+from sealrun.store.objects.interface import HashOnly, ObjectWriter
+from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.tree_format import to_bytes
+from sealrun.study.environments import environment_of
+from sealrun.study.inputs.stored_files import read_inputs
+from sealrun.study.inputs.workspaces import Layers, files_in, first_workspace, folder_of, layers_of, moved
+from sealrun.study.loader import Study
+from sealrun.study.manifest.root import Manifest, Task
+
+Change = Literal["adds", "removes", "changes"]
+
+
+class FileDifference(Record):
+    path: str
+    change: Change
+    tasks: tuple[str, ...]
+
+
+class ArmDifference(Record):
+    arm: str
+    baseline: str
+    files: tuple[FileDifference, ...]
+    # The keys of `actor` that differ. The plan has their values.
+    actor: tuple[str, ...]
+    # The setup tasks that only one of the two has, or that they have in different forms.
+    setup: tuple[str, ...]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.files or self.actor or self.setup)
+
+
+def arm_differences(study: Study) -> tuple[ArmDifference, ...]:
+    manifest, objects = study.manifest, HashOnly()
+    baseline = manifest.baseline_arm
+    others = [arm for arm in manifest.arms if arm != baseline]
+    folders = read_inputs(study, objects, ()).folders if others else {}
+    return tuple(
+        ArmDifference(
+            arm=arm,
+            baseline=baseline,
+            files=_files(manifest, objects, folders, baseline, arm),
+            actor=tuple(k for k, v in manifest.actor_of(arm) if v != getattr(manifest.actor_of(baseline), k)),
+            setup=tuple(
+                dict.fromkeys(
+                    name
+                    for task in manifest.tasks
+                    for name in _setup(manifest.setup_of(baseline, task), manifest.setup_of(arm, task))
+                )
+            ),
+        )
+        for arm in others
+    )
+
+
+def sameness_warnings(differences: tuple[ArmDifference, ...]) -> Iterator[str]:
+    for each in differences:
+        if each.is_empty:
+            yield (
+                f"nothing differs between the arms `{each.arm}` and `{each.baseline}`, so comparing them "
+                "measures only chance. Give one of them `files`, `remove`, `actor` or `setup`."
+            )
+
+
+def show_differences(differences: tuple[ArmDifference, ...], tasks: int) -> Iterator[RenderableType]:
+    for each in (each for each in differences if not each.is_empty):
+        yield plain(f"Compared with {each.baseline}, {each.arm}:")
+        for file in each.files[:MOST_ROWS]:
+            some = ", ".join(file.tasks) if len(file.tasks) <= 3 else counted(len(file.tasks), "task")
+            yield plain(f"  {file.change} {file.path}" + (f" in {some}" if len(file.tasks) < tasks else ""))
+        if len(each.files) > MOST_ROWS:
+            yield plain(f"  --json lists all {len(each.files):,} files.")
+        if each.actor:
+            yield plain(f"  differs in its actor's {', '.join(each.actor)}")
+        if each.setup:
+            yield plain(f"  differs in setup: {', '.join(each.setup)}")
+
+
+def _setup(before: tuple[Task, ...], after: tuple[Task, ...]) -> tuple[str, ...]:
+    changed = [task.id for task in (*after, *before) if task not in before or task not in after]
+    return () if before == after else tuple(dict.fromkeys(changed or [task.id for task in after]))
+
+
+def _files(
+    manifest: Manifest, objects: ObjectWriter, folders: Mapping[str, Digest], baseline: str, arm: str
+) -> tuple[FileDifference, ...]:
+    found: dict[tuple[str, Change], dict[str, None]] = {}
+    for task in manifest.tasks:
+        for profile in manifest.profiles:
+            pair = [layers_of(manifest, folders, folders, profile, name, task) for name in (baseline, arm)]
+            shared = [folder_of(folders, manifest.files), pair[0].profile, pair[0].task]
+            environment = environment_of(manifest, task)
+            if environment.image or environment.dockerfile or environment.prepare:
+                shared.insert(0, _presumed(objects, shared, pair))
+            before, after = (first_workspace(objects, shared, _as_rendered(objects, one)) for one in pair)
+            for path, old, new in trees.diff(objects, before, after):
+                if any(entry and entry.kind != "folder" for entry in (old, new)):
+                    change: Change = "changes" if old and new else "adds" if new else "removes"
+                    name = to_bytes(path).decode(errors="backslashreplace")
+                    found.setdefault((name, change), {})[task.id] = None
+    return tuple(
+        FileDifference(path=path, change=change, tasks=tuple(tasks))
+        for (path, change), tasks in sorted(found.items())
+    )
+
+
+def _presumed(objects: ObjectWriter, shared: list[Digest], pair: list[Layers]) -> Digest:
+    """An image is not opened here, so what an arm removes is taken to be in it. The freeze checks that."""
+    paths = [path for layers in pair for path in layers.removes]
+    unseen = [path for path in paths if not any(trees.find(objects, layer, path) for layer in shared)]
+    return trees.from_files(objects, dict.fromkeys(unseen, b"\0"))
+
+
+def _as_rendered(objects: ObjectWriter, layers: Layers) -> Layers:
+    """Templates get the names that they will have. They are compared as they are written."""
+
+    def renamed(layer: Digest) -> Digest:
+        names = {path: path.removesuffix(".j2") for path in files_in(objects, layer) if _is_template(path)}
+        return moved(objects, layer, names)
+
+    return layers._replace(arm=renamed(layers.arm), task_arm=renamed(layers.task_arm))
+
+
+def _is_template(path: str) -> bool:
+    return PurePosixPath(path).suffix == ".j2"

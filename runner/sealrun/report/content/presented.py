@@ -1,0 +1,42 @@
+"""A run's results with all that is derived on reading. It is what `show` prints and reports are made from."""
+
+from sealrun.analysis.comparisons import analyse
+from sealrun.analysis.records import Comparison, Decision, Design
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.judging.review_state import Reviewed, reviews
+from sealrun.report.content.answer import answer
+from sealrun.report.content.limitations import Limitation, limitations
+from sealrun.scoring.document import Results
+from sealrun.scoring.results import results
+from sealrun.study.frozen.amendments import Amendment, amendment
+
+
+class Presented(Results):
+    # Oldest first. None of them changes a score above.
+    reviews: tuple[Reviewed, ...] = ()
+    amends: Amendment | None = None
+    # These are null or empty only if the store was out of reach.
+    answer: str | None = None
+    design: Design | None = None
+    comparisons: tuple[Comparison, ...] = ()
+    decision: Decision | None = None
+    limitations: tuple[Limitation, ...] = ()
+
+
+def present(evidence: Evidence) -> Presented:
+    return present_results(results(evidence), evidence)
+
+
+def present_results(document: Results, evidence: Evidence | None) -> Presented:
+    if evidence is None:
+        return Presented(**dict(document))
+    judged = reviews(evidence)
+    analysed = analyse(evidence.study.manifest, document, judged)
+    return Presented(
+        **dict(document),
+        **dict(analysed),
+        reviews=judged,
+        amends=amendment(evidence.study),
+        answer=answer(document, analysed),
+        limitations=tuple(limitations(evidence, document, judged, analysed)),
+    )

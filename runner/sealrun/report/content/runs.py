@@ -1,0 +1,75 @@
+"""The list of a store's runs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+from rich.console import RenderableType
+
+from sealrun.base.records import Digest, Record, hex_of
+from sealrun.errors import EvidenceError
+from sealrun.evidence.bundle import Run
+from sealrun.evidence.catalog import Catalog
+from sealrun.report.content.text import plain
+from sealrun.report.terminal.tables import table
+from sealrun.study.frozen.frozen_study import FrozenStudy
+
+
+class Listed(Record):
+    run: str
+    study: str
+    created: datetime
+    state: Literal["open", "sealed"]
+    scripted: bool
+    diagnostic: bool
+    freeze: Digest
+    bundle: Digest | None
+
+
+class Listing(Record):
+    runs: tuple[Listed, ...]
+    # Why each of these runs cannot be read, by id.
+    damaged: dict[str, str]
+
+
+def list_runs(catalog: Catalog) -> Listing:
+    runs, damaged = [], {}
+    for run in catalog.runs():
+        try:
+            runs.append(_listed(catalog, run))
+        except EvidenceError as error:
+            damaged[run.id] = str(error)
+    return Listing(runs=tuple(runs), damaged=catalog.damaged | damaged)
+
+
+def _listed(catalog: Catalog, run: Run) -> Listed:
+    study = FrozenStudy(run.freeze, catalog.study_objects(run.study))
+    is_open = catalog.is_open(run.id)
+    return Listed(
+        run=run.id,
+        study=run.study,
+        created=run.created,
+        state="open" if is_open else "sealed",
+        scripted=any(map(study.is_scripted, study.actors)),
+        diagnostic=run.trial is not None,
+        freeze=run.freeze,
+        bundle=None if is_open else catalog.seals(run.id)[-1],
+    )
+
+
+def show_runs(listing: Listing) -> Iterator[RenderableType]:
+    rows = [
+        [
+            run.run,
+            run.study + (" (scripted model)" if run.scripted else ""),
+            f"{run.created:%Y-%m-%d %H:%M}",
+            run.state + (" trial" if run.diagnostic else ""),
+            hex_of(run.bundle or "")[:12],
+        ]
+        for run in listing.runs
+    ]
+    if rows:
+        yield table(["run", "study", "created (UTC)", "state", "bundle"], rows, labels=5)
+    elif not listing.damaged:
+        yield plain("This store has no runs yet.")
+    yield from (plain(f"{run}: {why}", "red") for run, why in listing.damaged.items())

@@ -1,0 +1,126 @@
+"""Each episode as a story: what was asked, what the actor did and said, what changed and what was checked."""
+
+from collections.abc import Iterator
+from itertools import takewhile, zip_longest
+
+from sealrun.actors.trace import Event
+from sealrun.base.records import WITHHELD, Digest, Record
+from sealrun.errors import InputError
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.scoring.calls.finished_call import SHOWN_CHARACTERS, FinishedCall
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.checks import tail
+from sealrun.scoring.diff import Diff, diff_snapshots
+from sealrun.scoring.episode import Episode
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.wire.exchange import read_request
+
+TAIL_BYTES = 4096
+_APART = ("prompt", "usage")
+
+
+class CheckOutput(Record):
+    check: str
+    exit_code: int | None
+    # The end of each stream.
+    stdout: str
+    stderr: str
+
+
+class Turn(Record):
+    call: str
+    # In the first call the task, and in a later one the user's reply.
+    prompt: str
+    # From the CLI's own trace, less the prompt, the usage and the response. With none, the gateway's.
+    events: tuple[Event, ...]
+    response: str | None
+    # The end of it, and only if the call went wrong.
+    stderr: str
+    # Null if there is no snapshot to compare.
+    diff: Diff | None
+    checks: tuple[CheckOutput, ...]
+
+
+class Transcript(Record):
+    episode: str
+    # One for each finished call, in the order of the episode's `calls`.
+    turns: tuple[Turn, ...]
+    # True if its inputs are private, so that a published bundle holds none of its words.
+    withheld: bool = False
+
+
+def transcripts(evidence: Evidence, only: str | None = None) -> Iterator[Transcript]:
+    """In schedule order, each chain's setup first. One chain is in memory at a time."""
+    study = evidence.study
+    for chain in study.chains:
+        wanted = [each.id for each in study.assignments(chain) if only in (None, each.id)]
+        if wanted and study.is_private(chain):
+            yield from (Transcript(episode=name, turns=(), withheld=True) for name in wanted)
+        elif wanted:
+            episodes = ChainState.of(evidence, chain).episodes
+            for episode in (episode for episode in episodes if episode.id in wanted):
+                yield Transcript(episode=episode.id, turns=tuple(_turn(episode, c) for c in episode.calls))
+
+
+def transcript(evidence: Evidence, episode: str) -> Transcript:
+    for found in transcripts(evidence, episode):
+        return found
+    run, first = evidence.run.id, evidence.study.chains[0]
+    raise InputError(
+        f"Run {run} has no episode {episode!r}. "
+        f"`sealrun show {run} --json` lists their ids, such as {first.episode_id(first.tasks[0])}."
+    )
+
+
+def _turn(episode: Episode, call: FinishedCall) -> Turn:
+    objects, receipt, response = episode.derived, call.receipt, call.output.response
+    told = call.native.turn.events if call.native.turn else _from_gateway(objects, call)
+    events = [event for event in told if event.kind not in _APART]
+    if events and events[-1].kind == "message" and events[-1].text.strip() == (response or "").strip():
+        events.pop()
+    return Turn(
+        call=call.call.id,
+        prompt=objects.read(call.call.prompt).decode(errors="replace"),
+        events=tuple(events),
+        response=response and _clipped(response),
+        stderr=_end(objects, receipt.stderr) if call.mishap else "",
+        diff=diff_snapshots(objects, receipt.workspace_before, receipt.workspace)
+        if receipt.workspace
+        else None,
+        checks=tuple(
+            CheckOutput(
+                check=each.check,
+                exit_code=each.process.status.exit_code if each.process.status else None,
+                stdout=_end(objects, each.stdout),
+                stderr=_end(objects, each.stderr),
+            )
+            for each in episode.check_receipts
+            if each.call == call.call.id
+        ),
+    )
+
+
+def _from_gateway(objects: ObjectReader, call: FinishedCall) -> Iterator[Event]:
+    """The tools that the model called, each with the output that the next request gave back."""
+    for (_, reply), after in zip_longest(call.traffic.forwarded, call.traffic.forwarded[1:]):
+        request = reply.tool_calls and after and read_request(after[0], objects.read(after[0].request))
+        messages = reversed(request.messages if request else ())
+        newest = takewhile(lambda message: message.role != "tool_call", messages)
+        outputs: list[str | None] = [message.text for message in newest if message.role == "tool_output"]
+        # Outputs carry no id here, so they are matched only if there is one for each call.
+        if len(outputs) != len(reply.tool_calls):
+            outputs = [None] * len(reply.tool_calls)
+        for tool, output in zip(reply.tool_calls, reversed(outputs), strict=True):
+            yield Event(kind="tool", text=f"{tool.name} {tool.arguments}", output=output)
+
+
+def _clipped(text: str) -> str:
+    left = len(text) - SHOWN_CHARACTERS
+    return f"{text[:SHOWN_CHARACTERS]}\n[{left:,} more characters]" if left > 0 else text
+
+
+def _end(objects: ObjectReader, stream: Digest | None) -> str:
+    if stream is None or stream == WITHHELD:
+        return ""
+    left = objects.size(stream) - TAIL_BYTES
+    return (f"[{left:,} earlier bytes]\n" if left > 0 else "") + tail(objects, stream, TAIL_BYTES)

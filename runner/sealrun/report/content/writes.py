@@ -1,0 +1,78 @@
+"""Where and when each chain wrote files."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from itertools import groupby
+
+from rich.console import RenderableType
+
+from sealrun.base.records import WITHHELD, Record
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.text import counted, plain
+from sealrun.report.terminal.tables import table
+from sealrun.scoring.diff import Effect, effect_of, quoted
+from sealrun.scoring.document import Results
+from sealrun.store.snapshots import trees
+
+MAX_WRITES_PER_CALL = 1_000
+
+
+class Write(Record):
+    chain: str
+    task: str
+    call: str
+    path: str
+    change: Effect
+
+
+class Writes(Record):
+    run: str
+    # By chain, then in the order of the chain's calls, then by path.
+    writes: tuple[Write, ...]
+    # How many further paths each of these calls wrote.
+    unlisted: dict[str, int]
+    # Calls whose snapshot is missing or withheld, so that what they wrote is not known.
+    unknown: tuple[str, ...]
+
+
+def find_writes(evidence: Evidence, document: Results, glob: str = "*") -> Writes:
+    """A call is compared with the workspace that it was given, so a task's own files are not its writes."""
+    writes: list[Write] = []
+    unlisted: dict[str, int] = {}
+    unknown = []
+    for episode in document.everything():
+        chain, task = episode.chain, episode.task
+        for call in episode.calls:
+            if call.workspace is None or call.workspace == WITHHELD:
+                unknown.append(call.id)
+                continue
+            changes = trees.diff_files(evidence.objects, call.workspace_before, call.workspace)
+            for count, change in enumerate((c for c in changes if fnmatchcase(c.path, glob)), 1):
+                if count > MAX_WRITES_PER_CALL:
+                    unlisted[call.id] = count - MAX_WRITES_PER_CALL
+                    continue
+                path, effect = quoted(change.path), effect_of(change)
+                writes.append(Write(chain=chain, task=task, call=call.id, path=path, change=effect))
+    return Writes(run=document.run, writes=tuple(writes), unlisted=unlisted, unknown=tuple(unknown))
+
+
+def show_writes(writes: Writes) -> Iterator[RenderableType]:
+    rows = [
+        [
+            write.chain if index == 0 else "",
+            write.task,
+            write.call.rpartition("/")[2],
+            write.change,
+            write.path,
+        ]
+        for _, of_chain in groupby(writes.writes, lambda write: write.chain)
+        for index, write in enumerate(of_chain)
+    ]
+    if rows:
+        yield table(["chain", "task", "call", "change", "path"], rows, labels=5, title="Files written")
+    else:
+        yield plain("No writes were found.")
+    for call, count in writes.unlisted.items():
+        yield plain(f"{call} wrote {counted(count, 'more path')}. Choose among them with --path.")
+    for call in writes.unknown:
+        yield plain(f"{call} has no snapshot here, so what it wrote is not known.")

@@ -1,0 +1,1 @@
+"""Reports as files: Markdown, CSV, ATIF and chart images."""

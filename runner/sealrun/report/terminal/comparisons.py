@@ -1,0 +1,107 @@
+"""Comparisons, the decision and the limitations in the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+
+from sealrun.analysis.power import POWER, SHARE_DEVIATION, Power
+from sealrun.analysis.records import Comparison, Decision
+from sealrun.report.content.answer import amount, interval, p_value
+from sealrun.report.content.presented import Presented
+from sealrun.report.content.text import counted, plain
+from sealrun.report.terminal.tables import table
+
+MOST_SECONDARY = 12
+# The terminal has lines of its own for these.
+_SAID_ELSEWHERE = ("scripted", "amended")
+
+
+def show_comparisons(document: Presented) -> Iterator[RenderableType]:
+    known = [each for each in document.comparisons if each.difference is not None]
+    primary = [each for each in known if each.primary]
+    secondary = [each for each in known if not each.primary and (each.wins or each.losses)]
+    rows = [*primary, *secondary[:MOST_SECONDARY]]
+    if rows and document.design:
+        clusters = _clusters(document.design.clusters, document.design.cluster_by)
+        up_to = "up to " * any(each.clusters < document.design.clusters for each in document.comparisons)
+        yield _table(rows, len(document.arms) > 2, f"Against {document.baseline}, over {up_to}{clusters}")
+        yield plain(_legend(rows, len(document.arms) > 2, len(document.comparisons) - len(rows)), "dim")
+    for each in (each for each in primary if each.arm_missing or each.baseline_missing):
+        yield plain(_missing(each), "yellow")
+    if document.decision:
+        yield from show_decision(document.decision)
+
+
+def show_decision(decision: Decision) -> Iterator[RenderableType]:
+    verdict, style = ("met", "bold green") if decision.met else ("not met", "bold red")
+    yield plain(f"Decision rule {verdict}. {decision.rule}", style)
+    yield from (plain(f"  {reason}") for reason in decision.reasons)
+
+
+def show_limitations(document: Presented) -> Iterator[RenderableType]:
+    texts = [each.text for each in document.limitations if each.kind not in _SAID_ELSEWHERE]
+    if texts:
+        yield plain("Limitations", "bold")
+        yield from (plain(f"- {text}") for text in texts)
+
+
+def power_in_words(power: Power) -> Iterator[str]:
+    design = f"`{power.primary}` is compared over {_clusters(power.clusters, power.cluster_by)}."
+    if power.exploratory:
+        yield f"{design} The study is exploratory, so nothing is tested."
+    else:
+        corrected = f", or {power.smallest_p_holm:.2g} after Holm's correction for {power.compared_arms} arms"
+        smallest = f"{power.smallest_p:.2g}" + corrected * (power.compared_arms > 1)
+        yield f"{design} The smallest possible p is {smallest}."
+    if power.detectable_deviations is not None:
+        yield (
+            f"An effect of about {power.detectable_deviations:g} standard deviations of the clusters' "
+            f"differences would be found {POWER:.0%} of the time, if they are normal."
+        )
+    if power.detectable_share is not None:
+        yield (
+            f"That is {power.detectable_share * 100:.0f} points if the deviation is "
+            f"{SHARE_DEVIATION * 100:.0f}, as when a cluster is one pair and one pair in four disagrees."
+        )
+    if power.decision:
+        yield f"Decision rule: {power.decision}"
+
+
+def _clusters(count: int, by: str) -> str:
+    return counted(count, "cluster") + (" of tasks" if by == "cluster" else f" by {by}")
+
+
+def _table(rows: Sequence[Comparison], several: bool, title: str) -> RenderableType:
+    columns = {
+        "measure": [each.label + " *" * each.primary for each in rows],
+        "arm": [each.arm if several else "" for each in rows],
+        "difference": [amount(each.difference, each.is_share, signed=True) for each in rows],
+        "95% interval": [(interval(each) or "").removesuffix(" points") for each in rows],
+        "p": ["" if each.p is None else p_value(each.p_holm or each.p) for each in rows],
+        "W/T/L": [f"{each.wins}/{each.ties}/{each.losses}" for each in rows],
+        "missing": [str(each.arm_missing + each.baseline_missing or "") for each in rows],
+    }
+    used = {name: cells for name, cells in columns.items() if any(cells)}
+    return table(list(used), zip(*used.values(), strict=True), labels=1 + several, title=title)
+
+
+def _legend(rows: Sequence[Comparison], several: bool, left_out: int) -> str:
+    notes = {
+        "* Primary.": any(each.primary for each in rows),
+        "Only its p is corrected across arms.": several and any(each.p_holm for each in rows),
+        "W/T/L: pairs won, tied and lost.": True,
+        "An interval with no p is descriptive.": any(each.p is None and interval(each) for each in rows),
+        f"--json has {counted(left_out, 'more comparison')}.": left_out > 0,
+    }
+    reasons = dict.fromkeys(each.reason for each in rows if each.reason)
+    why = [f"No interval: {'; '.join(reasons)}."] if reasons else []
+    return " ".join([*(note for note, holds in notes.items() if holds), *why])
+
+
+def _missing(each: Comparison) -> str:
+    sides = f"{each.arm_missing:,} in {each.arm}, {each.baseline_missing:,} in {each.baseline}"
+    counts = f"Missing in {each.label}: {sides}."
+    if each.worst_case is None:
+        return f"{counts} The measure has no bounds, so they allow any difference."
+    worst, best = (amount(case, each.is_share, signed=True) for case in (each.worst_case, each.best_case))
+    return f"{counts} They allow {worst} at worst and {best} at best."

@@ -1,0 +1,21 @@
+"""The one look of tables in the terminal."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from sealrun.report.content.text import plain
+
+
+def table(
+    headers: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1, title: str = ""
+) -> Table:
+    """The first `labels` columns are text, and the others numbers."""
+    built = Table(box=box.SIMPLE_HEAD, pad_edge=False, title=plain(title, "bold"), title_justify="left")
+    for index, header in enumerate(headers):
+        built.add_column(plain(header), justify="left" if index < labels else "right", overflow="fold")
+    for row in rows:
+        built.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    return built

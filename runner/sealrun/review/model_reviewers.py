@@ -1,0 +1,182 @@
+"""Puts each packet to each model reviewer through the gateway, until it has one answer."""
+
+import socket
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sealrun.base.records import now
+from sealrun.errors import NotReadyError
+from sealrun.evidence.capture import Allowance
+from sealrun.evidence.journals.review_entries import Answered, Asked
+from sealrun.gateway.client import Gateway
+from sealrun.gateway.routes import Route, Upstream
+from sealrun.gateway.spool import read_spool
+from sealrun.judging.blind.requests import PATHS
+from sealrun.judging.review_state import Question
+from sealrun.review.review_run import Sitting
+from sealrun.scoring.calls.traffic import Attempt, usage_of
+from sealrun.scoring.costs.charges import breaks_budget, charge_for
+from sealrun.store.snapshots.checkout import remove_folder
+from sealrun.study.manifest.root import Budget
+from sealrun.supervisor.calls.collector import store_exchanges
+from sealrun.supervisor.calls.providers import require_providers, upstream_of
+from sealrun.supervisor.calls.scratch import RunFolder
+from sealrun.supervisor.running.pause_policy import FAULTS_IN_A_ROW, STOPS_AT_ONCE, Brake
+from sealrun.supervisor.running.signals import in_threads, on_signals
+from sealrun.supervisor.running.throttle import Throttle
+from sealrun.wire.faults.classification import describe, fault_of
+from sealrun.wire.usage import total_tokens
+
+
+class Asker:
+    def __init__(
+        self, sitting: Sitting, folder: RunFolder, host: str, gateway: Gateway, throttle: Throttle
+    ) -> None:
+        self._throttle = throttle
+        self._sitting, self._folder, self._host, self._gateway = sitting, folder, host, gateway
+        self._proceedings, self._terms = sitting.proceedings, sitting.proceedings.terms
+        self._brake, self._faults = Brake(Budget()), 0
+        self._spent: dict[str, float] = defaultdict(float)
+        for _, attempts in self._proceedings.answers:
+            self._charge(attempts)
+        self._upstreams: dict[str, Upstream] = {}
+
+    def collect_open(self) -> None:
+        """A request that may have been sent is never sent again. One that provably was not stays due."""
+        for question, asked in list(self._proceedings.asked.items()):
+            spool = self._spool(question)
+            self._gateway.close(spool)
+            found = read_spool(spool)
+            if found.exchanges or not (asked.host == self._host and spool.parent.exists() and found.closed):
+                self._collect(question)
+
+    def give_up_open(self) -> None:
+        for question in list(self._proceedings.asked):
+            self._collect(question)
+
+    def ask_all(self, say: Callable[[str], None]) -> str | None:
+        """Returns why some are left, if any are."""
+        due, objects = self._proceedings.due(), self._sitting.evidence.objects
+        if not due:
+            return None
+        require_providers(self._terms.providers)
+        for name, provider in self._terms.providers.items():
+            script = objects.read(self._terms.scripts[name]) if provider.script else b""
+            self._upstreams[name] = upstream_of(provider, script)
+        say(f"Asking for {len(due):,} judgments.")
+
+        def stop(name: str) -> None:
+            self._brake.pull(f"stopped by {name}")
+            say("Asking nothing new, and waiting for the open requests.")
+
+        with on_signals(stop, stop):
+            in_threads(self._ask, due, self._terms.panel.concurrency)
+        return (self._brake.reason or "some judgments are missing") if self._proceedings.due() else None
+
+    def _ask(self, question: Question) -> None:
+        with self._throttle.slot(lambda: self._brake.reason):
+            self._ask_now(question)
+
+    def _ask_now(self, question: Question) -> None:
+        try:
+            with self._sitting.lock:
+                if self._brake.reason or not self._has_room(question):
+                    return
+                self._spool(question).parent.mkdir(exist_ok=True)
+                if question not in self._proceedings.asked:
+                    self._sitting.record(
+                        Asked(at=now(), packet=question[0], reviewer=question[1], host=self._host)
+                    )
+            self._send(question)
+            self._observe(self._collect(question))
+        except (NotReadyError, OSError) as error:
+            self._brake.pull(str(error))
+
+    def _has_room(self, question: Question) -> bool:
+        others = len(self._proceedings.asked.keys() - {question})
+        for unit, cap in self._terms.panel.budget:
+            if cap is not None and self._spent[unit] + others * (unit == "requests") >= cap:
+                self._brake.pull(f"its budget of {unit} is spent")
+        return self._brake.reason is None
+
+    def _send(self, question: Question) -> None:
+        reviewer, spool = self._proceedings.reviewers[question[1]], self._spool(question)
+        # Somewhere short, since a socket's address holds only about 100 bytes.
+        with TemporaryDirectory(prefix="sealrun-") as folder:
+            address = Path(folder) / "sock"
+            route = Route(
+                provider=self._upstreams[reviewer.provider],
+                model=reviewer.model,
+                allowance=Allowance(requests=1),
+                retry_seconds=self._terms.providers[reviewer.provider].retries_for(self._terms.retry_seconds),
+                address=address,
+                spool=spool,
+                started_file=spool / "never",
+                status_file=spool / "never",
+                seconds=0,
+                grace_seconds=0,
+            )
+            self._gateway.open(route)
+            _post(address, PATHS[reviewer.format], self._proceedings.request(question))
+            self._gateway.close(spool)
+
+    def _collect(self, question: Question) -> list[Attempt]:
+        spool = self._spool(question)
+        with self._sitting.evidence.objects.batch() as batch:
+            exchanges = store_exchanges(batch, read_spool(spool))
+        answer = Answered(
+            at=now(),
+            packet=question[0],
+            reviewer=question[1],
+            exchange=exchanges[-1] if exchanges else None,
+            earlier=exchanges[:-1],
+        )
+        with self._sitting.lock:
+            self._sitting.record(answer)
+            attempts, budget = self._proceedings.answers[-1][1], self._terms.panel.budget
+            self._charge(attempts)
+            if breaks_budget(attempts, budget.tokens, budget.cost):
+                self._brake.pull("a reviewer's usage is unknown, so the budget cannot be kept")
+        remove_folder(spool.parent)
+        return attempts
+
+    def _charge(self, attempts: list[Attempt]) -> None:
+        bound = charge_for(self._sitting.evidence.objects, attempts)
+        self._spent["requests"] += len(attempts)
+        self._spent["tokens"] += total_tokens(usage_of(attempts)) + (bound.tokens if bound else 0)
+        self._spent["cost"] += sum(each.cost or 0 for each in (*attempts, bound) if each)
+
+    def _observe(self, attempts: list[Attempt]) -> None:
+        if not attempts:
+            self._brake.pull("the gateway recorded nothing of a request")
+            return
+        exchange, reply, *_ = attempts[-1]
+        fault = fault_of(exchange, reply)
+        with self._sitting.lock:
+            # A packet that is too long, or that is flagged, says nothing of the next one.
+            self._faults = 0 if fault in (None, "context", "policy") else self._faults + 1
+            if fault in STOPS_AT_ONCE:
+                self._brake.pull(f"{STOPS_AT_ONCE[fault]} ({describe(exchange, reply)})")
+            elif self._faults >= FAULTS_IN_A_ROW:
+                self._brake.pull(describe(exchange, reply))
+
+    def _spool(self, question: Question) -> Path:
+        return self._folder.chain(" ".join(question)) / "spool"
+
+
+def _post(address: Path, path: str, body: bytes) -> None:
+    """The reply is taken from the gateway's record, which also tells of any failure here."""
+    headers = {"content-type": "application/json"}
+    if path.endswith("/messages"):
+        headers["anthropic-version"] = "2023-06-01"
+    with closing(HTTPConnection("gateway")) as connection, suppress(OSError, HTTPException):
+        connection.sock = socket.socket(socket.AF_UNIX)
+        connection.sock.connect(str(address))
+        connection.request("POST", path, body, headers)
+        with connection.getresponse() as response:
+            while response.read(1 << 16):
+                pass

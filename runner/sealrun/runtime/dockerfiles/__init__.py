@@ -1,1 +1,0 @@
-"""Builds a study's Dockerfile as `docker build` would."""

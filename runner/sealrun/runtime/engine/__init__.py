@@ -1,0 +1,1 @@
+"""The container engine. Nothing outside this folder sees Docker's types."""

@@ -1,0 +1,1 @@
+"""Downloads, checks and caches the agent CLIs."""

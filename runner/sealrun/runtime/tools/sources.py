@@ -1,0 +1,133 @@
+"""Finds a CLI's build: in its makers' package, or where the actor's `source` says."""
+
+import bisect
+import re
+import shutil
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from sealrun.base.records import Digest, hex_of
+from sealrun.base.settings import Settings
+from sealrun.errors import InputError, NotReadyError
+from sealrun.runtime.cache import Say, file_digest
+from sealrun.runtime.tools.package_index import Wheel, download, linux_wheels
+from sealrun.runtime.tools.wheel_search import search, stated_version
+from sealrun.study.clis import recipe_of
+from sealrun.study.frozen.pins import ToolPin
+from sealrun.study.manifest.root import Source
+
+
+class Build(NamedTuple):
+    filename: str
+    digest: Digest
+    # An address, or a file on this machine.
+    place: str | Path
+    package: str | None = None
+    package_version: str | None = None
+
+    def copy_to(self, target: Path, say: Say) -> None:
+        if isinstance(self.place, str):
+            say(f"Downloading {self.filename}")
+            download(self.place, self.digest, target)
+            return
+        shutil.copyfile(self.place, target)
+        if (actual := file_digest(target)) != self.digest:
+            raise InputError(
+                f"{self.place} has the digest {actual}, not {self.digest}. "
+                "Put the right file there, or correct `source.sha256`."
+            )
+
+
+def parse_version(text: str) -> Version | None:
+    """A CLI's version as Python's packages spell it: 0.162.0-alpha.17.2 is 0.162.0a17.post2."""
+    try:
+        return Version(re.sub(r"(-(?:alpha|beta|rc)\.\d+)\.(\d+)$", r"\1.post\2", text))
+    except InvalidVersion:
+        return None
+
+
+def spell_version(version: Version) -> str:
+    if not version.pre or version.is_devrelease:
+        return str(version)
+    stage = {"a": "alpha", "b": "beta", "rc": "rc"}[version.pre[0]]
+    patch = "" if version.post is None else f".{version.post}"
+    return f"{version.base_version}-{stage}.{version.pre[1]}{patch}"
+
+
+def makers_build(settings: Settings, cli: str, wanted: Version, architecture: str, say: Say) -> Build:
+    recipe = recipe_of(cli)
+    wheels = linux_wheels(settings.package_index, recipe.package, architecture)
+    if not wheels:
+        raise NotReadyError(
+            f"The package index lists no {recipe.package} for {architecture} Linux. "
+            "Check SEALRUN_PACKAGE_INDEX, or use an x86-64 or Arm engine."
+        )
+    seen = set() if recipe.version_file else {wheel.version for wheel in wheels}
+
+    def held(wheel: Wheel) -> Version | None:
+        if recipe.version_file is None:
+            return wheel.version
+        stated = stated_version(wheel, recipe.version_file, settings.cache / "wheel-versions", say)
+        if version := parse_version(stated or ""):
+            seen.add(version)
+        return version
+
+    if wheel := search(wheels, wanted, held):
+        return _of_wheel(recipe.package, wheel)
+    versions, each_side = sorted(seen), 1 if recipe.version_file else 3
+    place = bisect.bisect(versions, wanted)
+    near = ", ".join(map(spell_version, versions[max(0, place - each_side) : place + each_side]))
+    raise InputError(
+        f"{cli} {spell_version(wanted)} is not published as {recipe.package} for {architecture}. Give the "
+        f"actor a `source`, or set its version to one that is; the nearest are {near or 'unknown'}."
+    )
+
+
+def declared_build(settings: Settings, source: Source, architecture: str, study: Path | None) -> Build:
+    """`study` is the study's folder, if it is at hand."""
+    if source.url:
+        return Build(
+            unquote(urlsplit(source.url).path).rpartition("/")[2] or "build", source.digest, source.url
+        )
+    if source.file:
+        spare = settings.cache / "builds" / hex_of(source.digest)
+        for path in (*([study / source.file] if study else []), spare):
+            if path.is_file():
+                return Build(PurePosixPath(source.file).name, source.digest, path)
+        raise NotReadyError(
+            f"The study's CLI is its author's file {source.file}, which is not in the bundle. "
+            f"Get that file, which has the digest {source.digest}, and save it as {spare}."
+        )
+    name, _, version = (source.package or "").partition("==")
+    package = canonicalize_name(name)
+    wheels = linux_wheels(settings.package_index, package, architecture, portable=True)
+    offered = [wheel for wheel in wheels if wheel.version == parse_version(version)]
+    for wheel in offered:
+        if wheel.digest == source.digest:
+            return _of_wheel(package, wheel)
+    found = ", ".join(f"{wheel.filename} ({wheel.digest})" for wheel in offered) or "none"
+    raise NotReadyError(
+        f"The package index has no wheel of {source.package} with the digest {source.digest}. For "
+        f"{architecture} Linux it has {found}. Correct the actor's `source`, or SEALRUN_PACKAGE_INDEX."
+    )
+
+
+def pinned_build(settings: Settings, pin: ToolPin, study: Path | None) -> Build:
+    if pin.source:
+        return declared_build(settings, pin.source, pin.architecture, study)
+    package = recipe_of(pin.cli).package
+    for wheel in linux_wheels(settings.package_index, package, pin.architecture):
+        if wheel.digest == pin.package_digest:
+            return _of_wheel(package, wheel)
+    raise NotReadyError(
+        f"The package index has no {pin.filename} with the digest {pin.package_digest}. Set "
+        f"SEALRUN_PACKAGE_INDEX to one that has, or delete {settings.cache / 'tools'} and start a new run."
+    )
+
+
+def _of_wheel(package: str, wheel: Wheel) -> Build:
+    return Build(wheel.filename, wheel.digest, wheel.url, package, str(wheel.version))

@@ -1,0 +1,1 @@
+"""What one finished call did, and why it ended as it did."""

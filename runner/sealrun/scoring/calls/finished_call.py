@@ -1,0 +1,145 @@
+"""One finished call, read from its receipt and raw bytes."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from sealrun.actors.adapter import Output
+from sealrun.actors.json_lines import Warnings
+from sealrun.actors.registry import adapter_for
+from sealrun.evidence.journals.entries import Call, Intent, Receipt
+from sealrun.scoring.calls.blame import LastFault
+from sealrun.scoring.calls.causes import Inquest, Outcome
+from sealrun.scoring.calls.causes_v1 import InquestV1
+from sealrun.scoring.calls.trace_match import Binder, Native
+from sealrun.scoring.calls.traffic import Traffic
+from sealrun.scoring.costs.charges import charge_for
+from sealrun.scoring.costs.phases import add_phases, phase_of
+from sealrun.scoring.document import CallResult, Charge, Phase, Rescored
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.study.frozen.frozen_study import FrozenStudy
+
+SHOWN_CHARACTERS = 64 * 1024
+
+
+@dataclass(frozen=True)
+class FinishedCall:
+    call: Call
+    receipt: Receipt
+    output: Output
+    traffic: Traffic
+    native: Native
+    # By the freeze's rules, and by the current ones.
+    mishap: Outcome | None
+    current_mishap: Outcome | None
+    fault: LastFault | None
+    may_repeat: bool
+    retried: Phase | None
+    charged: Charge | None
+    superseded: str | None = None
+
+    @classmethod
+    def read(
+        cls,
+        study: FrozenStudy,
+        arm: str,
+        objects: ObjectReader,
+        intent: Intent,
+        receipt: Receipt,
+        earlier: Output | None,
+    ) -> "FinishedCall":
+        """`earlier` is the output of the call that this one follows in its conversation."""
+        actor = study.actors[arm]
+        adapter = adapter_for(actor)
+        output = adapter.read_output(objects.stream(receipt.stdout)) if receipt.stdout else Output(None)
+        traffic = Traffic.read(objects, receipt, actor, study.prices(arm))
+        binder = Binder(objects, adapter, actor, intent.call, receipt, output, traffic)
+        if receipt.process.status is None:
+            binder = replace(binder, output=binder.reconstruct())
+        facts = actor, study.manifest.limits, intent.allowance, receipt, binder.output, traffic
+        current = Inquest(*facts)
+        frozen = InquestV1(*facts) if study.freeze.rules.scoring == 1 else current
+        withheld = [phase_of(objects, attempt) for attempt in traffic.withheld]
+        return cls(
+            call=intent.call,
+            receipt=receipt,
+            output=binder.output,
+            traffic=traffic,
+            native=binder.bind(earlier),
+            mishap=frozen.mishap(),
+            current_mishap=current.mishap(),
+            fault=current.fault,
+            may_repeat=frozen.may_repeat(),
+            retried=add_phases(withheld) if withheld else None,
+            charged=charge_for(objects, traffic.attempts),
+        )
+
+    @property
+    def answer(self) -> Literal["complete", "empty", "cut off"] | None:
+        if self.mishap:
+            return None
+        if self.traffic.forwarded and self.traffic.forwarded[-1][1].truncated:
+            return "cut off"
+        return "complete" if (self.output.response or "").strip() else "empty"
+
+    def result(self) -> CallResult:
+        status, response = self.receipt.process.status, self.output.response
+        waited = self.traffic.waited_seconds
+        return CallResult(
+            id=self.call.id,
+            number=self.call.number,
+            attempt=self.call.attempt,
+            exit_code=status.exit_code if status else None,
+            seconds=max(0.0, round(status.seconds - waited, 6)) if status else None,
+            stopped=status.stopped if status else None,
+            reconstructed=self.output.reconstructed,
+            superseded=self.superseded,
+            cause=self.mishap.cause if self.mishap else None,
+            detail=self.mishap.detail if self.mishap else None,
+            response=response and response[:SHOWN_CHARACTERS],
+            usage=self.traffic.usage,
+            requests=len(self.traffic.attempts),
+            usage_missing=self.traffic.usage_missing,
+            cost=self.traffic.cost,
+            cost_missing=self.traffic.cost_missing,
+            request_bytes=self.traffic.request_bytes,
+            response_bytes=self.traffic.response_bytes,
+            models=tuple(dict.fromkeys(reply.model for _, reply in self.traffic.forwarded if reply.model)),
+            conversation=self.output.conversation,
+            bound=self.native.bound,
+            native_usage=self.native.usage,
+            raw_counters_not_additive=self.output.counters,
+            native_seconds=self.native.turn.seconds if self.native.turn else None,
+            prompt=self.call.prompt,
+            stdout=self.receipt.stdout,
+            stderr=self.receipt.stderr,
+            workspace_before=self.receipt.workspace_before,
+            workspace=self.receipt.workspace,
+            warnings=self._warnings(),
+            usage_by_model=self.traffic.usage_by_model,
+            retried=self.retried,
+            waited_seconds=waited,
+            charged=self.charged,
+            rescored=self._rescored(),
+        )
+
+    def _rescored(self) -> Rescored | None:
+        old, new = (
+            (each.status, each.cause) if each else None for each in (self.mishap, self.current_mishap)
+        )
+        return None if old == new else Rescored(status=new[0] if new else None, cause=new[1] if new else None)
+
+    def _warnings(self) -> tuple[str, ...]:
+        warnings, process = Warnings(), self.receipt.process
+        if process.status and process.status.stopped == "lingered":
+            warnings.add("the CLI stayed alive after its result, and was stopped")
+        if process.status and (dropped := process.status.stdout_dropped + process.status.stderr_dropped):
+            warnings.add(f"{dropped} bytes past the output limit were not kept")
+        if self.output.reconstructed:
+            warnings.add(
+                "its container died; the response is rebuilt from the trace and the gateway's record"
+            )
+        if process.out_of_memory and self.mishap is None:
+            warnings.add("a process of the actor was killed for lack of memory")
+        for message in (*self.traffic.warnings(), *self.native.warnings):
+            warnings.add(message)
+        return (*warnings.all(), *self.output.warnings)

@@ -1,0 +1,167 @@
+"""Binds a call to one turn of the CLI's own trace and to the gateway's record, and notes any gap."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sealrun.actors.adapter import Adapter, Output, is_conversation_id
+from sealrun.actors.trace import Trace, Turn
+from sealrun.base.json_values import load
+from sealrun.evidence.capture import Exchange, Usage
+from sealrun.evidence.journals.entries import Call, Receipt
+from sealrun.scoring.calls.traffic import Traffic, usage_of
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.study.manifest.root import Actor
+from sealrun.wire.exchange import read_request
+from sealrun.wire.messages import Reply, Request
+
+
+@dataclass(frozen=True)
+class Native:
+    turn: Turn | None = None
+    # The call's own usage by the CLI's count.
+    usage: Usage | None = None
+    # Null for an actor that keeps no trace.
+    bound: bool | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Binder:
+    objects: ObjectReader
+    adapter: Adapter
+    actor: Actor
+    call: Call
+    receipt: Receipt
+    output: Output
+    traffic: Traffic
+
+    def bind(self, earlier: Output | None) -> Native:
+        if not self.adapter.packaged:
+            return Native()
+        if self.receipt.stdout is None:
+            return Native(bound=False)
+        prompt = self.objects.read(self.call.prompt).decode(errors="replace")
+        own, turn = self._turn()
+        gaps = [*self._against_trace(own, turn, prompt), *self._against_gateway(_as_sent(turn, prompt))]
+        if self.call.conversation not in (None, self.output.conversation):
+            gaps.append("the CLI did not resume the episode's conversation")
+        usage = _own_usage(self.output, earlier) or (turn.usage if turn else None)
+        notes = [warning for trace in self._traces for warning in trace.warnings]
+        return Native(
+            turn, usage, not gaps, (*gaps, *_usage_gap(usage, usage_of(self.traffic.delivered)), *notes)
+        )
+
+    def reconstruct(self) -> Output:
+        """For a call with no status: its response, if the trace and the gateway agree on a final answer."""
+        mains = [trace.conversation for trace in self._traces if not trace.is_sub_agent]
+        # A power cut can lose stdout, and the conversation's id with it.
+        conversation = self.output.conversation or (mains[0] if len(mains) == 1 else None)
+        if conversation is None or not is_conversation_id(conversation) or self.receipt.workspace is None:
+            return self.output
+        binder = replace(self, output=replace(self.output, conversation=conversation))
+        turn, last = binder._turn()[1], binder._own(reversed(self.traffic.forwarded))
+        if turn is None or turn.response is None or last is None:
+            return self.output
+        reply = last[1]
+        if (
+            not reply.finished
+            or reply.tool_calls
+            or reply.text is None
+            or not _same(reply.text, turn.response)
+        ):
+            return self.output
+        return replace(binder.output, response=turn.response, failure=None, reconstructed=True)
+
+    @cached_property
+    def _traces(self) -> list[Trace]:
+        return [self.adapter.read_trace(self.objects.stream(d)) for d in self.receipt.traces.values()]
+
+    def _turn(self) -> tuple[list[Trace], Turn | None]:
+        """The traces of this conversation, and this call's turn if it is exactly one."""
+        own = [t for t in self._traces if t.conversation == self.output.conversation and t.turns]
+        return own, own[0].turns[-1] if len(own) == 1 and len(own[0].turns) == self.call.number else None
+
+    def _against_trace(self, own: list[Trace], turn: Turn | None, prompt: str) -> Iterator[str]:
+        if turn is None:
+            found = f"{len(own[0].turns)} turns" if len(own) == 1 else f"{len(own)} traces"
+            yield f"the CLI left {found} of this conversation, so call {self.call.number} has no native turn"
+            return
+        if not _same(turn.prompt, prompt):
+            yield "the native trace has another prompt"
+        if self.output.response is not None and not _same(turn.response, self.output.response):
+            yield "the native trace has another response"
+        # Not every trace records the effort. The request's is checked in any case.
+        yield from self._settings("the native trace", turn.model, turn.effort or self.actor.effort)
+
+    def _against_gateway(self, prompt: str) -> Iterator[str]:
+        first = self._own(iter(self.traffic.forwarded))
+        if first is None:
+            yield "the gateway saw no request of this conversation"
+            return
+        request = first[0]
+        # Only what follows the model's last words: an earlier call may have had the same prompt.
+        spoke = max(
+            (n for n, message in enumerate(request.messages) if message.role == "assistant"), default=-1
+        )
+        if not any(m.role == "user" and _same(m.text, prompt) for m in request.messages[spoke + 1 :]):
+            yield "the first request does not hold the prompt"
+        yield from self._settings("the first request", request.model, request.effort)
+        reply = (self._own(reversed(self.traffic.forwarded)) or first)[1]
+        if self.output.response is not None and not _gives(reply, self.output.response):
+            yield "the response is not the model's last answer in the gateway's record"
+
+    def _own(self, pairs: Iterator[tuple[Exchange, Reply]]) -> tuple[Request, Reply] | None:
+        """The first of these exchanges that is the actor's own, and no sub-agent's."""
+        for exchange, reply in pairs:
+            request = read_request(exchange, self.objects.read(exchange.request))
+            if request and request.conversation == self.output.conversation:
+                return request, reply
+        return None
+
+    def _settings(self, source: str, model: str | None, effort: str | None) -> Iterator[str]:
+        if model != self.actor.model:
+            yield f"{source} names the model {model}, not {self.actor.model}"
+        if self.actor.effort and effort != self.actor.effort:
+            yield f"{source} names the effort {effort}, not {self.actor.effort}"
+
+
+def _same(found: str | None, expected: str) -> bool:
+    """CLIs trim white space and a byte-order mark."""
+    return (found or "").lstrip("\ufeff").strip() == expected.lstrip("\ufeff").strip()
+
+
+def _as_sent(turn: Turn | None, prompt: str) -> str:
+    """A CLI may spell a prompt in its own way for the model, as Claude Code does with `/skill`."""
+    events = turn.events if turn and _same(turn.prompt, prompt) else ()
+    return next((event.text for event in events if event.kind == "prompt"), prompt)
+
+
+def _gives(reply: Reply, response: str) -> bool:
+    """An answer to a schema may come as the arguments of a tool call."""
+    if _same(reply.text, response):
+        return True
+    answer = load(response.encode())
+    return answer is not None and any(load(call.arguments.encode()) == answer for call in reply.tool_calls)
+
+
+def _own_usage(output: Output, earlier: Output | None) -> Usage | None:
+    if output.counters is None or not output.cumulative or earlier is None:
+        return output.counters
+    if earlier.counters is None:
+        return None
+    before = dict(earlier.counters)
+    own = {key: None if n is None or before[key] is None else n - before[key] for key, n in output.counters}
+    return None if any(n is not None and n < 0 for n in own.values()) else Usage(**own)
+
+
+def disagree(native: Usage | None, gateway: Usage | None) -> list[str]:
+    """The fields that both know, and give differently."""
+    theirs = dict(gateway) if gateway else {}
+    return [key for key, n in native or () if n is not None and theirs.get(key) not in (None, n)]
+
+
+def _usage_gap(native: Usage | None, gateway: Usage | None) -> Iterator[str]:
+    if fields := disagree(native, gateway):
+        pairs = (f"{key} {getattr(native, key):,} against {getattr(gateway, key):,}" for key in fields)
+        yield f"the CLI's own token count differs from the gateway's: {'; '.join(pairs)}"

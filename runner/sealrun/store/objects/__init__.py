@@ -1,0 +1,1 @@
+"""Objects, named by their digests, and the packs that hold them."""

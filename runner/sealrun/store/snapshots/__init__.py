@@ -1,0 +1,1 @@
+"""Snapshots: folders recorded as trees of objects."""

@@ -1,0 +1,69 @@
+"""Remembers which files of one folder are unchanged, so that a snapshot need not read them."""
+
+import os
+import time
+
+from sealrun.base.records import Digest
+from sealrun.store.objects.interface import ObjectWriter
+from sealrun.store.snapshots.tree_format import Entry, write_tree
+
+_SECOND = 1_000_000_000
+# Kernels stamp files from a clock that ticks every 10 ms at worst; some file systems keep whole seconds.
+_FINE_TICK = _SECOND // 50
+_COARSE_TICK = 2 * _SECOND + _FINE_TICK
+
+_Stamp = tuple[int, int, int, int, int]
+
+
+def _stamp(status: os.stat_result) -> _Stamp:
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_dev, status.st_size
+
+
+class StatCache:
+    """One per folder, in memory. Use it only while no process can write to the folder.
+
+    A write through a mapping that is already open changes no timestamp, so no cache could notice it.
+    """
+
+    def __init__(self) -> None:
+        self._trusted: dict[bytes, tuple[_Stamp, Digest]] = {}
+        self._noted: dict[bytes, tuple[_Stamp, Digest]] = {}
+        self._trees: dict[bytes, tuple[list[Entry], Digest]] = {}
+        self._earlier_trees: dict[bytes, tuple[list[Entry], Digest]] = {}
+
+    def lookup(self, path: bytes, status: os.stat_result) -> Digest | None:
+        """The digest of an unchanged file, which is thereby noted again."""
+        known = self._trusted.get(path)
+        if known is None or known[0] != _stamp(status):
+            return None
+        self._noted[path] = known
+        return known[1]
+
+    def write_tree(self, writer: ObjectWriter, path: bytes, entries: list[Entry]) -> Digest:
+        """Comparing a folder's entries with its last ones is far quicker than encoding them."""
+        known = self._earlier_trees.pop(path, None)
+        if known is None or known[0] != entries or not writer.has(known[1]):
+            known = entries, write_tree(writer, entries)
+        self._trees[path] = known
+        return known[1]
+
+    def begin(self) -> None:
+        """Drop the notes of a pass that failed: the folder may have been written to since."""
+        self._noted = {}
+        self._earlier_trees, self._trees = self._earlier_trees | self._trees, {}
+
+    def note(self, path: bytes, status: os.stat_result, digest: Digest) -> None:
+        self._noted[path] = _stamp(status), digest
+
+    def finish(self, whole: bool) -> None:
+        """Trust this pass's notes, except where a write in this very tick would leave ctime as it is."""
+        if whole:
+            self._trusted, self._earlier_trees = {}, {}
+        now = time.time_ns()
+        for path, noted in self._noted.items():
+            ctime = noted[0][0]
+            if now - ctime > (_FINE_TICK if ctime % _SECOND else _COARSE_TICK):
+                self._trusted[path] = noted
+            else:
+                self._trusted.pop(path, None)
+        self._noted = {}

@@ -1,0 +1,1 @@
+"""Checks the files that a manifest names, before anything is frozen."""

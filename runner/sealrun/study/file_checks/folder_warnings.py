@@ -1,0 +1,50 @@
+"""Tells the author where a folder, as the actor gets it, is not what they may expect."""
+
+from pathlib import Path
+
+from sealrun.base.wording import first_few
+from sealrun.study.inputs.folder_scan import Survey
+from sealrun.study.inputs.git_files import Listing, lfs_pointers
+from sealrun.study.inputs.references import Reference
+from sealrun.study.reading.document import Document
+from sealrun.study.reading.problems import shown
+
+
+def _some(names: list[str]) -> str:
+    return first_few(names, 8)
+
+
+def warn_of_git(ref: Reference, listing: Listing, document: Document) -> None:
+    name = shown(ref.location)
+    if listing.left_out:
+        paths = _some([f"{shown(path)} ({label})" for path, label in listing.left_out.items()])
+        document.warn(ref.place, f"left out of {name}: {paths}.")
+    for paths_of_kind, kind in (
+        (listing.submodules, "submodules, which arrive as empty folders"),
+        (lfs_pointers(listing), "Git LFS files, which arrive as pointers"),
+    ):
+        if paths_of_kind:
+            message = f"{name} has {kind}: {_some(list(map(shown, paths_of_kind)))}."
+            document.warn(ref.place, f"{message} If they are needed, add them with a task's `files`.")
+    if listing.history:
+        message = "with `history`, an actor can recover a removed file, and `git show` gives its arm's files."
+        document.warn(ref.place, f"{message} Remove `history` unless the tasks need it.")
+
+
+def warn_of_folder(ref: Reference, survey: Survey, document: Document) -> None:
+    def name(path: Path) -> str:
+        return shown(str(path.relative_to(survey.root)))
+
+    left_out = [f"{name(path)} ({label})" for path, label in survey.left_out.items() if label]
+    histories = [text for text in left_out if "history" in text]
+    if left_out:
+        listing = _some([*histories, *(text for text in left_out if text not in histories)])
+        document.warn(ref.place, f"left out of {shown(ref.path)}: {listing}.")
+    if survey.outward_links:
+        links = _some([name(path) for path in survey.outward_links])
+        message = f"links in {shown(ref.path)} lead out of it, and are not followed: {links}."
+        document.warn(ref.place, f"{message} Copy those files in if they are needed.")
+    if survey.kept_histories and ref.role != "hidden":
+        kept = _some([name(path) for path in survey.kept_histories])
+        message = f"the actor can read every branch and commit in {kept} of {shown(ref.path)}."
+        document.warn(ref.place, f"{message} Make sure that none holds a solution.")

@@ -1,0 +1,104 @@
+"""Finds scripts and instructions that a container would misread, because of how an editor saved them.
+
+They reach it byte for byte, so nothing can be mended on the way. A shell takes CR for part of a word: after
+`set -e` it may go on past a failure, and a check then passes that should not.
+"""
+
+import codecs
+import os
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+
+from sealrun.study.inputs.folder_scan import Survey
+from sealrun.study.inputs.references import Reference
+from sealrun.study.manifest.root import Files, Manifest
+from sealrun.study.reading.document import Document
+from sealrun.study.reading.problems import Problem
+from sealrun.study.reading.text import MAX_TEXT_BYTES, encoding_of, is_utf8, read_start
+
+_SHELLS = ("sh", "bash", "dash", "zsh", "source")
+_BEFORE_PROGRAM = ("", "&&", "||", ";", "|", "env", "exec")
+_WORD = re.compile(r"""&&|\|\||[;|]|[^\s;&|"']+""")
+_FIX = "Save it as UTF-8 with LF and no byte-order mark."
+
+# A command, and the folders in which its files are looked for, the uppermost first.
+_Command = tuple[tuple[str, ...] | None, tuple[Files | None, ...]]
+
+
+def check_saved_files(manifest: Manifest, surveys: Mapping[Reference, Survey], document: Document) -> None:
+    """Only a check's or a solution's own script is an error. A workspace's may be the fault to be fixed."""
+    roots = {ref.path: survey.root for ref, survey in surveys.items()}
+    hidden = {ref.path for ref in surveys if ref.role == "hidden"}
+    for folder, name, by_shell in dict.fromkeys(_scripts(manifest, roots)):
+        if fault := _script_fault(roots[folder] / name, posixpath.join(folder, name), by_shell):
+            # CRLF further down may be a test's own data.
+            is_certain = folder in hidden and fault.line == 1
+            (document.problems if is_certain else document.warnings).append(fault)
+    authored = {ref.path: s for ref, s in surveys.items() if ref.role in ("hidden", "arm", "home")}
+    for folder, survey in authored.items():
+        for path in (path for path in survey.paths if path.suffix in (".sh", ".md") and _is_readable(path)):
+            name = posixpath.join(folder, path.relative_to(survey.root))
+            if path.suffix == ".sh" and (fault := _script_fault(path, name, by_shell=True)):
+                document.warnings.append(fault)
+            elif path.suffix == ".md" and folder not in hidden and not _is_text(read_start(path)):
+                message = "this is not UTF-8 text, so the actor may misread or skip it. Save it as UTF-8."
+                document.warnings.append(Problem(name, 1, message))
+
+
+def _commands(manifest: Manifest) -> Iterator[_Command]:
+    for name, arm in manifest.arms.items():
+        yield manifest.actor_of(name).command, (arm.files, manifest.files)
+    for _, task in manifest.every_task():
+        workspace = (task.files, manifest.files)
+        yield task.environment.prepare or manifest.environment.prepare, workspace
+        yield from ((check.run, (check.files, *workspace)) for check in task.checks)
+        if task.solution:
+            yield task.solution.run, (task.solution.files, *workspace)
+
+
+def _scripts(manifest: Manifest, roots: Mapping[str, Path]) -> Iterator[tuple[str, str, bool]]:
+    """Each script that a command starts: its folder, its path there, and whether a shell is given it."""
+    for command, folders in dict.fromkeys(_commands(manifest)):
+        present = [folder for folder in folders if isinstance(folder, str) and folder in roots]
+        for name, by_shell in _started(command or ()):
+            if folder := next((each for each in present if _is_readable(roots[each] / name)), None):
+                yield folder, name, by_shell
+
+
+def _started(command: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
+    inline = [text for flag, text in pairwise(command) if re.fullmatch(r"-[a-z]*c", flag)]
+    for words in (command, *map(_WORD.findall, inline)):
+        for before, word in pairwise(["", *(word for word in words if not word.startswith("-"))]):
+            by_shell = posixpath.basename(before) in _SHELLS
+            is_run = by_shell or (before in _BEFORE_PROGRAM and "/" in word)
+            if is_run and not (name := posixpath.normpath(word)).startswith(("/", "../")):
+                yield name, by_shell
+
+
+def _script_fault(path: Path, name: str, by_shell: bool) -> Problem | None:
+    data = read_start(path)
+    text = data.decode(encoding_of(data), "replace")
+    if not by_shell and not text.lstrip("\ufeff").startswith("#!"):
+        return None
+    if encoding_of(data) != "utf-8":
+        return Problem(name, 1, f"this script is {encoding_of(data)[:6].upper()}, which cannot run. {_FIX}")
+    if data.startswith(codecs.BOM_UTF8):
+        return Problem(name, 1, f"this script has a byte-order mark, which spoils its first line. {_FIX}")
+    # The kernel reads only the first line of a program's script, and Python minds no CR after it.
+    ending = re.search(r"\r\n|\A[^\n]*\r", text if by_shell else text.partition("\n")[0])
+    if ending is None:
+        return None
+    line = text.count("\n", 0, ending.start()) + 1
+    return Problem(name, line, f"this line of a script ends in CRLF or CR, which Linux misreads. {_FIX}")
+
+
+def _is_text(data: bytes) -> bool:
+    # A longer file was cut, perhaps inside a character.
+    return len(data) > MAX_TEXT_BYTES or is_utf8(data)
+
+
+def _is_readable(path: Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.R_OK)

@@ -1,0 +1,1 @@
+"""The freeze: everything that is decided before a run."""

@@ -1,0 +1,273 @@
+"""A freeze opened for use: what each chain is given, read only from the frozen copy."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from sealrun.base.records import MAX_VALUES, WITHHELD, Digest, decode
+from sealrun.errors import EvidenceError
+from sealrun.store.objects.interface import ObjectReader, ObjectWriter
+from sealrun.store.snapshots import trees
+from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
+from sealrun.study.environments import Ground, Prepared, environment_of, ground_key, prepared_files
+from sealrun.study.frozen.freeze import Freeze, Opening, Repositories
+from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.frozen.schedule import Chain
+from sealrun.study.inputs.workspaces import (
+    Layers,
+    files_in,
+    first_workspace,
+    layers_of,
+    moved,
+    next_workspace,
+    shared_layers,
+)
+from sealrun.study.manifest.root import Check, Environment, GitFiles, Price, Provider, Task, files_key
+
+
+class Assignment(NamedTuple):
+    """One planned episode."""
+
+    id: str
+    chain: Chain
+    task: Task
+    criteria: Criteria
+    is_setup: bool
+
+    @property
+    def start(self) -> str:
+        """Equal for the episodes that are given the same files."""
+        setup = f"{self.chain.tasks[0]}/setup:" * self.is_setup
+        return f"{self.chain.profile}/{self.chain.arm}/{setup}{self.task.id}"
+
+
+class FrozenStudy:
+    def __init__(
+        self,
+        digest: Digest,
+        objects: ObjectReader,
+        trial: Collection[int] | None = None,
+        withheld: Collection[Digest] = (),
+    ) -> None:
+        """An input whose commitment is `withheld` reads as WITHHELD."""
+        self.withheld = frozenset(withheld)
+        self.commitments: list[Digest] = []
+        self.digest = digest
+        self.objects = objects
+        self.freeze = decode(Freeze, objects.read(digest), f"The freeze {digest}", MAX_VALUES)
+        written, replication = self.freeze.manifest, self.freeze.replication
+        self.manifest = replication.applied_to(written) if replication else written
+        # Tables with a cell for each of these are built below, from a few values for each name.
+        if len(self.manifest.arms) * len(self.manifest.profiles) * len(self.manifest.tasks) > MAX_VALUES:
+            raise EvidenceError(f"The freeze {digest} plans over {MAX_VALUES:,} episodes.")
+        self.openings: list[Digest] = []
+        self.contents = self.freeze.contents.replacing(self._open)
+        self.inputs = self.contents.inputs
+        self.prepared = {key: self._open_prepared(each) for key, each in self.freeze.environments.items()}
+        self.tasks = {task.id: task for task in self.manifest.tasks}
+        self.blocks = [b for n, b in enumerate(self.freeze.schedule) if trial is None or n in trial]
+        self.chains = [chain for block in self.blocks for chain in block.chains]
+        self.actors = {arm: self.manifest.actor_of(arm) for arm in self.manifest.arms}
+        self._criteria = {name: criteria_by_task(self.manifest, name) for name in self.manifest.profiles}
+        # Asked for several times an episode. By identity, since a setup task's id is unique only in its list.
+        self._layers: dict[tuple[str, str, int], tuple[Task, Layers]] = {}
+        self._ground_keys: dict[int, tuple[Task, str | None]] = {}
+        self.repositories = self._open_repositories()
+        self._require_whole()
+
+    def provider(self, arm: str) -> Provider | None:
+        name = self.actors[arm].provider
+        return None if name is None else self.manifest.providers[name]
+
+    def prices(self, arm: str) -> dict[str, Price]:
+        """Those of the models that the arm names."""
+        prices = self.manifest.prices
+        return {model: prices[model] for model in self.actors[arm].models if model in prices}
+
+    def retry_seconds(self, arm: str) -> float:
+        """How long the gateway may retry one of the arm's requests."""
+        provider = self.provider(arm)
+        return provider.retries_for(self.freeze.launches[arm].retry_seconds) if provider else 0
+
+    def is_scripted(self, arm: str) -> bool:
+        provider = self.provider(arm)
+        return provider is not None and provider.script is not None
+
+    def assignments(self, chain: Chain) -> list[Assignment]:
+        """The chain's episodes in order, its arm's setup first."""
+        criteria = self._criteria[chain.profile]
+        setup = self.manifest.setup_of(chain.arm, self.tasks[chain.tasks[0]])
+        return [
+            *(
+                Assignment(f"{chain.id}/setup:{task.id}", chain, task, criteria[SETUP], True)
+                for task in setup
+            ),
+            *(Assignment(chain.episode_id(n), chain, self.tasks[n], criteria[n], False) for n in chain.tasks),
+        ]
+
+    def prompt(self, assignment: Assignment) -> bytes:
+        digest = self._prompt_digest(assignment)
+        return self.objects.read(digest) if digest else (assignment.task.prompt or "").encode()
+
+    def _prompt_digest(self, assignment: Assignment) -> Digest | None:
+        task = assignment.task
+        if task.prompt_template is None:
+            return None if task.prompt_file is None else self.inputs.files[task.prompt_file]
+        by_task = self.contents.rendered[assignment.chain.profile].prompts[task.prompt_template]
+        return by_task[SETUP if assignment.is_setup else task.id]
+
+    def starting_workspace(
+        self, writer: ObjectWriter, assignment: Assignment, previous: Digest | None
+    ) -> Digest:
+        """`previous` is what the chain's earlier episode left, if there was one."""
+        layers, task = self.layers(assignment), assignment.task
+        if previous is None:
+            workspace = first_workspace(writer, shared_layers(writer, *self.ground(task), layers), layers)
+        else:
+            if isinstance(task.files, GitFiles):
+                layers = layers._replace(task=trees.without(writer, layers.task, [".git"]))
+            # The first task lies under the arm's files after a setup too, or having one would be a confound.
+            is_first = not assignment.is_setup and task.id == assignment.chain.tasks[0]
+            workspace = next_workspace(writer, previous, layers, under_arm=is_first)
+        if (git := self.repositories.folders.get(assignment.start)) is None:
+            return workspace
+        return trees.with_entries(writer, workspace, {".git": trees.Entry("", "folder", 0o755, git)})
+
+    def arm_paths(self, writer: ObjectWriter, assignment: Assignment) -> list[str]:
+        """The workspace's files that the arm brought."""
+        layers = self.layers(assignment)
+        return files_in(
+            writer, moved(writer, trees.overlay(writer, [layers.arm, layers.task_arm]), layers.moves)
+        )
+
+    def home_paths(self, arm: str) -> list[str]:
+        home = self.actors[arm].home
+        return files_in(self.objects, self.freeze.launches[arm].home) if home else []
+
+    def layers(self, assignment: Assignment) -> Layers:
+        profile, arm, task = assignment.chain.profile, assignment.chain.arm, assignment.task
+        if (key := (profile, arm, id(task))) not in self._layers:
+            plain, rendered = self.inputs.folders, self.contents.rendered[profile].folders
+            self._layers[key] = task, layers_of(self.manifest, plain, rendered, profile, arm, task)
+        return self._layers[key][1]
+
+    def hidden(self, check: Check) -> list[Digest]:
+        return [self.inputs.hidden[check.files]] if check.files else []
+
+    def task_of(self, chain: Chain, episode: str) -> Task:
+        return next(each.task for each in self.assignments(chain) if each.id == episode)
+
+    def environment(self, task: Task) -> Environment:
+        return environment_of(self.manifest, task)
+
+    def _ground_key(self, task: Task) -> str | None:
+        if id(task) not in self._ground_keys:
+            self._ground_keys[id(task)] = task, ground_key(self.manifest, task)
+        return self._ground_keys[id(task)][1]
+
+    def ground(self, task: Task) -> Ground:
+        if key := self._ground_key(task):
+            return Ground(self.prepared[key].snapshot, prepared_files(self.manifest, task) is not None)
+        files = self.manifest.files
+        return Ground(self.inputs.folders[files_key(files)] if files else trees.EMPTY, False)
+
+    def image(self, task: Task) -> ImagePin:
+        key = self._ground_key(task)
+        return self.prepared[key].image if key else self.freeze.image
+
+    def images(self) -> list[ImagePin]:
+        """The base image, which gives the init, and every image that a call or a check runs in."""
+        pins = [self.freeze.image, *(each.image for each in self.prepared.values())]
+        return list({pin.id: pin for pin in reversed(pins)}.values())[::-1]
+
+    def is_private(self, chain: Chain) -> bool:
+        """Whether something that the chain was given is withheld."""
+        if not self.withheld.intersection(self.commitments):
+            return False
+        given = [self.freeze.repositories, self.freeze.launches[chain.arm].home]
+        for each in self.assignments(chain):
+            given += [self._prompt_digest(each), self.ground(each.task)[0]]
+            layers = self.layers(each)
+            given += [layers.profile, layers.task, layers.arm, layers.task_arm]
+        return any(digest == WITHHELD or digest in self.withheld for digest in given)
+
+    def blobs(self) -> Iterator[Digest]:
+        return filter(self._is_held, self._blobs())
+
+    def snapshots(self) -> Iterator[Digest]:
+        return filter(self._is_held, self._snapshots())
+
+    def _is_held(self, digest: Digest) -> bool:
+        private = (
+            *self.commitments,
+            self.freeze.repositories,
+            *(x.home for x in self.freeze.launches.values()),
+        )
+        return digest != WITHHELD and not (self.commitments and digest in self.withheld and digest in private)
+
+    def _blobs(self) -> Iterator[Digest]:
+        yield from self.freeze.diagnostics.values()
+        if self.manifest.amends:
+            yield self.manifest.amends.freeze
+        yield from (self.digest, *self.openings, *self.inputs.files.values())
+        yield from filter(None, [self.freeze.repositories])
+        yield from (log for each in self.prepared.values() for log in (each.stdout, each.stderr) if log)
+        for rendered in self.contents.rendered.values():
+            yield from (digest for by_task in rendered.prompts.values() for digest in by_task.values())
+
+    def _snapshots(self) -> Iterator[Digest]:
+        yield from (*self.inputs.folders.values(), *self.inputs.hidden.values())
+        for rendered in self.contents.rendered.values():
+            yield from rendered.folders.values()
+        yield from (each.snapshot for each in self.prepared.values())
+        yield from self.repositories.folders.values()
+        yield from (launch.home for launch in self.freeze.launches.values())
+
+    def _open(self, path: str, digest: Digest) -> Digest:
+        if path not in self.manifest.private:
+            return digest
+        self.commitments.append(digest)
+        if digest in self.withheld:
+            return WITHHELD
+        self.openings.append(digest)
+        return decode(Opening, self.objects.read(digest), f"The commitment to {path}").digest
+
+    def _open_prepared(self, prepared: Prepared) -> Prepared:
+        def opened(digest: Digest) -> Digest:
+            if digest in self.withheld:
+                return WITHHELD
+            self.openings.append(digest)
+            return decode(Opening, self.objects.read(digest), "The commitment to an environment").digest
+
+        return prepared.replacing(opened) if self.manifest.private else prepared
+
+    def _open_repositories(self) -> Repositories:
+        if self.freeze.repositories is None or self.freeze.repositories in self.withheld:
+            return Repositories(salt="", untracked={}, folders={})
+        return decode(
+            Repositories, self.objects.read(self.freeze.repositories), "The list of starting commits"
+        )
+
+    def _require_whole(self) -> None:
+        """A freeze may come from a stranger, so each name in it is looked up before any is relied on."""
+        try:
+            self.inputs.files[self.freeze.manifest_file]
+            for arm in self.manifest.arms:
+                self.freeze.launches[arm]
+                provider = self.provider(arm)
+                if provider and provider.script:
+                    self.inputs.files[provider.script]
+            for chain in self.chains:
+                self.actors[chain.arm]
+                for assignment in self.assignments(chain):
+                    self._look_up(assignment)
+        except KeyError as name:
+            raise EvidenceError(f"The freeze {self.digest} names {name}, but does not hold it.") from None
+
+    def _look_up(self, assignment: Assignment) -> None:
+        self.layers(assignment)
+        self._prompt_digest(assignment)
+        self.ground(assignment.task)
+        for check in assignment.task.checks:
+            self.hidden(check)
+        for topic, words in self.manifest.user.criteria.items() if self.manifest.user else ():
+            words[assignment.criteria[topic]]

@@ -1,0 +1,37 @@
+"""What the freeze records about the images and CLIs that were really used."""
+
+from typing import Literal
+
+from sealrun.base.records import Digest, Record, added
+from sealrun.study.manifest.root import Source
+
+
+class ImagePin(Record):
+    """An image that a study runs in."""
+
+    # As the engine of the freeze had it. Another image store gives the same image another id.
+    id: Digest
+    architecture: str
+    origin: Literal["pulled", "built"]
+    # For a pulled image, the name with its registry digest. For a built one, the recipe's name.
+    reference: str
+    # The same on every image store. Null in a freeze from before fingerprints.
+    fingerprint: Digest | None = added(None)
+
+
+class ToolPin(Record):
+    cli: str
+    version: str
+    architecture: str
+    # Null for a build that came from an address or a file.
+    package: str | None
+    package_version: str | None
+    filename: str
+    package_digest: Digest
+    # The executable, relative to the folder that is mounted.
+    binary: str
+    binary_digest: Digest
+    # Of the names, modes and bytes of everything in that folder. Without it only the executable is checked.
+    folder_digest: Digest | None = None
+    # As the manifest gave it. Null for the makers' package.
+    source: Source | None = None

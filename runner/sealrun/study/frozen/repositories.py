@@ -1,0 +1,162 @@
+"""Decides which episodes start in a git workspace, and makes their starting commits."""
+
+import re
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from sealrun.base.records import Digest, encode
+from sealrun.store.objects.interface import MemoryObjects, ObjectReader, ObjectWriter
+from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.tree_format import to_bytes, to_text
+from sealrun.study.environments import dependencies_of
+from sealrun.study.file_checks.removals import likely_path
+from sealrun.study.frozen.freeze import Freeze, Repositories
+from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
+from sealrun.study.inputs.git_commit import CommitWriter
+from sealrun.study.inputs.workspaces import first_workspace, folder_of, shared_layers
+from sealrun.study.manifest.root import GitFiles
+from sealrun.study.reading.problems import shown
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+
+def with_repositories(freeze: Freeze, writer: ObjectWriter, say: Callable[[str], None]) -> Freeze:
+    """Only now is an image's content known, so this is also where an idle `remove` in one is found."""
+    draft = MemoryObjects(writer)
+    study = FrozenStudy(draft.put(encode(freeze)), draft)
+    for warning in _idle_removals(study):
+        say(warning)
+    untracked: dict[str, tuple[str, ...]] = {}
+    for assignment in _git_starts(study):
+        ground = study.ground(assignment.task)
+        if ground.snapshot not in untracked:
+            own = folder_of(study.inputs.folders, assignment.task.files if ground.has_task_files else None)
+            authored = trees.overlay(draft, [folder_of(study.inputs.folders, study.manifest.files), own])
+            found = _ignored(draft, ground.snapshot, authored, "", [])
+            untracked[ground.snapshot] = tuple(to_bytes(path).decode("latin-1") for path in found)
+    if not untracked:
+        return freeze
+    record = Repositories(
+        salt=secrets.token_hex(32) if freeze.manifest.private else "",
+        untracked=untracked,
+        folders=make_repositories(study, writer, untracked),
+    )
+    return freeze.model_copy(update={"repositories": writer.put(encode(record))})
+
+
+def make_repositories(
+    study: FrozenStudy, writer: ObjectWriter, untracked: Mapping[str, tuple[str, ...]]
+) -> dict[str, Digest]:
+    """Each `.git`, by `Assignment.start`. The freeze and `verify` both use this."""
+    commits = CommitWriter(writer)
+    made: dict[tuple[Digest, tuple[str, ...], Digest], Digest] = {}
+    folders: dict[str, Digest] = {}
+    for assignment in _git_starts(study):
+        ground, layers = study.ground(assignment.task), study.layers(assignment)
+        ignored = [to_text(path.encode("latin-1", "replace")) for path in untracked.get(ground.snapshot, ())]
+        apart = tuple(sorted({*ignored, *dependencies_of(study.environment(assignment.task))}))
+        kept = trees.without(writer, ground.snapshot, apart)
+        tracked = first_workspace(writer, shared_layers(writer, kept, ground.has_task_files, layers), layers)
+        key = (tracked, apart, _history(study, assignment))
+        if key not in made:
+            made[key] = commits.repository(*key)
+        folders[assignment.start] = made[key]
+    return folders
+
+
+def _starts(study: FrozenStudy) -> list[Assignment]:
+    chains = (chain for block in study.freeze.schedule for chain in block.chains)
+    return list({each.start: each for chain in chains for each in study.assignments(chain)}.values())
+
+
+def _git_starts(study: FrozenStudy) -> Iterator[Assignment]:
+    for assignment in _starts(study):
+        setup = study.manifest.setup_of(assignment.chain.arm, study.tasks[assignment.chain.tasks[0]])
+        is_first = assignment.task.id == (setup[0].id if assignment.is_setup else assignment.chain.tasks[0])
+        # After a setup, what it committed stays, unless the task brings files that must be committed.
+        brings = assignment.task.files or assignment.task.arms
+        if is_first and (assignment.is_setup or not setup or brings) and _is_git(study, assignment):
+            yield assignment
+
+
+def _is_git(study: FrozenStudy, assignment: Assignment) -> bool:
+    sources = (study.manifest.files, assignment.task.files)
+    if any(isinstance(files, GitFiles) for files in sources):
+        return True
+    # A `.git` in one of the study's own folders is what its author wants the actor to find.
+    layers = study.layers(assignment)
+    own = (
+        folder_of(study.inputs.folders, sources[0]),
+        layers.profile,
+        layers.task,
+        layers.arm,
+        layers.task_arm,
+    )
+    if any(trees.find(study.objects, layer, ".git") for layer in own):
+        return False
+    return trees.find(study.objects, study.ground(assignment.task).snapshot, ".git") is not None
+
+
+def _history(study: FrozenStudy, assignment: Assignment) -> Digest:
+    for files in (assignment.task.files, study.manifest.files):
+        if isinstance(files, GitFiles):
+            return trees.subtree(trees.find(study.objects, folder_of(study.inputs.folders, files), ".git"))
+    return trees.EMPTY
+
+
+def _ignored(
+    objects: ObjectReader,
+    tree: Digest,
+    authored: Digest,
+    prefix: str,
+    rules: list[tuple[str, "GitIgnoreSpec"]],
+) -> Iterator[str]:
+    """What an image or `prepare` brought and a .gitignore names, such as build products."""
+    if tree == authored:
+        return
+    entries, own = trees.read_tree(objects, tree), {e.name: e for e in trees.read_tree(objects, authored)}
+    for entry in entries:
+        if entry.name == ".gitignore" and entry.kind == "file" and entry.digest:
+            rules = [(prefix, _rules(objects.read(entry.digest))), *rules]
+    for entry in (entry for entry in entries if entry.name != ".git"):
+        path = prefix + entry.name
+        asked = path + "/" * (entry.kind == "folder")
+        verdicts = (spec.check_file(asked.removeprefix(base)).include for base, spec in rules)
+        if entry.name not in own and next((found for found in verdicts if found is not None), False):
+            yield path
+        elif entry.kind == "folder":
+            yield from _ignored(
+                objects, trees.subtree(entry), trees.subtree(own.get(entry.name)), asked, rules
+            )
+
+
+def _rules(data: bytes) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    def is_valid(line: str) -> bool:
+        try:
+            GitIgnoreSpec.from_lines([line])
+        except (ValueError, re.error):
+            return False
+        return True
+
+    # As in git, a malformed line matches nothing.
+    return GitIgnoreSpec.from_lines(filter(is_valid, to_text(data).splitlines()))
+
+
+def _idle_removals(study: FrozenStudy) -> Iterator[str]:
+    sources: dict[tuple[str, str], set[Digest]] = {}
+    for assignment in _starts(study):
+        layers, arm = study.layers(assignment), f"arm {shown(assignment.chain.arm)}"
+        places = [(arm, path) for path in layers.arm_removes]
+        if not study.manifest.chain:
+            places += [(f"{arm} in task {shown(assignment.task.id)}", path) for path in layers.task_removes]
+        for place in places if study.prepared else ():
+            found = (study.ground(assignment.task).snapshot, layers.profile, layers.task)
+            sources.setdefault(place, set()).update(found)
+    for (who, path), snapshots in sources.items():
+        if not any(trees.find(study.objects, snapshot, path) for snapshot in snapshots):
+            names = {name for snapshot in snapshots for name, _ in trees.walk(study.objects, snapshot)}
+            yield f"Warning: {who} removes {shown(path)}, which is not there. {likely_path(path, names)}"

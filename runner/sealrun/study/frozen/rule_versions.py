@@ -1,0 +1,18 @@
+"""The versions of the rules that a freeze runs under. A released version is never changed."""
+
+from typing import Literal
+
+from sealrun.base.records import Record
+
+
+class RuleVersions(Record):
+    """The defaults are those of a freeze that names no versions."""
+
+    # 2 tells a provider's faults from the actor's by their codes, and seals no sentences.
+    scoring: Literal[1, 2] = 1
+    audit: Literal[1] = 1
+    redaction: Literal[1] = 1
+
+
+FIRST_RULES = RuleVersions()
+CURRENT_RULES = RuleVersions(scoring=2)

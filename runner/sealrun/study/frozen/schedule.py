@@ -1,0 +1,53 @@
+"""The order in which a study's chains run."""
+
+import hashlib
+from itertools import product
+from typing import Annotated
+
+from pydantic import Field
+
+from sealrun.base.records import Many, Record
+from sealrun.study.manifest.root import Manifest
+
+
+class Chain(Record):
+    id: str
+    profile: str
+    arm: str
+    repetition: int
+    tasks: Annotated[tuple[str, ...], Field(min_length=1)]
+
+    def episode_id(self, task: str) -> str:
+        return f"{self.profile}/{self.arm}/{self.repetition}/{task}"
+
+
+class Block(Record):
+    """The chains that are paired: one for each arm."""
+
+    chains: Many[Chain]
+
+
+def make_schedule(manifest: Manifest) -> tuple[Block, ...]:
+    seed, ids = manifest.schedule.seed, tuple(task.id for task in manifest.tasks)
+    arm_seed = seed if manifest.schedule.arm_seed is None else manifest.schedule.arm_seed
+    groups = {"": ids} if manifest.chain else {f"/{task}": (task,) for task in ids}
+    blocks: dict[str, Block] = {}
+    for profile, repetition, suffix in product(manifest.profiles, range(1, manifest.repetitions + 1), groups):
+        chains = [
+            Chain(
+                id=f"{profile}/{arm}/{repetition}{suffix}",
+                profile=profile,
+                arm=arm,
+                repetition=repetition,
+                tasks=groups[suffix],
+            )
+            for arm in manifest.arms
+        ]
+        chains.sort(key=lambda chain: _rank(arm_seed, "chain", chain.id))
+        blocks[f"{profile}/{repetition}{suffix}"] = Block(chains=tuple(chains))
+    return tuple(blocks[name] for name in sorted(blocks, key=lambda name: _rank(seed, "block", name)))
+
+
+def _rank(seed: int, kind: str, name: str) -> bytes:
+    """Unlike `random.shuffle`, a hash gives the same order on every Python version."""
+    return hashlib.sha256(f"{seed}:{kind}:{name}".encode()).digest()

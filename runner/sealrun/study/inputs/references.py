@@ -1,0 +1,103 @@
+"""Lists the files and folders that a manifest names, each with its role."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from sealrun.study.criteria import SETUP
+from sealrun.study.environments import context_of
+from sealrun.study.manifest.root import Environment, Files, GitFiles, Manifest, Source, files_key
+from sealrun.study.reading.document import Place
+
+Role = Literal[
+    "build",
+    "dockerfile",
+    "context",
+    "study",
+    "profile",
+    "arm",
+    "task",
+    "home",
+    "hidden",
+    "prompt",
+    "template",
+    "script",
+]
+# The roles of folders that are laid in a workspace or in HOME.
+WORKSPACE_ROLES: tuple[Role, ...] = ("study", "profile", "arm", "task", "home")
+
+
+class Reference(NamedTuple):
+    role: Role
+    # As written in the manifest.
+    path: str
+    place: Place
+    # For files from git, whose `path` is their `files_key`.
+    git: GitFiles | None = None
+
+    @property
+    def location(self) -> str:
+        return self.git.git if self.git else self.path
+
+    @property
+    def is_folder(self) -> bool:
+        return self.role in ("hidden", "context") or self.role in WORKSPACE_ROLES
+
+
+def references(manifest: Manifest) -> list[Reference]:
+    found = (
+        Reference(role, files_key(files), place, files if isinstance(files, GitFiles) else None)
+        for role, files, place in _slots(manifest)
+        if files
+    )
+    return [ref for ref in found if ref.location]
+
+
+def builds(manifest: Manifest) -> list[Reference]:
+    """The local files of CLIs. They are no inputs to store: the manifest holds their digests."""
+    actors: dict[Place, Source | None] = {("actor",): manifest.actor.source}
+    actors |= {("arms", name, "actor"): arm.actor.source for name, arm in manifest.arms.items()}
+    return [
+        Reference("build", source.file, (*place, "source", "file"))
+        for place, source in actors.items()
+        if source and source.file
+    ]
+
+
+def rendered_for(manifest: Manifest, profile: str) -> list[Reference]:
+    """The prompt templates, and the folders whose *.j2 files are rendered with this profile's variables."""
+    own = ("profiles", profile, "files")
+    return [ref for ref in references(manifest) if ref.role in ("template", "arm") or ref.place == own]
+
+
+def task_key(ref: Reference, manifest: Manifest) -> str:
+    """Whose criteria a template is rendered with. An arm's and a profile's files are laid before any task."""
+    return manifest.tasks[int(ref.place[1])].id if ref.place[::2] == ("tasks", "prompt_template") else SETUP
+
+
+def _built(environment: Environment, place: Place) -> Iterator[tuple[Role, str, Place]]:
+    if environment.dockerfile:
+        yield "dockerfile", environment.dockerfile, (*place, "environment", "dockerfile")
+        yield "context", context_of(environment.dockerfile), (*place, "environment", "dockerfile")
+
+
+def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
+    yield "study", manifest.files, ("files",)
+    yield from _built(manifest.environment, ())
+    yield "home", manifest.actor.home, ("actor", "home")
+    for name, provider in manifest.providers.items():
+        yield "script", provider.script, ("providers", name, "script")
+    for name, profile in manifest.profiles.items():
+        yield "profile", profile.files, ("profiles", name, "files")
+    for name, arm in manifest.arms.items():
+        yield "arm", arm.files, ("arms", name, "files")
+        yield "home", arm.actor.home, ("arms", name, "actor", "home")
+    for place, task in manifest.every_task():
+        yield from _built(task.environment, place)
+        yield "prompt", task.prompt_file, (*place, "prompt_file")
+        yield "template", task.prompt_template, (*place, "prompt_template")
+        yield "task", task.files, (*place, "files")
+        for name, own in task.arms.items():
+            yield "arm", own.files, (*place, "arms", name, "files")
+        yield "hidden", task.solution.files if task.solution else None, (*place, "solution", "files")
+        for number, check in enumerate(task.checks):
+            yield "hidden", check.files, (*place, "checks", number, "files")

@@ -1,0 +1,88 @@
+"""Reads a study's files into objects. Their digest alone says whether a study has changed."""
+
+import json
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from sealrun.base.records import Digest, Record, digest_of
+from sealrun.errors import InputError
+from sealrun.store.objects.interface import ObjectReader, ObjectWriter
+from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.from_folder import SnapshotLimits, TooLargeError, take_snapshot
+from sealrun.study.inputs.folder_scan import Surveyor, real
+from sealrun.study.inputs.git_files import GitReader, list_files
+from sealrun.study.inputs.references import Reference, references
+from sealrun.study.reading.text import MAX_TEXT_BYTES, read_start
+
+if TYPE_CHECKING:
+    # Reading a bundle needs these records, but not the YAML parser.
+    from sealrun.study.loader import Study
+
+
+class Inputs(Record):
+    """Each by its path as written. The manifest is under its file name.
+
+    For files from git, `files` has the id of the commit that the ref gave.
+    """
+
+    files: dict[str, Digest]
+    folders: dict[str, Digest]
+    hidden: dict[str, Digest]
+
+    def digest(self) -> Digest:
+        return digest_of(json.dumps(self.model_dump(), sort_keys=True, separators=(",", ":")).encode())
+
+
+def read_inputs(study: "Study", writer: ObjectWriter, protected: Collection[Path]) -> Inputs:
+    """`protected` holds the store, the scratch folder and the cache."""
+    surveyor = Surveyor(study.path, study.manifest, protected, study.lists)
+    files = {study.path.name: writer.put(study.source)}
+    files |= {path: writer.put(data) for path, data in study.lists.items()}
+    folders: dict[str, Digest] = {}
+    hidden: dict[str, Digest] = {}
+    git = GitReader(writer, study.manifest.limits)
+    for ref in references(study.manifest):
+        table = hidden if ref.role == "hidden" else folders if ref.is_folder else files
+        if ref.git and ref.path not in table:
+            listing = list_files(real(study.folder / ref.location), ref.git, surveyor.barred_from_git(ref))
+            table[ref.path], files[ref.path] = git.snapshot(listing), writer.put(listing.commit.encode())
+        elif ref.path not in table:
+            table[ref.path] = (
+                _folder(study, ref, surveyor, writer) if ref.is_folder else _file(study, ref, writer)
+            )
+    return Inputs(files=files, folders=folders, hidden=hidden)
+
+
+def _file(study: "Study", ref: Reference, writer: ObjectWriter) -> Digest:
+    data = read_start(study.folder / ref.path)
+    if len(data) > MAX_TEXT_BYTES:
+        raise InputError(f"{ref.path} is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Make it smaller.")
+    return writer.put(data)
+
+
+def _folder(study: "Study", ref: Reference, surveyor: Surveyor, writer: ObjectWriter) -> Digest:
+    survey, limits = surveyor.survey(ref), study.manifest.limits
+    allowed = SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
+    try:
+        return take_snapshot(writer, survey.root, allowed, exclude=survey.left_out.keys(), authored=True)
+    except TooLargeError as error:
+        fix = "Trim the folder, or raise `workspace_mb` or `workspace_files` under `limits`."
+        raise TooLargeError(f"{error} {fix}") from None
+
+
+def changed_files(before: Inputs, after: Inputs, objects: ObjectReader) -> list[str]:
+    """Paths from the study's folder. `objects` must hold the trees of both."""
+    changed = {path for path, _ in before.files.items() ^ after.files.items()}
+    changed.update(_changed_inside(before.folders, after.folders, objects))
+    changed.update(_changed_inside(before.hidden, after.hidden, objects))
+    return sorted(changed)
+
+
+def _changed_inside(
+    before: dict[str, Digest], after: dict[str, Digest], objects: ObjectReader
+) -> Iterator[str]:
+    yield from before.keys() ^ after.keys()
+    for folder in before.keys() & after.keys():
+        for change in trees.diff(objects, before[folder], after[folder]):
+            yield str(PurePosixPath(folder) / change.path)

@@ -1,0 +1,1 @@
+"""The sections of study.yaml. Each module has the keys of one section, and the rules that they obey."""

@@ -1,0 +1,143 @@
+"""The rules of `actor`, for the study and for each arm."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+
+from pydantic import JsonValue
+
+from sealrun.study.clis import MEMORY_AGENT, foreign_keys, known_clis, recipes, required_keys
+from sealrun.study.manifest.common_rules import (
+    check_command,
+    check_inner_path,
+    check_one_of,
+    check_provider_name,
+    is_given,
+)
+from sealrun.study.manifest.root import Actor, Manifest, Source
+from sealrun.study.memory_settings import setting_problems, setting_warnings
+from sealrun.study.reading.document import Document, Place
+from sealrun.study.reading.problems import looks_like_key, shown, suggest
+
+_EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
+_EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
+_DOWNLOAD = re.compile(r"https?://[^\s/?#@]+(?:[/?]\S*)?")
+_OURS = ("HOME", "SEALRUN_CALL")
+
+
+def check_actors(manifest: Manifest, document: Document) -> None:
+    arms = list(manifest.arms)
+    merged = [manifest.actor_of(arm).cli for arm in arms]
+    _written_actor(manifest, document, None, [manifest.actor.cli, *merged])
+    lacking: dict[str, list[str]] = {}
+    for arm, cli in zip(arms, merged, strict=True):
+        _written_actor(manifest, document, arm, [cli])
+        if not document.sound(("arms", arm, "actor", "cli")) or (cli and cli not in known_clis()):
+            continue
+        _settings(manifest, arm, document)
+        for key in required_keys(cli) if cli else ("cli",):
+            own = is_given(manifest.actor_of(arm), key, document, ("arms", arm, "actor"))
+            if not own and document.sound(("actor", key)):
+                lacking.setdefault(key, []).append(arm)
+    for key, names in lacking.items():
+        fix = f"Add it, as in `{key}: {_example(key, manifest.actor_of(names[0]).cli)}`."
+        if len(names) == len(arms) and (len(arms) > 1 or not manifest.arms[names[0]].actor.cli):
+            document.report(("actor",), f"`actor` has no `{key}`. {fix}")
+            continue
+        for arm in names:
+            document.report(("arms", arm, "actor"), f"the actor of arm {shown(arm)} has no `{key}`. {fix}")
+
+
+def _example(key: str, cli: str | None) -> str:
+    own = recipes()[cli].examples if cli in recipes() else {}
+    return (_EXAMPLES | {"cli": "` or `cli: ".join(known_clis())} | own)[key]
+
+
+def _source(source: Source, document: Document, place: Place) -> None:
+    check_one_of(source, ("package", "url", "file"), document, place, "`source`")
+    if source.package and not re.fullmatch(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+", source.package):
+        document.report((*place, "package"), "`package` is not a name and a version. Write NAME==1.2.3.")
+    if source.url and not _DOWNLOAD.fullmatch(source.url):
+        fix = "Write one, or download the build and name it with `file`."
+        document.report((*place, "url"), f"`url` is not an http or https address without credentials. {fix}")
+    path = PurePosixPath(source.binary or "")
+    if source.binary and (path.is_absolute() or not path.parts or ".." in path.parts or "\0" in str(path)):
+        document.report((*place, "binary"), "`binary` is not a path in an archive. Write one like bin/agent.")
+
+
+def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis: list[str | None]) -> None:
+    """Judges the keys of one `actor` mapping, which serve actors of the kinds in `clis`."""
+    actor = manifest.actor if arm is None else manifest.arms[arm].actor
+    place: Place = ("actor",) if arm is None else ("arms", arm, "actor")
+    kinds = [cli for cli in clis if cli]
+    if actor.cli and actor.cli not in known_clis():
+        fix = suggest(actor.cli, known_clis())
+        document.report((*place, "cli"), f"there is no CLI {shown(actor.cli)}. {fix}")
+        return
+    if actor.source:
+        _source(actor.source, document, (*place, "source"))
+    unused = [key for key, value in actor if value and kinds and all(key in foreign_keys(k) for k in kinds)]
+    for key in unused if document.sound((*place, "cli")) else ():
+        document.report((*place, key), f"a `{kinds[0]}` actor takes no `{key}`. Remove it, or change `cli`.")
+    if actor.version and "version" not in unused and not _EXACT_VERSION.fullmatch(actor.version):
+        usual = _example("version", kinds[0] if kinds else None)
+        example = f"{actor.version}.0" if re.fullmatch(r"\d+\.\d+", actor.version) else usual
+        message = f"{shown(actor.version)} is not an exact version. Write all three parts, as in {example}."
+        document.report((*place, "version"), message)
+    check_provider_name(actor.provider, manifest.providers, document, place)
+    for key in ("model", "effort"):
+        if not (getattr(actor, key) or "").isprintable():
+            document.report((*place, key), f"`{key}` holds a control character. Write it on one line.")
+    for number, model in enumerate(actor.other_models or ()):
+        if not model.isprintable() or "," in model or " " in model:
+            message = f"{shown(model)} is not one model's name. List each by itself, as in [one, another]."
+            document.report((*place, "other_models", number), message)
+    check_command(actor.command, document, (*place, "command"))
+    _additions(actor, document, place)
+
+
+def _additions(actor: Actor, document: Document, place: Place) -> None:
+    _variables(actor.env or {}, document, (*place, "env"))
+    for name, server in (actor.mcp or {}).items():
+        _variables(server.env, document, (*place, "mcp", name, "env"))
+    if any("\0" in word for word in actor.args or ()):
+        document.report((*place, "args"), "an argument cannot hold a NUL character. Remove it.")
+    if any(value is None for value in _leaves(actor.settings or {})):
+        document.report((*place, "settings"), "a setting cannot be null. Give it a value, or remove it.")
+    for old, new in (actor.relocate or {}).items():
+        for path in (old, new):
+            check_inner_path(path, document, (*place, "relocate", old))
+
+
+def _settings(manifest: Manifest, arm: str, document: Document) -> None:
+    """Judges an arm's merged settings, and reports each where it was written."""
+    actor, own = manifest.actor_of(arm), manifest.arms[arm].actor.settings or {}
+    if actor.other_models and not actor.model and document.sound(("actor", "model")):
+        place: Place = ("arms", arm, "actor") if manifest.arms[arm].actor.other_models else ("actor",)
+        document.report((*place, "other_models"), "`other_models` needs a `model` beside it. Add one.")
+    if actor.cli == MEMORY_AGENT:
+        problems = list(setting_problems(actor.settings or {}))
+        for key, message in problems or setting_warnings(actor.model or "", actor.settings or {}):
+            place = ("arms", arm, "actor") if key in own else ("actor",)
+            (document.report if problems else document.warn)((*place, "settings", key), message)
+
+
+def _variables(variables: Mapping[str, str], document: Document, place: Place) -> None:
+    for name, value in variables.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or "\0" in value:
+            document.report((*place, name), f"{shown(name)} cannot be a variable. Use letters, digits and _.")
+        elif name in _OURS:
+            document.report((*place, name), f"sealrun sets {name} itself. Remove it.")
+        elif looks_like_key(value):
+            message = (
+                f"the value of {name} looks like a key. It would be in the bundle, and the actor sees it."
+            )
+            document.warn((*place, name), message)
+
+
+def _leaves(value: JsonValue) -> Iterator[JsonValue]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(part)
+    else:
+        yield value

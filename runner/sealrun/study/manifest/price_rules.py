@@ -1,0 +1,66 @@
+"""The rules of `prices`. A price that a run would miss is found here, before any call is paid for."""
+
+from collections.abc import Iterable, Iterator
+
+from sealrun.study.clis import recipes
+from sealrun.study.manifest.root import Actor, Manifest, Price
+from sealrun.study.reading.document import Document, Place
+from sealrun.study.reading.problems import shown
+
+_USES = {"cached_input": "reads from", "cache_write_input": "writes to"}
+
+
+def check_prices(manifest: Manifest, document: Document) -> None:
+    if not document.sound(("prices",)):
+        return
+    for model, price in manifest.prices.items():
+        if len({tier.above for tier in price.tiers}) < len(price.tiers):
+            document.report(("prices", model, "tiers"), "two tiers have the same `above`. Remove one.")
+    limit = ("budget", "cost") if manifest.budget.cost else ("limits", "call_cost")
+    is_limited = bool(manifest.budget.cost or manifest.limits.call_cost)
+    # Arms often share their actor, and each fault is named once.
+    found: dict[tuple[Place, str], bool] = {}
+    for actor in (actor for actor in map(manifest.actor_of, manifest.arms) if actor.provider):
+        if is_limited and not actor.models:
+            found[limit, "a limit on cost needs the price of each arm's model. Give the actor a `model`."] = (
+                True
+            )
+        for model in (model for model in actor.models if model not in manifest.prices):
+            fix = f"Add `prices: {{{model}: {{input: ..., output: ...}}}}`."
+            if is_limited:
+                found[limit, f"a limit on cost needs the price of each arm's model. {fix}"] = True
+            elif actor.other_models and actor.model in manifest.prices:
+                found[("prices",), f"the cost of requests to {shown(model)} will be unknown. {fix}"] = False
+        for place, message, is_certain in _cache_faults(manifest, actor, is_limited):
+            found[place, message] = is_certain and is_limited
+    for (place, message), is_error in found.items():
+        (document.report if is_error else document.warn)(place, message)
+
+
+def _cache_faults(manifest: Manifest, actor: Actor, is_limited: bool) -> Iterator[tuple[Place, str, bool]]:
+    """An agent CLI is certain to use the cache. Any other actor's provider may report that it did."""
+    provider = manifest.providers.get(actor.provider or "")
+    if provider is None or provider.script:
+        return
+    recipe = recipes().get(actor.cli or "")
+    keys = recipe.cache_prices if recipe else ("cached_input",) * is_limited
+    for model in (model for model in actor.models if model in manifest.prices):
+        for place, key in lacking_rates(model, manifest.prices[model], keys):
+            why = (
+                f"{actor.cli} {_USES[key]} the provider's cache" if recipe else "a provider may use its cache"
+            )
+            yield (
+                place,
+                f"{why}, and that has no price, so the cost would be unknown. Add `{key}`.",
+                bool(recipe),
+            )
+
+
+def lacking_rates(model: str, price: Price, keys: Iterable[str]) -> Iterator[tuple[Place, str]]:
+    """Each of these keys that the price or one of its tiers lacks, with its place in the manifest."""
+    for key in keys:
+        if getattr(price, key) is None:
+            yield ("prices", model), key
+        for number, tier in enumerate(price.tiers):
+            if getattr(tier, key) is None:
+                yield ("prices", model, "tiers", number), key

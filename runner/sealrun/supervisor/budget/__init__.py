@@ -1,0 +1,1 @@
+"""Keeps a run within its budget."""

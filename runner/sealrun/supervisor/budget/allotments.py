@@ -1,0 +1,59 @@
+"""Deals a run's budget out to blocks that run elsewhere, and takes back what they did not use."""
+
+from collections.abc import Iterable, Mapping
+
+from sealrun.scoring.costs.allowances import LEAST
+from sealrun.scoring.episode import CheckRun
+from sealrun.study.manifest.root import Limits
+from sealrun.supervisor.running.chain_status import Standing, committed
+
+Amounts = dict[str, float]
+
+
+class Allotments:
+    """What is spent and what is allotted never add up to more than the caps. Blocks go by position."""
+
+    def __init__(self, caps: Mapping[str, float], limits: Limits) -> None:
+        self._caps, self._limits = caps, limits
+        # What a block has spent, with the allowances of its open calls.
+        self._owed: dict[int, Amounts] = {}
+        # For each block in progress, the most that it may spend in all.
+        self._held: dict[int, Amounts] = {}
+        self._begun: set[int] = set()
+        # Those with a call to adopt or a check to run, which take nothing more.
+        self._paid: set[int] = set()
+        self._dearest: Amounts | None = None
+        self.refusal: str | None = None
+
+    def settle(self, block: int, standings: Iterable[Standing]) -> None:
+        chains = list(standings)
+        owed = self._owed[block] = committed(chains, self._limits)
+        self._held.pop(block, None)
+        self._paid.discard(block)
+        if any(s.open or isinstance(s.next_step, CheckRun) for s in chains):
+            self._paid.add(block)
+        if any(s.open or any(episode.calls for episode in s.episodes) for s in chains):
+            self._begun.add(block)
+        if all(standing.next_step is None for standing in chains):
+            self._dearest = {u: max(owed[u], (self._dearest or {}).get(u, 0)) for u in self._caps}
+
+    def has_begun(self, block: int) -> bool:
+        return block in self._begun
+
+    def allot(self, block: int, sharers: int) -> Amounts | None:
+        """None if the block must wait for others to end, or, with none in progress, can never start."""
+        allotted = {}
+        for unit, cap in self._caps.items():
+            free = max(0, cap - sum(self._held.get(n, owed)[unit] for n, owed in self._owed.items()))
+            # Until one block has ended nothing is known of their cost, so they run one at a time.
+            ample = cap if self._dearest is None else 2 * self._dearest[unit]
+            needed = 0 if self._dearest is None or block in self._begun else self._dearest[unit]
+            if block not in self._paid:
+                if self._held and (self._dearest is None or free < max(ample, LEAST[unit])):
+                    return None
+                if free < max(needed, LEAST[unit]):
+                    self.refusal = f"its budget of {unit} has no room for another block"
+                    return None
+            allotted[unit] = self._owed[block][unit] + min(free, max(ample, free / sharers, 1))
+        self._held[block] = allotted
+        return allotted

@@ -1,0 +1,155 @@
+"""Keeps a run within its budget: which blocks may start, and how much each call is allowed."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Iterable
+
+from sealrun.evidence.capture import Allowance
+from sealrun.scoring.costs.allowances import LEAST, UNITS, full_allowance, spent_by
+from sealrun.scoring.document import CallResult
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.supervisor.running.assigned_blocks import Part
+from sealrun.supervisor.running.chain_status import Standing
+
+
+class _Block:
+    def __init__(self) -> None:
+        self.spent = dict.fromkeys(UNITS, 0.0)
+        # Its chains that this supervisor has yet to leave.
+        self.waiting: set[str] = set()
+        self.begun = False
+
+
+class Ledger:
+    """Thread-safe. Every figure is summed from receipts and open allowances, so a restart changes none."""
+
+    def __init__(
+        self, study: FrozenStudy, standings: Iterable[Standing], jobs: int, part: Part | None = None
+    ) -> None:
+        """`standings` are those of the part's chains. By default the part is the whole run."""
+        part = part or Part.whole(study)
+        self._limits, self._jobs = study.manifest.limits, jobs
+        self._at_once = study.manifest.schedule.tasks_at_once or math.inf
+        self._caps = part.caps
+        self._block_of: dict[str, _Block] = {}
+        for block in part.blocks:
+            self._block_of |= dict.fromkeys((chain.id for chain in block.chains), _Block())
+        self._queue = deque(dict.fromkeys(self._block_of.values()))
+        self._spent = dict.fromkeys(UNITS, 0.0)
+        self._dearest: dict[str, float] | None = None
+        self._running: set[_Block] = set()
+        self._open: dict[str, Allowance] = {}
+        self._admitted: set[str] = set()
+        self._changed = threading.Condition()
+        # Why something could not be started.
+        self.refusal: str | None = None
+        for standing in standings:
+            self._note(standing)
+        for begun in {block for block in self._block_of.values() if block.begun}:
+            self._file(begun)
+
+    def has_begun(self, chain: str) -> bool:
+        return self._block_of[chain].begun
+
+    def admit(self, chain: str) -> bool:
+        """A block starts only if the budget can be expected to see it through, so that arms stay paired."""
+        block = self._block_of[chain]
+        with self._changed:
+            while not block.begun and ((short := self._shortfall()) or self._must_queue(block)):
+                if short and (not self._running or self.refusal):
+                    self.refusal = self.refusal or f"its budget of {short} has no room for another block"
+                    return False
+                self._changed.wait(1)
+            block.begun = True
+            self._admitted.add(chain)
+            self._running.add(block)
+            self._changed.notify_all()
+            return True
+
+    def _must_queue(self, block: _Block) -> bool:
+        """Blocks start in the schedule's order, whichever thread wakes first."""
+        while self._queue and (self._queue[0].begun or not self._queue[0].waiting):
+            self._queue.popleft()
+        is_next = self._at_once == math.inf or self._queue[0] is block
+        return not is_next or len(self._running) >= self._at_once
+
+    def allow(self, chain: str) -> Allowance | None:
+        """The call's limits, or less if the budget has less. None if nothing is left."""
+        with self._changed:
+            # An open call whose chain has no thread yet will not end while we wait.
+            while self._is_tight() and not self._admitted.isdisjoint(self._open):
+                self._changed.wait(1)
+            allowed = dict(full_allowance(self._limits))
+            sharers = max(1, min(self._jobs, sum(len(b.waiting) for b in self._running)) - len(self._open))
+            for unit in self._caps:
+                if (free := self._free(unit)) < LEAST[unit]:
+                    self.refusal = self.refusal or f"its budget of {unit} is spent"
+                    return None
+                share = min(free, max(self._ample(unit), free / sharers), allowed[unit] or math.inf)
+                allowed[unit] = int(share) if unit in ("requests", "tokens") else share
+            self._open[chain] = Allowance(**allowed)
+            return self._open[chain]
+
+    def _is_tight(self) -> bool:
+        """Then a call waits for the open ones to hand back what they did not use, and is not cut short."""
+        return any(self._free(unit) < self._ample(unit) for unit in self._caps)
+
+    def _ample(self, unit: str) -> float:
+        limit = getattr(full_allowance(self._limits), unit) or math.inf
+        return max(LEAST[unit], min(limit, 2 * self._dearest[unit] if self._dearest else math.inf))
+
+    def settle(self, chain: str, call: CallResult) -> None:
+        with self._changed:
+            self._open.pop(chain, None)
+            self._charge(chain, call)
+            self._changed.notify_all()
+
+    def leave(self, chain: str) -> None:
+        block = self._block_of[chain]
+        with self._changed:
+            # A call that is still open here has met a fault, and the run is pausing.
+            self._open.pop(chain, None)
+            block.waiting.discard(chain)
+            if block.begun:
+                self._file(block)
+            self._changed.notify_all()
+
+    def _note(self, standing: Standing) -> None:
+        chain, block = standing.chain.id, self._block_of[standing.chain.id]
+        calls = [call for episode in standing.episodes for call in episode.calls]
+        block.begun = block.begun or bool(calls or standing.open)
+        if standing.next_step is not None:
+            block.waiting.add(chain)
+        if standing.open:
+            self._open[chain] = standing.open.allowance
+        for call in calls:
+            self._charge(chain, call)
+
+    def _charge(self, chain: str, call: CallResult) -> None:
+        for unit, amount in spent_by(call, self._limits).items():
+            self._spent[unit] += amount
+            self._block_of[chain].spent[unit] += amount
+
+    def _file(self, block: _Block) -> None:
+        if block.waiting:
+            self._running.add(block)
+        else:
+            self._running.discard(block)
+            self._dearest = {
+                unit: max(block.spent[unit], (self._dearest or {}).get(unit, 0)) for unit in UNITS
+            }
+
+    def _free(self, unit: str) -> float:
+        held = sum(getattr(allowance, unit) or 0 for allowance in self._open.values())
+        return float(self._caps[unit] - self._spent[unit] - held)
+
+    def _shortfall(self) -> str | None:
+        """Expects of each block what the dearest has cost. Until one has ended, they run one at a time."""
+        if self._dearest is None:
+            return next(iter(self._caps), None) if self._running else None
+        for unit, cap in self._caps.items():
+            to_come = sum(max(0, self._dearest[unit] - block.spent[unit]) for block in self._running)
+            if self._spent[unit] + to_come + self._dearest[unit] > cap:
+                return unit
+        return None

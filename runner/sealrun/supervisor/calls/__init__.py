@@ -1,0 +1,1 @@
+"""Makes one call or check in a container, and stores what it left."""

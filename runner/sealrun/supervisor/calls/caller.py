@@ -1,0 +1,175 @@
+"""The life of one call: intent, container, evidence, receipt, and only then removal."""
+
+from collections.abc import Callable
+
+from sealrun.actors.registry import adapter_for
+from sealrun.base.records import now
+from sealrun.evidence.capture import Allowance, Process
+from sealrun.evidence.journals.entries import Call, Event, Intent, Receipt, Recovered
+from sealrun.evidence.journals.start import Start
+from sealrun.gateway.routes import Recorded, Route
+from sealrun.runtime.capture import fence
+from sealrun.runtime.paths import CallPaths
+from sealrun.runtime.sandbox import Job
+from sealrun.store.objects.interface import ObjectReader, ObjectWriter
+from sealrun.store.snapshots.checkout import remove_folder
+from sealrun.study.environments import relaxations, workdir_of
+from sealrun.study.frozen.schedule import Chain
+from sealrun.study.manifest.root import Environment
+from sealrun.supervisor.calls.collector import Collector, store_snapshot
+from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.dependencies import mounts, shared_in
+from sealrun.supervisor.calls.disk import require_room
+from sealrun.supervisor.calls.folders import Folder
+from sealrun.supervisor.distributed.claims import require_expired
+
+
+class Caller:
+    """Makes the calls of one chain."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        chain: Chain,
+        derived: ObjectReader,
+        record: Callable[[Event], None],
+    ) -> None:
+        self.bench, self.chain = bench, chain
+        self.derived, self.record = derived, record
+        self.study = bench.study
+        self.limits = self.study.manifest.limits
+        root, owner = bench.folder.chain(chain.id), bench.sandbox.owner
+        self.workspace = Folder(root / "workspace", owner)
+        self.home = Folder(root / "home", owner)
+        self.collector = Collector(
+            adapter_for(self.study.actors[chain.arm]),
+            self.limits,
+            self.workspace,
+            self.home,
+            has_gateway=self.study.provider(chain.arm) is not None,
+        )
+
+    def make(self, call: Call, allowance: Allowance) -> None:
+        paths = self._prepare(call)
+        intent = Intent(
+            at=now(),
+            call=call,
+            host=self.bench.host,
+            allowance=allowance,
+            retry_seconds=self.study.retry_seconds(self.chain.arm),
+        )
+        self.record(intent)
+        self._finish(intent, paths, self._start(intent, paths))
+
+    def recover(self, intent: Intent, start: Start, may_start: bool) -> None:
+        """Finish a call that an earlier supervisor claimed: start it if it never started, else adopt it."""
+        call, bench = intent.call, self.bench
+        paths = bench.folder.paths(self.chain.id, call.id)
+        if intent.host != bench.host:
+            require_expired(intent)
+        if intent.host != bench.host or not paths.root.exists():
+            start.note(Recovered(at=now(), call=call.id, action="gave up"))
+            bench.sandbox.remove(bench.folder.container(call.id))
+            self._store(call, lambda batch: self.collector.nothing(call))
+        elif fence(paths) and may_start:
+            start.note(Recovered(at=now(), call=call.id, action="started"))
+            bench.sandbox.remove(bench.folder.container(call.id))
+            bench.gateway.close(paths.spool)
+            self._reclaim(call, paths)
+            self._prepare(call)
+            self._finish(intent, paths, self._start(intent, paths))
+        else:
+            start.note(Recovered(at=now(), call=call.id, action="adopted"))
+            self._finish(intent, paths, None)
+
+    def _prepare(self, call: Call) -> CallPaths:
+        paths = self.bench.folder.paths(self.chain.id, call.id)
+        require_room(self.bench.folder.root)
+        # The root stays: as long as it exists, this machine knows whether the call ever started.
+        remove_folder(paths.io)
+        remove_folder(paths.spool)
+        paths.create()
+        self.workspace.lay(self.derived, call.workspace)
+        self.home.lay(self.derived, call.home, afresh=call.number == 1 and not self.study.manifest.keep_home)
+        paths.stdin.write_bytes(self.derived.read(call.prompt))
+        return paths
+
+    def _start(self, intent: Intent, paths: CallPaths) -> str | None:
+        bench, call, launch = self.bench, intent.call, self.study.freeze.launches[self.chain.arm]
+        task = self.study.task_of(self.chain, call.episode)
+        environment = self.study.environment(task)
+        shared = mounts(bench, shared_in(self.derived, call.workspace, environment))
+        # Claude Code skips its permission prompts as root only if it is told that it is in a sandbox.
+        env = ({"IS_SANDBOX": "1"} if environment.root else {}) | (environment.env or {})
+        if upstream := bench.upstream(self.chain, call):
+            actor = self.study.actors[self.chain.arm]
+            route = Route(
+                provider=upstream,
+                model=actor.model,
+                other_models=actor.other_models or (),
+                allowance=intent.allowance,
+                prices=self.study.prices(self.chain.arm),
+                meters_faults=self.study.freeze.rules.scoring == 1,
+                # A replay holds only the attempts that the actor saw.
+                retry_seconds=0 if isinstance(upstream, Recorded) else intent.retry_seconds,
+                extension_files=(paths.extension, paths.init_extension),
+                web_search=bool(actor.web_search),
+                transport=bench.sandbox.require_ready().transport,
+                address=paths.gateway,
+                spool=paths.spool,
+                started_file=paths.started,
+                status_file=paths.status,
+                seconds=self._seconds(intent),
+            )
+            bench.gateway.open(route)
+        job = Job(
+            name=bench.folder.container(call.id),
+            labels=bench.folder.labels,
+            image=self.study.image(task).id,
+            argv=launch.command(call.conversation),
+            env={**env, **launch.env, "SEALRUN_CALL": str(call.number)},
+            workdir=workdir_of(environment),
+            workspace=self.workspace.path,
+            shared=shared,
+            root=bool(environment.root),
+            writable_root=bool(environment.writable_root),
+            home=self.home.path,
+            tool=bench.tools.get(self.chain.arm),
+            gateway=upstream is not None,
+            seconds=self._seconds(intent),
+            limits=self.limits,
+            final_events=launch.final_events,
+            linger_seconds=launch.linger_seconds,
+        )
+        return bench.sandbox.start(job, paths)
+
+    def _finish(self, intent: Intent, paths: CallPaths, complaint: str | None) -> None:
+        bench, name = self.bench, self.bench.folder.container(intent.call.id)
+        if complaint is None:
+            process = bench.sandbox.wait(name, paths, self._seconds(intent))
+        else:
+            process = Process(status=None, engine_error=complaint)
+        bench.gateway.close(paths.spool)
+        call = intent.call
+        self._reclaim(call, paths)
+        shared = shared_in(self.derived, call.workspace, self._environment(call))
+        self._store(call, lambda batch: self.collector.collect(batch, call, paths, process, shared))
+        bench.sandbox.remove(name)
+        remove_folder(paths.root)
+
+    def _store(self, call: Call, collect: Callable[[ObjectWriter], Receipt]) -> None:
+        with self.bench.batch() as batch:
+            batch.put(self.derived.read(call.prompt))
+            store_snapshot(batch, self.derived, call.workspace)
+            receipt = collect(batch)
+        self.record(receipt.model_copy(update={"relaxed": relaxations(self._environment(call))}))
+
+    def _environment(self, call: Call) -> Environment:
+        return self.study.environment(self.study.task_of(self.chain, call.episode))
+
+    def _reclaim(self, call: Call, paths: CallPaths) -> None:
+        if self._environment(call).root:
+            self.bench.sandbox.reclaim(self.workspace.path, self.home.path, paths.io)
+
+    def _seconds(self, intent: Intent) -> float:
+        return intent.allowance.seconds or self.limits.call_seconds

@@ -1,0 +1,48 @@
+"""What it takes to make calls. A run, a canary and a replay each have their own."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sealrun.evidence.journals.entries import Call
+from sealrun.evidence.journals.start import Start
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.gateway.client import Gateway
+from sealrun.gateway.routes import Upstream
+from sealrun.runtime.sandbox import Sandbox
+from sealrun.store.objects.interface import ObjectWriter
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.schedule import Chain
+from sealrun.supervisor.budget.ledger import Ledger
+from sealrun.supervisor.calls.scratch import RunFolder
+from sealrun.supervisor.running.pause_policy import Brake
+from sealrun.supervisor.running.throttle import Throttle
+
+
+@dataclass(frozen=True)
+class Bench:
+    study: FrozenStudy
+    host: str
+    folder: RunFolder
+    sandbox: Sandbox
+    gateway: Gateway
+    # Opens a place for a call's objects, which are safe once its block has ended.
+    batch: Callable[[], AbstractContextManager[ObjectWriter]]
+    upstream: Callable[[Chain, Call], Upstream | None]
+    # The CLIs' folders, by arm.
+    tools: dict[str, Path]
+    throttle: Throttle = field(default_factory=Throttle)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What all the chains of one supervisor share."""
+
+    bench: Bench
+    evidence: Evidence
+    brake: Brake
+    ledger: Ledger
+    start: Start
+    # False if calls may only be collected.
+    may_start: bool

@@ -1,0 +1,36 @@
+"""The one copy of each dependency folder that all the containers of a run mount."""
+
+from pathlib import Path
+
+from sealrun.base.records import Digest, hex_of
+from sealrun.runtime.cache import locked
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.checkout import checkout, remove_folder
+from sealrun.store.snapshots.tree_format import Entry
+from sealrun.study.environments import dependencies_of
+from sealrun.study.manifest.root import Environment
+from sealrun.supervisor.calls.context import Bench
+
+
+def shared_in(objects: ObjectReader, snapshot: Digest, environment: Environment) -> dict[str, Entry]:
+    """By path. A declared folder that an overlay or the actor has replaced is no longer shared."""
+    found = ((path, trees.find(objects, snapshot, path)) for path in dependencies_of(environment))
+    return {path: entry for path, entry in found if entry and entry.kind == "shared"}
+
+
+def mounts(bench: Bench, shared: dict[str, Entry]) -> dict[str, Path]:
+    return {path: _checked_out(bench, trees.contents(entry)) for path, entry in shared.items()}
+
+
+def _checked_out(bench: Bench, snapshot: Digest) -> Path:
+    folder = bench.folder.root / "shared" / hex_of(snapshot)[:32]
+    with locked(folder):
+        if not folder.exists():
+            # Renamed once it is whole, so that a crash cannot leave half of it to be mounted.
+            partial = folder.with_suffix(".partial")
+            remove_folder(partial)
+            checkout(bench.study.objects, snapshot, partial, bench.sandbox.owner)
+            partial.chmod(0o755)
+            partial.rename(folder)
+    return folder

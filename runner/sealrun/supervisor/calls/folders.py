@@ -1,0 +1,51 @@
+"""A folder that containers mount, and the snapshot that it is known to hold."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sealrun.base.records import Digest
+from sealrun.store.objects.interface import ObjectReader, ObjectWriter
+from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.checkout import checkout, remove_folder, update
+from sealrun.store.snapshots.from_folder import SnapshotLimits, StatCache, take_snapshot
+from sealrun.study.manifest.root import Limits
+
+
+def snapshot_limits(limits: Limits) -> SnapshotLimits:
+    return SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
+
+
+class Folder:
+    def __init__(self, path: Path, owner: tuple[int, int] | None) -> None:
+        self.path = path
+        self._owner = owner
+        self._holds: Digest | None = None
+        self._cache = StatCache()
+
+    def lay(self, objects: ObjectReader, snapshot: Digest, afresh: bool = False) -> None:
+        """Make the folder hold `snapshot`, for a container that is about to change it."""
+        known, self._holds = self._holds, None
+        if known is None or afresh:
+            remove_folder(self.path)
+            self._cache = StatCache()
+            checkout(objects, snapshot, self.path, self._owner, self._cache, shared=False)
+        else:
+            # Snapshots do not hold the root's own mode, which the last actor may have changed.
+            self.path.chmod(0o755)
+            update(objects, known, snapshot, self.path, self._owner, self._cache)
+
+    def take(
+        self, writer: ObjectWriter, limits: Limits, shared: Mapping[str, trees.Entry] | None = None
+    ) -> Digest:
+        """`shared` was mounted in the folder, so on the host each of them is an empty folder."""
+        taken = take_snapshot(writer, self.path, snapshot_limits(limits), self._cache)
+        # The actor cannot change a mount, but it can move the folder above one.
+        kept = {
+            path: entry
+            for path, entry in (shared or {}).items()
+            if (found := trees.find(writer, taken, path))
+            and found.kind == "folder"
+            and found.digest == trees.EMPTY
+        }
+        self._holds = trees.with_entries(writer, taken, kept) if kept else taken
+        return self._holds

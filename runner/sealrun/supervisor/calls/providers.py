@@ -1,0 +1,68 @@
+"""Where each arm's model requests go, with the key read from this machine's environment."""
+
+import os
+from collections.abc import Mapping
+
+from sealrun.errors import NotReadyError
+from sealrun.gateway.providers.egress import proxy_for, require_certificates
+from sealrun.gateway.routes import Live, Scripted
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.manifest.root import Manifest, Provider
+from sealrun.study.manifest.script import Script
+from sealrun.study.reading.yaml_models import parse_model
+
+
+def require_keys(manifest: Manifest) -> None:
+    """Called before the freeze as well, so that a missing key does not wait for a download."""
+    used = {manifest.actor_of(arm).provider for arm in manifest.arms}
+    require_providers({name: provider for name, provider in manifest.providers.items() if name in used})
+
+
+def require_providers(providers: Mapping[str, Provider]) -> None:
+    if problems := [problem for name, each in providers.items() if (problem := _key_problem(name, each))]:
+        raise NotReadyError("\n".join(problems))
+    for provider in providers.values():
+        if provider.base_url:
+            proxy_for(provider.base_url)
+            require_certificates(provider.base_url)
+
+
+def upstreams(study: FrozenStudy) -> dict[str, Live | Scripted]:
+    """By arm. An arm with no provider is absent."""
+    require_keys(study.manifest)
+    return {
+        arm: upstream_of(
+            provider, study.objects.read(study.inputs.files[provider.script]) if provider.script else b""
+        )
+        for arm in study.actors
+        if (provider := study.provider(arm))
+    }
+
+
+def upstream_of(provider: Provider, script: bytes) -> Live | Scripted:
+    if provider.script is not None:
+        return Scripted(script=parse_model(script, provider.script, Script))
+    return Live(
+        base_url=provider.base_url or "",
+        key=_key(provider),
+        silence_seconds=provider.silence_seconds,
+        key_header=provider.key_header,
+        headers=provider.headers,
+        query=provider.query,
+        proxy=proxy_for(provider.base_url or ""),
+    )
+
+
+def _key(provider: Provider) -> str | None:
+    return os.environ.get(provider.key_env, "").strip() if provider.key_env else None
+
+
+def _key_problem(name: str, provider: Provider) -> str | None:
+    key = _key(provider)
+    if key == "":
+        return f"Provider {name} needs its key, and {provider.key_env} is not set. Export it and run again."
+    if key and not (key.isascii() and key.isprintable()):
+        return (
+            f"{provider.key_env} holds a line break or a character that is not ASCII. Export the key alone."
+        )
+    return None

@@ -1,0 +1,65 @@
+"""Gets what a freeze pins onto this machine, ready for calls."""
+
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+from sealrun.base.records import digest_of
+from sealrun.evidence.journals.entries import Call
+from sealrun.gateway.client import Gateway
+from sealrun.gateway.routes import Upstream
+from sealrun.runtime.engine.container import PROBE_LABELS
+from sealrun.runtime.images.frozen_images import find_image
+from sealrun.runtime.sandbox import Sandbox
+from sealrun.runtime.tools.pinning import tool_folder
+from sealrun.store.objects.loose import LooseObjects
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.schedule import Chain
+from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.scratch import RunFolder
+from sealrun.supervisor.machine import Machine
+
+
+def obtain_tools(machine: Machine, study: FrozenStudy) -> dict[str, Path]:
+    """The CLIs' folders, by arm."""
+    pins = {arm: launch.tool for arm, launch in study.freeze.launches.items() if launch.tool}
+    folders = {pin: tool_folder(machine.settings, pin, machine.say) for pin in set(pins.values())}
+    return {arm: folders[pin] for arm, pin in pins.items()}
+
+
+@contextmanager
+def throwaway_bench(
+    machine: Machine,
+    study: FrozenStudy,
+    upstream: Callable[[Chain, Call], Upstream | None],
+    sandbox: Sandbox | None = None,
+) -> Iterator[Bench]:
+    """For calls that are no evidence. Nothing reaches the store, and nothing is left behind."""
+    folder = RunFolder(machine.scratch, "freeze", digest_of(secrets.token_bytes(16)))
+    folder.labels |= PROBE_LABELS
+    with folder.held():
+        try:
+            objects = LooseObjects(folder.root / "objects", study.objects)
+            with Gateway(folder.gateway_log) as gateway:
+                yield Bench(
+                    study=FrozenStudy(study.digest, objects),
+                    host=machine.scratch.host,
+                    folder=folder,
+                    sandbox=sandbox or Sandbox(machine.engine, machine.settings, study.freeze.image),
+                    gateway=gateway,
+                    batch=lambda: nullcontext(objects),
+                    upstream=upstream,
+                    tools=obtain_tools(machine, study),
+                )
+        finally:
+            machine.engine.remove_labelled(folder.labels)
+            discard(machine, study, folder)
+
+
+def discard(machine: Machine, study: FrozenStudy, folder: RunFolder) -> None:
+    """Remove a folder whose containers are gone, though a root actor's files may be left in it."""
+    has_root = any(study.environment(task).root for _, task in study.manifest.every_task())
+    if has_root and find_image(machine.engine, machine.settings.cache, study.freeze.image):
+        Sandbox(machine.engine, machine.settings, study.freeze.image).reclaim(folder.root, whole=True)
+    folder.remove()

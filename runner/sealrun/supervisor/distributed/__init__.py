@@ -1,0 +1,1 @@
+"""One run on several machines: shards, and Dask clusters."""

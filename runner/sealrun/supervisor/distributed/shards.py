@@ -1,0 +1,82 @@
+"""A supervisor that works on one shard of a run, and seals the run if it is the last to end."""
+
+from contextlib import suppress
+
+from sealrun.errors import HeldError, NotReadyError
+from sealrun.evidence.journals.start import Start
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.evidence.shards import Shard, agree_on_split, shards_holding
+from sealrun.scoring.document import Results
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.running.assigned_blocks import Part
+from sealrun.supervisor.running.chain_status import Standing, committed
+from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
+
+
+class ShardSupervisor(Supervisor):
+    def __init__(
+        self,
+        machine: Machine,
+        evidence: Evidence,
+        watcher: Watcher,
+        jobs: int | None,
+        with_images: bool,
+        shard: Shard,
+    ) -> None:
+        super().__init__(machine, evidence, watcher, jobs, with_images)
+        self.shard, self.part = shard, Part.of_shard(evidence.study, shard)
+
+    def supervise(self) -> Ended:
+        catalog, run = self.machine.catalog, self.evidence.run.id
+        if not catalog.is_open(run):
+            self.machine.say(f"Run {run} is already sealed, so nothing was run.")
+            return self._as_sealed_by_another()
+        agree_on_split(catalog.backend, run, self.shard.of)
+        try:
+            with self.folder.held(self.part.name):
+                ended = self.carry_on()
+        except (HeldError, FileNotFoundError):
+            # The shard that sealed the run may be removing its folder at this very moment.
+            if catalog.is_open(run):
+                raise
+            return self._as_sealed_by_another()
+        # Of the shards on this machine, the last to leave a sealed run gets the whole folder.
+        with suppress(NotReadyError, FileNotFoundError):
+            if ended.pause is None and not catalog.is_open(run):
+                with self.folder.held():
+                    self.folder.remove()
+        return ended
+
+    def _remove_folder(self) -> None:
+        """Not yet: other shards may be at work in it."""
+
+    def _carry_out(self, document: Results, unfinished: list[Standing]) -> Ended:
+        study, own = self.evidence.study, {chain.id for chain in self.part.chains}
+        # A supervisor of the whole run may have spent more than their share on the others' blocks.
+        theirs = committed(
+            [s for chain, s in self.standings.items() if chain not in own], study.manifest.limits
+        )
+        whole = Part.whole(study).caps
+        self.part = self.part._replace(
+            caps={u: min(cap, whole[u] - theirs[u]) for u, cap in self.part.caps.items()}
+        )
+        # With nothing to do it leaves no start in the lineage, which another shard may be sealing.
+        return super()._carry_out(document, unfinished) if unfinished else self._hand_over()
+
+    def _end(self, start: Start, reason: str | None) -> Ended:
+        if any(standing.next_step is not None for standing in self._own()):
+            return super()._end(start, reason)
+        try:
+            # After our own last receipt, so of two shards that end together at least one sees all.
+            self._survey()
+            return self._hand_over()
+        except (NotReadyError, OSError) as error:
+            return Ended(self._document(), str(error))
+
+    def _hand_over(self) -> Ended:
+        waiting = {chain for chain, standing in self.standings.items() if standing.next_step is not None}
+        if not waiting:
+            return self._seal(self._document())
+        others = ", ".join(map(str, shards_holding(self.evidence.study.blocks, self.shard.of, waiting)))
+        self.machine.say(f"Shard {self.shard} has done its part. The run stays open for {others}.")
+        return Ended(self._document(), None)

@@ -1,0 +1,131 @@
+"""What a cluster's worker does: one block at a time, on its own engine and with its own keys."""
+
+import logging
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from sealrun.base.records import Digest
+from sealrun.base.settings import read_settings
+from sealrun.errors import HeldError, NotReadyError, SealrunError
+from sealrun.evidence import keys
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.supervisor.budget.ledger import Ledger
+from sealrun.supervisor.calls.context import Context
+from sealrun.supervisor.distributed.claims import require_expired
+from sealrun.supervisor.machine import Machine, open_machine
+from sealrun.supervisor.running.assigned_blocks import Part
+from sealrun.supervisor.running.chain_status import Standing
+from sealrun.supervisor.running.pause_policy import Brake
+from sealrun.supervisor.running.work_loop import open_bench, sign_in, work_through
+
+_POLL_SECONDS = 1
+_log = logging.getLogger("distributed.worker")
+
+
+class Order(NamedTuple):
+    """It names no key and no provider: a worker reads those from the freeze and its own environment."""
+
+    # New for each start of the coordinator.
+    token: str
+    store: str
+    run: str
+    record: Digest
+
+
+class Post:
+    """What a worker sets up once for an order, and uses for each block."""
+
+    def __init__(self, order: Order) -> None:
+        with ExitStack() as stack:
+            self.machine = stack.enter_context(open_machine(read_settings(order.store), _log.info))
+            self.evidence = _open_run(self.machine, order)
+            self.bench = stack.enter_context(open_bench(self.machine, self.evidence, may_start=True))
+            self.brake = Brake(self.evidence.study.manifest.budget)
+            self.start = sign_in(self.machine, self.evidence, "a worker")
+            self._stack = stack.pop_all()
+
+    def run_block(self, position: int, caps: dict[str, float]) -> str | None:
+        """Waits while another holds the block, as the worker that Dask gave up on may."""
+        part = Part(f"block {position}", self.evidence.study.blocks[position : position + 1], caps)
+        while not self.brake.reason:
+            try:
+                with self.bench.folder.held(part.name):
+                    return self._work(part)
+            except HeldError:
+                time.sleep(_POLL_SECONDS)
+        return self.brake.reason
+
+    def _work(self, part: Part) -> str | None:
+        evidence, study = self.evidence, self.evidence.study
+        standings = {c.id: Standing.read(evidence, c) for c in part.chains}
+        for standing in standings.values():
+            if standing.open and standing.open.host != self.bench.host:
+                require_expired(standing.open)
+        ledger = Ledger(study, standings.values(), 1, part)
+        context = Context(self.bench, evidence, self.brake, ledger, self.start, may_start=True)
+        unfinished = [standing for standing in standings.values() if standing.next_step is not None]
+        work_through(context, unfinished, 1, standings, lambda episode: None, passes=(HeldError,))
+        return self.brake.reason
+
+    def close(self) -> None:
+        with self._stack:
+            if not self.machine.catalog.is_open(self.evidence.run.id):
+                self.machine.engine.remove_labelled(self.bench.folder.labels)
+                self.bench.folder.remove()
+
+
+def _open_run(machine: Machine, order: Order) -> Evidence:
+    catalog = machine.catalog
+    if order.run in catalog.backend.children(keys.RUNS):
+        evidence = catalog.open_run(order.run)
+        if evidence.run_digest == order.record:
+            return evidence
+    raise NotReadyError(
+        f"it does not see run {order.run} in {order.store}. Use S3, or a folder that all machines share"
+    )
+
+
+_posts: dict[str, Post] = {}
+_released: set[str] = set()
+_busy = Counter[str]()
+_stopped: set[str] = set()
+_lock = threading.Lock()
+
+
+def run_block(order: Order, position: int, caps: dict[str, float]) -> str | None:
+    """The task that Dask runs, perhaps more than once. Returns why the run must pause, if it must."""
+    try:
+        with _lock:
+            _busy[order.token] += 1
+            if order.token not in _posts:
+                _posts[order.token] = Post(order)
+        if order.token in _stopped:
+            _posts[order.token].brake.pull("the run was stopped")
+        return _posts[order.token].run_block(position, caps)
+    except (SealrunError, OSError) as error:
+        return f"a worker cannot go on: {error}"
+    finally:
+        with _lock:
+            _busy[order.token] -= 1
+        if order.token in _released:
+            release(order.token)
+
+
+def stop(token: str) -> None:
+    """Start no further call."""
+    _stopped.add(token)
+    if post := _posts.get(token):
+        post.brake.pull("the run was stopped")
+
+
+def release(token: str) -> None:
+    """A block that is still out finishes its call, and the last to end closes the post."""
+    stop(token)
+    _released.add(token)
+    with _lock:
+        post = None if _busy[token] else _posts.pop(token, None)
+    if post:
+        post.close()

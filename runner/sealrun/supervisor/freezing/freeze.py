@@ -1,0 +1,172 @@
+"""Turns a study folder into a freeze in the store."""
+
+from collections.abc import Iterable
+
+from sealrun.actors.registry import adapter_for
+from sealrun.base.bundled import this_build
+from sealrun.base.records import Digest, decode, encode
+from sealrun.errors import EvidenceError, InputError, NotReadyError
+from sealrun.evidence import keys
+from sealrun.runtime.images.base_image import base_image
+from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
+from sealrun.runtime.tools.pinning import pin_tool, tool_folder
+from sealrun.scoring.results import results
+from sealrun.store.objects.interface import ObjectReader, ObjectWriter
+from sealrun.store.snapshots import trees
+from sealrun.study.frozen.freeze import Contents, Freeze, Launch, commit_prepared, commit_private
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.pins import ImagePin, ToolPin
+from sealrun.study.frozen.repositories import with_repositories
+from sealrun.study.frozen.rule_versions import CURRENT_RULES
+from sealrun.study.frozen.schedule import make_schedule
+from sealrun.study.inputs.git_state import git_state
+from sealrun.study.inputs.profile_templates import render
+from sealrun.study.inputs.stored_files import Inputs, read_inputs
+from sealrun.study.loader import Study
+from sealrun.study.manifest.root import Actor, Source
+from sealrun.supervisor.freezing.environments import Grounds, pin_images
+from sealrun.supervisor.freezing.images import require_current, require_images
+from sealrun.supervisor.machine import Machine
+
+_Tool = tuple[str, str, Source | None]
+
+
+def store_inputs(machine: Machine, study: Study) -> Inputs:
+    machine.catalog.mark()
+    with machine.catalog.study_objects(study.manifest.name).batch() as batch:
+        return read_inputs(study, batch, machine.protected)
+
+
+def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False) -> Digest:
+    """The newest freeze of these inputs if it can still be run, else a new one.
+
+    A `shared` freeze is never replaced, since other machines are counting on it.
+    """
+    name, catalog = study.manifest.name, machine.catalog
+    objects = catalog.study_objects(name)
+    earlier = catalog.freezes(name, inputs.digest())
+    if earlier and _is_usable(machine, earlier[-1], objects, study, inputs, shared):
+        return earlier[-1]
+    _keep_amended(machine, study)
+    image = base_image(machine.engine, machine.settings, machine.say)
+    actors = {arm: study.manifest.actor_of(arm) for arm in study.manifest.arms}
+    images = pin_images(machine, study.manifest, inputs, objects, image)
+    tools = _pin_tools(machine, image, images.values(), actors.values(), study)
+    with objects.batch() as batch:
+        contents = Contents(inputs=inputs, rendered=render(study.manifest, inputs, batch))
+        grounds = Grounds(machine, study.manifest, inputs, batch, image).make(images)
+        record = Freeze(
+            sealrun=this_build(),
+            git=git_state(study.folder, machine.protected),
+            manifest_file=study.path.name,
+            manifest=study.manifest,
+            contents=commit_private(contents, study.manifest, batch),
+            image=image,
+            environments={key: commit_prepared(each, study.manifest, batch) for key, each in grounds.items()},
+            launches={arm: _launch(actor, tools, inputs, batch) for arm, actor in actors.items()},
+            diagnostics=_diagnostics(machine, study, batch),
+            schedule=make_schedule(study.manifest),
+            rules=CURRENT_RULES,
+        )
+        digest = batch.put(encode(with_repositories(record, batch, machine.say)))
+    return catalog.add_freeze(name, inputs.digest(), digest, after=len(earlier))
+
+
+def _keep_amended(machine: Machine, study: Study) -> None:
+    """The earlier freeze travels with this one, so that anyone can derive the difference."""
+    catalog, amends = machine.catalog, study.manifest.amends
+    if amends is None:
+        return
+    # The study may have had another name then.
+    shelves = map(catalog.study_objects, [study.manifest.name, *catalog.backend.children(keys.STUDIES)])
+    shelf = next((shelf for shelf in shelves if shelf.has(amends.freeze)), None)
+    data = shelf.read(amends.freeze) if shelf else b""
+    try:
+        decode(Freeze, data, amends.freeze)
+    except EvidenceError:
+        raise InputError(
+            f"`amends.freeze` is {amends.freeze}, but the store {catalog.backend.location} has no such "
+            "freeze. Copy the digest from the earlier registration, and use the store that holds it."
+        ) from None
+    with catalog.study_objects(study.manifest.name).batch() as batch:
+        batch.put(data)
+
+
+def _diagnostics(machine: Machine, study: Study, writer: ObjectWriter) -> dict[str, Digest]:
+    found = {}
+    for ref in filter(None, (diagnostic.run for diagnostic in study.manifest.diagnostics)):
+        document = results(machine.catalog.find(ref))
+        if document.bundle is None:
+            raise InputError(f"The diagnostic run {document.run} is still open. Resume or abandon it first.")
+        found[ref] = writer.put(encode(document))
+    return found
+
+
+def matches(frozen: FrozenStudy, study: Study, inputs: Inputs) -> bool:
+    """The manifest is compared too: a shared store could pair our files with another provider address."""
+    return frozen.inputs.digest() == inputs.digest() and frozen.manifest == study.manifest
+
+
+def _is_usable(
+    machine: Machine, digest: Digest, objects: ObjectReader, study: Study, inputs: Inputs, shared: bool
+) -> bool:
+    try:
+        frozen = FrozenStudy(digest, objects)
+        if not matches(frozen, study, inputs):
+            return False
+        require_images(machine, frozen, {})
+        if not shared:
+            require_current(machine, frozen)
+    except (EvidenceError, NotReadyError) as error:
+        if shared:
+            raise
+        machine.say(f"This study's last freeze cannot be used, so it is frozen again. {error}")
+        return False
+    if frozen.freeze.rules != CURRENT_RULES:
+        # It may have been registered, so it is not replaced unasked.
+        machine.say(
+            "warning: an earlier sealrun froze this study, and the freeze keeps that version's rules and "
+            "does not retry a provider's faults. Any change to the manifest, even a comment, freezes it anew."
+        )
+    for launch in frozen.freeze.launches.values():
+        # Only here is the study's folder at hand, in which such a build lies.
+        if launch.tool and launch.tool.source and launch.tool.source.file:
+            tool_folder(machine.settings, launch.tool, machine.say, study.folder)
+    return True
+
+
+def _pin_tools(
+    machine: Machine, base: ImagePin, images: Iterable[ImagePin], actors: Iterable[Actor], study: Study
+) -> dict[_Tool, ToolPin]:
+    wanted = dict.fromkeys(_tool_of(actor) for actor in actors if adapter_for(actor).packaged)
+    if not wanted:
+        return {}
+    sandbox = Sandbox(machine.engine, machine.settings, base)
+    # Each is tried in every image. The pin is the same for all.
+    return {
+        (cli, version, source): pin_tool(
+            sandbox, machine.settings, cli, version, image, machine.say, source=source, study=study.folder
+        )
+        for image in {pin.id: pin for pin in images}.values()
+        for cli, version, source in wanted
+    }
+
+
+def _tool_of(actor: Actor) -> _Tool:
+    return actor.cli or "", actor.version or "", actor.source
+
+
+def _launch(actor: Actor, tools: dict[_Tool, ToolPin], inputs: Inputs, writer: ObjectWriter) -> Launch:
+    tool = tools.get(_tool_of(actor))
+    invocation = adapter_for(actor).invocation(actor, f"{TOOL_FOLDER}/{tool.binary}" if tool else "")
+    home = [inputs.folders[actor.home]] if actor.home else []
+    return Launch(
+        argv=invocation.argv,
+        resume_argv=invocation.resume_argv,
+        env=invocation.env | (actor.env or {}),
+        home=trees.overlay(writer, [trees.from_files(writer, invocation.home_files), *home]),
+        final_events=invocation.final_events,
+        linger_seconds=invocation.linger_seconds,
+        tool=tool,
+        retry_seconds=invocation.retry_seconds,
+    )

@@ -1,0 +1,172 @@
+"""Shows that each task's checks pass with its reference solution, and fail without it. No model is asked."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from sealrun.base.records import Digest, Record
+from sealrun.evidence.journals.entries import Call, CheckReceipt, Event, Receipt
+from sealrun.scoring import checks
+from sealrun.scoring.calls.causes import Outcome
+from sealrun.scoring.costs.allowances import full_allowance
+from sealrun.scoring.episode import CheckRun
+from sealrun.store.objects.interface import MemoryObjects
+from sealrun.store.snapshots import trees
+from sealrun.study.frozen.freeze import Launch
+from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
+from sealrun.study.frozen.schedule import Chain
+from sealrun.study.manifest.root import Actor, Check, Solution
+from sealrun.supervisor.calls.caller import Caller
+from sealrun.supervisor.calls.checks import run_check
+from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.resources import throwaway_bench
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.running.signals import in_threads
+
+_TAIL = 1500
+
+
+class Attempt(Record):
+    # Null for a check that could not be run.
+    checks: dict[str, bool | None]
+    # The end of the output of each command that did not succeed.
+    output: dict[str, str]
+
+
+class Proof(Record):
+    task: str
+    verdict: Literal["sound", "no solution", "passes unsolved", "solution fails", "cannot run"]
+    unsolved: Attempt
+    solved: Attempt | None
+
+
+class Validation(Record):
+    ok: bool
+    freeze: Digest
+    # Whose starting workspaces were used.
+    arm: str
+    profile: str
+    tasks: tuple[Proof, ...]
+
+
+def validate(machine: Machine, study: FrozenStudy, arm: str, jobs: int | None) -> Validation:
+    profile = next(iter(study.manifest.profiles))
+    chains = [c for c in study.chains if (c.arm, c.profile, c.repetition) == (arm, profile, 1)]
+    jobs = jobs or study.manifest.schedule.concurrency
+    with throwaway_bench(machine, study, lambda chain, call: None) as bench:
+        by_chain = in_threads(lambda chain: list(_Prover(bench, chain).all()), chains, jobs)
+    found = {proof.task: proof for proofs in by_chain for proof in proofs}
+    proofs = tuple(found[task] for task in study.tasks if task in found)
+    ok = all(proof.verdict in ("sound", "no solution") for proof in proofs)
+    return Validation(ok=ok, freeze=study.digest, arm=arm, profile=profile, tasks=proofs)
+
+
+class _Prover:
+    def __init__(self, bench: Bench, chain: Chain) -> None:
+        self.bench, self.chain, self.study = bench, chain, bench.study
+        self.derived = MemoryObjects(bench.study.objects)
+
+    def all(self) -> Iterator[Proof]:
+        """In a chain, each task starts from the solutions of those before it."""
+        left = None
+        for assignment in self.study.assignments(self.chain):
+            task, solved = assignment.task, None
+            left = start = self.study.starting_workspace(self.derived, assignment, left)
+            if task.solution:
+                left, complaint = self._solve(assignment, task.solution, start)
+                solved = (
+                    Attempt(checks={"solution": False}, output={"solution": complaint})
+                    if complaint
+                    else self._judge(assignment, left, task.solution.response)
+                )
+            if task.checks and not assignment.is_setup:
+                unsolved = self._judge(assignment, start, "", is_last=solved is None)
+                yield Proof(
+                    task=task.id, verdict=_verdict(unsolved, solved), unsolved=unsolved, solved=solved
+                )
+
+    def _solve(self, assignment: Assignment, solution: Solution, start: Digest) -> tuple[Digest, str | None]:
+        files = [self.study.inputs.hidden[solution.files]] if solution.files else []
+        laid = trees.overlay(self.derived, [start, *files])
+        if solution.run is None:
+            return laid, None
+        call = Call(
+            id=f"{assignment.id}/1.1",
+            episode=assignment.id,
+            number=1,
+            attempt=1,
+            prompt=self.derived.put(b""),
+            workspace=laid,
+            home=trees.EMPTY,
+            conversation=None,
+        )
+        events: list[Event] = []
+        caller = Caller(self._acting(solution.run), self.chain, self.derived, events.append)
+        caller.make(call, full_allowance(self.study.manifest.limits))
+        receipt = events[-1]
+        assert isinstance(receipt, Receipt)
+        succeeded = receipt.process.status and receipt.process.status.exit_code == 0 and receipt.workspace
+        return receipt.workspace or laid, None if succeeded else self._tail(receipt)
+
+    def _acting(self, command: tuple[str, ...]) -> Bench:
+        """The solution's command takes the actor's place, so that it runs just as a call would."""
+        study, arm = copy.copy(self.study), self.chain.arm
+        study.actors = {arm: Actor(cli="command", command=command)}
+        launches = {arm: Launch(argv=command, env={}, home=trees.EMPTY)}
+        study.freeze = study.freeze.model_copy(update={"launches": launches})
+        return replace(self.bench, study=study, tools={})
+
+    def _judge(
+        self, assignment: Assignment, workspace: Digest, response: str, is_last: bool = True
+    ) -> Attempt:
+        verdicts: dict[str, bool | None] = {}
+        output: dict[str, str] = {}
+        for check in assignment.task.checks:
+            if check.response_contains is not None:
+                verdicts[check.id] = check.response_contains in response
+            elif check.run is None:
+                verdicts[check.id] = checks.file_holds(self.derived, workspace, check)
+            else:
+                receipt = self._run(assignment, check, workspace)
+                held = checks.command_holds(receipt, False)
+                # A solution may still bring a program that is missing.
+                status = receipt.process.status
+                lost = is_last and status is not None and status.exit_code == checks.NOT_FOUND
+                verdicts[check.id] = None if isinstance(held, Outcome) or lost else held
+                if held is not True:
+                    output[check.id] = self._tail(receipt)
+        return Attempt(checks=verdicts, output=output)
+
+    def _run(self, assignment: Assignment, check: Check, workspace: Digest) -> CheckReceipt:
+        events: list[Event] = []
+        seen = trees.overlay(self.derived, [workspace, *self.study.hidden(check)])
+        run_check(
+            self.bench,
+            self.chain,
+            CheckRun(f"{assignment.id}/1.1", check, seen, assignment.task),
+            self.derived,
+            events.append,
+        )
+        assert isinstance(events[0], CheckReceipt)
+        return events[0]
+
+    def _tail(self, receipt: Receipt | CheckReceipt) -> str:
+        process, status = receipt.process, receipt.process.status
+        ending = status and (status.start_error or status.stopped or f"exit code {status.exit_code}")
+        streams = (checks.tail(self.derived, stream, _TAIL) for stream in (receipt.stdout, receipt.stderr))
+        return "\n".join(
+            [*filter(None, map(str.strip, streams)), f"({ending or process.engine_error or 'no status'})"]
+        )
+
+
+def _verdict(
+    unsolved: Attempt, solved: Attempt | None
+) -> Literal["sound", "no solution", "passes unsolved", "solution fails", "cannot run"]:
+    if None in (*unsolved.checks.values(), *(solved.checks.values() if solved else ())):
+        return "cannot run"
+    if all(unsolved.checks.values()):
+        return "passes unsolved"
+    if solved is None:
+        return "no solution"
+    return "sound" if all(solved.checks.values()) else "solution fails"

@@ -1,0 +1,92 @@
+"""Where each chain of a run stands, and what continuing it would do."""
+
+import os
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from sealrun.base.records import Record, now
+from sealrun.evidence.journals.entries import Call, Intent
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.scoring.chain import ChainState
+from sealrun.scoring.costs.allowances import UNITS, spent_by
+from sealrun.scoring.document import EpisodeResult
+from sealrun.scoring.episode import Step
+from sealrun.scoring.results import results
+from sealrun.study.frozen.schedule import Chain
+from sealrun.study.manifest.root import Limits
+from sealrun.supervisor.calls.scratch import RunFolder, Scratch
+from sealrun.supervisor.distributed.claims import expiry
+
+
+class Standing(NamedTuple):
+    chain: Chain
+    episodes: list[EpisodeResult]
+    next_step: Step | None
+    open: Intent | None
+
+    @classmethod
+    def of(cls, state: ChainState) -> "Standing":
+        return cls(state.chain, [episode.result() for episode in state.episodes], state.next_step, state.open)
+
+    @classmethod
+    def read(cls, evidence: Evidence, chain: Chain) -> "Standing":
+        return cls.of(ChainState(evidence.study, chain, evidence.journal(chain).events))
+
+
+def survey(evidence: Evidence) -> list[Standing]:
+    return [Standing.read(evidence, chain) for chain in evidence.study.chains]
+
+
+def committed(standings: Sequence[Standing], limits: Limits) -> dict[str, float]:
+    """By unit, what these chains have spent, with all that their open calls are allowed."""
+    amounts = [spent_by(call, limits) for s in standings for episode in s.episodes for call in episode.calls]
+    amounts += [dict(standing.open.allowance) for standing in standings if standing.open]
+    return {unit: sum(amount[unit] or 0 for amount in amounts) for unit in UNITS}
+
+
+class Action(Record):
+    action: Literal["adopt", "start", "give up", "wait", "call", "check"]
+    call: str
+    why: str
+
+
+class Forecast(Record):
+    run: str
+    state: Literal["open", "sealed"]
+    scripted: bool
+    pending: int
+    # The next thing that would be done in each unfinished chain.
+    actions: tuple[Action, ...]
+
+
+def forecast(evidence: Evidence, scratch: Scratch) -> Forecast:
+    """Changes nothing, and needs no engine."""
+    standings = survey(evidence)
+    document, folder = results(evidence), RunFolder(scratch, evidence.run.id, evidence.run_digest)
+    actions = [] if evidence.bundle else [_action(evidence, folder, scratch.host, s) for s in standings]
+    return Forecast(
+        run=document.run,
+        state=document.state,
+        scripted=document.scripted,
+        pending=sum(episode.status == "pending" for episode in document.everything()),
+        actions=tuple(sorted(filter(None, actions), key=lambda found: found.action in ("call", "check"))),
+    )
+
+
+def _action(evidence: Evidence, folder: RunFolder, host: str, standing: Standing) -> Action | None:
+    step, intent = standing.next_step, standing.open
+    if step is None:
+        return None
+    if not isinstance(step, Call):
+        return Action(action="check", call=step.call, why=f"check {step.check.id} is due")
+    if intent is None:
+        return Action(action="call", call=step.id, why="it is next in its chain")
+    paths = folder.paths(standing.chain.id, step.id)
+    if intent.host != host and now() < (end := expiry(intent)):
+        return Action(action="wait", call=step.id, why=f"another machine holds it until {end:%F %T} UTC")
+    if intent.host != host or not paths.root.exists():
+        return Action(action="give up", call=step.id, why="it may have run, and left nothing on this machine")
+    if not os.path.exists(paths.started):
+        return Action(action="start", call=step.id, why="it was claimed, and never started")
+    why = "it has ended" if paths.status.exists() else "it has started, and has no status yet"
+    return Action(action="adopt", call=step.id, why=why)

@@ -1,0 +1,102 @@
+"""Decides which run a study's folder means: its open one, or a new one."""
+
+from collections.abc import Sequence
+
+from sealrun.base.wording import first_few
+from sealrun.errors import InputError, NotReadyError
+from sealrun.evidence.bundle import Run
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.evidence.shards import Shard, agree_on_split, split_of
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.schedule import make_schedule
+from sealrun.study.inputs.stored_files import Inputs, changed_files
+from sealrun.study.loader import Study
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.reading.problems import suggest
+from sealrun.supervisor.freezing.canary import require_working_tools
+from sealrun.supervisor.freezing.freeze import freeze, matches, store_inputs
+from sealrun.supervisor.machine import Machine
+
+TRIAL_BLOCKS = 3
+
+
+def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = None) -> Evidence:
+    """For a shard this may be a sealed run: one that is started again must not begin the study anew."""
+    catalog = machine.catalog
+    runs = runs_of(machine, study.manifest)
+    last = next((run for run in reversed(runs) if run.trial is None and not run.replicates), None)
+    if last and not new and catalog.is_open(last.id):
+        evidence, inputs = catalog.open_run(last.id), store_inputs(machine, study)
+        if not matches(evidence.study, study, inputs):
+            raise _changed(evidence, study, inputs)
+        machine.scratch.trust(evidence.study.digest)
+        return evidence
+    if last and shard and (split := split_of(catalog.backend, last.id)):
+        evidence = catalog.find(last.id)
+        if matches(evidence.study, study, store_inputs(machine, study)):
+            if split != shard.of:
+                raise InputError(
+                    f"Run {last.id} was sealed by {split} shards. "
+                    f"Open another with `sealrun freeze STUDY --shards {shard.of}`."
+                )
+            machine.scratch.trust(evidence.study.digest)
+            return evidence
+    return claim_run(machine, frozen_copy(machine, study, shared=shard is not None), runs)
+
+
+def runs_of(machine: Machine, manifest: Manifest) -> list[Run]:
+    return [run for run in machine.catalog.runs() if run.study == manifest.name]
+
+
+def open_for_shards(machine: Machine, study: FrozenStudy, shards: int) -> str:
+    """Were shards to ask for a new run themselves, one that is started again would ask for yet another."""
+    run = claim_run(machine, study, runs_of(machine, study.manifest)).run.id
+    agree_on_split(machine.catalog.backend, run, shards)
+    return run
+
+
+def frozen_copy(machine: Machine, study: Study, shared: bool = False) -> FrozenStudy:
+    digest = freeze(machine, study, store_inputs(machine, study), shared)
+    # Before any claim, so that a crash cannot leave a run that its own machine takes for a stranger's.
+    machine.scratch.trust(digest)
+    return FrozenStudy(digest, machine.catalog.study_objects(study.manifest.name))
+
+
+def claim_run(
+    machine: Machine, study: FrozenStudy, known: Sequence[Run], trial: tuple[int, ...] | None = None
+) -> Evidence:
+    """`known` are the study's runs as they were before its freeze."""
+    catalog, name = machine.catalog, study.manifest.name
+    # Before the claim, so that a study that must be mended has no open run.
+    require_working_tools(machine, study)
+    same_inputs = catalog.freezes(name, study.inputs.digest())
+    replicates = study.freeze.replication.bundle if study.freeze.replication else None
+    earlier = [
+        run for run in known if run.freeze in same_inputs or (replicates and run.replicates == replicates)
+    ]
+    evidence = catalog.open_run(catalog.claim_run(name, study.digest, known, earlier, trial, replicates))
+    if evidence.run.trial != trial:
+        raise NotReadyError(f"Another supervisor has just claimed run {evidence.run.id}. Try again.")
+    return evidence
+
+
+def choose_blocks(manifest: Manifest, count: int | None, tasks: Sequence[str]) -> tuple[int, ...]:
+    """The first blocks of the seeded schedule: one for each named task, then more up to `count`."""
+    schedule, ids = make_schedule(manifest), [task.id for task in manifest.tasks]
+    for task in tasks:
+        if task not in ids:
+            raise InputError(f"The study has no task {task}. {suggest(task, ids)}")
+    fitting = [n for n, block in enumerate(schedule) if not tasks or set(tasks) & set(block.chains[0].tasks)]
+    named = dict.fromkeys(next(n for n in fitting if task in schedule[n].chains[0].tasks) for task in tasks)
+    chosen = list(named | dict.fromkeys(fitting))[: max(len(named), count or (0 if tasks else TRIAL_BLOCKS))]
+    return tuple(sorted(chosen))
+
+
+def _changed(evidence: Evidence, study: Study, inputs: Inputs) -> InputError:
+    changed = changed_files(evidence.study.inputs, inputs, evidence.objects) or [study.path.name]
+    listing = first_few(changed, 10)
+    return InputError(
+        f"Run {evidence.run.id} of this study is still open, and these changed since its freeze: {listing}.\n"
+        f"Continue it from its frozen copy with `sealrun resume {evidence.run.id}`, "
+        "or start another with --new."
+    )

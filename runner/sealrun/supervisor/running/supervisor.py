@@ -1,0 +1,169 @@
+"""One start of a supervisor: take up the run's chains, work through them, and seal or pause."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import NamedTuple, NoReturn, Protocol
+
+from sealrun.base.records import now
+from sealrun.errors import NotReadyError
+from sealrun.evidence.journals.entries import Abandoned, Paused
+from sealrun.evidence.journals.start import Start
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.scoring.document import EpisodeResult, Moment, Results
+from sealrun.scoring.lineage import lineage
+from sealrun.scoring.results import results, summarise
+from sealrun.supervisor.budget.ledger import Ledger
+from sealrun.supervisor.calls.context import Context
+from sealrun.supervisor.calls.scratch import RunFolder
+from sealrun.supervisor.distributed.claims import require_expired
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.running.assigned_blocks import Part
+from sealrun.supervisor.running.chain_status import Standing, survey
+from sealrun.supervisor.running.pause_policy import Brake
+from sealrun.supervisor.running.seal import seal
+from sealrun.supervisor.running.signals import on_signals
+from sealrun.supervisor.running.work_loop import open_bench, sign_in, work_through
+from sealrun.supervisor.upkeep.clean import clean_probes
+
+
+class Ended(NamedTuple):
+    document: Results
+    # Why it stopped early. A shard that has done its part has no such reason, though the run is open.
+    pause: str | None
+
+
+class Watcher(Protocol):
+    def began(self, document: Results, part: Part) -> None: ...
+
+    def finished(self, episode: EpisodeResult) -> None:
+        """Called from the chains' threads."""
+
+    def leave(self, ended: Ended) -> NoReturn:
+        """End this process now. To the run that is the same as a kill, which costs nothing."""
+
+
+class Supervisor:
+    def __init__(
+        self,
+        machine: Machine,
+        evidence: Evidence,
+        watcher: Watcher,
+        jobs: int | None,
+        with_images: bool = False,
+    ) -> None:
+        self.with_images = with_images
+        self.machine, self.evidence, self.watcher = machine, evidence, watcher
+        self.jobs = jobs or evidence.study.manifest.schedule.concurrency
+        self.folder = RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
+        self.brake = Brake(evidence.study.manifest.budget)
+        self.part = Part.whole(evidence.study)
+        self.standings: dict[str, Standing] = {}
+        self._lineage: tuple[Moment, ...] = ()
+
+    def supervise(self) -> Ended:
+        with self.folder.held():
+            return self.carry_on()
+
+    def carry_on(self) -> Ended:
+        """For a caller that holds the run's folder."""
+        if not self._take_stock():
+            return self._as_sealed_by_another()
+        if (document := self._document()).abandoned is not None:
+            return self._seal(document)
+        return self._carry_out(document, [s for s in self._own() if s.next_step is not None])
+
+    def _carry_out(self, document: Results, unfinished: list[Standing]) -> Ended:
+        with (
+            self._context(may_start=bool(unfinished)) as context,
+            on_signals(self._stop, partial(self._leave, context.start)),
+        ):
+            self.watcher.began(document, self.part)
+            self._work(context, unfinished)
+            return self._end(context.start, self.brake.reason or context.ledger.refusal)
+
+    def _own(self) -> list[Standing]:
+        return [self.standings[chain.id] for chain in self.part.chains]
+
+    def abandon(self, reason: str) -> Ended:
+        """Store the calls that are open, start nothing, and seal the run as it is."""
+        with self.folder.held():
+            if not self._take_stock():
+                return self._as_sealed_by_another()
+            self.brake.pull(reason)
+            with self._context(may_start=False) as context:
+                self._work(context, [standing for standing in self.standings.values() if standing.open])
+            if held := [standing.open.call.id for standing in self.standings.values() if standing.open]:
+                raise NotReadyError(f"Call {held[0]} could not be stored. `sealrun resume` says why.")
+            context.start.note(Abandoned(at=now(), reason=reason))
+            return self._seal(self._document())
+
+    def _take_stock(self) -> bool:
+        """False if the run was sealed while we waited for it."""
+        if not self.machine.catalog.is_open(self.evidence.run.id):
+            return False
+        self._survey()
+        self._require_free()
+        return True
+
+    def _survey(self) -> None:
+        self.standings = {standing.chain.id: standing for standing in survey(self.evidence)}
+
+    def _require_free(self) -> None:
+        for standing in self._own():
+            if standing.open and standing.open.host != self.machine.scratch.host:
+                require_expired(standing.open)
+
+    def _as_sealed_by_another(self) -> Ended:
+        self._remove_folder()
+        return Ended(results(self.machine.catalog.find(self.evidence.run.id)), None)
+
+    @contextmanager
+    def _context(self, may_start: bool) -> Iterator[Context]:
+        with open_bench(self.machine, self.evidence, may_start) as bench:
+            ledger = Ledger(self.evidence.study, self._own(), self.jobs, self.part)
+            start = sign_in(self.machine, self.evidence, self.part.name, self.with_images)
+            yield Context(bench, self.evidence, self.brake, ledger, start, may_start)
+
+    def _work(self, context: Context, unfinished: list[Standing]) -> None:
+        work_through(context, unfinished, self.jobs, self.standings, self.watcher.finished)
+
+    def _document(self) -> Results:
+        # The store may be out of reach, and the results are still known.
+        with suppress(NotReadyError):
+            self._lineage = lineage(self.evidence)
+        episodes = (episode for standing in self.standings.values() for episode in standing.episodes)
+        return summarise(self.evidence, episodes, self._lineage)
+
+    def _end(self, start: Start, reason: str | None) -> Ended:
+        if all(standing.next_step is None for standing in self.standings.values()):
+            try:
+                return self._seal(self._document())
+            except (NotReadyError, OSError) as error:
+                reason = str(error)
+        return self._pause(start, reason or "some episodes are unfinished")
+
+    def _pause(self, start: Start, reason: str) -> Ended:
+        # The store may be the very reason for the pause.
+        with suppress(NotReadyError):
+            start.note(Paused(at=now(), reason=self.machine.without_paths(reason)))
+        return Ended(self._document(), reason)
+
+    def _remove_folder(self) -> None:
+        self.folder.remove()
+
+    def _seal(self, document: Results) -> Ended:
+        self.machine.engine.remove_labelled(self.folder.labels)
+        clean_probes(self.machine)
+        bundle = seal(self.machine.catalog, self.evidence, document)
+        self._remove_folder()
+        return Ended(document.model_copy(update={"state": "sealed", "bundle": bundle}), None)
+
+    def _stop(self, name: str) -> None:
+        self.brake.pull(f"stopped by {name}")
+        self.machine.say("Starting nothing new, and letting open calls finish. Do that again to leave now.")
+
+    def _leave(self, start: Start, name: str) -> None:
+        reason = f"left at a second signal ({name}); open calls go on, and will be adopted"
+        self._survey()
+        self.watcher.leave(self._pause(start, reason))

@@ -1,0 +1,1 @@
+"""Looks after the machine: `doctor` and `clean`."""

@@ -1,0 +1,227 @@
+"""Tries everything that a run needs of this machine, and reports every failure at once."""
+
+import secrets
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal, NamedTuple
+
+from sealrun.actors.adapter import GATEWAY
+from sealrun.actors.registry import adapter_for
+from sealrun.base.records import Record
+from sealrun.base.settings import Settings
+from sealrun.errors import NotReadyError, SealrunError
+from sealrun.evidence import keys
+from sealrun.evidence.capture import Allowance
+from sealrun.evidence.catalog import Catalog
+from sealrun.gateway.client import Gateway
+from sealrun.gateway.routes import Route, Scripted
+from sealrun.gateway.spool import read_spool
+from sealrun.runtime.cache import Say
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.engine.logins import Logins
+from sealrun.runtime.engine.remedies import missing_helpers
+from sealrun.runtime.images.base_image import base_image
+from sealrun.runtime.images.dockerfile_builders import find_builder
+from sealrun.runtime.platform import NO_LIMITS, find_platform
+from sealrun.runtime.probe import open_probe
+from sealrun.runtime.sandbox import Sandbox
+from sealrun.runtime.tools.pinning import pin_tool
+from sealrun.store.backends.interface import unavailable
+from sealrun.store.backends.local import LocalBackend
+from sealrun.store.backends.location import open_backend
+from sealrun.study.loader import load_study
+from sealrun.study.manifest.script import Script
+from sealrun.supervisor.calls.disk import require_room
+from sealrun.supervisor.calls.providers import require_keys, require_providers
+from sealrun.supervisor.calls.scratch import Scratch
+
+_ASK = """
+import json, urllib.request
+body = json.dumps({"model": "m", "messages": [{"role": "user", "content": "?"}], "stream": True}).encode()
+direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+print(direct.open("GATEWAY/v1/chat/completions", body, 30).read().decode())
+""".replace("GATEWAY", GATEWAY)
+
+
+class Finding(Record):
+    requirement: str
+    status: Literal["ok", "warning", "failed", "skipped"]
+    # What was found. For a failure, the cause and the fix.
+    detail: str
+
+
+class Diagnosis(Record):
+    format: Literal[1] = 1
+    ok: bool
+    exit_code: int
+    findings: tuple[Finding, ...]
+
+
+class _Caveat(NamedTuple):
+    """A run would work, but not in every respect."""
+
+    detail: str
+
+
+class _Examination:
+    """One method for each requirement. It returns what it found, and keeps what later ones need."""
+
+    def __init__(self, settings: Settings, path: Path, say: Say, stack: ExitStack) -> None:
+        self._settings, self._path, self._say, self._stack = settings, path, say, stack
+
+    def engine(self) -> str:
+        engine = self._engine = self._stack.enter_context(closing(Engine.connect()))
+        rootless = ", rootless" if "rootless" in engine.protections() else ""
+        return f"{engine.description} ({engine.architecture}{rootless}) at {engine.endpoint}"
+
+    def builder(self) -> str:
+        builder = find_builder(self._engine)
+        refused = f", so one with {builder.lacks} is refused. {builder.remedy}" if builder.lacks else ""
+        return f"a Dockerfile is built with {builder.name}{refused}"
+
+    def logins(self) -> str | _Caveat:
+        logins = Logins()
+        return _Caveat(missing_helpers(logins)) if logins.missing else "no credential helper is missing"
+
+    def scratch(self) -> str:
+        root = Scratch(self._settings.scratch).root
+        require_room(root)
+        return f"{root}, with {shutil.disk_usage(root).free / 2**30:,.1f} GiB free"
+
+    def image(self) -> str:
+        self._base = base_image(self._engine, self._settings, self._say)
+        self._sandbox = Sandbox(self._engine, self._settings, self._base)
+        return self._base.reference
+
+    def mounts(self) -> str:
+        # A forced transport that cannot work is the gateway's failure.
+        settings = self._settings.model_copy(update={"transport": "auto"})
+        self._platform = find_platform(self._engine, settings, self._base.id, afresh=True)
+        return "a container reads and writes the scratch folder and the cache"
+
+    def limits(self) -> str | _Caveat:
+        return "a container gets its memory limit" if self._platform.limits_memory else _Caveat(NO_LIMITS)
+
+    def gateway(self) -> str:
+        transport, word = self._sandbox.require_ready().transport, secrets.token_hex(2)
+        with (
+            open_probe(self._sandbox) as probe,
+            Gateway(self._settings.scratch / "gateway.log") as gateway,
+        ):
+            paths = probe.paths
+            route = Route(
+                provider=Scripted(script=Script.model_validate({"rules": [{"say": word}]})),
+                model=None,
+                allowance=Allowance(),
+                transport=transport,
+                address=paths.gateway,
+                spool=paths.spool,
+                started_file=paths.started,
+                status_file=paths.status,
+                seconds=0,
+            )
+            gateway.open(route)
+            probed = probe.run(self._base.id, ("python3", "-c", _ASK), gateway=True)
+            gateway.close(paths.spool)
+            endings = [exchange.head.ending for exchange in read_spool(paths.spool).exchanges]
+        way = "a socket" if transport == "socket" else "files"
+        if endings != ["complete"] or f'"{word}"' not in probed.stdout:
+            why = probed.process.engine_error or probed.stderr.strip().rpartition("\n")[2] or "no answer"
+            raise NotReadyError(
+                f"A container cannot reach the gateway through {way} ({why}). Set SEALRUN_SCRATCH to a "
+                "folder on a local disk. If the engine is in a virtual machine, let it share by virtiofs."
+            )
+        return f"a container with no network reached a scripted model, through {way}"
+
+    def store(self) -> str:
+        backend = open_backend(self._settings.store)
+        location, tried = backend.location, "can be written and read"
+        if isinstance(backend, LocalBackend) and not backend.root.exists():
+            # A store that nobody has used is not made for a test.
+            above = next(folder for folder in backend.root.parents if folder.exists())
+            try:
+                backend = LocalBackend(Path(self._stack.enter_context(TemporaryDirectory(dir=above))))
+            except OSError as error:
+                raise unavailable(location, error) from None
+            tried = "can be created"
+        Catalog(backend).mark()
+        backend.read(keys.MARKER)
+        return f"{location} {tried}"
+
+    def study(self) -> str | _Caveat:
+        study = self._study = load_study(self._path)
+        return _Caveat("\n".join(study.warnings)) if study.warnings else f"{study.path} is valid"
+
+    def keys(self) -> str | _Caveat:
+        manifest = self._study.manifest
+        require_keys(manifest)
+        try:
+            require_providers(manifest.providers)
+        except NotReadyError as error:
+            return _Caveat(f"A run does not need this, but a review or an audit may. {error}")
+        names = sorted({provider.key_env for provider in manifest.providers.values() if provider.key_env})
+        return f"{', '.join(names)} set; no provider was asked" if names else "none is needed"
+
+    def actors(self) -> str:
+        manifest = self._study.manifest
+        actors = filter(lambda actor: adapter_for(actor).packaged, map(manifest.actor_of, manifest.arms))
+        wanted = dict.fromkeys((actor.cli or "", actor.version or "", actor.source) for actor in actors)
+        for cli, version, source in wanted:
+            sandbox, settings, folder = self._sandbox, self._settings, self._study.folder
+            pin_tool(sandbox, settings, cli, version, self._base, self._say, source=source, study=folder)
+        return "; ".join(f"{cli} {version} starts" for cli, version, _ in wanted) or "no CLI is needed"
+
+
+class _Requirement(NamedTuple):
+    test: Callable[[_Examination], str | _Caveat]
+    needs: tuple[str, ...] = ()
+
+
+_OF_MACHINE = (
+    _Requirement(_Examination.engine),
+    _Requirement(_Examination.builder, ("engine",)),
+    _Requirement(_Examination.logins, ("engine",)),
+    _Requirement(_Examination.scratch),
+    _Requirement(_Examination.image, ("engine",)),
+    _Requirement(_Examination.mounts, ("image", "scratch")),
+    _Requirement(_Examination.limits, ("mounts",)),
+    _Requirement(_Examination.gateway, ("mounts",)),
+    _Requirement(_Examination.store),
+)
+_OF_STUDY = (
+    _Requirement(_Examination.study),
+    _Requirement(_Examination.keys, ("study",)),
+    _Requirement(_Examination.actors, ("study", "gateway")),
+)
+
+
+def diagnose(settings: Settings, study: Path | None, say: Say) -> Diagnosis:
+    findings: list[Finding] = []
+    # Each requirement that is not met, and the failed one that is the reason.
+    unmet: dict[str, str] = {}
+    codes: list[int] = []
+    with ExitStack() as stack:
+        examination = _Examination(settings, study or Path(), say, stack)
+        for test, needs in _OF_MACHINE + (_OF_STUDY if study else ()):
+            name = test.__name__
+            if cause := next((unmet[need] for need in needs if need in unmet), None):
+                unmet[name] = cause
+                findings.append(Finding(requirement=name, status="skipped", detail=f"mend `{cause}` first"))
+                continue
+            try:
+                findings.append(_met(name, test(examination)))
+            except (SealrunError, OSError) as error:
+                unmet[name] = name
+                codes.append(error.exit_code if isinstance(error, SealrunError) else NotReadyError.exit_code)
+                findings.append(Finding(requirement=name, status="failed", detail=str(error)))
+    # With both, a machine that is not ready (3) outranks a study that is not valid (2).
+    return Diagnosis(ok=not codes, exit_code=max(codes, default=0), findings=tuple(findings))
+
+
+def _met(name: str, found: str | _Caveat) -> Finding:
+    if isinstance(found, _Caveat):
+        return Finding(requirement=name, status="warning", detail=found.detail)
+    return Finding(requirement=name, status="ok", detail=found)

@@ -1,0 +1,1 @@
+"""Matches a replay's live requests with the recorded ones."""

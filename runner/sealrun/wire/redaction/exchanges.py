@@ -1,0 +1,195 @@
+"""Removes what is private from exchanges and from a CLI's events. Publishing and replay both use this."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sealrun.base.json_values import dump, load
+from sealrun.base.records import Record
+from sealrun.evidence.capture import ExchangeHead
+from sealrun.evidence.publication import Kind
+from sealrun.wire import sse
+from sealrun.wire.encoding import UndecodableError, decoded
+from sealrun.wire.matching.live_names import DATA, STREAMED, string_slots
+from sealrun.wire.matching.volatile import Normal, normal_request
+from sealrun.wire.redaction.marks import mark
+from sealrun.wire.redaction.text import TextRedactor
+
+H = TypeVar("H", bound=ExchangeHead)
+
+# The CLIs whose system prompt is their vendor's, and not the study's.
+VENDORS = ("codex", "claude-code")
+
+# Providers add headers freely, so only those that scoring or a replay reads are kept.
+_KEPT_HEADERS = re.compile(
+    r"content-(type|encoding)|accept|user-agent|retry-after(-ms)?|x-should-retry|anthropic-(version|beta)"
+    r"|thread-id|x-claude-code-(session|agent)-id|x-sealrun-.*"
+)
+_QUOTA_HEADERS = re.compile(r"limit|quota|credit|x-codex-(primary|secondary|plan)")
+_THOUGHT_KEYS = ("encrypted_content", "reasoning_content", "reasoning_details")
+_IDENTITY_KEYS = ("requestId", "request_id", "timezone")
+_QUOTA_KEYS = ("rate_limits", "rate_limit_info")
+_REASONING_TYPE = re.compile(r"(?i)(agent_|response\.|redacted_)?(reasoning|thinking).*|signature_delta")
+_REASONING_KEYS = (
+    "text", "summary", "content", "summary_text", "raw_content", "delta", "part", "thinking", "signature",
+    "data",
+)  # fmt: skip
+_VENDOR_KEYS = ("instructions", "base_instructions", "system", "developer_instructions")
+_VENDOR_TYPES = ("prompt_snapshot", "api-request-shape", "api-request-blob", "attachment", "world_state")
+# They hold the model's or the task's own data, in which a key means nothing to us.
+_OPAQUE_KEYS = ("structured_output", "toolUseResult", "schema", "parameters", "input_schema")
+_STRUCTURE_KEYS = ("type", "role", "ttl")
+_LISTED_SKILL = re.compile(r"- ([\w:.-]+): ")
+
+
+class Masking(Record):
+    """What a replay needs to mask its live requests as the published ones were."""
+
+    spared: tuple[str, ...]
+    vendor: bool
+
+
+class Redactor:
+    def __init__(self, texts: TextRedactor, vendor: bool) -> None:
+        self.texts, self._vendor = texts, vendor
+
+    def head(self, head: H) -> H:
+        changes = {
+            name: self._headers(getattr(head, name)) for name in ("request_headers", "response_headers")
+        }
+        detail = head.detail and self.texts.text(head.detail)
+        return head.model_copy(update={**changes, "detail": detail, "path": self.texts.text(head.path)})
+
+    def _headers(self, headers: dict[str, str]) -> dict[str, str]:
+        kept = {
+            name: self.texts.text(text) for name, text in headers.items() if _KEPT_HEADERS.fullmatch(name)
+        }
+        for name in headers.keys() - kept.keys():
+            self.texts.kinds.add("quota" if _QUOTA_HEADERS.search(name) else "identity")
+        return kept
+
+    def body(self, body: bytes, headers: dict[str, str]) -> tuple[bytes, dict[str, str]]:
+        """With no content encoding, and the headers that say so. What cannot be searched is removed."""
+        try:
+            body = decoded(body, headers.get("content-encoding"))
+        except UndecodableError:
+            self.texts.kinds.add("reasoning")
+            return mark("reasoning").encode(), headers
+        plain = {name: value for name, value in headers.items() if name != "content-encoding"}
+        return self._stream(body) if sse.is_stream(body) else self._document(body), plain
+
+    def lines(self, data: bytes) -> bytes:
+        """A CLI's stdout or trace."""
+        if not self._vendor:
+            return self.texts.data(data)
+        return b"\n".join(map(self._document, data.split(b"\n")))
+
+    def _document(self, data: bytes) -> bytes:
+        if (document := load(data)) is None:
+            # In a torn document no field can be told from another.
+            if data.lstrip().startswith(b'{"'):
+                self.texts.kinds.add("reasoning")
+                return b'{"' + mark("reasoning").encode()
+            return self.texts.data(data)
+        masked = self._value(document)
+        return data if masked == document else dump(masked)
+
+    def _stream(self, body: bytes) -> bytes:
+        """A text that comes in pieces is searched whole. If it changes, its first piece holds all of it."""
+        parts = DATA.split(body)
+        events = {i: event for i in range(1, len(parts), 2) if (event := load(parts[i])) is not None}
+        pieces: dict[object, list[tuple[Any, Any]]] = defaultdict(list)
+        for event in events.values():
+            for path, slot in string_slots(event, (str(event.get("type")),)):
+                if "delta" in path and path[-1] in STREAMED:
+                    pieces[path].append(slot)
+        for slots in pieces.values():
+            whole = "".join(holder[key] for holder, key in slots)
+            if (masked := self.texts.text(whole)) != whole:
+                for number, (holder, key) in enumerate(slots):
+                    holder[key] = "" if number else masked
+        for i, part in enumerate(parts):
+            if i not in events:
+                parts[i] = self._document(part)
+            elif (event := self._value(events[i])) != load(part):
+                parts[i] = b" " + dump(event)
+        return b"".join(parts)
+
+    def _value(self, value: Any, label: str = "") -> Any:
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        if isinstance(value, dict):
+            return {self.texts.text(key): self._field(value, key) for key in value}
+        return self.texts.text(value, label) if isinstance(value, str) else value
+
+    def _field(self, holder: dict[str, Any], key: str) -> Any:
+        value, kind = holder[key], str(holder.get("type"))
+        if key in _OPAQUE_KEYS or (key == "input" and kind.endswith("tool_use")):
+            return self.plain(value)
+        if key in _QUOTA_KEYS and value is not None:
+            self.texts.kinds.add("quota")
+            return None
+        if key in ("client_metadata", "user_id") and value:
+            # Searched first, to learn the ids in it. Not learned whole: it holds the conversation's id too.
+            self.plain(value)
+            self.texts.kinds.add("identity")
+            return _each_text(value, lambda _: mark("identity"))
+        if key in _IDENTITY_KEYS:
+            return self._blank(value, "identity")
+        is_thought = key in _THOUGHT_KEYS or (key in _REASONING_KEYS and _REASONING_TYPE.fullmatch(kind))
+        if is_thought or (key == "reasoning" and isinstance(value, str)):
+            return self._blank(value, "reasoning")
+        if self._vendor and key not in _STRUCTURE_KEYS and _is_vendors(holder, key):
+            return _each_text(value, self._without_vendors)
+        return self._value(value, key)
+
+    def plain(self, value: Any, label: str = "") -> Any:
+        """Any JSON value, with its texts searched and no meaning given to its fields."""
+        if isinstance(value, list):
+            return [self.plain(item) for item in value]
+        if isinstance(value, dict):
+            return {self.texts.text(key): self.plain(item, key) for key, item in value.items()}
+        return self.texts.text(value, label) if isinstance(value, str) else value
+
+    def _blank(self, value: Any, kind: Kind) -> Any:
+        return _each_text(value, lambda text: self.texts.removed(text, kind))
+
+    def _without_vendors(self, text: str) -> str:
+        lines: list[str] = []
+        for line in filter(str.strip, text.split("\n")):
+            if self._is_studys(line.strip()):
+                lines.append(self.texts.text(line))
+            elif lines[-1:] != [mark("vendor-prompt")]:
+                self.texts.kinds.add("vendor-prompt")
+                lines.append(mark("vendor-prompt"))
+        return "\n".join(lines)
+
+    def _is_studys(self, line: str) -> bool:
+        listed = _LISTED_SKILL.match(line)
+        if listed and ("/SKILL.md" in line or self.texts.spares(listed[0])):
+            return True
+        return self.texts.spares(line)
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [_each_text(item, change) for item in value]
+    if isinstance(value, dict):
+        return {k: v if k in _STRUCTURE_KEYS else _each_text(v, change) for k, v in value.items()}
+    return change(value) if isinstance(value, str) else value
+
+
+def _is_vendors(holder: dict[str, Any], key: str) -> bool:
+    is_tool = "name" in holder and key == "description"
+    is_message = key == "content" and holder.get("role") in ("developer", "system")
+    return key in _VENDOR_KEYS or is_tool or is_message or holder.get("type") in _VENDOR_TYPES
+
+
+def live_request(head: ExchangeHead, body: bytes, masking: Masking | None) -> Normal:
+    """A live request as it is compared with the record, which `masking` says was published."""
+    if masking is not None:
+        redactor = Redactor(TextRedactor(frozenset(masking.spared)), masking.vendor)
+        body, headers = redactor.body(body, head.request_headers)
+        head = head.model_copy(update={"request_headers": headers})
+    return normal_request(head, body)

@@ -1,0 +1,141 @@
+"""Removes what is private from free text. Text that is JSON stays JSON."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from sealrun.evidence.publication import Kind
+from sealrun.study.credentials import credential_spans
+from sealrun.wire.redaction.marks import MARK, mark
+
+Span = tuple[int, int, Kind]
+
+IDENTITY_KEYS = (
+    "installation_id", "x-codex-installation-id", "device_id", "account_uuid", "machineID", "userID",
+    "organizationUuid", "safety_identifier", "osVersion",
+)  # fmt: skip
+# The first group is removed.
+_RULES: tuple[tuple[Kind, re.Pattern[str]], ...] = (
+    ("identity", re.compile(r"OS Version: Linux ([^\s\\\"]+)")),
+    ("identity", re.compile(r"<timezone>([^<\n]{1,60})</timezone>")),
+    ("identity", re.compile(r'(?:installation[_-]id|device_id|machineID|userID)\\*": ?\\*"([\w-]{8,})')),
+    ("host-path", re.compile(r"(/(?<![\w.~/-]/)(?:home/(?!actor\b)|Users/)[\w.-]+(?:/[\w.@+-]+)*)")),
+    ("host-path", re.compile(r"(:\\+Users(?:\\+[\w.-]+)+)")),
+)
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+_JSON_TOKEN = re.compile(rf"(?:({_STRING})(\s*:\s*))?({_STRING}|-?[0-9][0-9.eE+-]*)")
+# A shorter text could be anyone's words.
+_SHORTEST_LEARNED = 16
+
+
+class TextRedactor:
+    def __init__(
+        self,
+        spared: Collection[str] = (),
+        patterns: Sequence[re.Pattern[str]] = (),
+        known: dict[str, Kind] | None = None,
+    ) -> None:
+        self._spared, self._patterns, self._known = spared, patterns, dict(known or {})
+        self._done: dict[tuple[str, str], tuple[str, frozenset[Kind]]] = {}
+        # What has been removed so far. A second pass finds it where it has no label or shape.
+        self.learned: dict[str, Kind] = {}
+        self.kinds: set[Kind] = set()
+        self.used: set[str] = set()
+
+    def removed(self, text: str, kind: Kind) -> str:
+        if not text or MARK.fullmatch(text):
+            return text
+        self.kinds.add(kind)
+        if len(text) >= _SHORTEST_LEARNED:
+            self.learned[text] = kind
+        return mark(kind)
+
+    def spares(self, text: str) -> bool:
+        if text in self._spared:
+            self.used.add(text)
+        return text in self._spared
+
+    def matches_pattern(self, data: bytes) -> bool:
+        text = data.decode(errors="surrogateescape")
+        return any(found[0] for pattern in self._patterns for found in pattern.finditer(text))
+
+    def forget(self) -> None:
+        """Frees the memory that makes repeated texts quick."""
+        self._done.clear()
+
+    def take_kinds(self) -> tuple[Kind, ...]:
+        """Those removed since the last call."""
+        kinds, self.kinds = self.kinds, set()
+        return tuple(sorted(kinds))
+
+    def data(self, data: bytes) -> bytes:
+        return self.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+    def text(self, text: str, label: str = "") -> str:
+        """`label` is the key that the text is the value of."""
+        if (text, label) not in self._done:
+            outer, self.kinds = self.kinds, set()
+            self._done[text, label] = self._text(text, label), frozenset(self.kinds)
+            self.kinds = outer
+        result, kinds = self._done[text, label]
+        self.kinds |= kinds
+        return result
+
+    def _text(self, text: str, label: str) -> str:
+        if label in IDENTITY_KEYS and not self.spares(text):
+            return self.removed(text, "identity")
+        if _is_json(text):
+            return _JSON_TOKEN.sub(self._token, text)
+        start = len(label) + 3
+        if label and (start, start + len(text)) in credential_spans(f'{label}: "{text[:600]}"'):
+            return text if self.spares(text) else self.removed(text, "credential")
+        pieces, done = [], 0
+        for start, end, kind in sorted(self._spans(text), key=lambda span: (span[0], -span[1])):
+            if start >= done:
+                pieces += [text[done:start], self.removed(text[start:end], kind)]
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])
+
+    def _token(self, found: re.Match[str]) -> str:
+        key, colon, value = found.groups()
+        if key is None:
+            return self._literal(value, "")
+        return self._literal(key, "") + str(colon) + self._literal(value, json.loads(key))
+
+    def _literal(self, literal: str, label: str) -> str:
+        is_string = literal.startswith('"')
+        old = json.loads(literal) if is_string else literal
+        new = self.text(old, label if is_string else "")
+        return literal if new == old else json.dumps(new)
+
+    def _spans(self, text: str) -> Iterator[Span]:
+        yield from (span for span in recognised(text) if not self.spares(text[span[0] : span[1]]))
+        for pattern in self._patterns:
+            yield from ((*found.span(), "pattern") for found in pattern.finditer(text) if found[0])
+        for known, kind in self._known.items():
+            start = text.find(known)
+            while start >= 0:
+                yield start, start + len(known), kind
+                start = text.find(known, start + len(known))
+
+
+def recognised(text: str) -> Iterator[Span]:
+    """What the built-in rules find."""
+    yield from ((start, end, "credential") for start, end in credential_spans(text))
+    for kind, rule in _RULES:
+        yield from ((*found.span(1), kind) for found in rule.finditer(text))
+
+
+def _is_json(text: str) -> bool:
+    """One document, or one on each line."""
+    if not text.lstrip().startswith(("{", "[")):
+        return False
+    return _parses(text) or all(_parses(line) for line in text.split("\n") if line.strip())
+
+
+def _parses(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,134 @@
+"""A Dask cluster gives the results of a local run, and repeats no call when a worker dies."""
+
+import json
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from sealrun.evidence.capture import Allowance
+from sealrun.scoring.document import CallResult
+from sealrun.study.manifest.root import Limits
+from sealrun.supervisor.budget.allotments import Allotments
+from sealrun.supervisor.distributed import claims, worker
+from tests.support.cluster import cluster
+from tests.support.crashes import DIARIST, holding, kill, left
+from tests.support.lab import asking, task, until
+from tests.support.upstream import says
+
+
+def scores(results):
+    calls = ((e["id"], e["status"], call) for e in results["episodes"] for call in e["calls"])
+    return [
+        (name, status, call["response"], call["usage"], call["workspace"]) for name, status, call in calls
+    ]
+
+
+@pytest.mark.engine
+@pytest.mark.long
+def test_a_worker_is_killed_midway_and_no_call_is_repeated(lab, upstream):
+    release, victims = threading.Event(), []
+
+    def answer(request):
+        if len(upstream.requests) >= 7 and not victims:
+            victims.append(int(request.headers["authorization"][-1]))
+            release.wait(120)
+        return says(request)
+
+    upstream.answer = answer
+    lab.write(
+        actor=asking(DIARIST),
+        providers={"main": {"base_url": upstream.base_url, "key_env": "LAB_KEY"}},
+        arms={"a": {}, "b": {}},
+        tasks=[task(name, name) for name in "pq"],
+        chain=True,
+        repetitions=4,
+        budget={"requests": 40},
+    )
+    with cluster(lab, {"LAB_KEY": "worker-0"}, {"LAB_KEY": "worker-1"}) as (address, workers):
+        with lab.start("run", lab.study, "--cluster", address, "--json") as coordinator:
+            try:
+                until(lambda: victims or coordinator.poll() is not None)
+                for victim in victims:
+                    kill(workers[victim])
+            finally:
+                release.set()
+            out, err = coordinator.communicate(timeout=200)
+        assert coordinator.returncode == 0, err.decode()
+    spread = json.loads(out)
+    assert (len(upstream.requests), lab.verify().problems, left(lab)) == (16, (), [])
+    assert {request.headers["authorization"][-8:] for request in upstream.requests} == {
+        "worker-0",
+        "worker-1",
+    }
+    assert [moment["detail"][:7] for moment in spread["lineage"] if moment["kind"] == "recovered"] == [
+        "adopted"
+    ]
+    lab.env["LAB_KEY"] = "local"
+    assert scores(lab.json("run", lab.study)) == scores(spread)
+
+
+@pytest.mark.engine
+def test_a_worker_without_the_key_pauses_the_run_and_the_budget_holds(lab, upstream):
+    providers = {"main": {"base_url": upstream.base_url, "key_env": "LAB_KEY"}}
+    lab.env["LAB_KEY"] = "the-coordinators"
+    lab.write(actor=asking(), providers=providers, repetitions=6, budget={"requests": 4})
+    with cluster(lab, {}) as (address, _):
+        assert "LAB_KEY is not set" in lab.cli("run", lab.study, "--cluster", address, exits=4)[1]
+    assert upstream.requests == []
+    with cluster(lab, {"LAB_KEY": "k"}, {"LAB_KEY": "k"}) as (address, _):
+        assert "budget of requests" in lab.cli("run", lab.study, "--cluster", address, exits=4)[1]
+    assert len(upstream.requests) == 4
+
+
+@pytest.mark.engine
+def test_a_worker_on_another_machine_waits_out_an_open_call_and_does_not_repeat_it(lab, monkeypatch):
+    waits = []
+
+    def let_it_expire(seconds):
+        waits.append(seconds)
+        monkeypatch.setattr(claims, "GRACE_SECONDS", -600)
+
+    with holding(lab, hold=1) as held:
+        held.crash(
+            tasks=[task("p", "p")],
+            arms={"a": {}, "b": {}},
+            schedule={"concurrency": 1},
+            limits={"call_seconds": 60},
+        )
+        evidence = lab.catalog.find("latest")
+        order = worker.Order("token", str(lab.store), evidence.run.id, evidence.run_digest)
+        monkeypatch.setenv("SEALRUN_SCRATCH", str(lab.root / "elsewhere"))
+        monkeypatch.setattr(worker, "time", SimpleNamespace(sleep=let_it_expire))
+        assert worker.run_block(order, 0, {}) is None
+        worker.release("token")
+        assert (len(waits), held.prompts) == (1, ["p", "p"])
+    ended = [(episode["status"], episode["cause"]) for episode in lab.json("show", "latest")["episodes"]]
+    assert ended == [("error", "interrupted"), ("passed", None)]
+
+
+def block(requests=0, done=False, allowed=None):
+    call = CallResult.model_construct(requests=requests, usage=None, seconds=1, cost=None)
+    episodes = [SimpleNamespace(calls=[call] if requests else [])]
+    intent = allowed and SimpleNamespace(allowance=Allowance(requests=allowed))
+    return [SimpleNamespace(episodes=episodes, next_step=None if done else "a call", open=intent)]
+
+
+def test_an_open_call_keeps_its_allowance_and_is_always_handed_out():
+    allotments = Allotments({"requests": 10}, Limits())
+    for position, standings in enumerate([block(6, done=True), block(allowed=4), block()]):
+        allotments.settle(position, standings)
+    assert (allotments.allot(2, 1), allotments.allot(1, 1)) == (None, {"requests": 4})
+
+
+def test_blocks_in_progress_are_never_allotted_more_than_is_left():
+    allotments = Allotments({"requests": 30}, Limits())
+    for position in range(5):
+        allotments.settle(position, block())
+    assert (allotments.allot(0, 3), allotments.allot(1, 2)) == ({"requests": 30}, None)
+    allotments.settle(0, block(5, done=True))
+    assert [allotments.allot(n, 4 - n) for n in (1, 2, 3)] == [{"requests": 10}, {"requests": 10}, None]
+    allotments.settle(1, block(10, done=True))
+    allotments.settle(2, block(9, done=True))
+    assert allotments.allot(3, 2) is None
+    assert "no room" in allotments.refusal
