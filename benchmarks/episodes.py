@@ -23,7 +23,7 @@ from sealrun.runtime.engine.docker_engine import Engine, probe_name
 from sealrun.runtime.images.base_image import base_image
 from sealrun.scoring.results import results
 from sealrun.store.backends.location import open_backend
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 
 JOBS = 2
 COMMAND = ("sh", "-c", "echo ok")

@@ -13,7 +13,7 @@ from benchmarks.support.measuring import interleaved, reached, timed
 from sealrun.store.backends.local import LocalBackend
 from sealrun.store.objects.packed import PackedObjects
 from sealrun.store.snapshots.trees import EMPTY
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.calls.folders import Folder
 
 FILES, BYTES = 20_000, 300_000_000

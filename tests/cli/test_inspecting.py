@@ -1,7 +1,7 @@
 import pytest
 
 from sealrun.actors.codex.adapter import Codex
-from sealrun.report.content import writes
+from sealrun.report.content.inspection import writes
 from tests.support.lab import CODEX, Lab, shell, task
 
 pytestmark = pytest.mark.engine

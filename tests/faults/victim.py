@@ -19,15 +19,15 @@ from functools import wraps
 
 import docker
 
+from sealrun import supervisor
 from sealrun.cli.main import main
 from sealrun.gateway.client import Gateway
 from sealrun.runtime import capture
 from sealrun.store.backends.interface import StagedFile
 from sealrun.store.backends.local import LocalBackend
 from sealrun.supervisor.calls.scratch import RunFolder
-from sealrun.supervisor.running import supervisor as supervise
 
-SUPERVISOR = os.path.dirname(supervise.__file__)
+SUPERVISOR = os.path.dirname(supervisor.__file__)
 
 
 class Victim:

@@ -12,7 +12,7 @@ import threading
 import pytest
 
 from sealrun.runtime.init_files import init_sources
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 
 pytestmark = pytest.mark.engine
 FINAL = {"final_events": ("turn.completed",), "linger_seconds": 0.2}

@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from sealrun.base import bundled
-from sealrun.report.content.transcripts import transcript
+from sealrun.report.content.inspection.transcripts import transcript
 from tests.support.lab import calls
 
 FOLDER = bundled.folder("manifests") / "memory-pilot"

@@ -7,9 +7,9 @@ import pytest
 from sealrun.errors import InputError
 from sealrun.evidence.closure import objects_of
 from sealrun.publish.publish import publish, with_derivation
-from sealrun.report.content.events import find_events
+from sealrun.report.content.inspection.events import find_events
+from sealrun.report.content.inspection.writes import find_writes
 from sealrun.report.content.presented import present
-from sealrun.report.content.writes import find_writes
 from sealrun.store.snapshots import trees
 from tests.support.lab import CLAUDE, CODEX, Lab, shell, task
 from tests.support.upstream import says

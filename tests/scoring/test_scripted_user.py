@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sealrun.scoring.scripted_user import respond, schema
-from sealrun.study.manifest.root import User
+from sealrun.study.manifest.user import User
 
 USER = User(
     criteria={"tone": {"dry": "BE-DRY", "warm": "BE-WARM"}, "size": {"1": "ONE-PAGE", "9": "NINE-PAGES"}},

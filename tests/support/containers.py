@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from sealrun.runtime.images.base_build import write_archive
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 
 
 class Call:

@@ -1,3 +1,5 @@
+from tests.support.manual import TOP
+
 REFERENCE = TOP / "artifacts/reference/format-1.zip"
 
 

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 from sealrun.actors.trace import Trace
 from sealrun.evidence.capture import ExchangeHead, Usage
-from sealrun.study.manifest.root import Actor
+from sealrun.study.manifest.actor import Actor
 from sealrun.wire.messages import Reply, Request
 
 GATEWAY = "http://127.0.0.1:8787"

@@ -6,7 +6,7 @@ from sealrun.actors.adapter import Adapter
 from sealrun.actors.command.adapter import Command
 from sealrun.actors.memory_agent.adapter import MemoryAgent
 from sealrun.study.clis import COMMAND, MEMORY_AGENT, recipe_of
-from sealrun.study.manifest.root import Actor
+from sealrun.study.manifest.actor import Actor
 
 
 def adapter_for(actor: Actor) -> Adapter:

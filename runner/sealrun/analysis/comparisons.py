@@ -9,8 +9,7 @@ from sealrun.analysis.records import Analysed, ClusterDifference, Comparison, De
 from sealrun.analysis.signflip import holm, sign_flip
 from sealrun.judging.records import ReviewResult
 from sealrun.scoring.document import Results
-from sealrun.study.clusters import clustering
-from sealrun.study.manifest.analysis import Analysis
+from sealrun.study.manifest.analysis import Analysis, clustering
 from sealrun.study.manifest.root import Manifest
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sealrun.analysis.observations import Observed
 from sealrun.scoring.document import Results
-from sealrun.study.clusters import cluster_namer
+from sealrun.study.manifest.analysis import cluster_namer
 from sealrun.study.manifest.root import Manifest
 
 

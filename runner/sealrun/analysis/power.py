@@ -6,8 +6,7 @@ from statistics import NormalDist
 from sealrun.analysis.decision import rule_in_words, unseen_loss
 from sealrun.analysis.signflip import LEAST_CLUSTERS, LEVEL, smallest_p
 from sealrun.base.records import Record
-from sealrun.study.clusters import cluster_namer, clustering
-from sealrun.study.manifest.analysis import ClusterBy
+from sealrun.study.manifest.analysis import ClusterBy, cluster_namer, clustering
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.measures import planned_measures
 

@@ -2,8 +2,6 @@
 
 import json
 
-from sealrun.wire.messages import Message, Role
-
 Json = dict[str, object]
 
 
@@ -47,8 +45,3 @@ def parts(content: object) -> list[str]:
     """The texts of a content field, which is a string or a list of typed parts."""
     found = [text(content), *(text(part, "text") or text(part, "refusal") for part in objects(content))]
     return [part for part in found if part is not None]
-
-
-def messages(role: Role, content: object) -> list[Message]:
-    """A message with no text, such as an image, still takes its place in the conversation."""
-    return [Message(role=role, text=part, continues=i > 0) for i, part in enumerate(parts(content) or [""])]

@@ -33,7 +33,7 @@ def clean(
 
 
 def _show(cleaned: "Cleaned") -> Iterator["Text"]:
-    from sealrun.report.content.text import plain
+    from sealrun.report.terminal.drawing import plain
 
     verb = "Would remove" if cleaned.dry_run else "Removed"
     yield from (plain(f"{verb} the {leftover.kind} {leftover.name}") for leftover in cleaned.removed)

@@ -59,8 +59,9 @@ def _run_and_judge(jobs: int | None, as_json: bool, store: str | None) -> str:
 
 def _show_and_verify(evidence: "Evidence", as_json: bool) -> None:
     from sealrun.cli.output import emit, err, say
+    from sealrun.report.content.inspection.writes import find_writes
     from sealrun.report.content.presented import present
-    from sealrun.report.content.writes import find_writes, show_writes
+    from sealrun.report.terminal.inspection import show_writes
     from sealrun.report.terminal.results import show_results
     from sealrun.report.terminal.verification import show_verdict
     from sealrun.verify.bundle import verify_evidence

@@ -40,7 +40,7 @@ def doctor(
 
 def _show(diagnosis: "Diagnosis") -> Iterator["Text"]:
     """Not a table, whose wrapping would break a remedy that is to be copied."""
-    from sealrun.report.content.text import plain
+    from sealrun.report.terminal.drawing import plain
 
     for finding in diagnosis.findings:
         status = plain(f"{finding.status:9}", _STYLES[finding.status])

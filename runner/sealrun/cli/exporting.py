@@ -21,7 +21,7 @@ def export(
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
     from sealrun.publish.export import export as write_out
-    from sealrun.report.content.text import plain
+    from sealrun.report.terminal.drawing import plain
 
     done = write_out(open_evidence(ref, store), target)
     line = f"Exported {done.bundle} to {done.path}: {done.files:,} files, {done.size:,} bytes."

@@ -48,7 +48,7 @@ def freeze(
     from sealrun.evidence.attestations.attachments import attach
     from sealrun.evidence.attestations.timestamps import Authority
     from sealrun.report.content.registration import register
-    from sealrun.report.content.text import plain
+    from sealrun.report.terminal.drawing import plain
     from sealrun.supervisor.freezing.images import store_images
     from sealrun.supervisor.machine import open_machine
     from sealrun.supervisor.running.run_choice import frozen_copy, open_for_shards

@@ -8,7 +8,8 @@ from rich.text import Text
 from sealrun.base.wording import all_of
 from sealrun.importers.history.importer import ImportedHistories, Listing
 from sealrun.importers.history.questions import HistoryFacts
-from sealrun.report.content.text import counted, plain
+from sealrun.report.content.text import counted
+from sealrun.report.terminal.drawing import plain
 
 
 def show_listing(listing: Listing) -> Iterator[Text]:

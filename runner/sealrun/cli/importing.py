@@ -88,7 +88,8 @@ def history(
 
 
 def _show(imported: "Imported") -> Iterator["Text"]:
-    from sealrun.report.content.text import counted, plain
+    from sealrun.report.content.text import counted
+    from sealrun.report.terminal.drawing import plain
 
     count = len(imported.tasks)
     yield plain(f"Wrote {counted(count, 'task')} to {imported.study}.")

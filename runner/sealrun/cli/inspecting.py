@@ -43,7 +43,8 @@ def writes(
     """Show where and when each chain wrote files."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report.content.writes import find_writes, show_writes
+    from sealrun.report.content.inspection.writes import find_writes
+    from sealrun.report.terminal.inspection import show_writes
     from sealrun.scoring.results import results
 
     evidence = open_evidence(ref, store)
@@ -59,7 +60,8 @@ def events(
     """Show the messages, commands and file changes in the native trace of a call or an episode."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report.content.events import find_events, show_events
+    from sealrun.report.content.inspection.events import find_events
+    from sealrun.report.terminal.inspection import show_events
 
     emit(find_events(open_evidence(ref, store), wanted), as_json, show_events)
 
@@ -73,9 +75,10 @@ def transcript(
     """Show one episode: its prompts, commands, responses, workspace changes, checks and judgments."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report.content import transcripts
+    from sealrun.report.content.inspection import transcripts
+    from sealrun.report.content.inspection.transcripts import story
     from sealrun.report.content.presented import present
-    from sealrun.report.content.story import show_story, story
+    from sealrun.report.terminal.inspection import show_story
 
     evidence = open_evidence(ref, store)
     told = transcripts.transcript(evidence, episode)
@@ -88,6 +91,7 @@ def compare(
     """Set two runs side by side: their freezes, the models that answered, effects, and agreement by task."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_evidence
-    from sealrun.report.content.two_runs import show_two_runs, two_runs
+    from sealrun.report.content.inspection.two_runs import two_runs
+    from sealrun.report.terminal.runs import show_two_runs
 
     emit(two_runs(open_evidence(first, store), open_evidence(second, store)), as_json, show_two_runs)

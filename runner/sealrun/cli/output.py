@@ -9,7 +9,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from sealrun.base.records import Record
-from sealrun.report.content.text import plain
+from sealrun.report.terminal.drawing import plain
 
 R = TypeVar("R", bound=Record)
 

@@ -11,9 +11,9 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from sealrun.report.content.text import counted, plain
+from sealrun.report.content.text import counted
+from sealrun.report.terminal.drawing import plain, table
 from sealrun.report.terminal.results import status_of
-from sealrun.report.terminal.tables import table
 from sealrun.scoring.document import EpisodeResult
 
 _STATUSES = ("passed", "failed", "answered", "error")

@@ -16,7 +16,8 @@ def list_(as_json: options.Json = False, store: options.Store = None) -> Next:
     """List the runs in the store."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import open_catalog
-    from sealrun.report.content.runs import list_runs, show_runs
+    from sealrun.report.content.inspection.runs import list_runs
+    from sealrun.report.terminal.runs import show_runs
 
     listed = list_runs(open_catalog(store))
     emit(listed, as_json, show_runs)

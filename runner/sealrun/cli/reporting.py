@@ -47,9 +47,10 @@ def report(
     from sealrun.cli.output import emit, say
     from sealrun.cli.setup import open_evidence
     from sealrun.report.content.presented import present_results
-    from sealrun.report.content.text import counted, plain
+    from sealrun.report.content.text import counted
     from sealrun.report.files import formats
     from sealrun.report.files.targets import check_target
+    from sealrun.report.terminal.drawing import plain
     from sealrun.scoring.results import results
     from sealrun.verify.sealed import disagreements
 

@@ -21,7 +21,8 @@ def plan(study: options.Study, as_json: options.Json = False, store: options.Sto
     """Validate a study, and show its schedule and the most calls that it can make. Needs no Docker."""
     from sealrun.cli.output import emit
     from sealrun.cli.setup import read_study
-    from sealrun.report.content.plan import make_plan, show_plan
+    from sealrun.report.content.plan import make_plan
+    from sealrun.report.terminal.plan import show_plan
 
     loaded = read_study(study)
     emit(make_plan(loaded), as_json, show_plan)

@@ -19,9 +19,9 @@ from sealrun.cli.setup import open_catalog
 from sealrun.errors import PAUSED, EvidenceError, NotReadyError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.presented import present_results
-from sealrun.report.content.text import SCRIPTED, counted, plain
-from sealrun.report.terminal.results import MOST_ROWS, show_results
-from sealrun.report.terminal.tables import table
+from sealrun.report.content.text import SCRIPTED, counted
+from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
+from sealrun.report.terminal.results import show_results
 from sealrun.scoring.document import EpisodeResult, Results
 from sealrun.supervisor.machine import Machine, open_machine
 from sealrun.supervisor.running.assigned_blocks import Part

@@ -102,7 +102,7 @@ def _progress() -> Iterator["Progress"]:
 def _show(done: "Transfer") -> Iterator["Text"]:
     from rich import filesize
 
-    from sealrun.report.content.text import plain
+    from sealrun.report.terminal.drawing import plain
 
     yield plain(
         f"Copied {done.copied:,} of {done.objects:,} objects ({filesize.decimal(done.copied_bytes)}) "

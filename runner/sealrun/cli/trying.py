@@ -65,8 +65,8 @@ def trial(
 
 
 def _show_validation(found: "Validation") -> Iterator["RenderableType"]:
-    from sealrun.report.content.text import counted, plain
-    from sealrun.report.terminal.tables import table
+    from sealrun.report.content.text import counted
+    from sealrun.report.terminal.drawing import plain, table
     from sealrun.supervisor.freezing.validate import Attempt
 
     def cell(attempt: Attempt | None) -> str:

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field
 
 from sealrun.base.records import Record
 from sealrun.evidence.capture import Allowance, ExchangeHead
-from sealrun.study.manifest.root import Price
+from sealrun.study.manifest.prices import Price
 from sealrun.study.manifest.script import Script
 from sealrun.wire.redaction.exchanges import Masking
 

@@ -15,7 +15,7 @@ from sealrun.store.snapshots import trees
 from sealrun.study.frozen.freeze import Freeze, Launch, Replication
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.manifest.root import Provider
+from sealrun.study.manifest.providers import Provider
 from sealrun.supervisor.calls.providers import require_providers
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.run_choice import claim_run

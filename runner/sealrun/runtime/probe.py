@@ -13,7 +13,7 @@ from sealrun.runtime.engine.container import PROBE_LABELS, actor_user
 from sealrun.runtime.engine.docker_engine import probe_name
 from sealrun.runtime.paths import CallPaths, using_scratch
 from sealrun.runtime.sandbox import Job, Sandbox
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 
 _SECONDS = 120
 

@@ -21,9 +21,9 @@ from sealrun.runtime.images.frozen_images import find_image
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
 from sealrun.runtime.paths import CallPaths, using_scratch
 from sealrun.runtime.platform import Platform, find_platform
-from sealrun.study.environments import WORKDIR
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.environment import WORKDIR
+from sealrun.study.manifest.limits import Limits
 
 TOOL_FOLDER = "/opt/cli"
 # How long a container may outlive its deadline, for the init to flush and leave.

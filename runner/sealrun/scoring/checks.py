@@ -11,7 +11,7 @@ from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.document import CheckResult
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
-from sealrun.study.manifest.root import Check
+from sealrun.study.manifest.tasks import Check
 
 SCORE_BYTES = 1 << 16
 # A shell's exit code for a program that it cannot find.

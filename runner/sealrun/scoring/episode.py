@@ -18,9 +18,9 @@ from sealrun.scoring.scripted_user import Reply, Unit, respond, schema
 from sealrun.scoring.treatment import offered, treatment
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.study.environments import workdir_of
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
-from sealrun.study.manifest.root import Check, Task
+from sealrun.study.manifest.environment import workdir_of
+from sealrun.study.manifest.tasks import Check, Task
 
 
 class CheckRun(NamedTuple):

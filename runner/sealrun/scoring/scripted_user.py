@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from sealrun.study.manifest.root import User
+from sealrun.study.manifest.user import User
 
 # One topic's value, given in one reply.
 Unit = tuple[str, str]

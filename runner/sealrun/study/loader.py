@@ -8,8 +8,7 @@ from sealrun.errors import InputError
 from sealrun.study.file_checks.named_files import check_files
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.inputs.references import references
-from sealrun.study.manifest.root import Manifest
-from sealrun.study.manifest.rules import check_rules
+from sealrun.study.manifest.root import Manifest, check_rules
 from sealrun.study.reading.document import Document
 from sealrun.study.reading.problems import ProblemsError, shown, suggest
 from sealrun.study.reading.task_lists import on_disk, parse_manifest

@@ -1,10 +1,14 @@
 """The measures that a study can have, with their directions, bounds and tasks."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from sealrun.study.manifest.root import Manifest
+if TYPE_CHECKING:
+    from sealrun.study.manifest.root import Manifest
+
 
 Better = Literal["higher", "lower"]
 

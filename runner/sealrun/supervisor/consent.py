@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sealrun.study.manifest.root import Provider
+from sealrun.study.manifest.providers import Provider
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,11 @@ from sealrun.evidence.bundle import run_id
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.store.objects.interface import HashOnly
 from sealrun.store.snapshots import trees
-from sealrun.study.environments import dependencies_of, ground_key
 from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.prepared import ground_key
 from sealrun.study.frozen.repositories import make_repositories
 from sealrun.study.frozen.schedule import make_schedule
+from sealrun.study.manifest.environment import dependencies_of
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.problems import ProblemsError
 from sealrun.study.reading.task_lists import parse_manifest

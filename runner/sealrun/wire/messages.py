@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from sealrun.base.json_values import parts
 from sealrun.base.records import Record
 from sealrun.evidence.capture import Usage
 
@@ -72,3 +73,8 @@ class Draft(Record):
     commentary: str | None = None
     reasoning: str | None = None
     tool_calls: tuple[ToolCall, ...] = ()
+
+
+def messages(role: Role, content: object) -> list[Message]:
+    """A message with no text, such as an image, still takes its place in the conversation."""
+    return [Message(role=role, text=part, continues=i > 0) for i, part in enumerate(parts(content) or [""])]

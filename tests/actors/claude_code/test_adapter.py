@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sealrun.actors.claude_code.adapter import ClaudeCode
-from sealrun.study.manifest.root import Actor
+from sealrun.study.manifest.actor import Actor
 from tests.support.lab import CLAUDE
 from tests.support.manual import TOP
 

@@ -15,11 +15,11 @@ from markdown_it import MarkdownIt
 from sealrun.actors.trace import Event
 from sealrun.analysis.records import Decision
 from sealrun.evidence.exports import open_export
+from sealrun.report.content.inspection.transcripts import transcript
 from sealrun.report.content.limitations import Limitation
 from sealrun.report.content.presented import present
 from sealrun.report.content.rows import episode_rows
 from sealrun.report.content.text import SCRIPTED
-from sealrun.report.content.transcripts import transcript
 from sealrun.report.files.atif import file_name, trajectory, trajectory_files
 from sealrun.report.files.charts import chart_files
 from sealrun.report.files.markdown import prose, render_markdown

@@ -18,7 +18,7 @@ from sealrun.errors import InputError, NotReadyError
 from sealrun.runtime.tools.package_index import linux_wheels
 from sealrun.runtime.tools.pinning import pin_tool, tool_folder
 from sealrun.runtime.tools.sources import makers_build, parse_version, spell_version
-from sealrun.study.manifest.root import Source
+from sealrun.study.manifest.actor import Source
 
 PACKAGE = "openai-codex-cli-bin"
 

@@ -8,7 +8,7 @@ import pytest
 
 from sealrun.evidence.capture import Allowance
 from sealrun.scoring.document import CallResult
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.budget.allotments import Allotments
 from sealrun.supervisor.distributed import claims, worker
 from tests.support.cluster import cluster

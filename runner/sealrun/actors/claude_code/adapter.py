@@ -10,7 +10,8 @@ from sealrun.actors.json_lines import Json, Warnings, part, read_objects, text
 from sealrun.actors.trace import Trace
 from sealrun.study.clis import recipe_of
 from sealrun.study.frozen.freeze import CONVERSATION
-from sealrun.study.manifest.root import RETRY_SECONDS, Actor
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.providers import RETRY_SECONDS
 from sealrun.wire.usage import add_usage
 
 ENV = {

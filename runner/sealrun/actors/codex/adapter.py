@@ -10,7 +10,8 @@ from sealrun.actors.codex.trace import CodexReader, read_counters
 from sealrun.actors.json_lines import Warnings, part, read_objects, text
 from sealrun.actors.trace import Trace
 from sealrun.study.frozen.freeze import CONVERSATION
-from sealrun.study.manifest.root import RETRY_SECONDS, Actor
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.providers import RETRY_SECONDS
 
 # With analytics or plugins on, Codex waits about 5 s for a network before it exits.
 # Its own retries and time limits are off: the gateway retries, and records every attempt.

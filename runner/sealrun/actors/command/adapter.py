@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output
 from sealrun.actors.trace import Trace
-from sealrun.study.manifest.root import Actor
+from sealrun.study.manifest.actor import Actor
 
 # Checks search the whole stream. Only this much of it is held as text.
 KEPT_BYTES = 1 << 20

@@ -8,7 +8,7 @@ from sealrun.actors.adapter import Invocation, Observed
 from sealrun.actors.command.adapter import Command
 from sealrun.actors.memory_agent.audit import Audit
 from sealrun.base import bundled
-from sealrun.study.manifest.root import Actor
+from sealrun.study.manifest.actor import Actor
 from sealrun.study.memory_settings import MemorySettings, setting_problems, settings_for
 
 _FOLDER = ".memory-agent"

@@ -11,7 +11,7 @@ from aiohttp.http import HttpProcessingError
 from sealrun.gateway.providers.interface import Answer, BrokenOffError, Question, chunks_of
 from sealrun.gateway.proxy.credentials import Masker, public_headers
 from sealrun.gateway.routes import Live
-from sealrun.study.manifest.provider_rules import is_credential
+from sealrun.study.manifest.providers import is_credential
 from sealrun.wire.encoding import Decoder, UndecodableError, decoded, is_plain
 
 HOP_HEADERS = ("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from urllib.parse import quote, unquote_plus
 
-from sealrun.study.manifest.provider_rules import is_credential
+from sealrun.study.manifest.providers import is_credential
 
 MASK = b"[withheld]"
 # Local servers take keys such as "none". Masking those would rewrite ordinary answers.

@@ -15,7 +15,7 @@ from sealrun.study.clis import recipes
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.inputs.git_files import Listing, list_files
 from sealrun.study.inputs.git_state import git_state
-from sealrun.study.manifest.root import GitFiles
+from sealrun.study.manifest.environment import GitFiles
 
 
 @dataclass(frozen=True)

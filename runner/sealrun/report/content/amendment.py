@@ -1,13 +1,10 @@
 """What an amendment changed, for reading."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from pydantic import JsonValue
-from rich.console import RenderableType
 
-from sealrun.report.content.text import plain
-from sealrun.report.terminal.tables import table
 from sealrun.study.frozen.amendments import Amendment, Difference
 
 HEADERS = ("what", "before", "after")
@@ -24,16 +21,6 @@ def rows_of(differences: Iterable[Difference]) -> list[tuple[str, str, str]]:
 
 def not_compared(amendment: Amendment) -> str:
     return f"Private, so not compared: {', '.join(amendment.not_compared)}"
-
-
-def show_amendment(amendment: Amendment, most_rows: int) -> Iterator[RenderableType]:
-    yield plain(f"Amends {amendment.freeze}: {amendment.reason}", "bold")
-    rows = difference_rows(amendment)
-    yield table(HEADERS, rows[:most_rows], labels=3)
-    if len(rows) > most_rows:
-        yield plain(f"--json lists all {len(rows):,} differences.")
-    if amendment.not_compared:
-        yield plain(not_compared(amendment))
 
 
 def _value(value: JsonValue) -> str:

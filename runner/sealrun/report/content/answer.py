@@ -1,8 +1,12 @@
 """The study's answer in one sentence, and comparisons in words."""
 
+from collections.abc import Iterator
+
+from sealrun.analysis.power import POWER, SHARE_DEVIATION, Power
 from sealrun.analysis.records import Analysed, Comparison
 from sealrun.analysis.signflip import LEVEL, smallest_p
 from sealrun.report.content.text import counted
+from sealrun.report.terminal.comparisons import _clusters
 from sealrun.scoring.document import Results
 
 
@@ -113,3 +117,25 @@ def _verdict(lead: Comparison, exploratory: bool, arms: int) -> str:
     if smallest_p(lead.clusters) * arms > LEVEL:
         return f"but so few clusters cannot tell any difference from chance ({stated})"
     return f"which chance alone could explain ({stated})"
+
+
+def power_in_words(power: Power) -> Iterator[str]:
+    design = f"`{power.primary}` is compared over {_clusters(power.clusters, power.cluster_by)}."
+    if power.exploratory:
+        yield f"{design} The study is exploratory, so nothing is tested."
+    else:
+        corrected = f", or {power.smallest_p_holm:.2g} after Holm's correction for {power.compared_arms} arms"
+        smallest = f"{power.smallest_p:.2g}" + corrected * (power.compared_arms > 1)
+        yield f"{design} The smallest possible p is {smallest}."
+    if power.detectable_deviations is not None:
+        yield (
+            f"An effect of about {power.detectable_deviations:g} standard deviations of the clusters' "
+            f"differences would be found {POWER:.0%} of the time, if they are normal."
+        )
+    if power.detectable_share is not None:
+        yield (
+            f"That is {power.detectable_share * 100:.0f} points if the deviation is "
+            f"{SHARE_DEVIATION * 100:.0f}, as when a cluster is one pair and one pair in four disagrees."
+        )
+    if power.decision:
+        yield f"Decision rule: {power.decision}"

@@ -4,19 +4,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Literal
 
-from rich.console import RenderableType
-
 from sealrun.base.records import Digest, Record
-from sealrun.report.content.text import counted, plain
-from sealrun.report.terminal.results import MOST_ROWS
 from sealrun.store.objects.interface import HashOnly, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.tree_format import to_bytes
-from sealrun.study.environments import environment_of
 from sealrun.study.inputs.stored_files import read_inputs
 from sealrun.study.inputs.workspaces import Layers, files_in, first_workspace, folder_of, layers_of, moved
 from sealrun.study.loader import Study
-from sealrun.study.manifest.root import Manifest, Task
+from sealrun.study.manifest.environment import environment_of
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.tasks import Task
 
 Change = Literal["adds", "removes", "changes"]
 
@@ -71,20 +68,6 @@ def sameness_warnings(differences: tuple[ArmDifference, ...]) -> Iterator[str]:
                 f"nothing differs between the arms `{each.arm}` and `{each.baseline}`, so comparing them "
                 "measures only chance. Give one of them `files`, `remove`, `actor` or `setup`."
             )
-
-
-def show_differences(differences: tuple[ArmDifference, ...], tasks: int) -> Iterator[RenderableType]:
-    for each in (each for each in differences if not each.is_empty):
-        yield plain(f"Compared with {each.baseline}, {each.arm}:")
-        for file in each.files[:MOST_ROWS]:
-            some = ", ".join(file.tasks) if len(file.tasks) <= 3 else counted(len(file.tasks), "task")
-            yield plain(f"  {file.change} {file.path}" + (f" in {some}" if len(file.tasks) < tasks else ""))
-        if len(each.files) > MOST_ROWS:
-            yield plain(f"  --json lists all {len(each.files):,} files.")
-        if each.actor:
-            yield plain(f"  differs in its actor's {', '.join(each.actor)}")
-        if each.setup:
-            yield plain(f"  differs in setup: {', '.join(each.setup)}")
 
 
 def _setup(before: tuple[Task, ...], after: tuple[Task, ...]) -> tuple[str, ...]:

@@ -12,9 +12,10 @@ from sealrun.study.frozen.amendments import Amendment, amendment
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.study.inputs.git_state import GitState
-from sealrun.study.manifest.analysis import Analysis
+from sealrun.study.manifest.analysis import Analysis, Diagnostic
+from sealrun.study.manifest.limits import Limits, Retries, Schedule
+from sealrun.study.manifest.prices import Budget
 from sealrun.study.manifest.reviews import Panel
-from sealrun.study.manifest.root import Budget, Diagnostic, Limits, Retries, Schedule
 from sealrun.study.measures import planned_measures
 
 

@@ -6,7 +6,7 @@ from sealrun.analysis.observations import observe
 from sealrun.report.content.presented import Presented
 from sealrun.report.files.spreadsheet import Cell
 from sealrun.scoring.document import EpisodeResult
-from sealrun.study.clusters import cluster_namer
+from sealrun.study.manifest.analysis import cluster_namer
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.measures import RESOURCES, planned_measures, score_of
 

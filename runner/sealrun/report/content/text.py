@@ -2,17 +2,10 @@
 
 import re
 
-from rich.text import Text
-
 # Control characters could move the cursor or rewrite what was printed before. Surrogates cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 SCRIPTED = "The model was scripted. This rehearses the protocol, and is no new evidence about a model."
-
-
-def plain(value: object, style: str = "") -> Text:
-    """Never read as markup or as terminal commands."""
-    return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(value)), style=style)
 
 
 def number(value: float | None) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 from sealrun.actors.trace import Event
 from sealrun.base.json_values import load
 from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.inspection.transcripts import Transcript, Turn, transcripts
 from sealrun.report.content.text import SCRIPTED
-from sealrun.report.content.transcripts import Transcript, Turn, transcripts
 from sealrun.scoring.document import CallResult, EpisodeResult, Results
-from sealrun.study.manifest.root import Actor
+from sealrun.study.manifest.actor import Actor
 
 SCHEMA = "ATIF-v1.7"
 NAME_CHARACTERS = 150

@@ -18,8 +18,9 @@ from sealrun.analysis.records import Comparison
 from sealrun.base.records import hex_of
 from sealrun.report.content.answer import amount, interval
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.text import SCRIPTED, counted, plain
+from sealrun.report.content.text import SCRIPTED, counted
 from sealrun.report.files.spreadsheet import Cell, to_csv
+from sealrun.report.terminal.drawing import plain
 from sealrun.scoring.document import Payback
 
 # From Okabe and Ito's palette. A marker and a dash tell the lines apart too.

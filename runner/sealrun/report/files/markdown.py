@@ -7,7 +7,8 @@ from sealrun.analysis.records import Comparison
 from sealrun.base.bundled import this_build
 from sealrun.report.content.answer import amount, interval, p_value
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.text import SCRIPTED, counted, plain, total
+from sealrun.report.content.text import SCRIPTED, counted, total
+from sealrun.report.terminal.drawing import plain
 from sealrun.report.terminal.treatment import uptake
 from sealrun.scoring.document import ArmResult
 

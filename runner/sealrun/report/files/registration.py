@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sealrun.base.records import Record
 from sealrun.report.content.amendment import HEADERS, difference_rows, not_compared
+from sealrun.report.content.answer import power_in_words
 from sealrun.report.content.registration import ArmModel, Registration
-from sealrun.report.content.text import SCRIPTED, plain
-from sealrun.report.terminal.comparisons import power_in_words
+from sealrun.report.content.text import SCRIPTED
+from sealrun.report.terminal.drawing import plain
 
 # An underscore within a word is not emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|#&~]|(?<![^\W_])_|_(?![^\W_])")

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 
-from sealrun.report.content.text import plain
+from sealrun.report.terminal.drawing import plain
 
 Cell = str | int | float | bool | None
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.inspection.transcripts import Turn, transcripts
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.review_words import made_by
-from sealrun.report.content.text import plain
-from sealrun.report.content.transcripts import Turn, transcripts
 from sealrun.report.html.links import Links
+from sealrun.report.terminal.drawing import plain
 from sealrun.report.terminal.results import status_of
 from sealrun.report.terminal.treatment import reached
 from sealrun.scoring.diff import Diff

@@ -10,13 +10,14 @@ from sealrun.base.bundled import this_build
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.amendment import HEADERS, difference_rows, not_compared
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.text import SCRIPTED, counted, number, plain
+from sealrun.report.content.text import SCRIPTED, counted, number
 from sealrun.report.html import totals
 from sealrun.report.html.effects import families, missing_values
 from sealrun.report.html.episodes import embedded, index, stories
 from sealrun.report.html.links import Cell, Links, Table, grid
 from sealrun.report.html.payback import replies
 from sealrun.report.html.reviews import review_parts
+from sealrun.report.terminal.drawing import plain
 
 _PACKAGE = "sealrun.report.html"
 # They share one scope, in this order.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from sealrun.report.content.text import plain, total
-from sealrun.report.terminal.tables import table
+from sealrun.report.content.text import total
+from sealrun.report.terminal.drawing import plain, table
 from sealrun.scoring.document import Cumulative, Payback, Results, Tally
 
 _LABELS = {

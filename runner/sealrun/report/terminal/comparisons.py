@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
-from sealrun.analysis.power import POWER, SHARE_DEVIATION, Power
 from sealrun.analysis.records import Comparison, Decision
 from sealrun.report.content.answer import amount, interval, p_value
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.text import counted, plain
-from sealrun.report.terminal.tables import table
+from sealrun.report.content.text import counted
+from sealrun.report.terminal.drawing import plain, table
 
 MOST_SECONDARY = 12
 # The terminal has lines of its own for these.
@@ -43,28 +42,6 @@ def show_limitations(document: Presented) -> Iterator[RenderableType]:
     if texts:
         yield plain("Limitations", "bold")
         yield from (plain(f"- {text}") for text in texts)
-
-
-def power_in_words(power: Power) -> Iterator[str]:
-    design = f"`{power.primary}` is compared over {_clusters(power.clusters, power.cluster_by)}."
-    if power.exploratory:
-        yield f"{design} The study is exploratory, so nothing is tested."
-    else:
-        corrected = f", or {power.smallest_p_holm:.2g} after Holm's correction for {power.compared_arms} arms"
-        smallest = f"{power.smallest_p:.2g}" + corrected * (power.compared_arms > 1)
-        yield f"{design} The smallest possible p is {smallest}."
-    if power.detectable_deviations is not None:
-        yield (
-            f"An effect of about {power.detectable_deviations:g} standard deviations of the clusters' "
-            f"differences would be found {POWER:.0%} of the time, if they are normal."
-        )
-    if power.detectable_share is not None:
-        yield (
-            f"That is {power.detectable_share * 100:.0f} points if the deviation is "
-            f"{SHARE_DEVIATION * 100:.0f}, as when a cluster is one pair and one pair in four disagrees."
-        )
-    if power.decision:
-        yield f"Decision rule: {power.decision}"
 
 
 def _clusters(count: int, by: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from sealrun.judging.conduct.rules import Conduct
-from sealrun.report.content.text import counted, number, plain
-from sealrun.report.terminal.tables import table
+from sealrun.report.content.text import counted, number
+from sealrun.report.terminal.drawing import plain, table
 
 _SHOWN_GAPS = 10
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from sealrun.report.content.text import counted, plain
+from sealrun.report.content.text import counted
+from sealrun.report.terminal.drawing import plain
 from sealrun.scoring.diff import Diff, PathDiff, Side
 
 _OMISSIONS = {

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from sealrun.evidence.capture import Usage
-from sealrun.report.content.text import number, plain, total
-from sealrun.report.terminal.tables import table
+from sealrun.report.content.text import number, total
+from sealrun.report.terminal.drawing import plain, table
 from sealrun.scoring.document import Phase, Results
 
 PHASE_HEADERS = ("requests (failed)", "tokens in / out", "cache reported", "seconds", "bytes out / in")

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 
 from sealrun.evidence.capture import Usage
 from sealrun.report.content.text import number, total
-from sealrun.report.terminal.tables import table
+from sealrun.report.terminal.drawing import table
 from sealrun.scoring.document import Tally
 
 

@@ -6,21 +6,20 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from sealrun.judging.review_state import Reviewed
-from sealrun.report.content.amendment import show_amendment
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.text import SCRIPTED, counted, plain
+from sealrun.report.content.text import SCRIPTED, counted
 from sealrun.report.terminal.behaviour import show_measures, show_payback
 from sealrun.report.terminal.comparisons import show_comparisons, show_limitations
 from sealrun.report.terminal.conduct import show_conduct
+from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
 from sealrun.report.terminal.estimate import show_estimate
 from sealrun.report.terminal.phases import PHASE_HEADERS, phase_cells, show_phases
+from sealrun.report.terminal.plan import show_amendment
 from sealrun.report.terminal.resources import show_resources
 from sealrun.report.terminal.reviews import show_review
-from sealrun.report.terminal.tables import table
 from sealrun.report.terminal.treatment import show_treatment
 from sealrun.scoring.document import EpisodeResult, Results, Tally
 
-MOST_ROWS = 40
 _STYLES = {"passed": "green", "failed": "red", "error": "yellow", "pending": "dim"}
 
 

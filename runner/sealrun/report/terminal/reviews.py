@@ -14,8 +14,8 @@ from sealrun.judging.records import (
     Summary,
 )
 from sealrun.report.content.review_words import LATE, REHEARSAL, alpha, score, standing
-from sealrun.report.content.text import counted, number, plain
-from sealrun.report.terminal.tables import table
+from sealrun.report.content.text import counted, number
+from sealrun.report.terminal.drawing import plain, table
 
 _LISTED = 20
 

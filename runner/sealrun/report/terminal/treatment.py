@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from sealrun.report.content.text import counted, plain
-from sealrun.report.terminal.tables import table
+from sealrun.report.content.text import counted
+from sealrun.report.terminal.drawing import plain, table
 from sealrun.scoring.document import Results, Treatment
 from sealrun.scoring.treatment import misses
 

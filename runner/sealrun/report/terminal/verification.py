@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from sealrun.report.content.checklist import checklist
-from sealrun.report.content.text import SCRIPTED, counted, plain
+from sealrun.report.content.text import SCRIPTED, counted
 from sealrun.report.terminal.abilities import ability_lines
-from sealrun.report.terminal.tables import table
+from sealrun.report.terminal.drawing import plain, table
 from sealrun.verify.findings import Verdict
 
 _STYLES = {"yes": "green", "no": "red"}

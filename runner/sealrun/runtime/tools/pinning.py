@@ -15,7 +15,7 @@ from sealrun.runtime.tools.archives import Layout, unpack
 from sealrun.runtime.tools.sources import Build, declared_build, makers_build, parse_version, pinned_build
 from sealrun.study.clis import ToolRecipe, recipe_of
 from sealrun.study.frozen.pins import ImagePin, ToolPin
-from sealrun.study.manifest.root import Source
+from sealrun.study.manifest.actor import Source
 
 # Digests of the files that this process has hashed, by all that a write would change.
 _hashed: dict[tuple[Path, int, int, int], Digest] = {}

@@ -18,7 +18,7 @@ from sealrun.runtime.tools.package_index import Wheel, download, linux_wheels
 from sealrun.runtime.tools.wheel_search import search, stated_version
 from sealrun.study.clis import recipe_of
 from sealrun.study.frozen.pins import ToolPin
-from sealrun.study.manifest.root import Source
+from sealrun.study.manifest.actor import Source
 
 
 class Build(NamedTuple):

@@ -11,7 +11,8 @@ from sealrun.evidence.journals.entries import Receipt
 from sealrun.scoring.calls.blame import STALL_SECONDS, LastFault, final_stall, last_fault
 from sealrun.scoring.calls.traffic import Traffic, usage_of
 from sealrun.scoring.document import Cause, EpisodeStatus, FaultCause
-from sealrun.study.manifest.root import Actor, Limits
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.limits import Limits
 from sealrun.wire.usage import total_tokens
 
 

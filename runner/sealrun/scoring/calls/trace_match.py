@@ -11,7 +11,7 @@ from sealrun.evidence.capture import Exchange, Usage
 from sealrun.evidence.journals.entries import Call, Receipt
 from sealrun.scoring.calls.traffic import Traffic, usage_of
 from sealrun.store.objects.interface import ObjectReader
-from sealrun.study.manifest.root import Actor
+from sealrun.study.manifest.actor import Actor
 from sealrun.wire.exchange import read_request
 from sealrun.wire.messages import Reply, Request
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from sealrun.evidence.capture import Exchange, Usage
 from sealrun.evidence.journals.entries import Receipt
 from sealrun.store.objects.interface import ObjectReader
-from sealrun.study.manifest.root import Actor, Price
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.prices import Price
 from sealrun.wire.exchange import read_reply, read_request
 from sealrun.wire.faults.classification import describe, fault_of, time_withheld
 from sealrun.wire.messages import Reply

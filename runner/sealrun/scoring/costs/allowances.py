@@ -2,7 +2,7 @@
 
 from sealrun.evidence.capture import Allowance
 from sealrun.scoring.document import CallResult, Charge
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 from sealrun.wire.usage import total_tokens
 
 # The fields of an Allowance and of a Budget.

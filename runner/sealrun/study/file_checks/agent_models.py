@@ -7,7 +7,8 @@ from sealrun.study.clis import recipes
 from sealrun.study.inputs.folder_scan import Survey
 from sealrun.study.inputs.git_files import Listing, read_committed
 from sealrun.study.inputs.references import WORKSPACE_ROLES, Reference
-from sealrun.study.manifest.root import Actor, Manifest
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.document import Document
 from sealrun.study.reading.problems import shown
 from sealrun.study.reading.text import read_start

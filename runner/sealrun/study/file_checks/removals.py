@@ -1,15 +1,21 @@
 """Checks what arms remove, and what they add in single tasks."""
 
+from __future__ import annotations
+
 import posixpath
 from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING
 
-from sealrun.study.environments import environment_of
 from sealrun.study.manifest.common_rules import (
     check_inner_path,
 )
-from sealrun.study.manifest.root import GitFiles, Manifest, Task, files_key
+from sealrun.study.manifest.environment import GitFiles, environment_of, files_key
+from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import accent_twin, nearest, shown, suggest
+
+if TYPE_CHECKING:
+    from sealrun.study.manifest.root import Manifest
 
 
 def check_arm_files(manifest: Manifest, document: Document) -> None:

@@ -14,7 +14,8 @@ from pathlib import Path
 
 from sealrun.study.inputs.folder_scan import Survey
 from sealrun.study.inputs.references import Reference
-from sealrun.study.manifest.root import Files, Manifest
+from sealrun.study.manifest.environment import Files
+from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.document import Document
 from sealrun.study.reading.problems import Problem
 from sealrun.study.reading.text import MAX_TEXT_BYTES, encoding_of, is_utf8, read_start

@@ -7,14 +7,16 @@ from typing import Literal
 from sealrun.base.bundled import Build
 from sealrun.base.records import Digest, Many, Record, added, encode
 from sealrun.store.objects.interface import ObjectWriter
-from sealrun.study.environments import Prepared
 from sealrun.study.frozen.pins import ImagePin, ToolPin
+from sealrun.study.frozen.prepared import Prepared
 from sealrun.study.frozen.rule_versions import FIRST_RULES, RuleVersions
 from sealrun.study.frozen.schedule import Block
 from sealrun.study.inputs.git_state import GitState
 from sealrun.study.inputs.profile_templates import Rendered
 from sealrun.study.inputs.stored_files import Inputs
-from sealrun.study.manifest.root import Actor, Manifest, Provider
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.providers import Provider
+from sealrun.study.manifest.root import Manifest
 
 CONVERSATION = "{conversation}"
 

@@ -7,10 +7,9 @@ from sealrun.base.records import MAX_VALUES, WITHHELD, Digest, decode
 from sealrun.errors import EvidenceError
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.study.criteria import SETUP, Criteria, criteria_by_task
-from sealrun.study.environments import Ground, Prepared, environment_of, ground_key, prepared_files
 from sealrun.study.frozen.freeze import Freeze, Opening, Repositories
 from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.frozen.prepared import Ground, Prepared, ground_key
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.inputs.workspaces import (
     Layers,
@@ -21,7 +20,17 @@ from sealrun.study.inputs.workspaces import (
     next_workspace,
     shared_layers,
 )
-from sealrun.study.manifest.root import Check, Environment, GitFiles, Price, Provider, Task, files_key
+from sealrun.study.manifest.environment import (
+    Environment,
+    GitFiles,
+    environment_of,
+    files_key,
+    prepared_files,
+)
+from sealrun.study.manifest.prices import Price
+from sealrun.study.manifest.providers import Provider
+from sealrun.study.manifest.tasks import Check, Task
+from sealrun.study.manifest.user import SETUP, Criteria, criteria_by_task
 
 
 class Assignment(NamedTuple):

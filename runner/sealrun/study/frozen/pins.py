@@ -3,7 +3,7 @@
 from typing import Literal
 
 from sealrun.base.records import Digest, Record, added
-from sealrun.study.manifest.root import Source
+from sealrun.study.manifest.actor import Source
 
 
 class ImagePin(Record):

@@ -9,13 +9,12 @@ from sealrun.base.records import Digest, encode
 from sealrun.store.objects.interface import MemoryObjects, ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.tree_format import to_bytes, to_text
-from sealrun.study.environments import dependencies_of
 from sealrun.study.file_checks.removals import likely_path
 from sealrun.study.frozen.freeze import Freeze, Repositories
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
 from sealrun.study.inputs.git_commit import CommitWriter
 from sealrun.study.inputs.workspaces import first_workspace, folder_of, shared_layers
-from sealrun.study.manifest.root import GitFiles
+from sealrun.study.manifest.environment import GitFiles, dependencies_of
 from sealrun.study.reading.problems import shown
 
 if TYPE_CHECKING:

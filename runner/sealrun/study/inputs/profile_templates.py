@@ -6,10 +6,10 @@ from sealrun.base.records import Digest, Record
 from sealrun.errors import InputError
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.study.criteria import SETUP
 from sealrun.study.inputs.references import rendered_for, task_key
 from sealrun.study.inputs.stored_files import Inputs
 from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.user import SETUP
 
 
 class Rendered(Record):

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from sealrun.study.criteria import SETUP
-from sealrun.study.environments import context_of
-from sealrun.study.manifest.root import Environment, Files, GitFiles, Manifest, Source, files_key
+from sealrun.study.manifest.actor import Source
+from sealrun.study.manifest.environment import Environment, Files, GitFiles, context_of, files_key
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.user import SETUP
 from sealrun.study.reading.document import Place
 
 Role = Literal[

@@ -10,8 +10,9 @@ from jinja2.exceptions import SecurityError, UndefinedError
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from sealrun.study.criteria import criteria_by_task
-from sealrun.study.manifest.root import Manifest, Profile
+from sealrun.study.manifest.arms import Profile
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.user import criteria_by_task
 from sealrun.study.reading.problems import Problem, ProblemsError, suggest
 from sealrun.study.reading.text import decode_text
 

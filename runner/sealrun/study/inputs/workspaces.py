@@ -8,7 +8,9 @@ from typing import NamedTuple
 from sealrun.base.records import Digest
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.study.manifest.root import Files, Manifest, Task, TaskArm, files_key
+from sealrun.study.manifest.environment import Files, files_key
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.tasks import Task, TaskArm
 
 
 class Layers(NamedTuple):

@@ -61,3 +61,8 @@ def check_provider_name(
     if name and name not in declared and (declared or document.sound(("providers",))):
         fix = suggest(name, declared, "Declare it under `providers`.")
         document.report((*place, "provider"), f"there is no provider {shown(name)}. {fix}")
+
+
+def is_setup(place: tuple[str | int, ...]) -> bool:
+    """For a place that `Manifest.every_task` gives."""
+    return place[-2] == "setup"

@@ -1,11 +1,27 @@
-"""The keys under `review` and `audit`."""
+"""`review` and `audit`: rubrics and reviewers, in a manifest or in a file that adds them later."""
 
-from typing import Annotated, Literal
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, JsonValue
 
 from sealrun.base.records import Record
+from sealrun.study.manifest.common_rules import (
+    check_inner_path,
+    check_provider_name,
+)
+from sealrun.study.manifest.prices import Price, lacking_rates
+from sealrun.study.manifest.providers import Provider
 from sealrun.study.manifest.values import Count, Name, Text
+from sealrun.study.reading.document import Document, Place
+from sealrun.study.reading.problems import shown, suggest
+from sealrun.study.reasoning_models import refuses_temperature
+
+if TYPE_CHECKING:
+    from sealrun.study.manifest.root import Manifest
 
 Part = Literal["answer", "first_submission", "final_submission", "diff", "transcript"]
 
@@ -85,3 +101,64 @@ class Rules(Record):
 class Audit(Panel):
     rules: Rules = Rules()
     """What the audit looks for without a model."""
+
+
+_OURS = ("model", "messages", "input", "system", "instructions")
+
+
+def check_panel(
+    kind: str,
+    panel: Panel,
+    manifest: Manifest,
+    providers: Mapping[str, Provider],
+    prices: Mapping[str, Price],
+    document: Document,
+) -> None:
+    for name, rubric in panel.rubrics.items():
+        _rubric(rubric, kind, manifest, document, (kind, "rubrics", name))
+    for name, reviewer in panel.reviewers.items():
+        place = (kind, "reviewers", name)
+        check_provider_name(reviewer.provider, providers, document, place)
+        for key in (key for key in _OURS if key in reviewer.settings):
+            document.report((*place, "settings", key), f"sealrun writes a request's `{key}`. Remove it.")
+        if panel.budget.cost and reviewer.model not in prices:
+            message = f"a budget of cost needs the price of {shown(reviewer.model)}. Add it under `prices`."
+            document.report((kind, "budget", "cost"), message)
+        is_live = reviewer.provider in providers and not providers[reviewer.provider].script
+        price = prices.get(reviewer.model) if panel.budget.cost and is_live else None
+        if price and any(lacking_rates(reviewer.model, price, ["cached_input"])):
+            message = "if the provider uses its cache, the cost is unknown and the review pauses."
+            fix = f"Give {shown(reviewer.model)} a price for `cached_input`."
+            document.warn((kind, "budget", "cost"), f"{message} {fix}")
+        effort = reviewer.settings.get("reasoning_effort")
+        if reviewer.settings.get("temperature") not in (None, 1) and refuses_temperature(
+            reviewer.model, effort
+        ):
+            message = f"{shown(reviewer.model)} refuses a `temperature`. Remove it."
+            document.warn((*place, "settings", "temperature"), message)
+
+
+def _rubric(rubric: Rubric, kind: str, manifest: Manifest, document: Document, place: Place) -> None:
+    tasks = [task.id for task in manifest.tasks]
+    for key, names, known in (("arms", rubric.arms, list(manifest.arms)), ("tasks", rubric.tasks, tasks)):
+        for name in (name for name in names if name and name not in known):
+            document.report((*place, key), f"there is no {key[:-1]} {shown(name)}. {suggest(name, known)}")
+    if kind == "review" and "transcript" in rubric.judges:
+        message = "a transcript shows the arm, so it cannot be judged blind. Move this rubric to `audit`."
+        document.report((*place, "judges"), message)
+    needs_user = {"first_submission", "final_submission", "preferences"} & {*rubric.judges, *rubric.context}
+    if needs_user and manifest.user is None and document.sound(("user",)):
+        document.report(place, f"`{min(needs_user)}` needs a scripted `user`. Judge the `answer` instead.")
+    for path in rubric.files:
+        check_inner_path(path, document, (*place, "files"))
+    if rubric.cite and not rubric.files:
+        document.report((*place, "cite"), "`cite` needs sources to cite. Name some under `files`.")
+    for name, criterion in rubric.criteria.items():
+        scores = list(criterion.scale or ())
+        if criterion.scale is not None and (
+            len(scores) < 2 or not all(re.fullmatch(r"-?[0-9]{1,6}", s) for s in scores)
+        ):
+            message = (
+                "a scale needs two or more whole numbers, each with its anchor, as in {0: Wrong., 1: Right.}."
+            )
+            document.report((*place, "criteria", name, "scale"), message)

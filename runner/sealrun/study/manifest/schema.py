@@ -17,7 +17,8 @@ from pydantic import BaseModel, JsonValue, TypeAdapter
 
 from sealrun.study.clis import known_clis
 from sealrun.study.inputs.folder_scan import SCHEMA_FILE
-from sealrun.study.manifest.root import Manifest, Task
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading.field_types import allows_none, bare, choices, field_type, fields, form, item_type
 from sealrun.study.reading.scalars import INTEGER, NUMBER, SWITCHES
 from sealrun.study.reading.task_lists import DEFAULTS_KEY

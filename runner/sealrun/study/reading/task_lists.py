@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from sealrun.errors import InputError
 from sealrun.study.file_checks.missing_paths import path_fix
-from sealrun.study.manifest.root import Manifest, Task
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading import task_folders
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import Problem, ProblemsError, nearest, shown

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from sealrun.scoring.costs.allowances import LEAST
 from sealrun.scoring.episode import CheckRun
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.running.chain_status import Standing, committed
 
 Amounts = dict[str, float]

@@ -13,9 +13,8 @@ from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots.checkout import remove_folder
-from sealrun.study.environments import relaxations, workdir_of
 from sealrun.study.frozen.schedule import Chain
-from sealrun.study.manifest.root import Environment
+from sealrun.study.manifest.environment import Environment, relaxations, workdir_of
 from sealrun.supervisor.calls.collector import Collector, store_snapshot
 from sealrun.supervisor.calls.context import Bench
 from sealrun.supervisor.calls.dependencies import mounts, shared_in

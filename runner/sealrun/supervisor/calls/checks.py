@@ -10,8 +10,8 @@ from sealrun.scoring.episode import CheckRun
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout, remove_folder
-from sealrun.study.environments import relaxations, workdir_of
 from sealrun.study.frozen.schedule import Chain
+from sealrun.study.manifest.environment import relaxations, workdir_of
 from sealrun.supervisor.calls.collector import store_capture, store_snapshot
 from sealrun.supervisor.calls.context import Bench
 from sealrun.supervisor.calls.dependencies import mounts, shared_in

@@ -13,7 +13,7 @@ from sealrun.runtime.paths import CallPaths
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.from_folder import TooLargeError
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.calls.disk import was_full
 from sealrun.supervisor.calls.folders import Folder
 

@@ -8,7 +8,7 @@ from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout, remove_folder, update
 from sealrun.store.snapshots.from_folder import SnapshotLimits, StatCache, take_snapshot
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 
 
 def snapshot_limits(limits: Limits) -> SnapshotLimits:

@@ -7,7 +7,8 @@ from sealrun.errors import NotReadyError
 from sealrun.gateway.providers.egress import proxy_for, require_certificates
 from sealrun.gateway.routes import Live, Scripted
 from sealrun.study.frozen.frozen_study import FrozenStudy
-from sealrun.study.manifest.root import Manifest, Provider
+from sealrun.study.manifest.providers import Provider
+from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.script import Script
 from sealrun.study.reading.yaml_models import parse_model
 

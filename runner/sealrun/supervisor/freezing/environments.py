@@ -15,18 +15,20 @@ from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout
 from sealrun.store.snapshots.from_tar import snapshot_of_tar
-from sealrun.study.environments import (
-    Prepared,
+from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.frozen.prepared import Prepared, ground_key
+from sealrun.study.inputs.stored_files import Inputs
+from sealrun.study.manifest.environment import (
+    Environment,
     context_of,
     dependencies_of,
     environment_of,
-    ground_key,
+    files_key,
     prepared_files,
     workdir_of,
 )
-from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.inputs.stored_files import Inputs
-from sealrun.study.manifest.root import Environment, Manifest, Task, files_key
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.folders import snapshot_limits
 from sealrun.supervisor.freezing.prepare import prepare
 from sealrun.supervisor.machine import Machine

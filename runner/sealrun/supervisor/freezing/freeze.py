@@ -23,7 +23,7 @@ from sealrun.study.inputs.git_state import git_state
 from sealrun.study.inputs.profile_templates import render
 from sealrun.study.inputs.stored_files import Inputs, read_inputs
 from sealrun.study.loader import Study
-from sealrun.study.manifest.root import Actor, Source
+from sealrun.study.manifest.actor import Actor, Source
 from sealrun.supervisor.freezing.environments import Grounds, pin_images
 from sealrun.supervisor.freezing.images import require_current, require_images
 from sealrun.supervisor.machine import Machine

@@ -13,9 +13,10 @@ from sealrun.runtime.sandbox import Job, Sandbox
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import remove_folder
-from sealrun.study.environments import PREPARE_SECONDS, Prepared, workdir_of
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.manifest.root import Environment, Limits
+from sealrun.study.frozen.prepared import Prepared
+from sealrun.study.manifest.environment import PREPARE_SECONDS, Environment, workdir_of
+from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.calls.folders import Folder
 from sealrun.supervisor.machine import Machine
 

@@ -16,7 +16,8 @@ from sealrun.store.snapshots import trees
 from sealrun.study.frozen.freeze import Launch
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
 from sealrun.study.frozen.schedule import Chain
-from sealrun.study.manifest.root import Actor, Check, Solution
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.tasks import Check, Solution
 from sealrun.supervisor.calls.caller import Caller
 from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import Bench

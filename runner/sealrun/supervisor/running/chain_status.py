@@ -13,7 +13,7 @@ from sealrun.scoring.document import EpisodeResult
 from sealrun.scoring.episode import Step
 from sealrun.scoring.results import results
 from sealrun.study.frozen.schedule import Chain
-from sealrun.study.manifest.root import Limits
+from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.calls.scratch import RunFolder, Scratch
 from sealrun.supervisor.distributed.claims import expiry
 

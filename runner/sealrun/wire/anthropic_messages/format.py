@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from sealrun.base.json_values import Json, at, count, dump, load, messages, objects, text
+from sealrun.base.json_values import Json, at, count, dump, load, objects, text
 from sealrun.evidence.capture import Usage
 from sealrun.wire import openai_common, sse
 from sealrun.wire.faults import error_codes
-from sealrun.wire.messages import Draft, EventKind, Fault, Message, Reply, Request, Role, ToolCall
+from sealrun.wire.messages import Draft, EventKind, Fault, Message, Reply, Request, Role, ToolCall, messages
 
 PATH = "/messages"
 

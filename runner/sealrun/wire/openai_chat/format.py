@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from sealrun.base.json_values import Json, at, count, dump, load, messages, objects, parts, text
+from sealrun.base.json_values import Json, at, count, dump, load, objects, parts, text
 from sealrun.wire import openai_common, sse
 from sealrun.wire.faults import error_codes
-from sealrun.wire.messages import Draft, EventKind, Message, Reply, Request, ToolCall
+from sealrun.wire.messages import Draft, EventKind, Message, Reply, Request, ToolCall, messages
 
 PATH = "/chat/completions"
 key_headers = openai_common.key_headers

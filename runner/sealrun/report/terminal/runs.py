@@ -1,108 +1,35 @@
-"""Two runs side by side: their freezes, their models, their effects and each task's outcome."""
+"""The list of a store's runs, and two runs side by side, in the terminal."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from rich.console import RenderableType
 
 from sealrun.analysis.records import Comparison
-from sealrun.base.records import Digest, Record
-from sealrun.evidence.run_evidence import Evidence
+from sealrun.base.records import hex_of
 from sealrun.report.content.amendment import rows_of
 from sealrun.report.content.answer import amount, corrected_p, interval, p_value
-from sealrun.report.content.presented import Presented, present
-from sealrun.report.content.text import SCRIPTED, counted, plain
-from sealrun.report.terminal.results import MOST_ROWS
-from sealrun.report.terminal.tables import table
-from sealrun.study.frozen.amendments import Difference, compare_freezes
+from sealrun.report.content.inspection.runs import Listing
+from sealrun.report.content.inspection.two_runs import Outcomes, TwoRuns
+from sealrun.report.content.text import SCRIPTED, counted
+from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
 
 
-class Side(Record):
-    run: str
-    study: str
-    freeze: Digest
-    bundle: Digest | None
-    scripted: bool
-    answer: str | None
-    # By arm, the models that the provider said had answered, each with its number of calls.
-    models: dict[str, dict[str, int]]
-    comparisons: tuple[Comparison, ...]
-
-
-class Outcomes(Record):
-    passed: int = 0
-    failed: int = 0
-    # Answered, in error or pending.
-    unscored: int = 0
-
-
-class TaskAgreement(Record):
-    task: str
-    arm: str
-    first: Outcomes
-    second: Outcomes
-    # Episodes with the same id that both runs scored, and how many of them ended alike.
-    compared: int
-    agreed: int
-
-
-class TwoRuns(Record):
-    first: Side
-    second: Side
-    differences: tuple[Difference, ...]
-    # Private inputs of two freezes, which each salts afresh.
-    not_compared: tuple[str, ...]
-    tasks: tuple[TaskAgreement, ...]
-    compared: int
-    agreed: int
-
-
-def two_runs(first: Evidence, second: Evidence) -> TwoRuns:
-    one, other = present(first), present(second)
-    tasks = tuple(_tasks(one, other))
-    # A replication's own providers and models are what ran.
-    freezes = (e.study.freeze.model_copy(update={"manifest": e.study.manifest}) for e in (first, second))
-    private = {*first.study.manifest.private, *second.study.manifest.private}
-    return TwoRuns(
-        first=_side(one),
-        second=_side(other),
-        differences=compare_freezes(next(freezes), next(freezes)),
-        not_compared=() if one.freeze == other.freeze else tuple(sorted(private)),
-        tasks=tasks,
-        compared=sum(task.compared for task in tasks),
-        agreed=sum(task.agreed for task in tasks),
-    )
-
-
-def _side(document: Presented) -> Side:
-    models: dict[str, dict[str, int]] = {arm: {} for arm in document.arms}
-    for episode in document.everything():
-        for model in (model for call in episode.calls for model in call.models):
-            models[episode.arm][model] = models[episode.arm].get(model, 0) + 1
-    shared = {name: getattr(document, name) for name in Side.model_fields if name != "models"}
-    return Side(**shared, models=models)
-
-
-def _tasks(one: Presented, other: Presented) -> Iterator[TaskAgreement]:
-    statuses: dict[tuple[str, str], tuple[dict[str, str], ...]] = defaultdict(lambda: ({}, {}))
-    for side, document in enumerate((one, other)):
-        for episode in document.episodes:
-            statuses[episode.task, episode.arm][side][episode.id] = episode.status
-    for (task, arm), (first, second) in sorted(statuses.items()):
-        both = [name for name in first if {first[name], second.get(name)} <= {"passed", "failed"}]
-        yield TaskAgreement(
-            task=task,
-            arm=arm,
-            first=_outcomes(list(first.values())),
-            second=_outcomes(list(second.values())),
-            compared=len(both),
-            agreed=sum(first[name] == second[name] for name in both),
-        )
-
-
-def _outcomes(statuses: list[str]) -> Outcomes:
-    passed, failed = statuses.count("passed"), statuses.count("failed")
-    return Outcomes(passed=passed, failed=failed, unscored=len(statuses) - passed - failed)
+def show_runs(listing: Listing) -> Iterator[RenderableType]:
+    rows = [
+        [
+            run.run,
+            run.study + (" (scripted model)" if run.scripted else ""),
+            f"{run.created:%Y-%m-%d %H:%M}",
+            run.state + (" trial" if run.diagnostic else ""),
+            hex_of(run.bundle or "")[:12],
+        ]
+        for run in listing.runs
+    ]
+    if rows:
+        yield table(["run", "study", "created (UTC)", "state", "bundle"], rows, labels=5)
+    elif not listing.damaged:
+        yield plain("This store has no runs yet.")
+    yield from (plain(f"{run}: {why}", "red") for run, why in listing.damaged.items())
 
 
 def show_two_runs(found: TwoRuns) -> Iterator[RenderableType]:

@@ -1,14 +1,47 @@
-"""Rules for the keys of a provider. No message shows a value: the usual mistake is to paste the key."""
+"""`providers`: where model requests go. No message shows a value, since it may be a pasted key."""
 
 import re
+from typing import Annotated
 from urllib.parse import urlsplit
 
+from pydantic import Field
+
+from sealrun.base.records import Record, added
 from sealrun.study.manifest.common_rules import (
     check_one_of,
 )
-from sealrun.study.manifest.root import Provider
+from sealrun.study.manifest.values import Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import looks_like_key, shown
+
+# The default of `retry_seconds` for agent CLIs and reviewers. It is written into each new freeze.
+RETRY_SECONDS = 600
+
+
+class Provider(Record):
+    base_url: Text | None = None
+    """An address that ends with the API's version, such as https://api.openai.com/v1."""
+    key_env: Text | None = None
+    """The name of the variable that holds the key. Never the key itself."""
+    script: StudyPath | None = None
+    """A file of rules that plays the model, in place of `base_url`."""
+    silence_seconds: Seconds = 300
+    """How long the provider may send nothing, or only keep-alives, before the exchange counts as cut."""
+    key_header: Text | None = None
+    """The header that carries the key. By default it is the one that the request's format uses."""
+    headers: dict[Text, str] = Field(default={})
+    """Headers that are added to each request. They must hold no secret."""
+    query: dict[Text, str] = Field(default={})
+    """Parameters that are added to each request's address. They must hold no secret."""
+    retry_seconds: Annotated[float, Field(ge=0, le=86400)] | None = added(None)
+    """How long the gateway retries a request. By default 600 for agent CLIs and reviewers, else 0."""
+
+    def retries_for(self, default: float) -> float:
+        """The seconds for retries. A script would only give the same answer again, so it has no default."""
+        if self.retry_seconds is not None:
+            return self.retry_seconds
+        return 0 if self.script else default
+
 
 _CREDENTIAL = re.compile(
     r"authorization|cookie|api[-_]?key|secret|password|credential|signature|(^|[-_])(key|token|sig|auth)$",

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from sealrun.replay.document import Difference, Replayed
-from sealrun.report.content.text import SCRIPTED, counted, plain
+from sealrun.report.content.text import SCRIPTED, counted
 from sealrun.report.terminal.diff import show_diff, show_patch
-from sealrun.report.terminal.results import MOST_ROWS
+from sealrun.report.terminal.drawing import MOST_ROWS, plain
 
 
 def show_replay(found: Replayed) -> Iterator[Text]:

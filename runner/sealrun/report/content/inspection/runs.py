@@ -1,17 +1,12 @@
 """The list of a store's runs."""
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal
 
-from rich.console import RenderableType
-
-from sealrun.base.records import Digest, Record, hex_of
+from sealrun.base.records import Digest, Record
 from sealrun.errors import EvidenceError
 from sealrun.evidence.bundle import Run
 from sealrun.evidence.catalog import Catalog
-from sealrun.report.content.text import plain
-from sealrun.report.terminal.tables import table
 from sealrun.study.frozen.frozen_study import FrozenStudy
 
 
@@ -55,21 +50,3 @@ def _listed(catalog: Catalog, run: Run) -> Listed:
         freeze=run.freeze,
         bundle=None if is_open else catalog.seals(run.id)[-1],
     )
-
-
-def show_runs(listing: Listing) -> Iterator[RenderableType]:
-    rows = [
-        [
-            run.run,
-            run.study + (" (scripted model)" if run.scripted else ""),
-            f"{run.created:%Y-%m-%d %H:%M}",
-            run.state + (" trial" if run.diagnostic else ""),
-            hex_of(run.bundle or "")[:12],
-        ]
-        for run in listing.runs
-    ]
-    if rows:
-        yield table(["run", "study", "created (UTC)", "state", "bundle"], rows, labels=5)
-    elif not listing.damaged:
-        yield plain("This store has no runs yet.")
-    yield from (plain(f"{run}: {why}", "red") for run, why in listing.damaged.items())

@@ -7,10 +7,13 @@ from sealrun.actors.trace import Event
 from sealrun.base.records import WITHHELD, Digest, Record
 from sealrun.errors import InputError
 from sealrun.evidence.run_evidence import Evidence
+from sealrun.judging.records import Judgment
+from sealrun.report.content.presented import Presented
 from sealrun.scoring.calls.finished_call import SHOWN_CHARACTERS, FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.checks import tail
 from sealrun.scoring.diff import Diff, diff_snapshots
+from sealrun.scoring.document import EpisodeResult
 from sealrun.scoring.episode import Episode
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.wire.exchange import read_request
@@ -124,3 +127,21 @@ def _end(objects: ObjectReader, stream: Digest | None) -> str:
         return ""
     left = objects.size(stream) - TAIL_BYTES
     return (f"[{left:,} earlier bytes]\n" if left > 0 else "") + tail(objects, stream, TAIL_BYTES)
+
+
+class Story(Transcript):
+    run: str
+    scripted: bool
+    result: EpisodeResult
+    judgments: tuple[Judgment, ...]
+
+
+def story(document: Presented, told: Transcript) -> Story:
+    result = next(episode for episode in document.everything() if episode.id == told.episode)
+    return Story(
+        **dict(told),
+        run=document.run,
+        scripted=document.arms[result.arm].scripted,
+        result=result,
+        judgments=tuple(j for review in document.reviews for j in review.judgments if j.episode == result.id),
+    )

@@ -1,11 +1,15 @@
-"""The rules of `actor`, for the study and for each arm."""
+"""`actor`: the program under test, for the study and for each arm."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue, StringConstraints
 
+from sealrun.base.records import Digest, Record, added
 from sealrun.study.clis import MEMORY_AGENT, foreign_keys, known_clis, recipes, required_keys
 from sealrun.study.manifest.common_rules import (
     check_command,
@@ -14,10 +18,80 @@ from sealrun.study.manifest.common_rules import (
     check_provider_name,
     is_given,
 )
-from sealrun.study.manifest.root import Actor, Manifest, Source
+from sealrun.study.manifest.values import Command, Name, StudyPath, Text
 from sealrun.study.memory_settings import setting_problems, setting_warnings
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import looks_like_key, shown, suggest
+
+if TYPE_CHECKING:
+    from sealrun.study.manifest.root import Manifest
+
+
+class Source(Record):
+    package: Text | None = None
+    """NAME==VERSION on the package index. Give exactly one of `package`, `url` and `file`."""
+    url: Text | None = None
+    """An http or https address of the build."""
+    file: StudyPath | None = None
+    """A local file that holds the build."""
+    sha256: Annotated[str, StringConstraints(pattern=r"^(sha256:)?[0-9a-fA-F]{64}$")]
+    """The SHA-256 that the file must have."""
+    binary: Text | None = None
+    """The executable's path in the archive, if it is not where the makers' package has it."""
+
+    @property
+    def digest(self) -> Digest:
+        return f"sha256:{self.sha256.removeprefix('sha256:').lower()}"
+
+
+class McpServer(Record):
+    """A server that the CLI starts in its own container, and speaks to over stdio."""
+
+    command: Command
+    """The words that start the server."""
+    env: dict[Text, str] = Field(default={})
+    """The server's variables. They are frozen in the bundle, so they must hold no secret."""
+
+
+class Actor(Record):
+    """Every key is optional here, since an arm's keys complete the study's."""
+
+    cli: Name | None = None
+    """The kind of actor. With `command`, it is any program."""
+    version: Text | None = None
+    """The CLI's exact version, with all three parts, such as 0.162.0."""
+    model: Text | None = None
+    """The model that the actor asks for."""
+    effort: Text | None = None
+    """The reasoning effort, in the CLI's own words."""
+    provider: Name | None = None
+    """The name of one of `providers`."""
+    command: Command | None = None
+    """For `cli: command`, a list of words that is run with no shell. The prompt is its stdin."""
+    source: Source | None = None
+    """Another build of the CLI, in place of its makers' package."""
+    args: tuple[str, ...] | None = None
+    """Further words for the CLI's command line."""
+    settings: dict[Text, JsonValue] | None = None
+    """Keys of the CLI's own configuration, over those that sealrun sets."""
+    mcp: dict[Name, McpServer] | None = None
+    """Local MCP servers, by name."""
+    web_search: bool | None = None
+    """Whether the provider's own web search is allowed."""
+    env: dict[Text, str] | None = None
+    """The actor's variables. They are frozen in the bundle, so they must hold no secret."""
+    home: StudyPath | None = None
+    """A folder that is laid in HOME."""
+    relocate: dict[Text, Text] | None = None
+    """Moves the study's files to where this CLI reads them, as old path: new path."""
+    other_models: tuple[Text, ...] | None = added(None)
+    """Further models that the actor may ask for, as its sub-agents do. Any other is refused."""
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """Every model that the actor may ask for. With none named, it may ask for any."""
+        return (self.model, *(self.other_models or ())) if self.model else ()
+
 
 _EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
 _EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")

@@ -1,4 +1,4 @@
-"""The one look of tables in the terminal."""
+"""The one look of text and tables in the terminal."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,7 +6,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from sealrun.report.content.text import plain
+from sealrun.report.content.text import _UNSAFE
 
 
 def table(
@@ -19,3 +19,11 @@ def table(
     for row in rows:
         built.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
     return built
+
+
+def plain(value: object, style: str = "") -> Text:
+    """Never read as markup or as terminal commands."""
+    return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(value)), style=style)
+
+
+MOST_ROWS = 40

@@ -1,11 +1,58 @@
-"""The rules of `prices`. A price that a run would miss is found here, before any call is paid for."""
+"""`prices` and `budget`. A price that a run would miss is found here, before any call is paid for."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated
 
+from pydantic import Field
+
+from sealrun.base.records import Record, added
 from sealrun.study.clis import recipes
-from sealrun.study.manifest.root import Actor, Manifest, Price
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.values import Count, Money
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown
+
+if TYPE_CHECKING:
+    from sealrun.study.manifest.root import Manifest
+
+
+class Rates(Record):
+    input: Money
+    """The price of a million input tokens."""
+    output: Money
+    """The price of a million output tokens."""
+    cached_input: Money | None = None
+    """The price of a million input tokens that are read from the provider's cache."""
+    cache_write_input: Money | None = None
+    """The price of a million input tokens that are written to the provider's cache."""
+
+
+class Tier(Rates):
+    above: Count
+    """The rates apply to the whole of a request that has more input tokens than this."""
+
+
+class Price(Rates):
+    tiers: tuple[Tier, ...] = added(())
+    """Other rates for long requests."""
+
+    def rates_for(self, input_tokens: int) -> Rates:
+        reached = [tier for tier in self.tiers if input_tokens > tier.above]
+        return max(reached, key=lambda tier: tier.above) if reached else self
+
+
+class Budget(Record):
+    requests: Count | None = None
+    """The most model requests in the run."""
+    tokens: Count | None = None
+    """The most tokens in the run."""
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    """The most time that the run's calls may take, added up."""
+    cost: Annotated[float, Field(gt=0)] | None = None
+    """The most money for the run. It needs `prices`."""
+
 
 _USES = {"cached_input": "reads from", "cache_write_input": "writes to"}
 

@@ -1,15 +1,9 @@
 """Where and when each chain wrote files."""
 
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import groupby
-
-from rich.console import RenderableType
 
 from sealrun.base.records import WITHHELD, Record
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.report.content.text import counted, plain
-from sealrun.report.terminal.tables import table
 from sealrun.scoring.diff import Effect, effect_of, quoted
 from sealrun.scoring.document import Results
 from sealrun.store.snapshots import trees
@@ -54,25 +48,3 @@ def find_writes(evidence: Evidence, document: Results, glob: str = "*") -> Write
                 path, effect = quoted(change.path), effect_of(change)
                 writes.append(Write(chain=chain, task=task, call=call.id, path=path, change=effect))
     return Writes(run=document.run, writes=tuple(writes), unlisted=unlisted, unknown=tuple(unknown))
-
-
-def show_writes(writes: Writes) -> Iterator[RenderableType]:
-    rows = [
-        [
-            write.chain if index == 0 else "",
-            write.task,
-            write.call.rpartition("/")[2],
-            write.change,
-            write.path,
-        ]
-        for _, of_chain in groupby(writes.writes, lambda write: write.chain)
-        for index, write in enumerate(of_chain)
-    ]
-    if rows:
-        yield table(["chain", "task", "call", "change", "path"], rows, labels=5, title="Files written")
-    else:
-        yield plain("No writes were found.")
-    for call, count in writes.unlisted.items():
-        yield plain(f"{call} wrote {counted(count, 'more path')}. Choose among them with --path.")
-    for call in writes.unknown:
-        yield plain(f"{call} has no snapshot here, so what it wrote is not known.")

@@ -1,16 +1,65 @@
-"""The rules of `environment`, for the study and for each task."""
+"""`environment` and `files`: the image and the workspace, for the study and for each task."""
+
+from __future__ import annotations
 
 import posixpath
 from itertools import permutations
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Literal
 
-from sealrun.study.environments import dependencies_of, environment_of, prepared_files, workdir_of
+from sealrun.base.records import Record
 from sealrun.study.manifest.common_rules import (
     check_command,
+    is_setup,
 )
-from sealrun.study.manifest.root import Environment, Manifest, is_setup
+from sealrun.study.manifest.values import Command, Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown
+
+if TYPE_CHECKING:
+    from sealrun.study.manifest.root import Manifest
+    from sealrun.study.manifest.tasks import Task
+
+
+class GitFiles(Record):
+    git: StudyPath
+    """The folder of a local clone."""
+    ref: Text = "HEAD"
+    """The branch, tag or commit whose files are taken."""
+    history: bool = False
+    """Whether the starting commit keeps the ref's history as its ancestors."""
+
+
+Files = StudyPath | GitFiles
+
+
+def files_key(files: Files) -> str:
+    """What a folder is called among a study's inputs."""
+    return files if isinstance(files, str) else f"git:{files.git}@{files.ref}" + "+history" * files.history
+
+
+class Environment(Record):
+    """Every key is optional, since a task's keys complete the study's."""
+
+    image: Text | None = None
+    """The image that calls and checks run in. By default it is the base image."""
+    dockerfile: StudyPath | None = None
+    """Built at the freeze, in place of `image`. Its folder is the context."""
+    workdir: Text | None = None
+    """Where the workspace is mounted, by default /workspace. It starts from what the image has there."""
+    env: dict[Text, str] | None = None
+    """Variables for calls, checks and `prepare`."""
+    prepare: Command | None = None
+    """A command that runs once, at the freeze, with network. Its result is frozen."""
+    prepare_seconds: Seconds | None = None
+    """The time limit of `prepare`, by default 1800."""
+    dependencies: tuple[Text, ...] | None = None
+    """Folders of the workspace that are stored once, and that every chain mounts read-only."""
+    writable_root: bool | None = None
+    """Whether the image's files can be changed, until the call ends."""
+    root: bool | None = None
+    """Whether the actor, the checks and `prepare` run as root."""
+
 
 # What every container has mounted already. A working folder can neither lie in one, nor hold one.
 _MOUNTED = ("/.sealrun", "/dev", "/etc/hosts", "/etc/passwd", "/home/actor", "/opt/cli", "/proc", "/sys")
@@ -98,3 +147,42 @@ def _making(environment: Environment) -> dict[str, object]:
         "prepare": environment.prepare,
         "dependencies": dependencies_of(environment),
     }
+
+
+WORKDIR = "/workspace"
+PREPARE_SECONDS = 1800
+
+
+def environment_of(manifest: Manifest, task: Task) -> Environment:
+    """The task's keys over the study's."""
+    shared, own = manifest.environment, task.environment
+    keys = {key: value for key, value in own if value is not None}
+    if own.image or own.dockerfile:
+        keys |= {"image": own.image, "dockerfile": own.dockerfile}
+    if shared.env and own.env is not None:
+        keys["env"] = shared.env | own.env
+    return shared.model_copy(update=keys)
+
+
+def workdir_of(environment: Environment) -> str:
+    return "/" + posixpath.normpath(environment.workdir or WORKDIR).lstrip("/")
+
+
+def dependencies_of(environment: Environment) -> list[str]:
+    return [posixpath.normpath(path) for path in environment.dependencies or ()]
+
+
+def relaxations(environment: Environment) -> tuple[Literal["root", "writable_root"], ...]:
+    keys: tuple[Literal["root", "writable_root"], ...] = ("root", "writable_root")
+    return tuple(key for key in keys if getattr(environment, key))
+
+
+def context_of(dockerfile: str) -> str:
+    return posixpath.dirname(dockerfile) or "."
+
+
+def prepared_files(manifest: Manifest, task: Task) -> Files | None:
+    """The task's files, if `prepare` and `dependencies` apply to them too."""
+    environment = environment_of(manifest, task)
+    is_own = task.environment != Environment() or isinstance(task.files, GitFiles)
+    return task.files if is_own and (environment.prepare or environment.dependencies) else None

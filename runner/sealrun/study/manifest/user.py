@@ -1,11 +1,40 @@
-"""The rules of the scripted user, and of the criteria that profiles and tasks give it."""
+"""`user`: the scripted user, and the criteria that profiles and tasks give it."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
-from sealrun.study.criteria import Criteria
-from sealrun.study.manifest.root import Manifest, Task, User, is_setup
+from pydantic import Field
+
+from sealrun.base.records import Record
+from sealrun.study.manifest.common_rules import is_setup
+from sealrun.study.manifest.tasks import Task
+from sealrun.study.manifest.values import Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown, suggest
+
+if TYPE_CHECKING:
+    from sealrun.study.manifest.root import Manifest
+
+
+class Prior(Record):
+    topics: Annotated[tuple[Text, ...], Field(min_length=1)]
+    """The topics that were settled."""
+    replies: Annotated[int, Field(ge=0)] = 1
+    """How many replies that took."""
+
+
+class User(Record):
+    criteria: Annotated[dict[Text, Annotated[dict[Text, Text], Field(min_length=1)]], Field(min_length=1)]
+    """By topic, each allowed value with the user's words for it."""
+    submit_fields: tuple[Text, ...] = ()
+    """What a submission must hold besides a value for each topic."""
+    closing: Text | None = None
+    """Words that end every answer and correction."""
+    prior: Prior | None = None
+    """A conversation from before the study, in which each profile gave some of its values."""
+
 
 _RESERVED = ("action", "topics", "question")
 
@@ -78,3 +107,20 @@ def _changes(manifest: Manifest, task: Task, document: Document, place: Place) -
             if name and name not in manifest.profiles:
                 fix = suggest(name, manifest.profiles)
                 document.report((*here, "profiles"), f"there is no profile {shown(name)}. {fix}")
+
+
+Criteria = dict[str, str]
+# Stands for a setup task where criteria or prompts are kept by task id. Setup meets the profile unchanged.
+SETUP = ""
+
+
+def criteria_by_task(manifest: Manifest, profile: str) -> dict[str, Criteria]:
+    standing = dict(manifest.profiles[profile].criteria)
+    found = {SETUP: dict(standing)}
+    for task in manifest.tasks:
+        changes = [change for change in task.changes if not change.profiles or profile in change.profiles]
+        once: Criteria = {}
+        for change in changes:
+            (standing if change.lasting else once).update(change.criteria)
+        found[task.id] = standing | once
+    return found

@@ -1,0 +1,73 @@
+"""A plan, and an amendment to an earlier freeze, in the terminal."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from sealrun.report.content.amendment import HEADERS, difference_rows, not_compared
+from sealrun.report.content.answer import power_in_words
+from sealrun.report.content.arm_differences import ArmDifference, sameness_warnings
+from sealrun.report.content.plan import Plan
+from sealrun.report.content.text import SCRIPTED, counted
+from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
+from sealrun.study.frozen.amendments import Amendment
+
+
+def show_plan(plan: Plan) -> Iterator[RenderableType]:
+    yield plain(plan.study + (f": {plan.question}" if plan.question else ""), "bold")
+    arms = [
+        [arm, f"{actor.cli} {actor.version or ''}", actor.model or "", actor.provider or ""]
+        for arm, actor in plan.actors.items()
+    ]
+    yield table(["arm", "actor", "model", "provider"], arms, labels=4)
+    tasks = {task for block in plan.schedule for task in block.chains[0].tasks}
+    yield from show_differences(plan.differences, len(tasks))
+    yield from (plain(f"Warning: {text}", "yellow") for text in sameness_warnings(plan.differences))
+    blocks = [
+        [
+            number,
+            first.profile,
+            first.repetition,
+            ", ".join(first.tasks),
+            ", ".join(c.arm for c in block.chains),
+        ]
+        for number, block in enumerate(plan.schedule[:MOST_ROWS], 1)
+        for first in block.chains[:1]
+    ]
+    yield table(["block", "profile", "repetition", "tasks", "arms, in order"], blocks, labels=5)
+    if len(plan.schedule) > MOST_ROWS:
+        yield plain(f"--json lists all {len(plan.schedule):,} blocks.")
+    setup = f" and {counted(plan.setup_episodes, 'setup episode')}" if plan.setup_episodes else ""
+    yield plain(
+        f"{counted(plan.episodes, 'episode')}{setup} in {counted(len(plan.schedule), 'block')}; "
+        f"at most {counted(plan.most_calls, 'call')}."
+    )
+    if plan.power:
+        yield from map(plain, power_in_words(plan.power))
+        yield from (plain(f"Warning: {text}", "yellow") for text in plan.power.warnings)
+    if plan.scripted:
+        yield plain(SCRIPTED.replace("was", "is"), "bold yellow")
+
+
+def show_differences(differences: tuple[ArmDifference, ...], tasks: int) -> Iterator[RenderableType]:
+    for each in (each for each in differences if not each.is_empty):
+        yield plain(f"Compared with {each.baseline}, {each.arm}:")
+        for file in each.files[:MOST_ROWS]:
+            some = ", ".join(file.tasks) if len(file.tasks) <= 3 else counted(len(file.tasks), "task")
+            yield plain(f"  {file.change} {file.path}" + (f" in {some}" if len(file.tasks) < tasks else ""))
+        if len(each.files) > MOST_ROWS:
+            yield plain(f"  --json lists all {len(each.files):,} files.")
+        if each.actor:
+            yield plain(f"  differs in its actor's {', '.join(each.actor)}")
+        if each.setup:
+            yield plain(f"  differs in setup: {', '.join(each.setup)}")
+
+
+def show_amendment(amendment: Amendment, most_rows: int) -> Iterator[RenderableType]:
+    yield plain(f"Amends {amendment.freeze}: {amendment.reason}", "bold")
+    rows = difference_rows(amendment)
+    yield table(HEADERS, rows[:most_rows], labels=3)
+    if len(rows) > most_rows:
+        yield plain(f"--json lists all {len(rows):,} differences.")
+    if amendment.not_compared:
+        yield plain(not_compared(amendment))

@@ -1,0 +1,42 @@
+"""The prepared workspace: what a task starts from, as the freeze made it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from sealrun.base.records import Digest, Record, digest_of, hex_of
+from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.manifest.environment import Environment, environment_of, files_key, prepared_files
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.tasks import Task
+
+
+class Ground(NamedTuple):
+    """The image's content at the working folder, under the study's files, after `prepare`."""
+
+    snapshot: Digest
+    # The task's own files are in it too.
+    has_task_files: bool
+
+
+class Prepared(Record):
+    """In a study with private paths, each digest but the image's is that of an Opening."""
+
+    image: ImagePin
+    snapshot: Digest
+    # What `prepare` wrote to stdout and stderr.
+    stdout: Digest | None = None
+    stderr: Digest | None = None
+
+    def replacing(self, change: Callable[[Digest], Digest]) -> "Prepared":
+        digests = {"snapshot": self.snapshot, "stdout": self.stdout, "stderr": self.stderr}
+        return self.model_copy(update={key: change(digest) for key, digest in digests.items() if digest})
+
+
+def ground_key(manifest: Manifest, task: Task) -> str | None:
+    """Equal for tasks that start from one ground. None if there is nothing to make."""
+    environment, files = environment_of(manifest, task), prepared_files(manifest, task)
+    if environment == Environment():
+        return None
+    # Without the unset keys, so that a key which a later version adds does not rename an old ground.
+    text = environment.model_dump_json(exclude_none=True) + (files_key(files) if files else "")
+    return hex_of(digest_of(text.encode()))[:16]

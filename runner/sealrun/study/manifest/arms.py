@@ -1,0 +1,35 @@
+"""`arms` and `profiles`: the conditions that are compared, and the settings that each of them meets."""
+
+from typing import Annotated
+
+from pydantic import Field, JsonValue
+
+from sealrun.base.records import Record
+from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.tasks import Task
+from sealrun.study.manifest.values import StudyPath, Text
+
+
+class Arm(Record):
+    actor: Actor = Actor()
+    """Keys that replace those of the study's `actor`."""
+    files: StudyPath | None = None
+    """A folder that is laid over the workspace, such as one that holds an AGENTS.md."""
+    remove: tuple[Text, ...] = ()
+    """Paths that are taken out of the workspace before the arm's files are laid."""
+    setup: tuple[Task, ...] = ()
+    """Tasks that run at the start of each of the arm's chains, and are counted apart."""
+
+
+class Profile(Record):
+    vars: dict[str, JsonValue] = Field(default={})
+    """Values for templates."""
+    files: StudyPath | None = None
+    """A folder that is laid over the study's files."""
+    criteria: dict[Text, Text] = Field(default={})
+    """The value that this profile wants for each topic of the scripted user."""
+
+
+class Payback(Record):
+    setup_replies: tuple[Annotated[int, Field(ge=0)], ...] = ()
+    """What setting up an arm is assumed to cost, in replies for each chain."""

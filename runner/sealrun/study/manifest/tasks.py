@@ -1,0 +1,176 @@
+"""`tasks`: each task, with its checks, its solution and what single arms add to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field
+
+from sealrun.base.records import Record
+from sealrun.study.manifest.common_rules import (
+    check_command,
+    check_distinct,
+    check_inner_path,
+    check_one_of,
+    is_given,
+    is_setup,
+)
+from sealrun.study.manifest.environment import Environment, Files
+from sealrun.study.manifest.values import Command, Name, Seconds, StudyPath, Text
+from sealrun.study.reading.document import Document, Place
+from sealrun.study.reading.problems import shown
+
+if TYPE_CHECKING:
+    from sealrun.study.manifest.root import Manifest
+
+
+class Solution(Record):
+    files: StudyPath | None = None
+    """A folder that is laid over the starting workspace."""
+    run: Command | None = None
+    """A command that is run in the workspace after that."""
+    response: str = ""
+    """What the actor would say."""
+
+
+class TaskArm(Record):
+    """What one arm adds in one task."""
+
+    files: StudyPath | None = None
+    """A folder that this arm adds in this task."""
+    remove: tuple[Text, ...] = ()
+    """Paths that this arm removes in this task."""
+    setup: tuple[Task, ...] = ()
+    """Tasks that run after the arm's own setup, and before this task."""
+
+
+class Check(Record):
+    id: Name
+    """The check's name. Beside it, give exactly one of `file`, `response_contains` and `run`."""
+    file: Text | None = None
+    """Passes if this path is a regular file in the workspace after the call."""
+    contains: Text | None = None
+    """With `file`: text that the file must have."""
+    lacks: Text | None = None
+    """With `file`: text that the file must not have."""
+    response_contains: Text | None = None
+    """Passes if the actor's response has this text."""
+    run: Command | None = None
+    """Passes if this list of words exits 0, in its own container on a copy of the workspace."""
+    files: StudyPath | None = None
+    """With `run`: a folder of hidden files, which overwrite the copy's. The actor never sees them."""
+    seconds: Seconds | None = None
+    """With `run`: a time limit in place of `limits.check_seconds`."""
+    score: bool = False
+    """Whether the command prints a number, which becomes the measure `score:ID`."""
+    correction: Text | None = None
+    """Sent as a reply if the check fails and the limits allow one."""
+
+
+class Change(Record):
+    """The user wants something else in this task."""
+
+    criteria: Annotated[dict[Text, Text], Field(min_length=1)]
+    """The new value of each topic that changes."""
+    lasting: bool = False
+    """Whether it holds for the chain's later tasks too."""
+    profiles: tuple[Name, ...] = ()
+    """The profiles that change their minds. By default, all do."""
+
+
+class Task(Record):
+    id: Name
+    """The task's name. Beside it, give exactly one of `prompt`, `prompt_file` and `prompt_template`."""
+    prompt: Text | None = None
+    """The prompt, as literal text."""
+    prompt_file: StudyPath | None = None
+    """A file that is sent as the prompt, byte for byte."""
+    prompt_template: StudyPath | None = None
+    """A Jinja template of the prompt, rendered for each profile."""
+    files: Files | None = None
+    """A folder, or a git commit, that is laid in the workspace before the task's first call."""
+    environment: Environment = Environment()
+    """Keys that replace those of the study's `environment`."""
+    arms: dict[Name, TaskArm] = Field(default={})
+    """By arm, what it adds or removes in this task alone."""
+    solution: Solution | None = None
+    """A reference solution, which `sealrun validate` tries against the checks."""
+    checks: tuple[Check, ...] = ()
+    """The episode passes when all of these do."""
+    cluster: Name | None = None
+    """A name shared by tasks that are not independent of each other."""
+    judged_by: Literal["review"] | None = None
+    """Says that a later review judges the task, so that it needs no check."""
+    changes: tuple[Change, ...] = ()
+    """What the scripted user wants differently in this task."""
+    user: bool = True
+    """False keeps the study's scripted user out of this task."""
+
+
+TaskArm.model_rebuild()
+
+
+_CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run", "score": "run"}
+
+
+def check_tasks(manifest: Manifest, document: Document) -> None:
+    check_distinct(document, "task", ((("tasks", n, "id"), task.id) for n, task in enumerate(manifest.tasks)))
+    _setups(manifest, document)
+    for place, task in manifest.every_task():
+        has_user = task.user and (manifest.user is not None or not document.sound(("user",)))
+        # A setup task may be there only for what it leaves behind.
+        _task(task, document, place, needs_checks=not (is_setup(place) or has_user or task.judged_by))
+
+
+def _setups(manifest: Manifest, document: Document) -> None:
+    def ids(place: Place, tasks: Iterable[Task]) -> list[tuple[Place, str]]:
+        return [((*place, "setup", n, "id"), task.id) for n, task in enumerate(tasks)]
+
+    shared = {name: ids(("arms", name), arm.setup) for name, arm in manifest.arms.items()}
+    for found in shared.values():
+        check_distinct(document, "setup task", found)
+    for place, task in manifest.every_task():
+        for name, own in ((name, own) for name, own in task.arms.items() if own.setup):
+            here = (*place, "arms", name)
+            if manifest.chain or is_setup(place):
+                message = (
+                    "only a task that starts its own chain can have a setup. Give it to the arm instead."
+                )
+                document.report((*here, "setup"), message)
+            check_distinct(document, "setup task", [*shared.get(name, []), *ids(here, own.setup)])
+
+
+def _task(task: Task, document: Document, place: Place, needs_checks: bool) -> None:
+    label = f"task {shown(task.id)}" if task.id else "this task"
+    check_one_of(task, ("prompt", "prompt_file", "prompt_template"), document, place, label)
+    if needs_checks and not task.checks and document.sound((*place, "checks")):
+        fix = "Add `checks`, such as [{id: said, response_contains: done}], or `judged_by: review`."
+        document.report(place, f"nothing judges {label}. {fix}")
+    if task.solution:
+        check_command(task.solution.run, document, (*place, "solution", "run"))
+    check_distinct(
+        document, "check", (((*place, "checks", n, "id"), c.id) for n, c in enumerate(task.checks))
+    )
+    for index, check in enumerate(task.checks):
+        _check(check, document, (*place, "checks", index))
+
+
+def _check(check: Check, document: Document, place: Place) -> None:
+    label = f"check {shown(check.id)}" if check.id else "this check"
+    orphans = [
+        key
+        for key, needed in _CHECK_NEEDS.items()
+        if getattr(check, key) not in (None, False) and not is_given(check, needed, document, place)
+    ]
+    for key in orphans:
+        other = {"contains": "use `response_contains`", "files": "use `file`"}.get(key, f"remove `{key}`")
+        document.report((*place, key), f"`{key}` needs `{_CHECK_NEEDS[key]}`. Add that, or {other}.")
+    if not orphans:
+        check_one_of(check, ("file", "response_contains", "run"), document, place, label)
+    for key in ("contains", "lacks"):
+        if key in check.model_fields_set and not is_given(check, key, document, place):
+            document.warn((*place, key), f'`{key}: null` checks nothing. Write "null" to look for that word.')
+    if check.file is not None:
+        check_inner_path(check.file, document, (*place, "file"))
+    check_command(check.run, document, (*place, "run"))
