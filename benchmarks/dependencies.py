@@ -15,9 +15,9 @@ from sealrun.scoring.chain import ChainState
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.loader import load_study
-from sealrun.supervisor.calls.caller import Caller
-from sealrun.supervisor.calls.context import Bench
-from sealrun.supervisor.calls.resources import throwaway_bench
+from sealrun.supervisor.calls.caller import CallRunner
+from sealrun.supervisor.calls.context import CallResources
+from sealrun.supervisor.calls.resources import throwaway_resources
 from sealrun.supervisor.freezing.freeze import freeze, store_inputs
 from sealrun.supervisor.machine import open_machine
 
@@ -44,14 +44,14 @@ MANIFEST = {
 }
 
 
-def time_call(bench: Bench, chain: Chain) -> float:
+def time_call(bench: CallResources, chain: Chain) -> float:
     """From laying out the workspace afresh to the receipt."""
     began = time.perf_counter()
     state = ChainState(bench.study, chain)
     call = state.next_step
     events: list[Event] = []
     assert isinstance(call, Call)
-    Caller(bench, chain, state.derived, events.append).make(call, Allowance(requests=1))
+    CallRunner(bench, chain, state.derived, events.append).make(call, Allowance(requests=1))
     receipt = events[-1]
     assert isinstance(receipt, Receipt)
     assert receipt.workspace not in (None, receipt.workspace_before)
@@ -67,7 +67,7 @@ def main(root: Path) -> bool:
         digest = freeze(machine, study, store_inputs(machine, study))
         print(f"freeze: {time.perf_counter() - began:.1f} s", flush=True)
         frozen = FrozenStudy(digest, machine.catalog.study_objects(study.manifest.name))
-        with throwaway_bench(machine, frozen, lambda chain, call: None) as bench:
+        with throwaway_resources(machine, frozen, lambda chain, call: None) as bench:
             first, *rounds = (
                 {chain.tasks[0]: time_call(bench, chain) for chain in frozen.chains}
                 for _ in range(ROUNDS + 1)

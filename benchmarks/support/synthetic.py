@@ -18,10 +18,10 @@ from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.loader import load_study
-from sealrun.supervisor.calls.caller import Caller
+from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.collector import store_snapshot
 from sealrun.supervisor.calls.providers import upstreams
-from sealrun.supervisor.calls.resources import throwaway_bench
+from sealrun.supervisor.calls.resources import throwaway_resources
 from sealrun.supervisor.machine import open_machine
 from sealrun.supervisor.running.run_choice import choose_run
 from sealrun.supervisor.running.seal import seal
@@ -43,11 +43,11 @@ def big_run(store: Path, episodes: int) -> str:
         ) as machine:
             evidence = choose_run(machine, load_study(folder), new=True)
             routes, first = upstreams(evidence.study), evidence.study.chains[0]
-            with throwaway_bench(machine, evidence.study, lambda chain, _: routes[chain.arm]) as bench:
+            with throwaway_resources(machine, evidence.study, lambda chain, _: routes[chain.arm]) as bench:
                 state, events = ChainState(bench.study, first), list[Event]()
                 assert isinstance(state.next_step, Call)
                 allowance = full_allowance(bench.study.manifest.limits)
-                Caller(bench, first, state.derived, events.append).make(state.next_step, allowance)
+                CallRunner(bench, first, state.derived, events.append).make(state.next_step, allowance)
                 intent, receipt = events
                 assert isinstance(intent, Intent)
                 assert isinstance(receipt, Receipt)

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from sealrun.base import bundled
-from sealrun.gateway.providers.interface import Question
+from sealrun.gateway.providers.interface import ProviderRequest
 from sealrun.gateway.providers.script_rules import choose, view_of
 from sealrun.gateway.providers.scripted import ScriptedProvider
 from sealrun.study.loader import load_study
@@ -89,7 +89,7 @@ def answer_with_published_usage(received):
     provider = ScriptedProvider(Script(rules=(rule.model_copy(update={"usage": Tokens(**share)}),)))
 
     async def pieces():
-        async with provider.ask(Question(None, received.raw, responses, request)) as answer:
+        async with provider.ask(ProviderRequest(None, received.raw, responses, request)) as answer:
             return [chunk async for chunk in answer.chunks]
 
     return Served(asyncio.run(pieces()), headers={"content-type": "text/event-stream"})

@@ -89,9 +89,9 @@ usages = st.builds(Usage, **dict.fromkeys(Usage.model_fields, counts))
 
 
 @given(paths, st.booleans(), st.text() | st.lists(calls, min_size=1), st.none() | st.text(), usages)
-def test_a_rendered_reply_reads_back_and_is_unfinished_without_its_end(path, streamed, said, aside, usage):
+def test_a_rendered_reply_reads_back_and_is_unfinished_without_its_end(path, streamed, said, local, usage):
     content = {"text": said} if isinstance(said, str) else {"tool_calls": tuple(said)}
-    draft = Draft(id="1", usage=usage, commentary=aside, reasoning=aside, **content)
+    draft = Draft(id="1", usage=usage, commentary=local, reasoning=local, **content)
     body = b"".join(format_of(path).render(draft, Request(model="m", stream=streamed)))
     assert read_reply(head(path), body) == Reply(model="m", usage=usage, finished=True, **content)
     assert not read_reply(head(path), body[:-3]).finished

@@ -24,7 +24,7 @@ from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
 from sealrun.report.terminal.results import show_results
 from sealrun.scoring.document import EpisodeResult, Results
 from sealrun.supervisor.machine import Machine, open_machine
-from sealrun.supervisor.running.assigned_blocks import Part
+from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
 from sealrun.supervisor.running.chain_status import Forecast
 from sealrun.supervisor.running.supervisor import Ended, Watcher
 
@@ -53,7 +53,7 @@ class Session:
             raise typer.Exit(PAUSED)
         return ended.document
 
-    def began(self, document: Results, part: Part) -> None:
+    def began(self, document: Results, part: AssignedBlocks) -> None:
         chains = {chain.id for chain in part.chains}
         episodes = [episode for episode in document.everything() if episode.chain in chains]
         pending = sum(episode.status == "pending" for episode in episodes)

@@ -19,7 +19,7 @@ from sealrun.gateway.routes import Order, Outcome, Wait
 _MAX_ORDER_BYTES = 2**30
 
 
-class Switchboard:
+class OpenCalls:
     def __init__(self, outcomes: int) -> None:
         self._outcomes: int | None = outcomes
         self._reached: set[str] = set()
@@ -77,7 +77,7 @@ def main() -> None:
     os.chdir("/")
     # A full collection would otherwise walk all that was imported, while every stream waits.
     gc.freeze()
-    asyncio.run(Switchboard(outcomes).run())
+    asyncio.run(OpenCalls(outcomes).run())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from sealrun.evidence.capture import Exchange
 from sealrun.evidence.journals.entries import Event, Receipt
 from sealrun.evidence.journals.review_entries import Answered, Asked, Closed, Imported, MadeBy, Opened, Terms
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.judging.blind.packet_ids import docket
+from sealrun.judging.blind.packet_ids import index_packets
 from sealrun.judging.blind.requests import request_body
 from sealrun.judging.blind.sheets import read_filled
 from sealrun.judging.blind.tally import summarise
@@ -52,7 +52,7 @@ class Reviewed(ReviewResult):
     conduct: Conduct | None
 
 
-class Proceedings:
+class ReviewState:
     def __init__(self, evidence: Evidence, events: Iterable[Event], key: bytes | None = None) -> None:
         """`key` is needed only while the review is open."""
         rest = iter(events)
@@ -63,7 +63,7 @@ class Proceedings:
         self.terms = first.read_terms(self.objects)
         self.key = self.objects.read(first.key) if key is None else key
         self.judged = evidence.at(first.of)
-        self.docket = docket(self.judged, self.terms, self.key)
+        self.packet_index = index_packets(self.judged, self.terms, self.key)
         self.rubrics, self.reviewers = self.terms.panel.rubrics, self.terms.panel.reviewers
         self.asked: dict[Question, Asked] = {}
         # Each answer with all its attempts.
@@ -78,11 +78,13 @@ class Proceedings:
             self.apply(event)
 
     def due(self) -> list[Question]:
-        questions = ((packet, reviewer) for packet in self.docket.packets for reviewer in self.reviewers)
+        questions = (
+            (packet, reviewer) for packet in self.packet_index.packets for reviewer in self.reviewers
+        )
         return [question for question in questions if question not in self._settled]
 
     def request(self, question: Question) -> bytes:
-        packet = self.docket.packets[question[0]]
+        packet = self.packet_index.packets[question[0]]
         return request_body(
             self.reviewers[question[1]],
             packet,
@@ -141,7 +143,7 @@ class Proceedings:
                 leaks=built.leaks,
                 summary=summarise(self.rubrics[name], [j for j in outcome.judgments if j.rubric == name]),
             )
-            for name, built in self.docket.by_rubric.items()
+            for name, built in self.packet_index.by_rubric.items()
         }
         return Reviewed(
             number=number,
@@ -179,7 +181,7 @@ class Proceedings:
     def _require_its_packets(self) -> None:
         if digest_of(self.key) != self.opened.key:
             raise EvidenceError(f"its key is not {self.opened.key}, which it journalled")
-        rebuilt = {id: digest_of(encode(packet)) for id, packet in self.docket.packets.items()}
+        rebuilt = {id: digest_of(encode(packet)) for id, packet in self.packet_index.packets.items()}
         if wrong := sorted({id for id, _ in rebuilt.items() ^ self.opened.packets.items()}):
             raise EvidenceError(
                 f"these packets do not follow from the bundle and the rubric: {', '.join(wrong[:10])}"
@@ -188,7 +190,7 @@ class Proceedings:
             raise EvidenceError("its terms lack a reviewer's provider")
 
     def _may_ask(self, question: Question) -> bool:
-        known = question[0] in self.docket.packets and question[1] in self.reviewers
+        known = question[0] in self.packet_index.packets and question[1] in self.reviewers
         return known and question not in self.asked and question not in self._settled
 
     def _take(self, answer: Answered) -> None:
@@ -219,7 +221,7 @@ class Proceedings:
         return bool(exchange.withheld) or fault_of(exchange, reply) in ("key", "spent", "model")
 
     def _by_model(self, answer: Answered, reply: Reply | None) -> Judgment:
-        packet, exchange = self.docket.packets[answer.packet], answer.exchange
+        packet, exchange = self.packet_index.packets[answer.packet], answer.exchange
         rubric = self.rubrics[packet.rubric]
         if exchange is None or reply is None or exchange.ending in ("open", "abandoned"):
             verdicts = unknown(packet, rubric, "the request was interrupted")
@@ -239,7 +241,7 @@ class Proceedings:
     def _by_outsider(self, sheet: Imported) -> Iterator[Judgment]:
         try:
             filled = read_filled(
-                self.objects.read(sheet.sheet), "the sheet", self.docket.packets, self.rubrics
+                self.objects.read(sheet.sheet), "the sheet", self.packet_index.packets, self.rubrics
             )
         except InputError as error:
             raise EvidenceError(f"the sheet of {sheet.reviewer} cannot be read: {error}") from None
@@ -255,10 +257,10 @@ class Proceedings:
         reply: Digest | None,
         verdicts: dict[str, Verdict],
     ) -> Judgment:
-        episode = self.docket.episodes[packet]
+        episode = self.packet_index.episodes[packet]
         return Judgment(
             packet=packet,
-            rubric=self.docket.packets[packet].rubric,
+            rubric=self.packet_index.packets[packet].rubric,
             episode=episode,
             arm=self._arms[episode],
             reviewer=reviewer,
@@ -271,4 +273,4 @@ class Proceedings:
 
 def reviews(evidence: Evidence) -> tuple[Reviewed, ...]:
     journals = enumerate(evidence.reviews(), 1)
-    return tuple(Proceedings(evidence, journal.events).result(number) for number, journal in journals)
+    return tuple(ReviewState(evidence, journal.events).result(number) for number, journal in journals)

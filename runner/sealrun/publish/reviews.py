@@ -5,9 +5,9 @@ from sealrun.evidence.journals.entries import Event
 from sealrun.evidence.journals.journal import Journal
 from sealrun.evidence.journals.review_entries import Answered, Closed, Imported, Opened
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.judging.blind.packet_ids import docket
+from sealrun.judging.blind.packet_ids import index_packets
 from sealrun.judging.conduct.rules import Conduct
-from sealrun.judging.review_state import Outcome, Proceedings
+from sealrun.judging.review_state import Outcome, ReviewState
 from sealrun.publish.journals import rebuild, refuse
 from sealrun.publish.objects import Copier
 
@@ -17,10 +17,10 @@ class ReviewCopy:
         self, copier: Copier, original: Evidence, public: Evidence, journal: Journal, number: int
     ) -> None:
         self._copier, self._public, self._journal, self._role = copier, public, journal, f"review {number}"
-        self._original = Proceedings(original, journal.events)
+        self._original = ReviewState(original, journal.events)
         files = original.study.inputs.files
         self._private = {files[path] for path in original.study.manifest.private if path in files}
-        self._proceedings = Proceedings(public, [self._opened()])
+        self._state = ReviewState(public, [self._opened()])
 
     def head(self) -> Digest:
         return rebuild(self._copier, self._journal, self._role, self._event)[self._journal.head]
@@ -35,14 +35,14 @@ class ReviewCopy:
         ):
             if self._copier.texts.matches_pattern(data):
                 refuse(f"a pattern matches the terms or a script of {self._role}")
-        packets = docket(self._public.at(old.opened.of), terms, old.key).packets
-        if packets.keys() != old.docket.packets.keys():
+        packets = index_packets(self._public.at(old.opened.of), terms, old.key).packets
+        if packets.keys() != old.packet_index.packets.keys():
             refuse(f"{self._role} would have other packets")
         stored = {id: put(encode(packet)) for id, packet in packets.items()}
         return old.opened.model_copy(update={"terms": put(encode(terms)), "packets": stored})
 
     def _event(self, event: Event) -> Event:
-        copier, new = self._copier, self._proceedings
+        copier, new = self._copier, self._state
         if isinstance(event, Opened):
             return new.opened
         if isinstance(event, Answered) and event.attempts:
@@ -60,7 +60,7 @@ class ReviewCopy:
         return event
 
     def _outcome(self) -> Outcome:
-        old, judgments = self._original.outcome(), self._proceedings.judgments()
+        old, judgments = self._original.outcome(), self._state.judgments()
         for before, after in zip(old.judgments, judgments, strict=True):
             for name, verdict in before.verdicts.items():
                 if name not in after.verdicts or after.verdicts[name].value != verdict.value:
@@ -69,7 +69,7 @@ class ReviewCopy:
         return Outcome(judgments=judgments, conduct=conduct).as_sealed(self._original.terms)
 
     def _conduct(self, old: Conduct) -> Conduct:
-        if (new := self._proceedings.conduct()) is not None:
+        if (new := self._state.conduct()) is not None:
             if [(f.rule, f.call) for f in new.flags] != [(f.rule, f.call) for f in old.flags]:
                 refuse(f"the flags of {self._role}")
             return new

@@ -15,9 +15,9 @@ from sealrun.scoring.document import EpisodeResult
 from sealrun.scoring.episode import CheckRun
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
-from sealrun.supervisor.calls.caller import Caller
+from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.checks import run_check
-from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.context import CallResources
 from sealrun.wire.redaction.exchanges import Masking
 
 _RESULT_FIELDS = ("status", "cause", "checks", "measures")
@@ -28,14 +28,14 @@ def obstacle(call: FinishedCall) -> str | None:
     receipt, status = call.receipt, call.receipt.process.status
     if call.output.reconstructed:
         return "its container died, and its response was reconstructed"
-    if call.mishap and call.mishap.cause == "engine":
-        return call.mishap.detail
+    if call.bad_ending and call.bad_ending.cause == "engine":
+        return call.bad_ending.detail
     if status is None:
         return "it was interrupted"
     if any(exchange.withheld for exchange, _ in call.traffic.forwarded):
         return "it ended while the gateway was waiting to retry"
-    if receipt.gateway_stall_seconds and call.mishap and call.mishap.cause == "interrupted":
-        return call.mishap.detail
+    if receipt.gateway_stall_seconds and call.bad_ending and call.bad_ending.cause == "interrupted":
+        return call.bad_ending.detail
     return "the gateway died during it" if receipt.gateway == "died" else None
 
 
@@ -43,11 +43,11 @@ class ChainReplay:
     """Goes on from what the replayed calls leave. After a difference, or a gap, from the record."""
 
     def __init__(
-        self, bench: Bench, chain: Chain, events: Sequence[Event], masking: Masking | None = None
+        self, resources: CallResources, chain: Chain, events: Sequence[Event], masking: Masking | None = None
     ) -> None:
         self._masking = masking
-        self._bench, self._chain, self._events = bench, chain, events
-        self._record = ChainState(bench.study, chain, events)
+        self._resources, self._chain, self._events = resources, chain, events
+        self._record = ChainState(resources.study, chain, events)
         self.calls = {call.call.id: call for episode in self._record.episodes for call in episode.calls}
         self.counts: Counter[str] = Counter()
         self.differences: list[Difference] = []
@@ -69,12 +69,12 @@ class ChainReplay:
             self.not_replayable.append(NotReplayable(call=intent.call.id, reason="it has no receipt"))
         for recorded, live in zip(self._record.episodes, self._state.episodes, strict=True):
             self._compare_results(claims.get(recorded.id) or recorded.result(), live.result())
-        remove_folder(self._bench.folder.chain(self._chain.id))
+        remove_folder(self._resources.folder.chain(self._chain.id))
         say(f"{self._chain.id} {'differs' if self.differences else 'agrees'}")
 
     def _go_on_from(self, position: int) -> None:
-        self._state = ChainState(self._bench.study, self._chain, self._events[:position])
-        self._caller = Caller(self._bench, self._chain, self._state.derived, self._state.apply)
+        self._state = ChainState(self._resources.study, self._chain, self._events[:position])
+        self._caller = CallRunner(self._resources, self._chain, self._state.derived, self._state.apply)
 
     def _repeat(self, position: int, receipt: Receipt | CheckReceipt) -> bool:
         """True if the chain can go on from what it left this time."""
@@ -92,7 +92,7 @@ class ChainReplay:
                 self._caller.make(step, intent.allowance)
                 recorded, live = self.calls[step.id], episode.calls[-1]
                 self._compare(recorded, live)
-                return len(self.differences) == known and recorded.mishap == live.mishap
+                return len(self.differences) == known and recorded.bad_ending == live.bad_ending
         detail = "the replayed chain does not lead to this step"
         self.differences.append(Difference(call=receipt.call, kind="result", detail=detail))
         return False
@@ -121,7 +121,7 @@ class ChainReplay:
             self.not_replayable.append(NotReplayable(call=recorded.call, reason=reason))
             return False
         episode = self._state.episode
-        run_check(self._bench, self._chain, step, self._state.derived, self._state.apply)
+        run_check(self._resources, self._chain, step, self._state.derived, self._state.apply)
         process = episode.check_receipts[-1].process
         if process.status is None and not process.out_of_memory:
             reason = process.engine_error or "it was interrupted"

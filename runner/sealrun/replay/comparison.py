@@ -131,7 +131,9 @@ def _ending(call: FinishedCall) -> str:
     process = call.receipt.process
     stopped = process.status.stopped if process.status else None
     ending = "exit code 0" if stopped == "lingered" else exit_of(process)
-    return ending + (f" and the cause {call.mishap.cause}" if call.mishap and stopped != "deadline" else "")
+    return ending + (
+        f" and the cause {call.bad_ending.cause}" if call.bad_ending and stopped != "deadline" else ""
+    )
 
 
 def _is_volatile(change: trees.Change) -> bool:

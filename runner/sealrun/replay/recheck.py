@@ -12,8 +12,8 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
 from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.calls.checks import run_check
-from sealrun.supervisor.calls.context import Bench
-from sealrun.supervisor.calls.resources import throwaway_bench
+from sealrun.supervisor.calls.context import CallResources
+from sealrun.supervisor.calls.resources import throwaway_resources
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.signals import in_threads
 from sealrun.verify.findings import Verdict
@@ -26,8 +26,8 @@ def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool)
     study, stand_ins = evidence.study, obtain_images(machine, evidence)
     sandbox = StandInSandbox(machine, study.freeze.image, stand_ins)
     jobs = study.manifest.schedule.concurrency
-    with throwaway_bench(machine, study, lambda chain, call: None, sandbox) as bench:
-        by_chain = in_threads(lambda chain: list(_again(bench, evidence, chain)), study.chains, jobs)
+    with throwaway_resources(machine, study, lambda chain, call: None, sandbox) as resources:
+        by_chain = in_threads(lambda chain: list(_again(resources, evidence, chain)), study.chains, jobs)
     found = [problem for problems in by_chain for problem in problems]
     problems = (*verdict.problems, *filter(None, found))
     warnings = (*verdict.warnings, *(f"checks ran in {s.used}, not in {s.frozen}" for s in stand_ins))
@@ -35,13 +35,13 @@ def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool)
     return verdict.model_copy(update=changes)
 
 
-def _again(bench: Bench, evidence: Evidence, chain: Chain) -> Iterator[str | None]:
+def _again(resources: CallResources, evidence: Evidence, chain: Chain) -> Iterator[str | None]:
     """For each check, how it differs, if it does."""
-    state = ChainState(bench.study, chain)
+    state = ChainState(resources.study, chain)
     for event in evidence.journal(chain).events:
         if isinstance(event, CheckReceipt) and isinstance(step := state.next_step, CheckRun):
             events: list[Event] = []
-            run_check(bench, chain, step, state.derived, events.append)
+            run_check(resources, chain, step, state.derived, events.append)
             assert isinstance(events[0], CheckReceipt)
             then, now = (_outcome(state, step, receipt) for receipt in (event, events[0]))
             yield (

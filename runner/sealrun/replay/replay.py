@@ -22,7 +22,7 @@ from sealrun.store.objects.loose import LooseObjects
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.schedule import Chain
-from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.resources import discard, obtain_tools
 from sealrun.supervisor.calls.scratch import RunFolder, replay_folder
 from sealrun.supervisor.machine import Machine
@@ -90,7 +90,7 @@ def _chains(
 
     if any(map(study.provider, study.actors)):
         gateway.start()
-    bench = Bench(
+    resources = CallResources(
         study=study,
         host=machine.scratch.host,
         folder=folder,
@@ -101,7 +101,9 @@ def _chains(
         tools=obtain_tools(machine, study),
     )
     chains = {
-        chain.id: ChainReplay(bench, chain, evidence.journal(chain).events, masking_of(evidence, chain.arm))
+        chain.id: ChainReplay(
+            resources, chain, evidence.journal(chain).events, masking_of(evidence, chain.arm)
+        )
         for chain in study.chains
         if not study.is_private(chain)
     }

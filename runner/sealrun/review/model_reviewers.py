@@ -17,7 +17,7 @@ from sealrun.gateway.routes import Route, Upstream
 from sealrun.gateway.spool import read_spool
 from sealrun.judging.blind.requests import PATHS
 from sealrun.judging.review_state import Question
-from sealrun.review.review_run import Sitting
+from sealrun.review.review_run import ReviewRun
 from sealrun.scoring.calls.traffic import Attempt, usage_of
 from sealrun.scoring.costs.charges import breaks_budget, charge_for
 from sealrun.store.snapshots.checkout import remove_folder
@@ -25,29 +25,29 @@ from sealrun.study.manifest.prices import Budget
 from sealrun.supervisor.calls.collector import store_exchanges
 from sealrun.supervisor.calls.providers import require_providers, upstream_of
 from sealrun.supervisor.calls.scratch import RunFolder
-from sealrun.supervisor.running.pause_policy import FAULTS_IN_A_ROW, STOPS_AT_ONCE, Brake
+from sealrun.supervisor.running.pause_policy import FAULTS_IN_A_ROW, STOPS_AT_ONCE, PausePolicy
 from sealrun.supervisor.running.signals import in_threads, on_signals
 from sealrun.supervisor.running.throttle import Throttle
 from sealrun.wire.faults.classification import describe, fault_of
 from sealrun.wire.usage import total_tokens
 
 
-class Asker:
+class ModelReviewers:
     def __init__(
-        self, sitting: Sitting, folder: RunFolder, host: str, gateway: Gateway, throttle: Throttle
+        self, review_run: ReviewRun, folder: RunFolder, host: str, gateway: Gateway, throttle: Throttle
     ) -> None:
         self._throttle = throttle
-        self._sitting, self._folder, self._host, self._gateway = sitting, folder, host, gateway
-        self._proceedings, self._terms = sitting.proceedings, sitting.proceedings.terms
-        self._brake, self._faults = Brake(Budget()), 0
+        self._review_run, self._folder, self._host, self._gateway = review_run, folder, host, gateway
+        self._state, self._terms = review_run.state, review_run.state.terms
+        self._pause_policy, self._faults = PausePolicy(Budget()), 0
         self._spent: dict[str, float] = defaultdict(float)
-        for _, attempts in self._proceedings.answers:
+        for _, attempts in self._state.answers:
             self._charge(attempts)
         self._upstreams: dict[str, Upstream] = {}
 
     def collect_open(self) -> None:
         """A request that may have been sent is never sent again. One that provably was not stays due."""
-        for question, asked in list(self._proceedings.asked.items()):
+        for question, asked in list(self._state.asked.items()):
             spool = self._spool(question)
             self._gateway.close(spool)
             found = read_spool(spool)
@@ -55,12 +55,12 @@ class Asker:
                 self._collect(question)
 
     def give_up_open(self) -> None:
-        for question in list(self._proceedings.asked):
+        for question in list(self._state.asked):
             self._collect(question)
 
     def ask_all(self, say: Callable[[str], None]) -> str | None:
         """Returns why some are left, if any are."""
-        due, objects = self._proceedings.due(), self._sitting.evidence.objects
+        due, objects = self._state.due(), self._review_run.evidence.objects
         if not due:
             return None
         require_providers(self._terms.providers)
@@ -70,41 +70,41 @@ class Asker:
         say(f"Asking for {len(due):,} judgments.")
 
         def stop(name: str) -> None:
-            self._brake.pull(f"stopped by {name}")
+            self._pause_policy.pause(f"stopped by {name}")
             say("Asking nothing new, and waiting for the open requests.")
 
         with on_signals(stop, stop):
             in_threads(self._ask, due, self._terms.panel.concurrency)
-        return (self._brake.reason or "some judgments are missing") if self._proceedings.due() else None
+        return (self._pause_policy.reason or "some judgments are missing") if self._state.due() else None
 
     def _ask(self, question: Question) -> None:
-        with self._throttle.slot(lambda: self._brake.reason):
+        with self._throttle.slot(lambda: self._pause_policy.reason):
             self._ask_now(question)
 
     def _ask_now(self, question: Question) -> None:
         try:
-            with self._sitting.lock:
-                if self._brake.reason or not self._has_room(question):
+            with self._review_run.lock:
+                if self._pause_policy.reason or not self._has_room(question):
                     return
                 self._spool(question).parent.mkdir(exist_ok=True)
-                if question not in self._proceedings.asked:
-                    self._sitting.record(
+                if question not in self._state.asked:
+                    self._review_run.record(
                         Asked(at=now(), packet=question[0], reviewer=question[1], host=self._host)
                     )
             self._send(question)
             self._observe(self._collect(question))
         except (NotReadyError, OSError) as error:
-            self._brake.pull(str(error))
+            self._pause_policy.pause(str(error))
 
     def _has_room(self, question: Question) -> bool:
-        others = len(self._proceedings.asked.keys() - {question})
+        others = len(self._state.asked.keys() - {question})
         for unit, cap in self._terms.panel.budget:
             if cap is not None and self._spent[unit] + others * (unit == "requests") >= cap:
-                self._brake.pull(f"its budget of {unit} is spent")
-        return self._brake.reason is None
+                self._pause_policy.pause(f"its budget of {unit} is spent")
+        return self._pause_policy.reason is None
 
     def _send(self, question: Question) -> None:
-        reviewer, spool = self._proceedings.reviewers[question[1]], self._spool(question)
+        reviewer, spool = self._state.reviewers[question[1]], self._spool(question)
         # Somewhere short, since a socket's address holds only about 100 bytes.
         with TemporaryDirectory(prefix="sealrun-") as folder:
             address = Path(folder) / "sock"
@@ -121,12 +121,12 @@ class Asker:
                 grace_seconds=0,
             )
             self._gateway.open(route)
-            _post(address, PATHS[reviewer.format], self._proceedings.request(question))
+            _post(address, PATHS[reviewer.format], self._state.request(question))
             self._gateway.close(spool)
 
     def _collect(self, question: Question) -> list[Attempt]:
         spool = self._spool(question)
-        with self._sitting.evidence.objects.batch() as batch:
+        with self._review_run.evidence.objects.batch() as batch:
             exchanges = store_exchanges(batch, read_spool(spool))
         answer = Answered(
             at=now(),
@@ -135,34 +135,34 @@ class Asker:
             exchange=exchanges[-1] if exchanges else None,
             earlier=exchanges[:-1],
         )
-        with self._sitting.lock:
-            self._sitting.record(answer)
-            attempts, budget = self._proceedings.answers[-1][1], self._terms.panel.budget
+        with self._review_run.lock:
+            self._review_run.record(answer)
+            attempts, budget = self._state.answers[-1][1], self._terms.panel.budget
             self._charge(attempts)
             if breaks_budget(attempts, budget.tokens, budget.cost):
-                self._brake.pull("a reviewer's usage is unknown, so the budget cannot be kept")
+                self._pause_policy.pause("a reviewer's usage is unknown, so the budget cannot be kept")
         remove_folder(spool.parent)
         return attempts
 
     def _charge(self, attempts: list[Attempt]) -> None:
-        bound = charge_for(self._sitting.evidence.objects, attempts)
+        bound = charge_for(self._review_run.evidence.objects, attempts)
         self._spent["requests"] += len(attempts)
         self._spent["tokens"] += total_tokens(usage_of(attempts)) + (bound.tokens if bound else 0)
         self._spent["cost"] += sum(each.cost or 0 for each in (*attempts, bound) if each)
 
     def _observe(self, attempts: list[Attempt]) -> None:
         if not attempts:
-            self._brake.pull("the gateway recorded nothing of a request")
+            self._pause_policy.pause("the gateway recorded nothing of a request")
             return
         exchange, reply, *_ = attempts[-1]
         fault = fault_of(exchange, reply)
-        with self._sitting.lock:
+        with self._review_run.lock:
             # A packet that is too long, or that is flagged, says nothing of the next one.
             self._faults = 0 if fault in (None, "context", "policy") else self._faults + 1
             if fault in STOPS_AT_ONCE:
-                self._brake.pull(f"{STOPS_AT_ONCE[fault]} ({describe(exchange, reply)})")
+                self._pause_policy.pause(f"{STOPS_AT_ONCE[fault]} ({describe(exchange, reply)})")
             elif self._faults >= FAULTS_IN_A_ROW:
-                self._brake.pull(describe(exchange, reply))
+                self._pause_policy.pause(describe(exchange, reply))
 
     def _spool(self, question: Question) -> Path:
         return self._folder.chain(" ".join(question)) / "spool"

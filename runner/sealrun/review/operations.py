@@ -14,8 +14,8 @@ from sealrun.evidence.journals.review_entries import Imported, Kind, MadeBy
 from sealrun.gateway.client import Gateway
 from sealrun.judging.blind.reviewer_page import page
 from sealrun.judging.blind.sheets import blank_sheet, read_filled
-from sealrun.review.model_reviewers import Asker
-from sealrun.review.review_run import Sitting, take_up
+from sealrun.review.model_reviewers import ModelReviewers
+from sealrun.review.review_run import ReviewRun, open_review
 from sealrun.study.manifest.values import NAME_PATTERN
 from sealrun.study.reading.text import read_start
 from sealrun.supervisor.calls.scratch import RunFolder, Scratch
@@ -60,7 +60,7 @@ def review(
     folder = RunFolder(scratch, run, digest_of(f"{named.run_digest} {request.kind}".encode()))
     throttle = Throttle(say)
     with folder.held(), Gateway(folder.gateway_log, throttle.note) as gateway:
-        sitting = take_up(
+        review_run = open_review(
             catalog.find(run),
             scratch,
             request.kind,
@@ -68,28 +68,28 @@ def review(
             request.consent,
             may_open=request.sheet is None,
         )
-        asker = Asker(sitting, folder, scratch.host, gateway, throttle)
-        asker.collect_open()
-        _warn_of_leaks(sitting, say)
+        reviewers = ModelReviewers(review_run, folder, scratch.host, gateway, throttle)
+        reviewers.collect_open()
+        _warn_of_leaks(review_run, say)
         if request.export:
-            _export(sitting, request.export, say)
+            _export(review_run, request.export, say)
         if request.sheet:
-            _import(sitting, request.sheet, say)
+            _import(review_run, request.sheet, say)
         if request.export or request.keep_open:
             return Ended(run, None)
         if request.close:
-            asker.give_up_open()
-        elif sitting.proceedings.closed is None:
-            _require_a_judge(sitting)
-            if pause := asker.ask_all(say):
+            reviewers.give_up_open()
+        elif review_run.state.closed is None:
+            _require_a_judge(review_run)
+            if pause := reviewers.ask_all(say):
                 return Ended(run, None, pause)
-        bundle = sitting.seal(catalog)
+        bundle = review_run.seal(catalog)
         folder.remove()
-    return Ended(run, bundle, empty=_why_empty(sitting))
+    return Ended(run, bundle, empty=_why_empty(review_run))
 
 
-def _why_empty(sitting: Sitting) -> str | None:
-    found = sitting.proceedings
+def _why_empty(review_run: ReviewRun) -> str | None:
+    found = review_run.state
     verdicts = [verdict for judgment in found.judgments() for verdict in judgment.verdicts.values()]
     if reasons := Counter(verdict.reason for verdict in verdicts):
         is_empty = all(verdict.value is None for verdict in verdicts)
@@ -101,11 +101,15 @@ def _why_empty(sitting: Sitting) -> str | None:
     # An audit's rules need no reviewer.
     if found.terms.kind != "review":
         return None
-    return "nobody was asked" if found.docket.packets else "no episode has an answer that its rubrics cover"
+    return (
+        "nobody was asked"
+        if found.packet_index.packets
+        else "no episode has an answer that its rubrics cover"
+    )
 
 
-def _require_a_judge(sitting: Sitting) -> None:
-    found = sitting.proceedings
+def _require_a_judge(review_run: ReviewRun) -> None:
+    found = review_run.state
     if found.terms.kind == "review" and not (found.reviewers or found.imports):
         raise InputError(
             "The review is open, and has no reviewer. Hand its packets out with --export DIR; "
@@ -113,29 +117,29 @@ def _require_a_judge(sitting: Sitting) -> None:
         )
 
 
-def _warn_of_leaks(sitting: Sitting, say: Callable[[str], None]) -> None:
-    leaks = (leak for built in sitting.proceedings.docket.by_rubric.values() for leak in built.leaks)
+def _warn_of_leaks(review_run: ReviewRun, say: Callable[[str], None]) -> None:
+    leaks = (leak for built in review_run.state.packet_index.by_rubric.values() for leak in built.leaks)
     for text in dict.fromkeys(leak.text for leak in leaks if not leak.masked):
         say(f"warning: {text!r} in some packets could reveal the arm. `mask_leaks: true` hides it.")
 
 
-def _export(sitting: Sitting, folder: Path, say: Callable[[str], None]) -> None:
-    study, found = sitting.evidence.study, sitting.proceedings
+def _export(review_run: ReviewRun, folder: Path, say: Callable[[str], None]) -> None:
+    study, found = review_run.evidence.study, review_run.state
     scripted = any(map(study.is_scripted, study.actors))
     files = {
-        folder / "packets.html": page(found.docket.packets, found.rubrics, scripted),
-        folder / "sheet.csv": blank_sheet(found.docket.packets, found.rubrics),
+        folder / "packets.html": page(found.packet_index.packets, found.rubrics, scripted),
+        folder / "sheet.csv": blank_sheet(found.packet_index.packets, found.rubrics),
     }
     if taken := [path for path in files if path.exists()]:
         raise InputError(f"{taken[0]} exists, and may hold someone's work. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for path, data in files.items():
         path.write_bytes(data)
-    say(f"Wrote {len(found.docket.packets):,} packets to {' and '.join(map(str, files))}.")
+    say(f"Wrote {len(found.packet_index.packets):,} packets to {' and '.join(map(str, files))}.")
 
 
-def _import(sitting: Sitting, sheet: Sheet, say: Callable[[str], None]) -> None:
-    found, data = sitting.proceedings, read_start(sheet.path)
+def _import(review_run: ReviewRun, sheet: Sheet, say: Callable[[str], None]) -> None:
+    found, data = review_run.state, read_start(sheet.path)
     if not re.fullmatch(NAME_PATTERN, sheet.reviewer) or len(sheet.reviewer) > 100:
         raise InputError(f"{sheet.reviewer!r} cannot be a reviewer's name. Use letters, digits and _ . + -.")
     if any((each.reviewer, each.sheet) == (sheet.reviewer, digest_of(data)) for each in found.imports):
@@ -143,14 +147,14 @@ def _import(sitting: Sitting, sheet: Sheet, say: Callable[[str], None]) -> None:
         return
     if found.knows(sheet.reviewer):
         raise InputError(f"This review already has a reviewer {sheet.reviewer}. Give another name.")
-    judged = read_filled(data, sheet.path.name, found.docket.packets, found.rubrics)
+    judged = read_filled(data, sheet.path.name, found.packet_index.packets, found.rubrics)
     if not judged:
         raise InputError(f"{sheet.path} has no verdict in it. Fill it in, and save it as CSV.")
-    with sitting.evidence.objects.batch() as batch:
+    with review_run.evidence.objects.batch() as batch:
         digest = batch.put(data)
-    sitting.record(Imported(at=now(), reviewer=sheet.reviewer, made_by=sheet.made_by, sheet=digest))
+    review_run.record(Imported(at=now(), reviewer=sheet.reviewer, made_by=sheet.made_by, sheet=digest))
     verdicts = [verdict.value for by_criterion in judged.values() for verdict in by_criterion.values()]
     say(
-        f"Imported {sheet.reviewer}'s verdicts on {len(judged):,} of {len(found.docket.packets):,} packets. "
+        f"Imported {sheet.reviewer}'s verdicts on {len(judged):,} of {len(found.packet_index.packets):,} packets. "
         f"UNKNOWN: {verdicts.count(None):,} of {len(verdicts):,}."
     )

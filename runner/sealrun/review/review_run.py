@@ -14,32 +14,32 @@ from sealrun.evidence.journals.entries import Event
 from sealrun.evidence.journals.journal import Journal
 from sealrun.evidence.journals.review_entries import Closed, Kind, Opened, Terms
 from sealrun.evidence.run_evidence import Evidence, read_bundle
-from sealrun.judging.blind.packet_ids import docket
-from sealrun.judging.review_state import Proceedings
+from sealrun.judging.blind.packet_ids import index_packets
+from sealrun.judging.review_state import ReviewState
 from sealrun.review.terms import settle_terms
 from sealrun.supervisor.calls.scratch import Scratch
 from sealrun.supervisor.consent import Consent, sendings
 
 
-class Sitting:
+class ReviewRun:
     def __init__(self, evidence: Evidence, number: int, journal: Journal) -> None:
         self.evidence, self.journal = evidence, journal
         self._prefix = keys.review_journal(evidence.run.id, number)
         key = evidence.backend.read(keys.review_key(evidence.run.id, number))
-        self.proceedings = Proceedings(evidence, journal.events, key)
+        self.state = ReviewState(evidence, journal.events, key)
         self.lock = threading.RLock()
 
     def record(self, event: Event) -> None:
         with self.lock:
             self.journal.append(self.evidence.backend, self._prefix, event)
-            self.proceedings.apply(event)
+            self.state.apply(event)
 
     def seal(self, catalog: Catalog) -> Digest:
         """The child is its parent with one more review. No score of the parent can change."""
         objects, run = self.evidence.objects, self.evidence.run
-        if self.proceedings.closed is None:
+        if self.state.closed is None:
             with objects.batch() as batch:
-                outcome = batch.put(encode(self.proceedings.outcome().as_sealed(self.proceedings.terms)))
+                outcome = batch.put(encode(self.state.outcome().as_sealed(self.state.terms)))
             self.record(Closed(at=now(), outcome=outcome))
         while True:
             seals = catalog.seals(run.id)
@@ -47,16 +47,16 @@ class Sitting:
             if self.journal.head in parent.reviews:
                 return seals[-1]
             with objects.batch() as batch:
-                for data in (self.proceedings.key, *(line.data for line in self.journal.lines)):
+                for data in (self.state.key, *(line.data for line in self.journal.lines)):
                     batch.put(data)
                 child = {"parent": seals[-1], "reviews": (*parent.reviews, self.journal.head)}
                 digest = batch.put(encode(parent.model_copy(update=child)))
             catalog.add_seal(run, digest, after=len(seals))
 
 
-def take_up(
+def open_review(
     evidence: Evidence, scratch: Scratch, kind: Kind, added: Path | None, consent: Consent, may_open: bool
-) -> Sitting:
+) -> ReviewRun:
     """The run's open review of this kind, or else a new one."""
     found = _open_review(evidence, kind)
     if found is None and not may_open:
@@ -71,11 +71,11 @@ def take_up(
         if terms and found:
             # A review that an earlier sealrun opened keeps the rules that it was opened with.
             kept = ("versions", "retry_seconds", "completion_tokens")
-            terms = terms.model_copy(update={key: getattr(found.proceedings.terms, key) for key in kept})
+            terms = terms.model_copy(update={key: getattr(found.state.terms, key) for key in kept})
         digest = batch.put(encode(terms)) if terms else None
     if terms and digest and (not is_freezes or scratch.trusts(evidence.study.digest)):
         scratch.trust(digest)
-    if found and digest not in (None, found.proceedings.opened.terms):
+    if found and digest not in (None, found.state.opened.terms):
         raise InputError(
             f"A {kind} with other terms is open. Continue it without --with, or seal it with --close."
         )
@@ -84,7 +84,7 @@ def take_up(
         assert digest is not None
         _require_consent(scratch, digest, terms, consent)
         return _open(evidence, terms, digest)
-    _require_consent(scratch, found.proceedings.opened.terms, found.proceedings.terms, consent)
+    _require_consent(scratch, found.state.opened.terms, found.state.terms, consent)
     return found
 
 
@@ -97,23 +97,24 @@ def _require_consent(scratch: Scratch, digest: Digest, terms: Terms, consent: Co
         )
 
 
-def _open_review(evidence: Evidence, kind: Kind) -> Sitting | None:
+def _open_review(evidence: Evidence, kind: Kind) -> ReviewRun | None:
     run, backend = evidence.run.id, evidence.backend
     sealed = {journal.head for journal in evidence.reviews()}
     for number in (int(name) for name in backend.children(keys.reviews(run)) if name.isdigit()):
         journal = Journal(evidence.run_digest).catch_up(backend, keys.review_journal(run, number))
         first = journal.events[0] if journal.lines and journal.head not in sealed else None
         if isinstance(first, Opened) and first.read_terms(evidence.objects).kind == kind:
-            return Sitting(evidence, number, journal)
+            return ReviewRun(evidence, number, journal)
     return None
 
 
-def _open(evidence: Evidence, terms: Terms, digest: Digest) -> Sitting:
+def _open(evidence: Evidence, terms: Terms, digest: Digest) -> ReviewRun:
     assert evidence.bundle_digest is not None
     run, backend, key = evidence.run.id, evidence.backend, secrets.token_hex(32).encode()
     with evidence.objects.batch() as batch:
         packets = {
-            id: batch.put(encode(packet)) for id, packet in docket(evidence, terms, key).packets.items()
+            id: batch.put(encode(packet))
+            for id, packet in index_packets(evidence, terms, key).packets.items()
         }
     number = next(n for n in count(1) if backend.create(keys.review_key(run, n), key))
     opened = Opened(
@@ -126,4 +127,4 @@ def _open(evidence: Evidence, terms: Terms, digest: Digest) -> Sitting:
     )
     journal = Journal(evidence.run_digest)
     journal.append(backend, keys.review_journal(run, number), opened)
-    return Sitting(evidence, number, journal)
+    return ReviewRun(evidence, number, journal)

@@ -87,8 +87,8 @@ class Episode:
         self.calls.append(call)
         self.latest, self.verdicts, self.not_before, self._retries = call, {}, None, 0
         self.workspace, self.home = call.receipt.workspace or self.workspace, call.receipt.home or self.home
-        if call.mishap:
-            self.outcome = call.mishap
+        if call.bad_ending:
+            self.outcome = call.bad_ending
             return None
         if self.user:
             response = None if call.output.cut else call.output.response
@@ -105,7 +105,7 @@ class Episode:
         self.dialogue, self.outcome = Dialogue(), Outcome("pending")
 
     def _may_retry(self, call: FinishedCall) -> bool:
-        faulted = call.mishap is not None and call.mishap.cause == "provider" and call.may_repeat
+        faulted = call.bad_ending is not None and call.bad_ending.cause == "provider" and call.may_repeat
         return faulted and self._retries < self.study.manifest.retries.attempts
 
     def _retry(self, call: FinishedCall) -> Call:

@@ -6,7 +6,7 @@ from typing import Literal
 from sealrun.base.records import WITHHELD, Record
 from sealrun.evidence.journals.review_entries import Opened
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.verify.call_summary import Census
+from sealrun.verify.call_summary import CallSummary
 
 
 class Ability(Record):
@@ -20,14 +20,14 @@ class Abilities(Record):
     rerun: Ability
 
 
-def abilities(evidence: Evidence, census: Census | None = None) -> Abilities:
-    census = census or Census.of(evidence)
+def abilities(evidence: Evidence, call_summary: CallSummary | None = None) -> Abilities:
+    call_summary = call_summary or CallSummary.of(evidence)
     return Abilities(
-        verify=_verify(evidence, census), replay=_replay(evidence, census), rerun=_rerun(evidence)
+        verify=_verify(evidence, call_summary), replay=_replay(evidence, call_summary), rerun=_rerun(evidence)
     )
 
 
-def gaps(evidence: Evidence, census: Census | None = None) -> Iterator[str]:
+def gaps(evidence: Evidence, call_summary: CallSummary | None = None) -> Iterator[str]:
     """What a publication keeps `verify` from computing again."""
     study, publication = evidence.study, evidence.publication
     if publication is None:
@@ -38,7 +38,7 @@ def gaps(evidence: Evidence, census: Census | None = None) -> Iterator[str]:
         yield f"check {check}: its files are private, so it rests on the recorded exit code and score"
     if publication.reviews_withheld:
         yield f"{publication.reviews_withheld} of its reviews show private inputs, and are left out"
-    if (census or Census.of(evidence)).has_withheld_home:
+    if (call_summary or CallSummary.of(evidence)).has_withheld_home:
         for number, journal in enumerate(evidence.reviews(), 1):
             opened = next((event for event in journal.events if isinstance(event, Opened)), None)
             if opened and opened.read_terms(evidence.objects).rules:
@@ -51,21 +51,21 @@ def _private_checks(evidence: Evidence) -> list[str]:
     return [f"{c.id} of {task.id}" for task in tasks for c in task.checks if WITHHELD in study.hidden(c)]
 
 
-def _verify(evidence: Evidence, census: Census) -> Ability:
+def _verify(evidence: Evidence, call_summary: CallSummary) -> Ability:
     if evidence.bundle is None:
         return Ability(possible="no", reasons=("the run is still open",))
-    if reasons := tuple(gaps(evidence, census)):
+    if reasons := tuple(gaps(evidence, call_summary)):
         return Ability(possible="in part", reasons=reasons)
     return Ability(possible="yes", reasons=("every score follows from evidence that the bundle holds",))
 
 
-def _replay(evidence: Evidence, census: Census) -> Ability:
-    study, broken = evidence.study, census.interrupted
+def _replay(evidence: Evidence, call_summary: CallSummary) -> Ability:
+    study, broken = evidence.study, call_summary.interrupted
     private = [chain.id for chain in study.chains if study.is_private(chain)]
     reasons = [f"{chain} was given private inputs" for chain in private]
     reasons += [f"check {check} has private files" for check in _private_checks(evidence)]
     reasons += [f"call {call} was interrupted" for call in broken]
-    if len(private) == len(study.chains) or len(broken) == census.ended:
+    if len(private) == len(study.chains) or len(broken) == call_summary.ended:
         return Ability(possible="no", reasons=tuple(reasons) or ("no call has ended",))
     if reasons:
         return Ability(possible="in part", reasons=tuple(reasons))

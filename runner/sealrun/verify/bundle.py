@@ -14,7 +14,7 @@ from sealrun.scoring.results import summarise, taken_on_trust
 from sealrun.study.frozen.amendments import amendment
 from sealrun.verify.abilities import abilities, gaps
 from sealrun.verify.attestations import check_attestations
-from sealrun.verify.call_summary import Census
+from sealrun.verify.call_summary import CallSummary
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
@@ -52,8 +52,8 @@ def verify_evidence(
     story = _check_starts(evidence, objects, findings)
     _check_images(evidence, findings)
     _check_parent(evidence, findings)
-    census = Census()
-    episodes, unreadable = _follow_chains(evidence, objects, findings, census)
+    call_summary = CallSummary()
+    episodes, unreadable = _follow_chains(evidence, objects, findings, call_summary)
     try:
         trusted = [episode for found in taken_on_trust(evidence).values() for episode in found]
         document = summarise(evidence, _in_order(evidence, [*episodes, *trusted]), story)
@@ -62,14 +62,14 @@ def verify_evidence(
     _check_matrix(evidence, document, findings)
     check_results(evidence, document, unreadable, findings)
     judgments = check_reviews(evidence, objects, findings)
-    attested = check_attestations(evidence, findings, signers, roots, census.first_call)
+    attested = check_attestations(evidence, findings, signers, roots, call_summary.first_call)
     calls = [call for episode in episodes for call in episode.calls]
     findings.warnings.extend(f"{call.id}: {text}" for call in calls for text in call.warnings)
     able = None
     with findings.about("abilities"):
         if not findings.problems:
-            findings.not_checkable.extend(gaps(evidence, census))
-            able = abilities(evidence, census)
+            findings.not_checkable.extend(gaps(evidence, call_summary))
+            able = abilities(evidence, call_summary)
     if strict:
         findings.problems += findings.warnings + findings.not_checkable
     return Verdict(
@@ -142,7 +142,7 @@ def _check_parent(evidence: Evidence, findings: Findings) -> None:
 
 
 def _follow_chains(
-    evidence: Evidence, objects: ObjectCheck, findings: Findings, census: Census
+    evidence: Evidence, objects: ObjectCheck, findings: Findings, call_summary: CallSummary
 ) -> tuple[list[EpisodeResult], set[str]]:
     """The episodes that could be computed again, and the ids of those that could not."""
     episodes: list[EpisodeResult] = []
@@ -151,12 +151,12 @@ def _follow_chains(
     for chain in evidence.study.chains:
         if evidence.study.is_private(chain):
             with findings.about(chain.id):
-                census.count(evidence.journal(chain).events)
+                call_summary.count(evidence.journal(chain).events)
             continue
         unreadable.update(assignment.id for assignment in evidence.study.assignments(chain))
         with findings.about(chain.id):
             events = evidence.journal(chain).events
-            census.count(events)
+            call_summary.count(events)
             for reference in references(events):
                 objects.check(reference)
             state = ChainState(evidence.study, chain, events)

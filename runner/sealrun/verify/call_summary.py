@@ -8,7 +8,7 @@ from sealrun.evidence.journals.entries import Event, Intent, Receipt
 from sealrun.evidence.run_evidence import Evidence
 
 
-class Census:
+class CallSummary:
     def __init__(self) -> None:
         self.first_call: datetime | None = None
         self.ended = 0
@@ -16,11 +16,11 @@ class Census:
         self.has_withheld_home = False
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Census":
-        census = cls()
+    def of(cls, evidence: Evidence) -> "CallSummary":
+        call_summary = cls()
         for chain in evidence.study.chains:
-            census.count(evidence.journal(chain).events)
-        return census
+            call_summary.count(evidence.journal(chain).events)
+        return call_summary
 
     def count(self, events: Iterable[Event]) -> None:
         for event in events:

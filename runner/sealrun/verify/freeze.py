@@ -12,7 +12,7 @@ from sealrun.evidence.run_evidence import Evidence
 from sealrun.store.objects.interface import HashOnly
 from sealrun.store.snapshots import trees
 from sealrun.study.frozen.frozen_study import FrozenStudy
-from sealrun.study.frozen.prepared import ground_key
+from sealrun.study.frozen.prepared import environment_key
 from sealrun.study.frozen.repositories import make_repositories
 from sealrun.study.frozen.schedule import make_schedule
 from sealrun.study.manifest.environment import dependencies_of
@@ -96,7 +96,7 @@ def _repositories(study: FrozenStudy) -> Iterator[str]:
 def _environments(study: FrozenStudy) -> Iterator[str]:
     """What an image held, and what `prepare` did, cannot be derived again."""
     tasks = {
-        key: task for _, task in study.manifest.every_task() if (key := ground_key(study.manifest, task))
+        key: task for _, task in study.manifest.every_task() if (key := environment_key(study.manifest, task))
     }
     if tasks.keys() != study.prepared.keys():
         yield "its environments are not those of its manifest"

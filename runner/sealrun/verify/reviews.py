@@ -7,7 +7,7 @@ from sealrun.base.records import WITHHELD, Digest, decode
 from sealrun.errors import EvidenceError
 from sealrun.evidence.references import Reference, references
 from sealrun.evidence.run_evidence import Evidence, read_bundle
-from sealrun.judging.review_state import Outcome, Proceedings
+from sealrun.judging.review_state import Outcome, ReviewState
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
 from sealrun.verify.objects import ObjectCheck
@@ -27,17 +27,15 @@ def check_reviews(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
             with findings.about(f"review {number}"):
                 for reference in references(journal.events):
                     objects.check(reference)
-                proceedings = Proceedings(evidence, journal.events)
-                for digest in set(proceedings.terms.scripts.values()) - {WITHHELD}:
+                state = ReviewState(evidence, journal.events)
+                for digest in set(state.terms.scripts.values()) - {WITHHELD}:
                     objects.check(Reference(digest, f"a script of review {number}"))
-                if evidence.bundle and proceedings.opened.of not in ancestors:
+                if evidence.bundle and state.opened.of not in ancestors:
                     raise EvidenceError(
-                        f"it judges {proceedings.opened.of}, from which this bundle does not descend"
+                        f"it judges {state.opened.of}, from which this bundle does not descend"
                     )
-                outcome = proceedings.outcome()
-                findings.problems.extend(
-                    f"review {number}: {text}" for text in _problems(proceedings, outcome)
-                )
+                outcome = state.outcome()
+                findings.problems.extend(f"review {number}: {text}" for text in _problems(state, outcome))
                 judgments += len(outcome.judgments)
     return judgments
 
@@ -63,12 +61,12 @@ def _extends(evidence: Evidence, heads: dict[str, Digest]) -> bool:
     return all(head in (line.digest for line in lines.get(chain, ())) for chain, head in heads.items())
 
 
-def _problems(proceedings: Proceedings, outcome: Outcome) -> Iterator[str]:
-    if proceedings.closed is None:
+def _problems(state: ReviewState, outcome: Outcome) -> Iterator[str]:
+    if state.closed is None:
         yield "it was never closed"
         return
-    digest = proceedings.closed.outcome
-    sealed = decode(Outcome, proceedings.objects.read(digest), f"The outcome {digest}")
+    digest = state.closed.outcome
+    sealed = decode(Outcome, state.objects.read(digest), f"The outcome {digest}")
     claimed = sealed.model_dump(mode="json", exclude_unset=True)
     for path, claim, found in differences(claimed, outcome.model_dump(mode="json")):
         if found == "nothing" or not _SENTENCES.fullmatch(path):

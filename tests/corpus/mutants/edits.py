@@ -42,7 +42,7 @@ def change_causes(source):
     """Each cause becomes another of the same status, which is the smaller change."""
     # Format 1 has its own version of this method, so the corpus never runs the current one.
     unused = [
-        n for n in _nodes(source, ast.FunctionDef) if n.name == "_upstream" and "class Inquest:" in source
+        n for n in _nodes(source, ast.FunctionDef) if n.name == "_upstream" and "class CauseFinder:" in source
     ]
     others = {"provider": "interrupted", "interrupted": "engine", "engine": "check", "check": "provider"}
     for call in _nodes(source, ast.Call):

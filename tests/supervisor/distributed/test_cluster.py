@@ -116,8 +116,8 @@ def block(requests=0, done=False, allowed=None):
 
 def test_an_open_call_keeps_its_allowance_and_is_always_handed_out():
     allotments = Allotments({"requests": 10}, Limits())
-    for position, standings in enumerate([block(6, done=True), block(allowed=4), block()]):
-        allotments.settle(position, standings)
+    for position, statuses in enumerate([block(6, done=True), block(allowed=4), block()]):
+        allotments.settle(position, statuses)
     assert (allotments.allot(2, 1), allotments.allot(1, 1)) == (None, {"requests": 4})
 
 

@@ -9,7 +9,7 @@ from sealrun.wire.formats import Format
 from sealrun.wire.messages import Request
 
 
-class Question(NamedTuple):
+class ProviderRequest(NamedTuple):
     """A request that the gateway has admitted and recorded."""
 
     head: ExchangeHead
@@ -18,7 +18,7 @@ class Question(NamedTuple):
     request: Request
 
 
-class Answer(NamedTuple):
+class ProviderResponse(NamedTuple):
     """A response as it begins. Nothing in it is secret."""
 
     status: int
@@ -36,7 +36,7 @@ class BrokenOffError(Exception):
 
 
 class Provider(Protocol):
-    def ask(self, question: Question) -> AbstractAsyncContextManager[Answer]: ...
+    def ask(self, question: ProviderRequest) -> AbstractAsyncContextManager[ProviderResponse]: ...
 
 
 async def chunks_of(*pieces: bytes, then: BrokenOffError | None = None) -> AsyncIterator[bytes]:

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, quote, unquote, unquote_plus, urlencode, url
 import aiohttp
 from aiohttp.http import HttpProcessingError
 
-from sealrun.gateway.providers.interface import Answer, BrokenOffError, Question, chunks_of
+from sealrun.gateway.providers.interface import BrokenOffError, ProviderRequest, ProviderResponse, chunks_of
 from sealrun.gateway.proxy.credentials import Masker, public_headers
 from sealrun.gateway.routes import Live
 from sealrun.study.manifest.providers import is_credential
@@ -31,7 +31,7 @@ class LiveProvider:
         self._masker = Masker([live.key or "", *passwords, *in_query])
 
     @asynccontextmanager
-    async def ask(self, question: Question) -> AsyncIterator[Answer]:
+    async def ask(self, question: ProviderRequest) -> AsyncIterator[ProviderResponse]:
         # A session for each request: no connection is reused, so none is stale, and nothing is sent twice.
         async with aiohttp.ClientSession(auto_decompress=False, timeout=aiohttp.ClientTimeout()) as session:
             try:
@@ -50,7 +50,7 @@ class LiveProvider:
             finally:
                 response.close()
 
-    def _address(self, question: Question) -> str:
+    def _address(self, question: ProviderRequest) -> str:
         query = [self._base.query, urlencode(self._live.query, quote_via=quote)]
         fixed = {name for name, _ in parse_qsl("&".join(query), keep_blank_values=True)}
         asked = question.head.path.partition("?")[2].split("&")
@@ -58,7 +58,7 @@ class LiveProvider:
         path = self._base.path.rstrip("/") + question.format.PATH
         return urlunsplit((self._base.scheme, self._base.netloc, path, "&".join(filter(None, query)), ""))
 
-    def _headers(self, question: Question) -> dict[str, str]:
+    def _headers(self, question: ProviderRequest) -> dict[str, str]:
         headers = {
             name: value
             for name, value in question.head.request_headers.items()
@@ -69,7 +69,7 @@ class LiveProvider:
         headers |= {name.lower(): value for name, value in self._live.headers.items()}
         return headers | self._key_headers(question)
 
-    def _key_headers(self, question: Question) -> dict[str, str]:
+    def _key_headers(self, question: ProviderRequest) -> dict[str, str]:
         key, name = self._live.key, (self._live.key_header or "").lower()
         if not key:
             return {}
@@ -77,18 +77,18 @@ class LiveProvider:
             return question.format.key_headers(key)
         return {name: f"Bearer {key}" if name == "authorization" else key}
 
-    async def _answer(self, response: aiohttp.ClientResponse) -> Answer:
+    async def _answer(self, response: aiohttp.ClientResponse) -> ProviderResponse:
         received = public_headers(response.headers.items())
         headers = {name: self._masker.mask_text(value) for name, value in received.items()}
         encoding = headers.get("content-encoding", "")
         chunks = self._read(response)
         if not self._masker:
-            return Answer(response.status, headers, chunks)
+            return ProviderResponse(response.status, headers, chunks)
         if is_plain(encoding):
-            return Answer(response.status, headers, self._masked(chunks))
+            return ProviderResponse(response.status, headers, self._masked(chunks))
         if response.status < 300:
-            return Answer(response.status, headers, self._watched(chunks, encoding))
-        return await self._compressed_error(Answer(response.status, headers, chunks), encoding)
+            return ProviderResponse(response.status, headers, self._watched(chunks, encoding))
+        return await self._compressed_error(ProviderResponse(response.status, headers, chunks), encoding)
 
     async def _read(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         while True:
@@ -127,7 +127,7 @@ class LiveProvider:
             raise BrokenOffError(message, lasting=True) from None
         yield withheld
 
-    async def _compressed_error(self, answer: Answer, encoding: str) -> Answer:
+    async def _compressed_error(self, answer: ProviderResponse, encoding: str) -> ProviderResponse:
         """Kept as it came, unless it holds the key. Its status is kept in any case."""
         plain_headers = {name: value for name, value in answer.headers.items() if name != "content-encoding"}
         raw = b""
@@ -138,10 +138,10 @@ class LiveProvider:
             plain = decoded(raw, encoding, _MAX_ERROR_BYTES)
         except (BrokenOffError, UndecodableError) as error:
             failure = BrokenOffError(f"The error's body cannot be checked for the key: {error}")
-            return Answer(answer.status, plain_headers, chunks_of(then=failure))
+            return ProviderResponse(answer.status, plain_headers, chunks_of(then=failure))
         if (masked := self._masker.mask(plain)) != plain:
-            return Answer(answer.status, plain_headers, chunks_of(masked))
-        return Answer(answer.status, answer.headers, chunks_of(raw))
+            return ProviderResponse(answer.status, plain_headers, chunks_of(masked))
+        return ProviderResponse(answer.status, answer.headers, chunks_of(raw))
 
     def _broken_off(self, error: Exception) -> BrokenOffError:
         if isinstance(error, TimeoutError):

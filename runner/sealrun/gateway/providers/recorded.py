@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from sealrun.gateway.providers.interface import Answer, BrokenOffError, Question, chunks_of
+from sealrun.gateway.providers.interface import BrokenOffError, ProviderRequest, ProviderResponse, chunks_of
 from sealrun.gateway.routes import Recorded, RecordedExchange
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.exchange import OWN_CODE
@@ -28,11 +28,11 @@ class RecordedProvider:
         return normal_request(exchange.head, exchange.request.read_bytes())
 
     @asynccontextmanager
-    async def ask(self, question: Question) -> AsyncIterator[Answer]:
+    async def ask(self, question: ProviderRequest) -> AsyncIterator[ProviderResponse]:
         index = self._tape.take(live_request(question.head, question.body, self._masking))
         if index is None:
             body = question.format.render_error(400, f"{OWN_CODE}diverged", _DIVERGED)
-            yield Answer(400, {"content-type": "application/json"}, chunks_of(body))
+            yield ProviderResponse(400, {"content-type": "application/json"}, chunks_of(body))
             return
         exchange = self._exchanges[index]
         head = exchange.head
@@ -45,7 +45,7 @@ class RecordedProvider:
             await _end(exchange)
             raise BrokenOffError(head.detail or "The record has no response.")
         headers, body = self._response(exchange)
-        yield Answer(head.status, headers, _chunks(exchange, body))
+        yield ProviderResponse(head.status, headers, _chunks(exchange, body))
 
     def _response(self, exchange: RecordedExchange) -> tuple[dict[str, str], bytes]:
         headers, body = dict(exchange.head.response_headers), exchange.response.read_bytes()

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from sealrun.base.json_values import load
 from sealrun.evidence.capture import Usage
-from sealrun.gateway.providers.interface import Answer, BrokenOffError, Question, chunks_of
+from sealrun.gateway.providers.interface import BrokenOffError, ProviderRequest, ProviderResponse, chunks_of
 from sealrun.gateway.providers.script_rules import choose, explain, view_of
 from sealrun.gateway.providers.script_tools import ANSWER_TOOL, NoToolError, tool_use
 from sealrun.study.manifest.script import Rule, Script, fill
@@ -26,7 +26,7 @@ class ScriptedProvider:
         self._script = script
 
     @asynccontextmanager
-    async def ask(self, question: Question) -> AsyncIterator[Answer]:
+    async def ask(self, question: ProviderRequest) -> AsyncIterator[ProviderResponse]:
         view = view_of(question.request)
         if (chosen := choose(self._script, view)) is None:
             yield _error(question, _MARK, 400, f"{OWN_CODE}no_rule", explain(self._script, view))
@@ -36,11 +36,15 @@ class ScriptedProvider:
         yield _answer(question, number, rule, groups)
 
 
-def _error(question: Question, headers: dict[str, str], status: int, code: str, message: str) -> Answer:
-    return Answer(status, headers, chunks_of(question.format.render_error(status, code, message)))
+def _error(
+    question: ProviderRequest, headers: dict[str, str], status: int, code: str, message: str
+) -> ProviderResponse:
+    return ProviderResponse(status, headers, chunks_of(question.format.render_error(status, code, message)))
 
 
-def _answer(question: Question, number: int, rule: Rule, groups: Mapping[str, str]) -> Answer:
+def _answer(
+    question: ProviderRequest, number: int, rule: Rule, groups: Mapping[str, str]
+) -> ProviderResponse:
     headers = _MARK | {"x-sealrun-rule": str(number)}
     if failure := rule.fail:
         if failure.retry_after is not None:
@@ -56,8 +60,10 @@ def _answer(question: Question, number: int, rule: Rule, groups: Mapping[str, st
         headers["content-type"] = "text/event-stream"
     if rule.cut:
         sent = pieces[:-1] or [pieces[0][: len(pieces[0]) // 2]]
-        return Answer(200, headers, chunks_of(*sent, then=BrokenOffError("The script cut this response.")))
-    return Answer(200, headers, chunks_of(b"".join(pieces)))
+        return ProviderResponse(
+            200, headers, chunks_of(*sent, then=BrokenOffError("The script cut this response."))
+        )
+    return ProviderResponse(200, headers, chunks_of(b"".join(pieces)))
 
 
 def _draft(request: Request, rule: Rule, groups: Mapping[str, str]) -> Draft:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sealrun.evidence.capture import ExchangeHead, Refusal
-from sealrun.gateway.providers.interface import Question
+from sealrun.gateway.providers.interface import ProviderRequest
 from sealrun.gateway.routes import Route
 from sealrun.wire.exchange import MAX_REQUEST_BYTES, read_request
 from sealrun.wire.formats import FORMATS, format_of
@@ -30,7 +30,9 @@ class RefusedError(Exception):
         self.status = _STATUS.get(refusal, 400)
 
 
-def admit(route: Route, head: ExchangeHead, body: bytes, requests: int, spent: Sequence[Spent]) -> Question:
+def admit(
+    route: Route, head: ExchangeHead, body: bytes, requests: int, spent: Sequence[Spent]
+) -> ProviderRequest:
     """`requests` counts those forwarded so far, and `spent` has what each answered one reported."""
     wire_format = format_of(head.path)
     if wire_format is None or head.method != "POST":
@@ -51,7 +53,7 @@ def admit(route: Route, head: ExchangeHead, body: bytes, requests: int, spent: S
             "it lets the provider search the web; turn that off, or set the actor's `web_search: true`",
         )
     _within_allowance(route, requests, spent)
-    return Question(head, body, wire_format, request)
+    return ProviderRequest(head, body, wire_format, request)
 
 
 def _within_allowance(route: Route, requests: int, spent: Sequence[Spent]) -> None:

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from sealrun.base.records import now
 from sealrun.evidence.capture import Ending, ExchangeHead
-from sealrun.gateway.providers.interface import Answer, BrokenOffError, Provider, Question
+from sealrun.gateway.providers.interface import BrokenOffError, Provider, ProviderRequest, ProviderResponse
 from sealrun.gateway.providers.live import HOP_HEADERS
 from sealrun.gateway.proxy.retries import Retries
 from sealrun.gateway.routes import Live, Route
@@ -23,11 +23,16 @@ from sealrun.wire.messages import Reply
 _UNRETURNED = (*HOP_HEADERS, "location")
 
 
-class Passage:
+class Forwarding:
     """While a retry is possible, a response is held back until its first content. `entry` is the latest."""
 
     def __init__(
-        self, client: web.BaseRequest, question: Question, route: Route, spool: SpoolWriter, retries: Retries
+        self,
+        client: web.BaseRequest,
+        question: ProviderRequest,
+        route: Route,
+        spool: SpoolWriter,
+        retries: Retries,
     ) -> None:
         self._client, self.question, self._spool, self._retries = client, question, spool, retries
         self._may_retry = route.retry_seconds > 0
@@ -86,7 +91,7 @@ class Passage:
                 return None
         return self._next_wait(self.entry.head)
 
-    async def _receive(self, answer: Answer) -> float | None:
+    async def _receive(self, answer: ProviderResponse) -> float | None:
         """Reads the response to its end, or to an error event after which it is worth a wait."""
         entry = self.entry
         entry.update(

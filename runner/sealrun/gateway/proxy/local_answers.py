@@ -6,7 +6,7 @@ from sealrun.wire.exchange import read_request
 from sealrun.wire.usage import estimated_tokens
 
 
-def answer_aside(head: ExchangeHead, body: bytes) -> bytes | None:
+def local_answer(head: ExchangeHead, body: bytes) -> bytes | None:
     """The JSON to send back, or None if this is any other request."""
     asked = head.method, head.path.partition("?")[0]
     # Claude Code's test of its connection.

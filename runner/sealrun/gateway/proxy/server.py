@@ -10,8 +10,8 @@ from sealrun.evidence.capture import ExchangeHead, Refusal
 from sealrun.gateway.providers.interface import Provider
 from sealrun.gateway.proxy.admission import RefusedError, Spent, admit
 from sealrun.gateway.proxy.credentials import public_headers, public_path
-from sealrun.gateway.proxy.forwarding import Passage, error_body, error_response
-from sealrun.gateway.proxy.local_answers import answer_aside
+from sealrun.gateway.proxy.forwarding import Forwarding, error_body, error_response
+from sealrun.gateway.proxy.local_answers import local_answer
 from sealrun.gateway.proxy.retries import Retries
 from sealrun.gateway.routes import Route
 from sealrun.gateway.spool import SpoolWriteError, SpoolWriter
@@ -32,7 +32,7 @@ class Proxy:
         self._requests = 0
         self._cuts = 0
         self._spent: list[Spent] = []
-        self._flowing: set[Passage] = set()
+        self._flowing: set[Forwarding] = set()
         self._refusals: Counter[Refusal] = Counter()
         self._handlers: set[asyncio.Task[object]] = set()
         self._stopped = False
@@ -64,36 +64,36 @@ class Proxy:
 
     async def _serve(self, client: web.BaseRequest, head: ExchangeHead) -> web.StreamResponse:
         body = await _read_body(client)
-        if aside := answer_aside(head, body):
-            return web.Response(body=aside, content_type="application/json")
+        if local := local_answer(head, body):
+            return web.Response(body=local, content_type="application/json")
         try:
             if self._cuts >= MAX_CUTS:
                 raise RefusedError("faults", f"the provider broke off {MAX_CUTS} responses in a row")
             question = admit(self._route, head, body, self._requests, self._spent_so_far())
         except RefusedError as refused:
             return self._refuse(head, body, refused)
-        passage = Passage(client, question, self._route, self._spool, self._retries)
+        forwarding = Forwarding(client, question, self._route, self._spool, self._retries)
         self._requests += 1
-        self._flowing.add(passage)
+        self._flowing.add(forwarding)
         try:
-            return await passage.run(self._provider)
+            return await forwarding.run(self._provider)
         finally:
-            self._flowing.discard(passage)
-            self._cuts = self._cuts + 1 if passage.entry.head.ending == "cut" else 0
-            self._spent += self._spent_by(passage)
+            self._flowing.discard(forwarding)
+            self._cuts = self._cuts + 1 if forwarding.entry.head.ending == "cut" else 0
+            self._spent += self._spent_by(forwarding)
 
     def _spent_so_far(self) -> list[Spent]:
         # A client may act on the end marker, and ask again, before that exchange has ended here.
         return self._spent + [part for each in self._flowing for part in self._spent_by(each) if part.tokens]
 
-    def _spent_by(self, passage: Passage) -> list[Spent]:
+    def _spent_by(self, forwarding: Forwarding) -> list[Spent]:
         """Nothing for a request that the provider turned down, or where no limit needs it."""
-        route, head = self._route, passage.entry.head
+        route, head = self._route, forwarding.entry.head
         is_limited = route.allowance.tokens is not None or route.allowance.cost is not None
         if not is_limited or (head.status or 0) >= 300 or head.withheld:
             return []
-        reply = passage.reply
-        cost = cost_of(reply.usage, route.prices.get(passage.question.request.model or ""))
+        reply = forwarding.reply
+        cost = cost_of(reply.usage, route.prices.get(forwarding.question.request.model or ""))
         # What a broken exchange may have cost is charged to the run's budget, and not to the actor.
         if cost is None and not route.meters_faults and not is_answered(head, reply):
             cost = 0

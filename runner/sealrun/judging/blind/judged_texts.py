@@ -45,8 +45,8 @@ def _calls(episode: Episode) -> list[FinishedCall]:
 
 
 def _answer(call: FinishedCall) -> str:
-    if call.mishap:
-        raise NothingToJudgeError(f"the call ended with no answer ({call.mishap.cause})")
+    if call.bad_ending:
+        raise NothingToJudgeError(f"the call ended with no answer ({call.bad_ending.cause})")
     if call.output.cut or call.answer != "complete":
         raise NothingToJudgeError(f"the answer is {'cut off' if call.output.cut else call.answer}")
     return call.output.response or ""

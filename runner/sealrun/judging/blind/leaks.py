@@ -16,12 +16,12 @@ _SHORT_NAME = 2
 _ARM_WORDS = r"(?i:arms?|condition|group|variant)[ _/:=-]{1,2}"
 
 
-class Telltale(NamedTuple):
+class ArmClue(NamedTuple):
     pattern: re.Pattern[str]
     why: str
 
 
-def telltales(study: FrozenStudy) -> list[Telltale]:
+def arm_clues(study: FrozenStudy) -> list[ArmClue]:
     """The same for every arm, or masking would itself depend on the arm."""
     if len(study.manifest.arms) < 2:
         return []
@@ -36,24 +36,24 @@ def telltales(study: FrozenStudy) -> list[Telltale]:
     return [
         *map(arm_name, sorted(names)),
         *(
-            Telltale(_word(re.escape(name)), f"a {kind} that only some arms have")
+            ArmClue(_word(re.escape(name)), f"a {kind} that only some arms have")
             for name, kind in sorted(uneven)
         ),
     ]
 
 
-def arm_name(arm: str) -> Telltale:
+def arm_name(arm: str) -> ArmClue:
     name = "[-_ ]".join(map(re.escape, re.split("[-_]", arm)))
     pattern = f"{_ARM_WORDS}{name}" if len(arm) <= _SHORT_NAME else f"(?i:{name})"
-    return Telltale(_word(pattern), "the name of an arm")
+    return ArmClue(_word(pattern), "the name of an arm")
 
 
-def scan(texts: Iterable[str], signs: Sequence[Telltale]) -> dict[str, str]:
+def scan(texts: Iterable[str], signs: Sequence[ArmClue]) -> dict[str, str]:
     """Each text that was found, with why it tells."""
     return {found[0]: sign.why for text in texts for sign in signs for found in sign.pattern.finditer(text)}
 
 
-def masked(text: str, literals: Sequence[str], signs: Sequence[Telltale] = ()) -> str:
+def masked(text: str, literals: Sequence[str], signs: Sequence[ArmClue] = ()) -> str:
     """Matches that overlap become one mask, so that no part of either is left."""
     patterns = [*(re.compile(re.escape(each)) for each in literals), *(sign.pattern for sign in signs)]
     pieces, position = list[str](), 0

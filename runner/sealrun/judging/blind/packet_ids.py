@@ -9,14 +9,14 @@ from sealrun.judging.blind.packets import make_packets
 from sealrun.judging.records import Packet, Packets
 
 
-class Docket(NamedTuple):
+class PacketIndex(NamedTuple):
     by_rubric: dict[str, Packets]
     # Both by id, sorted, which shuffles them.
     packets: dict[str, Packet]
     episodes: dict[str, str]
 
 
-def docket(judged: Evidence, terms: Terms, key: bytes) -> Docket:
+def index_packets(judged: Evidence, terms: Terms, key: bytes) -> PacketIndex:
     rubrics = terms.panel.rubrics.items()
     built = {name: make_packets(judged, name, rubric, terms.kind == "review") for name, rubric in rubrics}
     found = sorted(
@@ -25,4 +25,4 @@ def docket(judged: Evidence, terms: Terms, key: bytes) -> Docket:
         for episode in packets.by_episode
     )
     packets = {id: built[name].by_episode[episode] for id, episode, name in found}
-    return Docket(built, packets, {id: episode for id, episode, _ in found})
+    return PacketIndex(built, packets, {id: episode for id, episode, _ in found})

@@ -22,7 +22,7 @@ MAX_FILE_BYTES = 16 * MIB
 
 
 def make_packets(evidence: Evidence, name: str, rubric: Rubric, blind: bool) -> Packets:
-    signs = leaks.telltales(evidence.study) if blind else []
+    signs = leaks.arm_clues(evidence.study) if blind else []
     hidden = signs if rubric.mask_leaks else []
     packets, left_out, found = dict[str, Packet](), dict[str, str](), list[Leak]()
     for episode, earlier in _covered(evidence, rubric):
@@ -63,7 +63,7 @@ def _require_finished(episode: Episode) -> None:
         raise NothingToJudgeError(f"the episode ended in an error ({episode.outcome.cause})")
 
 
-def _prepared(texts: Mapping[str, str], rubric: Rubric, hidden: Sequence[leaks.Telltale]) -> dict[str, str]:
+def _prepared(texts: Mapping[str, str], rubric: Rubric, hidden: Sequence[leaks.ArmClue]) -> dict[str, str]:
     """Masks come first, since a cut could halve what they look for."""
     return {
         name: bounded(encodable(leaks.masked(text, rubric.mask, hidden)), MAX_TEXT_CHARACTERS)
@@ -100,7 +100,7 @@ def _shared_workspace(episode: Episode, earlier: Sequence[Episode]) -> Digest:
     """What the chain's tasks have brought so far, with nothing of the arm's or the actor's."""
     study, objects = episode.study, episode.derived
     first, *later = (each.assignment for each in (*earlier, episode) if not each.assignment.is_setup)
-    layers = shared_layers(objects, *study.ground(first.task), study.layers(first))
+    layers = shared_layers(objects, *study.prepared_workspace(first.task), study.layers(first))
     return trees.overlay(objects, [*layers, *(study.layers(each).task for each in later)])
 
 

@@ -30,7 +30,7 @@ _OVER_BUDGET = because("interrupted", "the run's budget left this call less than
 
 
 @dataclass(frozen=True)
-class Inquest:
+class CauseFinder:
     """Finds a call's cause by the current rules. `causes_v1` has those that differed in version 1."""
 
     actor: Actor
@@ -40,7 +40,7 @@ class Inquest:
     output: Output
     traffic: Traffic
 
-    def mishap(self) -> Outcome | None:
+    def bad_ending(self) -> Outcome | None:
         """None if the call's response can be judged. Faults come first, since they explain the rest."""
         process, status = self.receipt.process, self.receipt.process.status
         if self.receipt.disk_full and not self.receipt.oversize:

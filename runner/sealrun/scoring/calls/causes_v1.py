@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from sealrun.evidence.capture import ExchangeHead, Status
-from sealrun.scoring.calls.causes import Inquest, Outcome, because
+from sealrun.scoring.calls.causes import CauseFinder, Outcome, because
 from sealrun.wire.exchange import OWN_CODE
 from sealrun.wire.faults.classification import describe
 from sealrun.wire.messages import Reply
@@ -35,7 +35,7 @@ def fault_v1(head: ExchangeHead, reply: Reply) -> Literal["key", "provider", "co
     return None if answered and reply.finished and reply.error is None else "provider"
 
 
-class InquestV1(Inquest):
+class CauseFinderV1(CauseFinder):
     """It looks at the last exchange alone, and sees a stall only where no response had begun."""
 
     def may_repeat(self) -> bool:

@@ -8,9 +8,9 @@ from sealrun.actors.json_lines import Warnings
 from sealrun.actors.registry import adapter_for
 from sealrun.evidence.journals.entries import Call, Intent, Receipt
 from sealrun.scoring.calls.blame import LastFault
-from sealrun.scoring.calls.causes import Inquest, Outcome
-from sealrun.scoring.calls.causes_v1 import InquestV1
-from sealrun.scoring.calls.trace_match import Binder, Native
+from sealrun.scoring.calls.causes import CauseFinder, Outcome
+from sealrun.scoring.calls.causes_v1 import CauseFinderV1
+from sealrun.scoring.calls.trace_match import TraceMatch, TraceMatcher
 from sealrun.scoring.calls.traffic import Traffic
 from sealrun.scoring.costs.charges import charge_for
 from sealrun.scoring.costs.phases import add_phases, phase_of
@@ -27,9 +27,9 @@ class FinishedCall:
     receipt: Receipt
     output: Output
     traffic: Traffic
-    native: Native
+    native: TraceMatch
     # By the freeze's rules, and by the current ones.
-    mishap: Outcome | None
+    bad_ending: Outcome | None
     current_mishap: Outcome | None
     fault: LastFault | None
     may_repeat: bool
@@ -52,21 +52,21 @@ class FinishedCall:
         adapter = adapter_for(actor)
         output = adapter.read_output(objects.stream(receipt.stdout)) if receipt.stdout else Output(None)
         traffic = Traffic.read(objects, receipt, actor, study.prices(arm))
-        binder = Binder(objects, adapter, actor, intent.call, receipt, output, traffic)
+        matcher = TraceMatcher(objects, adapter, actor, intent.call, receipt, output, traffic)
         if receipt.process.status is None:
-            binder = replace(binder, output=binder.reconstruct())
-        facts = actor, study.manifest.limits, intent.allowance, receipt, binder.output, traffic
-        current = Inquest(*facts)
-        frozen = InquestV1(*facts) if study.freeze.rules.scoring == 1 else current
+            matcher = replace(matcher, output=matcher.reconstruct())
+        facts = actor, study.manifest.limits, intent.allowance, receipt, matcher.output, traffic
+        current = CauseFinder(*facts)
+        frozen = CauseFinderV1(*facts) if study.freeze.rules.scoring == 1 else current
         withheld = [phase_of(objects, attempt) for attempt in traffic.withheld]
         return cls(
             call=intent.call,
             receipt=receipt,
-            output=binder.output,
+            output=matcher.output,
             traffic=traffic,
-            native=binder.bind(earlier),
-            mishap=frozen.mishap(),
-            current_mishap=current.mishap(),
+            native=matcher.bind(earlier),
+            bad_ending=frozen.bad_ending(),
+            current_mishap=current.bad_ending(),
             fault=current.fault,
             may_repeat=frozen.may_repeat(),
             retried=add_phases(withheld) if withheld else None,
@@ -75,7 +75,7 @@ class FinishedCall:
 
     @property
     def answer(self) -> Literal["complete", "empty", "cut off"] | None:
-        if self.mishap:
+        if self.bad_ending:
             return None
         if self.traffic.forwarded and self.traffic.forwarded[-1][1].truncated:
             return "cut off"
@@ -93,8 +93,8 @@ class FinishedCall:
             stopped=status.stopped if status else None,
             reconstructed=self.output.reconstructed,
             superseded=self.superseded,
-            cause=self.mishap.cause if self.mishap else None,
-            detail=self.mishap.detail if self.mishap else None,
+            cause=self.bad_ending.cause if self.bad_ending else None,
+            detail=self.bad_ending.detail if self.bad_ending else None,
             response=response and response[:SHOWN_CHARACTERS],
             usage=self.traffic.usage,
             requests=len(self.traffic.attempts),
@@ -124,7 +124,7 @@ class FinishedCall:
 
     def _rescored(self) -> Rescored | None:
         old, new = (
-            (each.status, each.cause) if each else None for each in (self.mishap, self.current_mishap)
+            (each.status, each.cause) if each else None for each in (self.bad_ending, self.current_mishap)
         )
         return None if old == new else Rescored(status=new[0] if new else None, cause=new[1] if new else None)
 
@@ -138,7 +138,7 @@ class FinishedCall:
             warnings.add(
                 "its container died; the response is rebuilt from the trace and the gateway's record"
             )
-        if process.out_of_memory and self.mishap is None:
+        if process.out_of_memory and self.bad_ending is None:
             warnings.add("a process of the actor was killed for lack of memory")
         for message in (*self.traffic.warnings(), *self.native.warnings):
             warnings.add(message)

@@ -17,7 +17,7 @@ from sealrun.wire.messages import Reply, Request
 
 
 @dataclass(frozen=True)
-class Native:
+class TraceMatch:
     turn: Turn | None = None
     # The call's own usage by the CLI's count.
     usage: Usage | None = None
@@ -27,7 +27,7 @@ class Native:
 
 
 @dataclass(frozen=True)
-class Binder:
+class TraceMatcher:
     objects: ObjectReader
     adapter: Adapter
     actor: Actor
@@ -36,11 +36,11 @@ class Binder:
     output: Output
     traffic: Traffic
 
-    def bind(self, earlier: Output | None) -> Native:
+    def bind(self, earlier: Output | None) -> TraceMatch:
         if not self.adapter.packaged:
-            return Native()
+            return TraceMatch()
         if self.receipt.stdout is None:
-            return Native(bound=False)
+            return TraceMatch(bound=False)
         prompt = self.objects.read(self.call.prompt).decode(errors="replace")
         own, turn = self._turn()
         gaps = [*self._against_trace(own, turn, prompt), *self._against_gateway(_as_sent(turn, prompt))]
@@ -48,7 +48,7 @@ class Binder:
             gaps.append("the CLI did not resume the episode's conversation")
         usage = _own_usage(self.output, earlier) or (turn.usage if turn else None)
         notes = [warning for trace in self._traces for warning in trace.warnings]
-        return Native(
+        return TraceMatch(
             turn, usage, not gaps, (*gaps, *_usage_gap(usage, usage_of(self.traffic.delivered)), *notes)
         )
 
@@ -59,8 +59,8 @@ class Binder:
         conversation = self.output.conversation or (mains[0] if len(mains) == 1 else None)
         if conversation is None or not is_conversation_id(conversation) or self.receipt.workspace is None:
             return self.output
-        binder = replace(self, output=replace(self.output, conversation=conversation))
-        turn, last = binder._turn()[1], binder._own(reversed(self.traffic.forwarded))
+        matcher = replace(self, output=replace(self.output, conversation=conversation))
+        turn, last = matcher._turn()[1], matcher._own(reversed(self.traffic.forwarded))
         if turn is None or turn.response is None or last is None:
             return self.output
         reply = last[1]
@@ -71,7 +71,7 @@ class Binder:
             or not _same(reply.text, turn.response)
         ):
             return self.output
-        return replace(binder.output, response=turn.response, failure=None, reconstructed=True)
+        return replace(matcher.output, response=turn.response, failure=None, reconstructed=True)
 
     @cached_property
     def _traces(self) -> list[Trace]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from sealrun.study.clis import recipes
-from sealrun.study.inputs.folder_scan import Survey
+from sealrun.study.inputs.folder_scan import FolderScan
 from sealrun.study.inputs.git_files import Listing, read_committed
 from sealrun.study.inputs.references import WORKSPACE_ROLES, Reference
 from sealrun.study.manifest.actor import Actor
@@ -18,7 +18,7 @@ _MODEL = re.compile(r"""\A---[ \t\r]*\n(?:(?!---)[^\n]*\n)*?model:[ \t]*["']?([^
 
 
 def check_agent_models(
-    manifest: Manifest, folders: Mapping[Reference, Survey | Listing], document: Document
+    manifest: Manifest, folders: Mapping[Reference, FolderScan | Listing], document: Document
 ) -> None:
     for ref, folder in folders.items():
         actors = [manifest.actor_of(arm) for arm in _arms_of(ref, manifest)]
@@ -55,7 +55,7 @@ def _has(actor: Actor, model: str, families: tuple[str, ...]) -> bool:
     return model == "inherit" or model in actor.models
 
 
-def _named_models(folder: Survey | Listing, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
+def _named_models(folder: FolderScan | Listing, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
     if isinstance(folder, Listing):
         files = {path: read_committed(folder, path) for path in folder.files if pattern.search(path)}
     else:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sealrun.base.wording import first_few
-from sealrun.study.inputs.folder_scan import Survey
+from sealrun.study.inputs.folder_scan import FolderScan
 from sealrun.study.inputs.git_files import Listing, lfs_pointers
 from sealrun.study.inputs.references import Reference
 from sealrun.study.reading.document import Document
@@ -31,20 +31,20 @@ def warn_of_git(ref: Reference, listing: Listing, document: Document) -> None:
         document.warn(ref.place, f"{message} Remove `history` unless the tasks need it.")
 
 
-def warn_of_folder(ref: Reference, survey: Survey, document: Document) -> None:
+def warn_of_folder(ref: Reference, scan: FolderScan, document: Document) -> None:
     def name(path: Path) -> str:
-        return shown(str(path.relative_to(survey.root)))
+        return shown(str(path.relative_to(scan.root)))
 
-    left_out = [f"{name(path)} ({label})" for path, label in survey.left_out.items() if label]
+    left_out = [f"{name(path)} ({label})" for path, label in scan.left_out.items() if label]
     histories = [text for text in left_out if "history" in text]
     if left_out:
         listing = _some([*histories, *(text for text in left_out if text not in histories)])
         document.warn(ref.place, f"left out of {shown(ref.path)}: {listing}.")
-    if survey.outward_links:
-        links = _some([name(path) for path in survey.outward_links])
+    if scan.outward_links:
+        links = _some([name(path) for path in scan.outward_links])
         message = f"links in {shown(ref.path)} lead out of it, and are not followed: {links}."
         document.warn(ref.place, f"{message} Copy those files in if they are needed.")
-    if survey.kept_histories and ref.role != "hidden":
-        kept = _some([name(path) for path in survey.kept_histories])
+    if scan.kept_histories and ref.role != "hidden":
+        kept = _some([name(path) for path in scan.kept_histories])
         message = f"the actor can read every branch and commit in {kept} of {shown(ref.path)}."
         document.warn(ref.place, f"{message} Make sure that none holds a solution.")

@@ -13,7 +13,7 @@ from sealrun.study.file_checks.folder_warnings import warn_of_folder, warn_of_gi
 from sealrun.study.file_checks.missing_paths import path_fix
 from sealrun.study.file_checks.removals import check_removals, has_removals
 from sealrun.study.file_checks.saved_files import check_saved_files
-from sealrun.study.inputs.folder_scan import Survey, Surveyor, real, within
+from sealrun.study.inputs.folder_scan import FolderScan, FolderScanner, real, within
 from sealrun.study.inputs.git_files import Listing, list_files, steps_to
 from sealrun.study.inputs.references import (
     WORKSPACE_ROLES,
@@ -36,15 +36,15 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
     present = [ref for ref in references(manifest) if _is_present(folder, ref, document)]
     for ref in builds(manifest):
         _is_present(folder, ref, document)
-    surveyor = Surveyor(path, manifest, lists=lists)
-    surveys: dict[Reference, Survey] = {}
+    scanner = FolderScanner(path, manifest, lists=lists)
+    scans: dict[Reference, FolderScan] = {}
     listings: dict[str, Listing] = {}
     for ref in present:
         with _reporting(document, ref):
             if ref.git:
                 if ref.path not in listings and document.sound(ref.place):
                     root = real(folder / ref.location)
-                    listings[ref.path] = list_files(root, ref.git, surveyor.barred_from_git(ref))
+                    listings[ref.path] = list_files(root, ref.git, scanner.barred_from_git(ref))
                     warn_of_git(ref, listings[ref.path], document)
             elif ref.role == "script":
                 _, script = parse_draft(read_start(folder / ref.path), ref.path, Script)
@@ -53,18 +53,19 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
             elif ref.role == "prompt":
                 _check_prompt(read_start(folder / ref.path), ref, document)
             elif ref.is_folder:
-                surveys[ref] = surveyor.survey(ref)
+                scans[ref] = scanner.scan(ref)
     _check_hidden(
-        surveys | {ref: Survey(listings[ref.path].root) for ref in present if ref.path in listings}, document
+        scans | {ref: FolderScan(listings[ref.path].root) for ref in present if ref.path in listings},
+        document,
     )
     if has_removals(manifest):
-        check_removals(manifest, _paths(surveys, listings), document)
-    for ref in {(ref.path, ref.role == "hidden"): ref for ref in reversed(surveys)}.values():
-        warn_of_folder(ref, surveys[ref], document)
-    check_saved_files(manifest, surveys, document)
+        check_removals(manifest, _paths(scans, listings), document)
+    for ref in {(ref.path, ref.role == "hidden"): ref for ref in reversed(scans)}.values():
+        warn_of_folder(ref, scans[ref], document)
+    check_saved_files(manifest, scans, document)
     from_git = {ref: listings[ref.path] for ref in present if ref.path in listings}
-    check_agent_models(manifest, {**surveys, **from_git}, document)
-    _check_templates(folder, manifest, set(present), surveys, document)
+    check_agent_models(manifest, {**scans, **from_git}, document)
+    _check_templates(folder, manifest, set(present), scans, document)
 
 
 @contextmanager
@@ -112,12 +113,12 @@ def _check_prompt(data: bytes, ref: Reference, document: Document) -> None:
         document.warn(ref.place, message)
 
 
-def _check_hidden(surveys: dict[Reference, Survey], document: Document) -> None:
-    hidden = {survey.root: ref for ref, survey in surveys.items() if ref.role == "hidden"}
+def _check_hidden(scans: dict[Reference, FolderScan], document: Document) -> None:
+    hidden = {scan.root: ref for ref, scan in scans.items() if ref.role == "hidden"}
     # Lowered, to narrow the search cheaply and still leave the last word to the file system.
     by_name = {str(root).lower(): root for root in hidden}
-    for ref, survey in surveys.items():
-        steps = (survey.root, *survey.root.parents) if ref.role in (*WORKSPACE_ROLES, "context") else ()
+    for ref, scan in scans.items():
+        steps = (scan.root, *scan.root.parents) if ref.role in (*WORKSPACE_ROLES, "context") else ()
         for step in steps:
             root = step if step in hidden else by_name.get(str(step).lower())
             if root is not None and within(step, root):
@@ -127,12 +128,12 @@ def _check_hidden(surveys: dict[Reference, Survey], document: Document) -> None:
                 break
 
 
-def _paths(surveys: dict[Reference, Survey], listings: dict[str, Listing]) -> dict[str, set[str]]:
+def _paths(scans: dict[Reference, FolderScan], listings: dict[str, Listing]) -> dict[str, set[str]]:
     """Every file and folder of each input."""
     paths = {key: {step for path in each.files for step in steps_to(path)} for key, each in listings.items()}
-    for ref, survey in surveys.items():
+    for ref, scan in scans.items():
         if ref.role in ("study", "profile", "task"):
-            names = {str(path.relative_to(survey.root)) for path in survey.paths}
+            names = {str(path.relative_to(scan.root)) for path in scan.paths}
             paths[ref.path] = {name.removesuffix(".j2") for name in names} if ref.role == "profile" else names
     return paths
 
@@ -141,14 +142,14 @@ def _check_templates(
     folder: Path,
     manifest: Manifest,
     present: set[Reference],
-    surveys: dict[Reference, Survey],
+    scans: dict[Reference, FolderScan],
     document: Document,
 ) -> None:
     for name in manifest.profiles:
         if not all(document.sound(("profiles", name, key)) for key in ("vars", "criteria")):
             continue
         for ref in rendered_for(manifest, name):
-            for filename, path in _templates(folder, ref, surveys) if ref in present else ():
+            for filename, path in _templates(folder, ref, scans) if ref in present else ():
                 # Jinja is slow to import, and most studies have no template.
                 from sealrun.study.inputs.templates import render_template
 
@@ -162,9 +163,11 @@ def _check_templates(
                         raise InputError(f"{shown(filename)} gives profile `{name}` no prompt. Add text.")
 
 
-def _templates(folder: Path, ref: Reference, surveys: dict[Reference, Survey]) -> Iterator[tuple[str, Path]]:
+def _templates(
+    folder: Path, ref: Reference, scans: dict[Reference, FolderScan]
+) -> Iterator[tuple[str, Path]]:
     if not ref.is_folder:
         yield ref.path, real(folder / ref.path)
-    elif ref in surveys:
-        for path in surveys[ref].templates:
-            yield str(PurePosixPath(ref.path) / path.relative_to(surveys[ref].root)), path
+    elif ref in scans:
+        for path in scans[ref].templates:
+            yield str(PurePosixPath(ref.path) / path.relative_to(scans[ref].root)), path

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from sealrun.study.inputs.folder_scan import Survey
+from sealrun.study.inputs.folder_scan import FolderScan
 from sealrun.study.inputs.references import Reference
 from sealrun.study.manifest.environment import Files
 from sealrun.study.manifest.root import Manifest
@@ -29,19 +29,19 @@ _FIX = "Save it as UTF-8 with LF and no byte-order mark."
 _Command = tuple[tuple[str, ...] | None, tuple[Files | None, ...]]
 
 
-def check_saved_files(manifest: Manifest, surveys: Mapping[Reference, Survey], document: Document) -> None:
+def check_saved_files(manifest: Manifest, scans: Mapping[Reference, FolderScan], document: Document) -> None:
     """Only a check's or a solution's own script is an error. A workspace's may be the fault to be fixed."""
-    roots = {ref.path: survey.root for ref, survey in surveys.items()}
-    hidden = {ref.path for ref in surveys if ref.role == "hidden"}
+    roots = {ref.path: scan.root for ref, scan in scans.items()}
+    hidden = {ref.path for ref in scans if ref.role == "hidden"}
     for folder, name, by_shell in dict.fromkeys(_scripts(manifest, roots)):
         if fault := _script_fault(roots[folder] / name, posixpath.join(folder, name), by_shell):
             # CRLF further down may be a test's own data.
             is_certain = folder in hidden and fault.line == 1
             (document.problems if is_certain else document.warnings).append(fault)
-    authored = {ref.path: s for ref, s in surveys.items() if ref.role in ("hidden", "arm", "home")}
-    for folder, survey in authored.items():
-        for path in (path for path in survey.paths if path.suffix in (".sh", ".md") and _is_readable(path)):
-            name = posixpath.join(folder, path.relative_to(survey.root))
+    authored = {ref.path: s for ref, s in scans.items() if ref.role in ("hidden", "arm", "home")}
+    for folder, scan in authored.items():
+        for path in (path for path in scan.paths if path.suffix in (".sh", ".md") and _is_readable(path)):
+            name = posixpath.join(folder, path.relative_to(scan.root))
             if path.suffix == ".sh" and (fault := _script_fault(path, name, by_shell=True)):
                 document.warnings.append(fault)
             elif path.suffix == ".md" and folder not in hidden and not _is_text(read_start(path)):

@@ -79,7 +79,7 @@ class Repositories(Record):
 
     # Empty unless the study has private paths, at which these digests could confirm a guess.
     salt: str
-    # By ground, the paths that are not committed. Each character stands for one byte.
+    # By prepared workspace, the paths that are not committed. Each character stands for one byte.
     untracked: dict[str, tuple[str, ...]]
     # Each `.git`, by `Assignment.start`.
     folders: dict[str, Digest]
@@ -117,7 +117,7 @@ class Freeze(Record):
     # For a path that the manifest lists as private, the digest is that of an Opening.
     contents: Contents
     image: ImagePin
-    # By `ground_key`.
+    # By `environment_key`.
     environments: dict[str, Prepared] = {}
     # A Repositories, if any workspace is a git workspace.
     repositories: Digest | None = None
@@ -130,7 +130,7 @@ class Freeze(Record):
 
 
 def commit_prepared(prepared: Prepared, manifest: Manifest, writer: ObjectWriter) -> Prepared:
-    """A ground is made from the study's files, so its digest could confirm a guess at private ones."""
+    """Hide a prepared workspace's digests, which could confirm a guess at the study's private files."""
     if not manifest.private:
         return prepared
     return prepared.replacing(

@@ -9,7 +9,7 @@ from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.study.frozen.freeze import Freeze, Opening, Repositories
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import Ground, Prepared, ground_key
+from sealrun.study.frozen.prepared import Prepared, PreparedWorkspace, environment_key
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.inputs.workspaces import (
     Layers,
@@ -79,7 +79,7 @@ class FrozenStudy:
         self._criteria = {name: criteria_by_task(self.manifest, name) for name in self.manifest.profiles}
         # Asked for several times an episode. By identity, since a setup task's id is unique only in its list.
         self._layers: dict[tuple[str, str, int], tuple[Task, Layers]] = {}
-        self._ground_keys: dict[int, tuple[Task, str | None]] = {}
+        self._environment_keys: dict[int, tuple[Task, str | None]] = {}
         self.repositories = self._open_repositories()
         self._require_whole()
 
@@ -130,7 +130,9 @@ class FrozenStudy:
         """`previous` is what the chain's earlier episode left, if there was one."""
         layers, task = self.layers(assignment), assignment.task
         if previous is None:
-            workspace = first_workspace(writer, shared_layers(writer, *self.ground(task), layers), layers)
+            workspace = first_workspace(
+                writer, shared_layers(writer, *self.prepared_workspace(task), layers), layers
+            )
         else:
             if isinstance(task.files, GitFiles):
                 layers = layers._replace(task=trees.without(writer, layers.task, [".git"]))
@@ -168,19 +170,21 @@ class FrozenStudy:
     def environment(self, task: Task) -> Environment:
         return environment_of(self.manifest, task)
 
-    def _ground_key(self, task: Task) -> str | None:
-        if id(task) not in self._ground_keys:
-            self._ground_keys[id(task)] = task, ground_key(self.manifest, task)
-        return self._ground_keys[id(task)][1]
+    def _environment_key(self, task: Task) -> str | None:
+        if id(task) not in self._environment_keys:
+            self._environment_keys[id(task)] = task, environment_key(self.manifest, task)
+        return self._environment_keys[id(task)][1]
 
-    def ground(self, task: Task) -> Ground:
-        if key := self._ground_key(task):
-            return Ground(self.prepared[key].snapshot, prepared_files(self.manifest, task) is not None)
+    def prepared_workspace(self, task: Task) -> PreparedWorkspace:
+        if key := self._environment_key(task):
+            return PreparedWorkspace(
+                self.prepared[key].snapshot, prepared_files(self.manifest, task) is not None
+            )
         files = self.manifest.files
-        return Ground(self.inputs.folders[files_key(files)] if files else trees.EMPTY, False)
+        return PreparedWorkspace(self.inputs.folders[files_key(files)] if files else trees.EMPTY, False)
 
     def image(self, task: Task) -> ImagePin:
-        key = self._ground_key(task)
+        key = self._environment_key(task)
         return self.prepared[key].image if key else self.freeze.image
 
     def images(self) -> list[ImagePin]:
@@ -194,7 +198,7 @@ class FrozenStudy:
             return False
         given = [self.freeze.repositories, self.freeze.launches[chain.arm].home]
         for each in self.assignments(chain):
-            given += [self._prompt_digest(each), self.ground(each.task)[0]]
+            given += [self._prompt_digest(each), self.prepared_workspace(each.task)[0]]
             layers = self.layers(each)
             given += [layers.profile, layers.task, layers.arm, layers.task_arm]
         return any(digest == WITHHELD or digest in self.withheld for digest in given)
@@ -275,7 +279,7 @@ class FrozenStudy:
     def _look_up(self, assignment: Assignment) -> None:
         self.layers(assignment)
         self._prompt_digest(assignment)
-        self.ground(assignment.task)
+        self.prepared_workspace(assignment.task)
         for check in assignment.task.checks:
             self.hidden(check)
         for topic, words in self.manifest.user.criteria.items() if self.manifest.user else ():

@@ -10,7 +10,7 @@ from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 
 
-class Ground(NamedTuple):
+class PreparedWorkspace(NamedTuple):
     """The image's content at the working folder, under the study's files, after `prepare`."""
 
     snapshot: Digest
@@ -32,11 +32,11 @@ class Prepared(Record):
         return self.model_copy(update={key: change(digest) for key, digest in digests.items() if digest})
 
 
-def ground_key(manifest: Manifest, task: Task) -> str | None:
-    """Equal for tasks that start from one ground. None if there is nothing to make."""
+def environment_key(manifest: Manifest, task: Task) -> str | None:
+    """Equal for tasks that start from one prepared workspace. None if there is nothing to make."""
     environment, files = environment_of(manifest, task), prepared_files(manifest, task)
     if environment == Environment():
         return None
-    # Without the unset keys, so that a key which a later version adds does not rename an old ground.
+    # Without the unset keys, so that a key which a later version adds does not rename an old environment.
     text = environment.model_dump_json(exclude_none=True) + (files_key(files) if files else "")
     return hex_of(digest_of(text.encode()))[:16]

@@ -29,12 +29,12 @@ def with_repositories(freeze: Freeze, writer: ObjectWriter, say: Callable[[str],
         say(warning)
     untracked: dict[str, tuple[str, ...]] = {}
     for assignment in _git_starts(study):
-        ground = study.ground(assignment.task)
-        if ground.snapshot not in untracked:
-            own = folder_of(study.inputs.folders, assignment.task.files if ground.has_task_files else None)
+        prepared = study.prepared_workspace(assignment.task)
+        if prepared.snapshot not in untracked:
+            own = folder_of(study.inputs.folders, assignment.task.files if prepared.has_task_files else None)
             authored = trees.overlay(draft, [folder_of(study.inputs.folders, study.manifest.files), own])
-            found = _ignored(draft, ground.snapshot, authored, "", [])
-            untracked[ground.snapshot] = tuple(to_bytes(path).decode("latin-1") for path in found)
+            found = _ignored(draft, prepared.snapshot, authored, "", [])
+            untracked[prepared.snapshot] = tuple(to_bytes(path).decode("latin-1") for path in found)
     if not untracked:
         return freeze
     record = Repositories(
@@ -53,11 +53,15 @@ def make_repositories(
     made: dict[tuple[Digest, tuple[str, ...], Digest], Digest] = {}
     folders: dict[str, Digest] = {}
     for assignment in _git_starts(study):
-        ground, layers = study.ground(assignment.task), study.layers(assignment)
-        ignored = [to_text(path.encode("latin-1", "replace")) for path in untracked.get(ground.snapshot, ())]
+        prepared, layers = study.prepared_workspace(assignment.task), study.layers(assignment)
+        ignored = [
+            to_text(path.encode("latin-1", "replace")) for path in untracked.get(prepared.snapshot, ())
+        ]
         apart = tuple(sorted({*ignored, *dependencies_of(study.environment(assignment.task))}))
-        kept = trees.without(writer, ground.snapshot, apart)
-        tracked = first_workspace(writer, shared_layers(writer, kept, ground.has_task_files, layers), layers)
+        kept = trees.without(writer, prepared.snapshot, apart)
+        tracked = first_workspace(
+            writer, shared_layers(writer, kept, prepared.has_task_files, layers), layers
+        )
         key = (tracked, apart, _history(study, assignment))
         if key not in made:
             made[key] = commits.repository(*key)
@@ -95,7 +99,7 @@ def _is_git(study: FrozenStudy, assignment: Assignment) -> bool:
     )
     if any(trees.find(study.objects, layer, ".git") for layer in own):
         return False
-    return trees.find(study.objects, study.ground(assignment.task).snapshot, ".git") is not None
+    return trees.find(study.objects, study.prepared_workspace(assignment.task).snapshot, ".git") is not None
 
 
 def _history(study: FrozenStudy, assignment: Assignment) -> Digest:
@@ -153,7 +157,7 @@ def _idle_removals(study: FrozenStudy) -> Iterator[str]:
         if not study.manifest.chain:
             places += [(f"{arm} in task {shown(assignment.task.id)}", path) for path in layers.task_removes]
         for place in places if study.prepared else ():
-            found = (study.ground(assignment.task).snapshot, layers.profile, layers.task)
+            found = (study.prepared_workspace(assignment.task).snapshot, layers.profile, layers.task)
             sources.setdefault(place, set()).update(found)
     for (who, path), snapshots in sources.items():
         if not any(trees.find(study.objects, snapshot, path) for snapshot in snapshots):

@@ -20,7 +20,7 @@ _Identity = tuple[int, int]
 
 
 @dataclass
-class Survey:
+class FolderScan:
     """Paths are absolute, under `root`."""
 
     root: Path
@@ -51,7 +51,7 @@ def _identity(path: Path) -> _Identity | None:
     return status.st_dev, status.st_ino
 
 
-class Surveyor:
+class FolderScanner:
     def __init__(
         self,
         manifest_path: Path,
@@ -68,7 +68,7 @@ class Surveyor:
         self._hidden: dict[_Identity, str | None] = {}
         self._layers: dict[_Identity, str | None] = {}
         self._prompts: dict[_Identity, str | None] = {}
-        self._done: dict[tuple[str, bool], Survey] = {}
+        self._done: dict[tuple[str, bool], FolderScan] = {}
         _note(self._always, manifest_path, "the manifest")
         _note(self._always, self._folder / SCHEMA_FILE, "the manifest's schema")
         for name in lists:
@@ -89,7 +89,7 @@ class Surveyor:
             }.get(ref.role, (self._layers, f"the {ref.role}'s own files"))
             _note(table, self._folder / ref.path, label)
 
-    def survey(self, ref: Reference) -> Survey:
+    def scan(self, ref: Reference) -> FolderScan:
         key = (ref.path, ref.role == "hidden")
         if key not in self._done:
             root = real(self._folder / ref.path)
@@ -134,8 +134,8 @@ class Surveyor:
         layers = self._layers if holds_study or ref.path == self._manifest.files else {}
         return {**(self._prompts if holds_study else {}), **layers, **self._hidden, **self._always}
 
-    def _walk(self, root: Path, barred: dict[_Identity, str | None]) -> Survey:
-        survey = Survey(root)
+    def _walk(self, root: Path, barred: dict[_Identity, str | None]) -> FolderScan:
+        scan = FolderScan(root)
         listings: dict[Path, list[Path]] = {}
         histories: list[Path] = []
         pending = [root]
@@ -146,32 +146,32 @@ class Surveyor:
             for entry, path in zip(entries, listings[folder], strict=True):
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if (identity := _identity(path)) in barred and real(path) != root:
-                    survey.left_out[path] = barred[identity]
+                    scan.left_out[path] = barred[identity]
                 elif is_folder and self._is_generated(path):
-                    survey.left_out[path] = None
+                    scan.left_out[path] = None
                 elif entry.name in _HISTORY:
                     histories.append(path)
                 elif is_folder:
                     pending.append(path)
                 elif entry.is_symlink() and not real(path).is_relative_to(root):
-                    survey.outward_links.append(path)
+                    scan.outward_links.append(path)
                 elif entry.is_file(follow_symlinks=False) and path.suffix == ".j2":
-                    survey.templates.append(path)
-        _sort_histories(survey, histories)
-        self._drop_holders(survey, listings)
-        survey.paths = [path for paths in listings.values() for path in paths if path not in survey.left_out]
-        return survey
+                    scan.templates.append(path)
+        _sort_histories(scan, histories)
+        self._drop_holders(scan, listings)
+        scan.paths = [path for paths in listings.values() for path in paths if path not in scan.left_out]
+        return scan
 
     def _is_generated(self, folder: Path) -> bool:
         return (self._installed and folder.name == "__pycache__") or os.path.isfile(folder / STORE_MARKER)
 
-    def _drop_holders(self, survey: Survey, listings: dict[Path, list[Path]]) -> None:
+    def _drop_holders(self, scan: FolderScan, listings: dict[Path, list[Path]]) -> None:
         """A folder that only holds what is left out would name an arm, or appear after the first run."""
         awaiting = {parent for path in self._protected for parent in path.parents}
         for folder, children in reversed(listings.items()):
-            emptied = all(child in survey.left_out for child in children)
-            if folder != survey.root and emptied and (children or folder in awaiting):
-                survey.left_out[folder] = None
+            emptied = all(child in scan.left_out for child in children)
+            if folder != scan.root and emptied and (children or folder in awaiting):
+                scan.left_out[folder] = None
 
 
 def _note(table: dict[_Identity, str | None], path: Path, label: str | None) -> None:
@@ -190,10 +190,10 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         raise InputError(f"{folder} cannot be listed: {error.strerror}. Fix or remove it.") from None
 
 
-def _sort_histories(survey: Survey, histories: list[Path]) -> None:
-    secrets = [path for path, label in survey.left_out.items() if label]
+def _sort_histories(scan: FolderScan, histories: list[Path]) -> None:
+    secrets = [path for path, label in scan.left_out.items() if label]
     for path in histories:
         if any(secret.is_relative_to(path.parent) for secret in secrets):
-            survey.left_out[path] = "its history could give back what is left out"
+            scan.left_out[path] = "its history could give back what is left out"
         else:
-            survey.kept_histories.append(path)
+            scan.kept_histories.append(path)

@@ -10,7 +10,7 @@ from sealrun.errors import InputError
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.from_folder import SnapshotLimits, TooLargeError, take_snapshot
-from sealrun.study.inputs.folder_scan import Surveyor, real
+from sealrun.study.inputs.folder_scan import FolderScanner, real
 from sealrun.study.inputs.git_files import GitReader, list_files
 from sealrun.study.inputs.references import Reference, references
 from sealrun.study.reading.text import MAX_TEXT_BYTES, read_start
@@ -36,7 +36,7 @@ class Inputs(Record):
 
 def read_inputs(study: "Study", writer: ObjectWriter, protected: Collection[Path]) -> Inputs:
     """`protected` holds the store, the scratch folder and the cache."""
-    surveyor = Surveyor(study.path, study.manifest, protected, study.lists)
+    scanner = FolderScanner(study.path, study.manifest, protected, study.lists)
     files = {study.path.name: writer.put(study.source)}
     files |= {path: writer.put(data) for path, data in study.lists.items()}
     folders: dict[str, Digest] = {}
@@ -45,11 +45,11 @@ def read_inputs(study: "Study", writer: ObjectWriter, protected: Collection[Path
     for ref in references(study.manifest):
         table = hidden if ref.role == "hidden" else folders if ref.is_folder else files
         if ref.git and ref.path not in table:
-            listing = list_files(real(study.folder / ref.location), ref.git, surveyor.barred_from_git(ref))
+            listing = list_files(real(study.folder / ref.location), ref.git, scanner.barred_from_git(ref))
             table[ref.path], files[ref.path] = git.snapshot(listing), writer.put(listing.commit.encode())
         elif ref.path not in table:
             table[ref.path] = (
-                _folder(study, ref, surveyor, writer) if ref.is_folder else _file(study, ref, writer)
+                _folder(study, ref, scanner, writer) if ref.is_folder else _file(study, ref, writer)
             )
     return Inputs(files=files, folders=folders, hidden=hidden)
 
@@ -61,11 +61,11 @@ def _file(study: "Study", ref: Reference, writer: ObjectWriter) -> Digest:
     return writer.put(data)
 
 
-def _folder(study: "Study", ref: Reference, surveyor: Surveyor, writer: ObjectWriter) -> Digest:
-    survey, limits = surveyor.survey(ref), study.manifest.limits
+def _folder(study: "Study", ref: Reference, scanner: FolderScanner, writer: ObjectWriter) -> Digest:
+    scan, limits = scanner.scan(ref), study.manifest.limits
     allowed = SnapshotLimits(bytes=limits.workspace_mb << 20, files=limits.workspace_files)
     try:
-        return take_snapshot(writer, survey.root, allowed, exclude=survey.left_out.keys(), authored=True)
+        return take_snapshot(writer, scan.root, allowed, exclude=scan.left_out.keys(), authored=True)
     except TooLargeError as error:
         fix = "Trim the folder, or raise `workspace_mb` or `workspace_files` under `limits`."
         raise TooLargeError(f"{error} {fix}") from None

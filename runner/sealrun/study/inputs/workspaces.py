@@ -53,13 +53,15 @@ def layers_of(
     )
 
 
-def shared_layers(writer: ObjectWriter, ground: Digest, has_task_files: bool, layers: Layers) -> list[Digest]:
+def shared_layers(
+    writer: ObjectWriter, prepared: Digest, has_task_files: bool, layers: Layers
+) -> list[Digest]:
     """What every arm starts from."""
     if not has_task_files:
-        return [ground, layers.profile, layers.task]
+        return [prepared, layers.profile, layers.task]
     # The task's files are not laid again, since `prepare` may have changed them.
     covered = files_in(writer, layers.task) if layers.profile != trees.EMPTY else []
-    return [ground, trees.without(writer, layers.profile, covered)]
+    return [prepared, trees.without(writer, layers.profile, covered)]
 
 
 def first_workspace(writer: ObjectWriter, shared: Sequence[Digest], layers: Layers) -> Digest:

@@ -124,7 +124,7 @@ def _workdir_fault(environment: Environment) -> str | None:
 
 
 def _carried(manifest: Manifest, document: Document, by: str) -> None:
-    """Only the first of these tasks starts from its ground. The others inherit a workspace."""
+    """Only the first of these tasks starts from its prepared workspace. The others inherit a workspace."""
     if not (tasks := list(manifest.every_task())):
         return
     first = tasks[0][1]

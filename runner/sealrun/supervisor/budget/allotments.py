@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from sealrun.scoring.costs.allowances import LEAST
 from sealrun.scoring.episode import CheckRun
 from sealrun.study.manifest.limits import Limits
-from sealrun.supervisor.running.chain_status import Standing, committed
+from sealrun.supervisor.running.chain_status import ChainStatus, committed
 
 Amounts = dict[str, float]
 
@@ -25,8 +25,8 @@ class Allotments:
         self._dearest: Amounts | None = None
         self.refusal: str | None = None
 
-    def settle(self, block: int, standings: Iterable[Standing]) -> None:
-        chains = list(standings)
+    def settle(self, block: int, statuses: Iterable[ChainStatus]) -> None:
+        chains = list(statuses)
         owed = self._owed[block] = committed(chains, self._limits)
         self._held.pop(block, None)
         self._paid.discard(block)
@@ -34,7 +34,7 @@ class Allotments:
             self._paid.add(block)
         if any(s.open or any(episode.calls for episode in s.episodes) for s in chains):
             self._begun.add(block)
-        if all(standing.next_step is None for standing in chains):
+        if all(status.next_step is None for status in chains):
             self._dearest = {u: max(owed[u], (self._dearest or {}).get(u, 0)) for u in self._caps}
 
     def has_begun(self, block: int) -> bool:

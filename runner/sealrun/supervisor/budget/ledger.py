@@ -9,8 +9,8 @@ from sealrun.evidence.capture import Allowance
 from sealrun.scoring.costs.allowances import LEAST, UNITS, full_allowance, spent_by
 from sealrun.scoring.document import CallResult
 from sealrun.study.frozen.frozen_study import FrozenStudy
-from sealrun.supervisor.running.assigned_blocks import Part
-from sealrun.supervisor.running.chain_status import Standing
+from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
+from sealrun.supervisor.running.chain_status import ChainStatus
 
 
 class _Block:
@@ -25,10 +25,14 @@ class Ledger:
     """Thread-safe. Every figure is summed from receipts and open allowances, so a restart changes none."""
 
     def __init__(
-        self, study: FrozenStudy, standings: Iterable[Standing], jobs: int, part: Part | None = None
+        self,
+        study: FrozenStudy,
+        statuses: Iterable[ChainStatus],
+        jobs: int,
+        part: AssignedBlocks | None = None,
     ) -> None:
-        """`standings` are those of the part's chains. By default the part is the whole run."""
-        part = part or Part.whole(study)
+        """`statuses` are those of the part's chains. By default the part is the whole run."""
+        part = part or AssignedBlocks.whole(study)
         self._limits, self._jobs = study.manifest.limits, jobs
         self._at_once = study.manifest.schedule.tasks_at_once or math.inf
         self._caps = part.caps
@@ -44,8 +48,8 @@ class Ledger:
         self._changed = threading.Condition()
         # Why something could not be started.
         self.refusal: str | None = None
-        for standing in standings:
-            self._note(standing)
+        for status in statuses:
+            self._note(status)
         for begun in {block for block in self._block_of.values() if block.begun}:
             self._file(begun)
 
@@ -115,14 +119,14 @@ class Ledger:
                 self._file(block)
             self._changed.notify_all()
 
-    def _note(self, standing: Standing) -> None:
-        chain, block = standing.chain.id, self._block_of[standing.chain.id]
-        calls = [call for episode in standing.episodes for call in episode.calls]
-        block.begun = block.begun or bool(calls or standing.open)
-        if standing.next_step is not None:
+    def _note(self, status: ChainStatus) -> None:
+        chain, block = status.chain.id, self._block_of[status.chain.id]
+        calls = [call for episode in status.episodes for call in episode.calls]
+        block.begun = block.begun or bool(calls or status.open)
+        if status.next_step is not None:
             block.waiting.add(chain)
-        if standing.open:
-            self._open[chain] = standing.open.allowance
+        if status.open:
+            self._open[chain] = status.open.allowance
         for call in calls:
             self._charge(chain, call)
 

@@ -16,28 +16,28 @@ from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.environment import Environment, relaxations, workdir_of
 from sealrun.supervisor.calls.collector import Collector, store_snapshot
-from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
 from sealrun.supervisor.calls.disk import require_room
 from sealrun.supervisor.calls.folders import Folder
 from sealrun.supervisor.distributed.claims import require_expired
 
 
-class Caller:
+class CallRunner:
     """Makes the calls of one chain."""
 
     def __init__(
         self,
-        bench: Bench,
+        resources: CallResources,
         chain: Chain,
         derived: ObjectReader,
         record: Callable[[Event], None],
     ) -> None:
-        self.bench, self.chain = bench, chain
+        self.resources, self.chain = resources, chain
         self.derived, self.record = derived, record
-        self.study = bench.study
+        self.study = resources.study
         self.limits = self.study.manifest.limits
-        root, owner = bench.folder.chain(chain.id), bench.sandbox.owner
+        root, owner = resources.folder.chain(chain.id), resources.sandbox.owner
         self.workspace = Folder(root / "workspace", owner)
         self.home = Folder(root / "home", owner)
         self.collector = Collector(
@@ -53,7 +53,7 @@ class Caller:
         intent = Intent(
             at=now(),
             call=call,
-            host=self.bench.host,
+            host=self.resources.host,
             allowance=allowance,
             retry_seconds=self.study.retry_seconds(self.chain.arm),
         )
@@ -62,18 +62,18 @@ class Caller:
 
     def recover(self, intent: Intent, start: Start, may_start: bool) -> None:
         """Finish a call that an earlier supervisor claimed: start it if it never started, else adopt it."""
-        call, bench = intent.call, self.bench
-        paths = bench.folder.paths(self.chain.id, call.id)
-        if intent.host != bench.host:
+        call, resources = intent.call, self.resources
+        paths = resources.folder.paths(self.chain.id, call.id)
+        if intent.host != resources.host:
             require_expired(intent)
-        if intent.host != bench.host or not paths.root.exists():
+        if intent.host != resources.host or not paths.root.exists():
             start.note(Recovered(at=now(), call=call.id, action="gave up"))
-            bench.sandbox.remove(bench.folder.container(call.id))
+            resources.sandbox.remove(resources.folder.container(call.id))
             self._store(call, lambda batch: self.collector.nothing(call))
         elif fence(paths) and may_start:
             start.note(Recovered(at=now(), call=call.id, action="started"))
-            bench.sandbox.remove(bench.folder.container(call.id))
-            bench.gateway.close(paths.spool)
+            resources.sandbox.remove(resources.folder.container(call.id))
+            resources.gateway.close(paths.spool)
             self._reclaim(call, paths)
             self._prepare(call)
             self._finish(intent, paths, self._start(intent, paths))
@@ -82,8 +82,8 @@ class Caller:
             self._finish(intent, paths, None)
 
     def _prepare(self, call: Call) -> CallPaths:
-        paths = self.bench.folder.paths(self.chain.id, call.id)
-        require_room(self.bench.folder.root)
+        paths = self.resources.folder.paths(self.chain.id, call.id)
+        require_room(self.resources.folder.root)
         # The root stays: as long as it exists, this machine knows whether the call ever started.
         remove_folder(paths.io)
         remove_folder(paths.spool)
@@ -94,13 +94,13 @@ class Caller:
         return paths
 
     def _start(self, intent: Intent, paths: CallPaths) -> str | None:
-        bench, call, launch = self.bench, intent.call, self.study.freeze.launches[self.chain.arm]
+        resources, call, launch = self.resources, intent.call, self.study.freeze.launches[self.chain.arm]
         task = self.study.task_of(self.chain, call.episode)
         environment = self.study.environment(task)
-        shared = mounts(bench, shared_in(self.derived, call.workspace, environment))
+        shared = mounts(resources, shared_in(self.derived, call.workspace, environment))
         # Claude Code skips its permission prompts as root only if it is told that it is in a sandbox.
         env = ({"IS_SANDBOX": "1"} if environment.root else {}) | (environment.env or {})
-        if upstream := bench.upstream(self.chain, call):
+        if upstream := resources.upstream(self.chain, call):
             actor = self.study.actors[self.chain.arm]
             route = Route(
                 provider=upstream,
@@ -113,17 +113,17 @@ class Caller:
                 retry_seconds=0 if isinstance(upstream, Recorded) else intent.retry_seconds,
                 extension_files=(paths.extension, paths.init_extension),
                 web_search=bool(actor.web_search),
-                transport=bench.sandbox.require_ready().transport,
+                transport=resources.sandbox.require_ready().transport,
                 address=paths.gateway,
                 spool=paths.spool,
                 started_file=paths.started,
                 status_file=paths.status,
                 seconds=self._seconds(intent),
             )
-            bench.gateway.open(route)
+            resources.gateway.open(route)
         job = Job(
-            name=bench.folder.container(call.id),
-            labels=bench.folder.labels,
+            name=resources.folder.container(call.id),
+            labels=resources.folder.labels,
             image=self.study.image(task).id,
             argv=launch.command(call.conversation),
             env={**env, **launch.env, "SEALRUN_CALL": str(call.number)},
@@ -133,31 +133,31 @@ class Caller:
             root=bool(environment.root),
             writable_root=bool(environment.writable_root),
             home=self.home.path,
-            tool=bench.tools.get(self.chain.arm),
+            tool=resources.tools.get(self.chain.arm),
             gateway=upstream is not None,
             seconds=self._seconds(intent),
             limits=self.limits,
             final_events=launch.final_events,
             linger_seconds=launch.linger_seconds,
         )
-        return bench.sandbox.start(job, paths)
+        return resources.sandbox.start(job, paths)
 
     def _finish(self, intent: Intent, paths: CallPaths, complaint: str | None) -> None:
-        bench, name = self.bench, self.bench.folder.container(intent.call.id)
+        resources, name = self.resources, self.resources.folder.container(intent.call.id)
         if complaint is None:
-            process = bench.sandbox.wait(name, paths, self._seconds(intent))
+            process = resources.sandbox.wait(name, paths, self._seconds(intent))
         else:
             process = Process(status=None, engine_error=complaint)
-        bench.gateway.close(paths.spool)
+        resources.gateway.close(paths.spool)
         call = intent.call
         self._reclaim(call, paths)
         shared = shared_in(self.derived, call.workspace, self._environment(call))
         self._store(call, lambda batch: self.collector.collect(batch, call, paths, process, shared))
-        bench.sandbox.remove(name)
+        resources.sandbox.remove(name)
         remove_folder(paths.root)
 
     def _store(self, call: Call, collect: Callable[[ObjectWriter], Receipt]) -> None:
-        with self.bench.batch() as batch:
+        with self.resources.batch() as batch:
             batch.put(self.derived.read(call.prompt))
             store_snapshot(batch, self.derived, call.workspace)
             receipt = collect(batch)
@@ -168,7 +168,7 @@ class Caller:
 
     def _reclaim(self, call: Call, paths: CallPaths) -> None:
         if self._environment(call).root:
-            self.bench.sandbox.reclaim(self.workspace.path, self.home.path, paths.io)
+            self.resources.sandbox.reclaim(self.workspace.path, self.home.path, paths.io)
 
     def _seconds(self, intent: Intent) -> float:
         return intent.allowance.seconds or self.limits.call_seconds

@@ -13,7 +13,7 @@ from sealrun.store.snapshots.checkout import checkout, remove_folder
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.environment import relaxations, workdir_of
 from sealrun.supervisor.calls.collector import store_capture, store_snapshot
-from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
 from sealrun.supervisor.calls.disk import require_room, was_full
 
@@ -24,20 +24,24 @@ def check_job(call: str, check: str) -> str:
 
 
 def run_check(
-    bench: Bench, chain: Chain, step: CheckRun, derived: ObjectReader, record: Callable[[Event], None]
+    resources: CallResources,
+    chain: Chain,
+    step: CheckRun,
+    derived: ObjectReader,
+    record: Callable[[Event], None],
 ) -> None:
-    study, sandbox = bench.study, bench.sandbox
+    study, sandbox = resources.study, resources.sandbox
     key = check_job(step.call, step.check.id)
-    paths = bench.folder.paths(chain.id, key)
+    paths = resources.folder.paths(chain.id, key)
     environment = study.environment(step.task)
     job = Job(
-        name=bench.folder.container(key),
-        labels=bench.folder.labels,
+        name=resources.folder.container(key),
+        labels=resources.folder.labels,
         image=study.image(step.task).id,
         argv=step.check.run or (),
         env=environment.env or {},
         workdir=workdir_of(environment),
-        shared=mounts(bench, shared_in(derived, step.workspace, environment)),
+        shared=mounts(resources, shared_in(derived, step.workspace, environment)),
         root=bool(environment.root),
         writable_root=bool(environment.writable_root),
         workspace=paths.root / "workspace",
@@ -53,7 +57,7 @@ def run_check(
         if job.root:
             sandbox.reclaim(paths.root, whole=True)
         remove_folder(paths.root)
-    require_room(bench.folder.root)
+    require_room(resources.folder.root)
     paths.create()
     paths.stdin.write_bytes(b"")
     checkout(derived, step.workspace, job.workspace, sandbox.owner, shared=False)
@@ -61,7 +65,7 @@ def run_check(
     process = sandbox.run(job, paths)
     if was_full(paths):
         raise NotReadyError(f"the disk filled up during check {step.check.id}. Free some space.")
-    with bench.batch() as batch:
+    with resources.batch() as batch:
         store_snapshot(batch, derived, step.workspace)
         receipt = CheckReceipt(
             at=now(),

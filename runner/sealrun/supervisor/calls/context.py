@@ -16,12 +16,12 @@ from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.budget.ledger import Ledger
 from sealrun.supervisor.calls.scratch import RunFolder
-from sealrun.supervisor.running.pause_policy import Brake
+from sealrun.supervisor.running.pause_policy import PausePolicy
 from sealrun.supervisor.running.throttle import Throttle
 
 
 @dataclass(frozen=True)
-class Bench:
+class CallResources:
     study: FrozenStudy
     host: str
     folder: RunFolder
@@ -36,12 +36,12 @@ class Bench:
 
 
 @dataclass(frozen=True)
-class Context:
+class RunContext:
     """What all the chains of one supervisor share."""
 
-    bench: Bench
+    resources: CallResources
     evidence: Evidence
-    brake: Brake
+    pause_policy: PausePolicy
     ledger: Ledger
     start: Start
     # False if calls may only be collected.

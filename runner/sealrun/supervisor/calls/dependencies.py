@@ -9,7 +9,7 @@ from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout, remove_folder
 from sealrun.store.snapshots.tree_format import Entry
 from sealrun.study.manifest.environment import Environment, dependencies_of
-from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.context import CallResources
 
 
 def shared_in(objects: ObjectReader, snapshot: Digest, environment: Environment) -> dict[str, Entry]:
@@ -18,18 +18,18 @@ def shared_in(objects: ObjectReader, snapshot: Digest, environment: Environment)
     return {path: entry for path, entry in found if entry and entry.kind == "shared"}
 
 
-def mounts(bench: Bench, shared: dict[str, Entry]) -> dict[str, Path]:
-    return {path: _checked_out(bench, trees.contents(entry)) for path, entry in shared.items()}
+def mounts(resources: CallResources, shared: dict[str, Entry]) -> dict[str, Path]:
+    return {path: _checked_out(resources, trees.contents(entry)) for path, entry in shared.items()}
 
 
-def _checked_out(bench: Bench, snapshot: Digest) -> Path:
-    folder = bench.folder.root / "shared" / hex_of(snapshot)[:32]
+def _checked_out(resources: CallResources, snapshot: Digest) -> Path:
+    folder = resources.folder.root / "shared" / hex_of(snapshot)[:32]
     with locked(folder):
         if not folder.exists():
             # Renamed once it is whole, so that a crash cannot leave half of it to be mounted.
             partial = folder.with_suffix(".partial")
             remove_folder(partial)
-            checkout(bench.study.objects, snapshot, partial, bench.sandbox.owner)
+            checkout(resources.study.objects, snapshot, partial, resources.sandbox.owner)
             partial.chmod(0o755)
             partial.rename(folder)
     return folder

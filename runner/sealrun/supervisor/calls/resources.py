@@ -16,7 +16,7 @@ from sealrun.runtime.tools.pinning import tool_folder
 from sealrun.store.objects.loose import LooseObjects
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.schedule import Chain
-from sealrun.supervisor.calls.context import Bench
+from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.scratch import RunFolder
 from sealrun.supervisor.machine import Machine
 
@@ -29,12 +29,12 @@ def obtain_tools(machine: Machine, study: FrozenStudy) -> dict[str, Path]:
 
 
 @contextmanager
-def throwaway_bench(
+def throwaway_resources(
     machine: Machine,
     study: FrozenStudy,
     upstream: Callable[[Chain, Call], Upstream | None],
     sandbox: Sandbox | None = None,
-) -> Iterator[Bench]:
+) -> Iterator[CallResources]:
     """For calls that are no evidence. Nothing reaches the store, and nothing is left behind."""
     folder = RunFolder(machine.scratch, "freeze", digest_of(secrets.token_bytes(16)))
     folder.labels |= PROBE_LABELS
@@ -42,7 +42,7 @@ def throwaway_bench(
         try:
             objects = LooseObjects(folder.root / "objects", study.objects)
             with Gateway(folder.gateway_log) as gateway:
-                yield Bench(
+                yield CallResources(
                     study=FrozenStudy(study.digest, objects),
                     host=machine.scratch.host,
                     folder=folder,

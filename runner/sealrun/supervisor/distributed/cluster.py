@@ -15,11 +15,11 @@ from sealrun.study.loader import Study
 from sealrun.supervisor.budget.allotments import Allotments
 from sealrun.supervisor.distributed import worker
 from sealrun.supervisor.machine import Machine
-from sealrun.supervisor.running.chain_status import Standing
+from sealrun.supervisor.running.chain_status import ChainStatus
 from sealrun.supervisor.running.run_choice import choose_run
 from sealrun.supervisor.running.signals import on_signals
 from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
-from sealrun.supervisor.running.work_loop import sign_in
+from sealrun.supervisor.running.work_loop import record_start
 
 _CONNECT_SECONDS = 20
 
@@ -87,14 +87,14 @@ class Coordinator(Supervisor):
     def _require_free(self) -> None:
         """Open calls are for the workers to adopt, or to wait for."""
 
-    def _carry_out(self, document: Results, unfinished: list[Standing]) -> Ended:
-        start = sign_in(self.machine, self.evidence, "a cluster's coordinator", self.with_images)
+    def _carry_out(self, document: Results, unfinished: list[ChainStatus]) -> Ended:
+        start = record_start(self.machine, self.evidence, "a cluster's coordinator", self.with_images)
         with on_signals(self._stop, partial(self._leave, start)):
             self.watcher.began(document, self.part)
             if not self._client.nthreads():
                 self.machine.say("The cluster has no worker yet. Waiting for one.")
             self._deal()
-            return self._end(start, self.brake.reason or self._allotments.refusal)
+            return self._end(start, self.pause_policy.reason or self._allotments.refusal)
 
     def _deal(self) -> None:
         waiting = self._unfinished_blocks()
@@ -102,7 +102,7 @@ class Coordinator(Supervisor):
         ended: SimpleQueue[Any] = SimpleQueue()
         told = False
         while True:
-            while waiting and len(running) < self._slots and not self.brake.reason:
+            while waiting and len(running) < self._slots and not self.pause_policy.reason:
                 caps = self._allotments.allot(waiting[0], min(self._slots - len(running), len(waiting)))
                 if caps is None:
                     break
@@ -112,11 +112,11 @@ class Coordinator(Supervisor):
                 future.add_done_callback(ended.put)
             if not running:
                 return
-            if self.brake.reason and not told:
+            if self.pause_policy.reason and not told:
                 told = True
                 if not self._tell_workers(worker.stop):
                     return
-            # With a timeout, so that a signal's brake is seen.
+            # With a timeout, so that a pause asked for by a signal is seen.
             with suppress(Empty):
                 future = ended.get(timeout=0.5)
                 block = running.pop(future)
@@ -127,9 +127,9 @@ class Coordinator(Supervisor):
         """In the schedule's order, those that have begun first."""
         found = []
         for position, block in enumerate(self.part.blocks):
-            standings = [self.standings[chain.id] for chain in block.chains]
-            self._allotments.settle(position, standings)
-            if any(standing.next_step is not None for standing in standings):
+            statuses = [self.statuses[chain.id] for chain in block.chains]
+            self._allotments.settle(position, statuses)
+            if any(status.next_step is not None for status in statuses):
                 found.append((not self._allotments.has_begun(position), position))
         return deque(position for _, position in sorted(found))
 
@@ -137,20 +137,20 @@ class Coordinator(Supervisor):
         """True if the block is unfinished, as it is when it outgrew its allotment."""
         if future.status != "finished":
             why = future.exception() if future.status == "error" else "the scheduler is gone"
-            self.brake.pull(f"the cluster could not run block {position + 1}: {why!s}")
+            self.pause_policy.pause(f"the cluster could not run block {position + 1}: {why!s}")
         elif reason := future.result():
-            self.brake.pull(reason)
+            self.pause_policy.pause(reason)
         chains = self.part.blocks[position].chains
         for chain in chains:
-            before = self.standings[chain.id]
-            after = Standing.read(self.evidence, chain)
-            self.standings[chain.id] = after
+            before = self.statuses[chain.id]
+            after = ChainStatus.read(self.evidence, chain)
+            self.statuses[chain.id] = after
             for old, new in zip(before.episodes, after.episodes, strict=True):
                 if old.status == "pending" != new.status:
                     self.watcher.finished(new)
-        standings = [self.standings[chain.id] for chain in chains]
-        self._allotments.settle(position, standings)
-        return any(standing.next_step is not None for standing in standings)
+        statuses = [self.statuses[chain.id] for chain in chains]
+        self._allotments.settle(position, statuses)
+        return any(status.next_step is not None for status in statuses)
 
     def _tell_workers(self, function: Any) -> bool:
         """False if there is none to hear it."""

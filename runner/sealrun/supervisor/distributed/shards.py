@@ -8,8 +8,8 @@ from sealrun.evidence.run_evidence import Evidence
 from sealrun.evidence.shards import Shard, agree_on_split, shards_holding
 from sealrun.scoring.document import Results
 from sealrun.supervisor.machine import Machine
-from sealrun.supervisor.running.assigned_blocks import Part
-from sealrun.supervisor.running.chain_status import Standing, committed
+from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
+from sealrun.supervisor.running.chain_status import ChainStatus, committed
 from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
 
 
@@ -24,7 +24,7 @@ class ShardSupervisor(Supervisor):
         shard: Shard,
     ) -> None:
         super().__init__(machine, evidence, watcher, jobs, with_images)
-        self.shard, self.part = shard, Part.of_shard(evidence.study, shard)
+        self.shard, self.part = shard, AssignedBlocks.of_shard(evidence.study, shard)
 
     def supervise(self) -> Ended:
         catalog, run = self.machine.catalog, self.evidence.run.id
@@ -50,13 +50,13 @@ class ShardSupervisor(Supervisor):
     def _remove_folder(self) -> None:
         """Not yet: other shards may be at work in it."""
 
-    def _carry_out(self, document: Results, unfinished: list[Standing]) -> Ended:
+    def _carry_out(self, document: Results, unfinished: list[ChainStatus]) -> Ended:
         study, own = self.evidence.study, {chain.id for chain in self.part.chains}
         # A supervisor of the whole run may have spent more than their share on the others' blocks.
         theirs = committed(
-            [s for chain, s in self.standings.items() if chain not in own], study.manifest.limits
+            [s for chain, s in self.statuses.items() if chain not in own], study.manifest.limits
         )
-        whole = Part.whole(study).caps
+        whole = AssignedBlocks.whole(study).caps
         self.part = self.part._replace(
             caps={u: min(cap, whole[u] - theirs[u]) for u, cap in self.part.caps.items()}
         )
@@ -64,7 +64,7 @@ class ShardSupervisor(Supervisor):
         return super()._carry_out(document, unfinished) if unfinished else self._hand_over()
 
     def _end(self, start: Start, reason: str | None) -> Ended:
-        if any(standing.next_step is not None for standing in self._own()):
+        if any(status.next_step is not None for status in self._own()):
             return super()._end(start, reason)
         try:
             # After our own last receipt, so of two shards that end together at least one sees all.
@@ -74,7 +74,7 @@ class ShardSupervisor(Supervisor):
             return Ended(self._document(), str(error))
 
     def _hand_over(self) -> Ended:
-        waiting = {chain for chain, standing in self.standings.items() if standing.next_step is not None}
+        waiting = {chain for chain, status in self.statuses.items() if status.next_step is not None}
         if not waiting:
             return self._seal(self._document())
         others = ", ".join(map(str, shards_holding(self.evidence.study.blocks, self.shard.of, waiting)))

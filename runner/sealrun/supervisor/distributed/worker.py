@@ -13,13 +13,13 @@ from sealrun.errors import HeldError, NotReadyError, SealrunError
 from sealrun.evidence import keys
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.supervisor.budget.ledger import Ledger
-from sealrun.supervisor.calls.context import Context
+from sealrun.supervisor.calls.context import RunContext
 from sealrun.supervisor.distributed.claims import require_expired
 from sealrun.supervisor.machine import Machine, open_machine
-from sealrun.supervisor.running.assigned_blocks import Part
-from sealrun.supervisor.running.chain_status import Standing
-from sealrun.supervisor.running.pause_policy import Brake
-from sealrun.supervisor.running.work_loop import open_bench, sign_in, work_through
+from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
+from sealrun.supervisor.running.chain_status import ChainStatus
+from sealrun.supervisor.running.pause_policy import PausePolicy
+from sealrun.supervisor.running.work_loop import open_resources, record_start, run_chains
 
 _POLL_SECONDS = 1
 _log = logging.getLogger("distributed.worker")
@@ -35,46 +35,46 @@ class Order(NamedTuple):
     record: Digest
 
 
-class Post:
+class Worker:
     """What a worker sets up once for an order, and uses for each block."""
 
     def __init__(self, order: Order) -> None:
         with ExitStack() as stack:
             self.machine = stack.enter_context(open_machine(read_settings(order.store), _log.info))
             self.evidence = _open_run(self.machine, order)
-            self.bench = stack.enter_context(open_bench(self.machine, self.evidence, may_start=True))
-            self.brake = Brake(self.evidence.study.manifest.budget)
-            self.start = sign_in(self.machine, self.evidence, "a worker")
+            self.resources = stack.enter_context(open_resources(self.machine, self.evidence, may_start=True))
+            self.pause_policy = PausePolicy(self.evidence.study.manifest.budget)
+            self.start = record_start(self.machine, self.evidence, "a worker")
             self._stack = stack.pop_all()
 
     def run_block(self, position: int, caps: dict[str, float]) -> str | None:
         """Waits while another holds the block, as the worker that Dask gave up on may."""
-        part = Part(f"block {position}", self.evidence.study.blocks[position : position + 1], caps)
-        while not self.brake.reason:
+        part = AssignedBlocks(f"block {position}", self.evidence.study.blocks[position : position + 1], caps)
+        while not self.pause_policy.reason:
             try:
-                with self.bench.folder.held(part.name):
+                with self.resources.folder.held(part.name):
                     return self._work(part)
             except HeldError:
                 time.sleep(_POLL_SECONDS)
-        return self.brake.reason
+        return self.pause_policy.reason
 
-    def _work(self, part: Part) -> str | None:
+    def _work(self, part: AssignedBlocks) -> str | None:
         evidence, study = self.evidence, self.evidence.study
-        standings = {c.id: Standing.read(evidence, c) for c in part.chains}
-        for standing in standings.values():
-            if standing.open and standing.open.host != self.bench.host:
-                require_expired(standing.open)
-        ledger = Ledger(study, standings.values(), 1, part)
-        context = Context(self.bench, evidence, self.brake, ledger, self.start, may_start=True)
-        unfinished = [standing for standing in standings.values() if standing.next_step is not None]
-        work_through(context, unfinished, 1, standings, lambda episode: None, passes=(HeldError,))
-        return self.brake.reason
+        statuses = {c.id: ChainStatus.read(evidence, c) for c in part.chains}
+        for status in statuses.values():
+            if status.open and status.open.host != self.resources.host:
+                require_expired(status.open)
+        ledger = Ledger(study, statuses.values(), 1, part)
+        context = RunContext(self.resources, evidence, self.pause_policy, ledger, self.start, may_start=True)
+        unfinished = [status for status in statuses.values() if status.next_step is not None]
+        run_chains(context, unfinished, 1, statuses, lambda episode: None, propagate=(HeldError,))
+        return self.pause_policy.reason
 
     def close(self) -> None:
         with self._stack:
             if not self.machine.catalog.is_open(self.evidence.run.id):
-                self.machine.engine.remove_labelled(self.bench.folder.labels)
-                self.bench.folder.remove()
+                self.machine.engine.remove_labelled(self.resources.folder.labels)
+                self.resources.folder.remove()
 
 
 def _open_run(machine: Machine, order: Order) -> Evidence:
@@ -88,7 +88,7 @@ def _open_run(machine: Machine, order: Order) -> Evidence:
     )
 
 
-_posts: dict[str, Post] = {}
+_workers: dict[str, Worker] = {}
 _released: set[str] = set()
 _busy = Counter[str]()
 _stopped: set[str] = set()
@@ -100,11 +100,11 @@ def run_block(order: Order, position: int, caps: dict[str, float]) -> str | None
     try:
         with _lock:
             _busy[order.token] += 1
-            if order.token not in _posts:
-                _posts[order.token] = Post(order)
+            if order.token not in _workers:
+                _workers[order.token] = Worker(order)
         if order.token in _stopped:
-            _posts[order.token].brake.pull("the run was stopped")
-        return _posts[order.token].run_block(position, caps)
+            _workers[order.token].pause_policy.pause("the run was stopped")
+        return _workers[order.token].run_block(position, caps)
     except (SealrunError, OSError) as error:
         return f"a worker cannot go on: {error}"
     finally:
@@ -117,15 +117,15 @@ def run_block(order: Order, position: int, caps: dict[str, float]) -> str | None
 def stop(token: str) -> None:
     """Start no further call."""
     _stopped.add(token)
-    if post := _posts.get(token):
-        post.brake.pull("the run was stopped")
+    if worker := _workers.get(token):
+        worker.pause_policy.pause("the run was stopped")
 
 
 def release(token: str) -> None:
-    """A block that is still out finishes its call, and the last to end closes the post."""
+    """A block that is still out finishes its call, and the last to end closes the worker."""
     stop(token)
     _released.add(token)
     with _lock:
-        post = None if _busy[token] else _posts.pop(token, None)
-    if post:
-        post.close()
+        worker = None if _busy[token] else _workers.pop(token, None)
+    if worker:
+        worker.close()

@@ -14,9 +14,9 @@ from sealrun.scoring.treatment import misses
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.script import Script
-from sealrun.supervisor.calls.caller import Caller
-from sealrun.supervisor.calls.context import Bench
-from sealrun.supervisor.calls.resources import throwaway_bench
+from sealrun.supervisor.calls.caller import CallRunner
+from sealrun.supervisor.calls.context import CallResources
+from sealrun.supervisor.calls.resources import throwaway_resources
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.signals import in_threads
 
@@ -32,8 +32,8 @@ def require_working_tools(machine: Machine, study: FrozenStudy) -> None:
     machine.say("Trying each arm's CLI on a scripted model, before anything is paid for.")
     script = Scripted(script=_script())
     jobs = study.manifest.schedule.concurrency
-    with throwaway_bench(machine, study, lambda chain, call: script) as bench:
-        by_chain = in_threads(lambda chain: list(_try(machine, bench, chain)), chains, jobs)
+    with throwaway_resources(machine, study, lambda chain, call: script) as resources:
+        by_chain = in_threads(lambda chain: list(_try(machine, resources, chain)), chains, jobs)
     if faults := [fault for found in by_chain for fault in found]:
         raise NotReadyError(
             "\n".join(faults) + "\nNo provider was contacted. Mend the actor's settings or its image. "
@@ -68,23 +68,23 @@ def _script() -> Script:
     return Script.model_validate({"rules": rules})
 
 
-def _try(machine: Machine, bench: Bench, chain: Chain) -> Iterator[str]:
-    state = ChainState(bench.study, chain)
+def _try(machine: Machine, resources: CallResources, chain: Chain) -> Iterator[str]:
+    state = ChainState(resources.study, chain)
     episode, step = state.episode, state.next_step
     assert isinstance(step, Call)
-    limits = bench.study.manifest.limits
+    limits = resources.study.manifest.limits
     allowance = Allowance(requests=20, seconds=max(_SECONDS, limits.call_seconds))
     events: list[Event] = []
-    Caller(bench, chain, state.derived, events.append).make(step, allowance)
+    CallRunner(resources, chain, state.derived, events.append).make(step, allowance)
     intent, receipt = events
     assert intent.kind == "intent"
     assert receipt.kind == "receipt"
-    call = FinishedCall.read(bench.study, chain.arm, state.derived, intent, receipt, None)
+    call = FinishedCall.read(resources.study, chain.arm, state.derived, intent, receipt, None)
     if call.output.response != _WORKS:
-        why = call.mishap.detail if call.mishap else call.output.response
-        stderr = b"".join(state.derived.stream(receipt.stderr)) if call.mishap and receipt.stderr else b""
+        why = call.bad_ending.detail if call.bad_ending else call.output.response
+        stderr = b"".join(state.derived.stream(receipt.stderr)) if call.bad_ending and receipt.stderr else b""
         complaint = stderr[-600:].decode(errors="replace")
-        image = bench.study.image(bench.study.task_of(chain, step.episode)).reference
+        image = resources.study.image(resources.study.task_of(chain, step.episode)).reference
         fault = f"The CLI of arm {chain.arm} cannot write a file and run a command: {why} {complaint}"
         yield f"{fault.strip()} (in the image {image})"
         return

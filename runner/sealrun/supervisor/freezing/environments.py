@@ -1,4 +1,4 @@
-"""Makes each of a study's environments for the freeze: its image, and the ground that tasks start from."""
+"""Makes each of a study's environments for the freeze: its image, and the workspace that tasks start from."""
 
 import shutil
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout
 from sealrun.store.snapshots.from_tar import snapshot_of_tar
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import Prepared, ground_key
+from sealrun.study.frozen.prepared import Prepared, environment_key
 from sealrun.study.inputs.stored_files import Inputs
 from sealrun.study.manifest.environment import (
     Environment,
@@ -37,7 +37,7 @@ from sealrun.supervisor.machine import Machine
 def pin_images(
     machine: Machine, manifest: Manifest, inputs: Inputs, objects: ObjectReader, base: ImagePin
 ) -> dict[str | None, ImagePin]:
-    """By `ground_key`. Each image is looked for, or built, once."""
+    """By `environment_key`. Each image is looked for, or built, once."""
     found: dict[tuple[str | None, str | None], ImagePin] = {(None, None): base}
     pins = {}
     for _, task in manifest.every_task():
@@ -49,7 +49,7 @@ def pin_images(
                 if environment.dockerfile
                 else named_image(machine.engine, environment.image or "", machine.say)
             )
-        pins[ground_key(manifest, task)] = found[source]
+        pins[environment_key(manifest, task)] = found[source]
     _require_one_architecture(manifest, pins.values())
     return pins
 
@@ -91,7 +91,7 @@ def build_image(machine: Machine, dockerfile: str, inputs: Inputs, objects: Obje
     return pin.model_copy(update={"origin": "built", "reference": dockerfile})
 
 
-class Grounds:
+class WorkspacePreparer:
     """Makes the workspace that the tasks of each environment start from."""
 
     def __init__(
@@ -104,7 +104,7 @@ class Grounds:
     def make(self, images: dict[str | None, ImagePin]) -> dict[str, Prepared]:
         made: dict[str, Prepared] = {}
         for _, task in self._manifest.every_task():
-            if (key := ground_key(self._manifest, task)) and key not in made:
+            if (key := environment_key(self._manifest, task)) and key not in made:
                 made[key] = self._make(task, images[key])
         return made
 

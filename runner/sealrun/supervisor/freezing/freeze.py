@@ -24,7 +24,7 @@ from sealrun.study.inputs.profile_templates import render
 from sealrun.study.inputs.stored_files import Inputs, read_inputs
 from sealrun.study.loader import Study
 from sealrun.study.manifest.actor import Actor, Source
-from sealrun.supervisor.freezing.environments import Grounds, pin_images
+from sealrun.supervisor.freezing.environments import WorkspacePreparer, pin_images
 from sealrun.supervisor.freezing.images import require_current, require_images
 from sealrun.supervisor.machine import Machine
 
@@ -54,7 +54,7 @@ def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False)
     tools = _pin_tools(machine, image, images.values(), actors.values(), study)
     with objects.batch() as batch:
         contents = Contents(inputs=inputs, rendered=render(study.manifest, inputs, batch))
-        grounds = Grounds(machine, study.manifest, inputs, batch, image).make(images)
+        prepared = WorkspacePreparer(machine, study.manifest, inputs, batch, image).make(images)
         record = Freeze(
             sealrun=this_build(),
             git=git_state(study.folder, machine.protected),
@@ -62,7 +62,9 @@ def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False)
             manifest=study.manifest,
             contents=commit_private(contents, study.manifest, batch),
             image=image,
-            environments={key: commit_prepared(each, study.manifest, batch) for key, each in grounds.items()},
+            environments={
+                key: commit_prepared(each, study.manifest, batch) for key, each in prepared.items()
+            },
             launches={arm: _launch(actor, tools, inputs, batch) for arm, actor in actors.items()},
             diagnostics=_diagnostics(machine, study, batch),
             schedule=make_schedule(study.manifest),

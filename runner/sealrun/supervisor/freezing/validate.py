@@ -18,10 +18,10 @@ from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.tasks import Check, Solution
-from sealrun.supervisor.calls.caller import Caller
+from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.checks import run_check
-from sealrun.supervisor.calls.context import Bench
-from sealrun.supervisor.calls.resources import throwaway_bench
+from sealrun.supervisor.calls.context import CallResources
+from sealrun.supervisor.calls.resources import throwaway_resources
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.signals import in_threads
 
@@ -55,8 +55,8 @@ def validate(machine: Machine, study: FrozenStudy, arm: str, jobs: int | None) -
     profile = next(iter(study.manifest.profiles))
     chains = [c for c in study.chains if (c.arm, c.profile, c.repetition) == (arm, profile, 1)]
     jobs = jobs or study.manifest.schedule.concurrency
-    with throwaway_bench(machine, study, lambda chain, call: None) as bench:
-        by_chain = in_threads(lambda chain: list(_Prover(bench, chain).all()), chains, jobs)
+    with throwaway_resources(machine, study, lambda chain, call: None) as resources:
+        by_chain = in_threads(lambda chain: list(_Prover(resources, chain).all()), chains, jobs)
     found = {proof.task: proof for proofs in by_chain for proof in proofs}
     proofs = tuple(found[task] for task in study.tasks if task in found)
     ok = all(proof.verdict in ("sound", "no solution") for proof in proofs)
@@ -64,9 +64,9 @@ def validate(machine: Machine, study: FrozenStudy, arm: str, jobs: int | None) -
 
 
 class _Prover:
-    def __init__(self, bench: Bench, chain: Chain) -> None:
-        self.bench, self.chain, self.study = bench, chain, bench.study
-        self.derived = MemoryObjects(bench.study.objects)
+    def __init__(self, resources: CallResources, chain: Chain) -> None:
+        self.resources, self.chain, self.study = resources, chain, resources.study
+        self.derived = MemoryObjects(resources.study.objects)
 
     def all(self) -> Iterator[Proof]:
         """In a chain, each task starts from the solutions of those before it."""
@@ -103,20 +103,20 @@ class _Prover:
             conversation=None,
         )
         events: list[Event] = []
-        caller = Caller(self._acting(solution.run), self.chain, self.derived, events.append)
+        caller = CallRunner(self._acting(solution.run), self.chain, self.derived, events.append)
         caller.make(call, full_allowance(self.study.manifest.limits))
         receipt = events[-1]
         assert isinstance(receipt, Receipt)
         succeeded = receipt.process.status and receipt.process.status.exit_code == 0 and receipt.workspace
         return receipt.workspace or laid, None if succeeded else self._tail(receipt)
 
-    def _acting(self, command: tuple[str, ...]) -> Bench:
+    def _acting(self, command: tuple[str, ...]) -> CallResources:
         """The solution's command takes the actor's place, so that it runs just as a call would."""
         study, arm = copy.copy(self.study), self.chain.arm
         study.actors = {arm: Actor(cli="command", command=command)}
         launches = {arm: Launch(argv=command, env={}, home=trees.EMPTY)}
         study.freeze = study.freeze.model_copy(update={"launches": launches})
-        return replace(self.bench, study=study, tools={})
+        return replace(self.resources, study=study, tools={})
 
     def _judge(
         self, assignment: Assignment, workspace: Digest, response: str, is_last: bool = True
@@ -143,7 +143,7 @@ class _Prover:
         events: list[Event] = []
         seen = trees.overlay(self.derived, [workspace, *self.study.hidden(check)])
         run_check(
-            self.bench,
+            self.resources,
             self.chain,
             CheckRun(f"{assignment.id}/1.1", check, seen, assignment.task),
             self.derived,

@@ -8,7 +8,7 @@ from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.schedule import Block, Chain
 
 
-class Part(NamedTuple):
+class AssignedBlocks(NamedTuple):
     # Null for the whole run.
     name: str | None
     blocks: Sequence[Block]

@@ -18,29 +18,29 @@ from sealrun.supervisor.calls.scratch import RunFolder, Scratch
 from sealrun.supervisor.distributed.claims import expiry
 
 
-class Standing(NamedTuple):
+class ChainStatus(NamedTuple):
     chain: Chain
     episodes: list[EpisodeResult]
     next_step: Step | None
     open: Intent | None
 
     @classmethod
-    def of(cls, state: ChainState) -> "Standing":
+    def of(cls, state: ChainState) -> "ChainStatus":
         return cls(state.chain, [episode.result() for episode in state.episodes], state.next_step, state.open)
 
     @classmethod
-    def read(cls, evidence: Evidence, chain: Chain) -> "Standing":
+    def read(cls, evidence: Evidence, chain: Chain) -> "ChainStatus":
         return cls.of(ChainState(evidence.study, chain, evidence.journal(chain).events))
 
 
-def survey(evidence: Evidence) -> list[Standing]:
-    return [Standing.read(evidence, chain) for chain in evidence.study.chains]
+def read_statuses(evidence: Evidence) -> list[ChainStatus]:
+    return [ChainStatus.read(evidence, chain) for chain in evidence.study.chains]
 
 
-def committed(standings: Sequence[Standing], limits: Limits) -> dict[str, float]:
+def committed(statuses: Sequence[ChainStatus], limits: Limits) -> dict[str, float]:
     """By unit, what these chains have spent, with all that their open calls are allowed."""
-    amounts = [spent_by(call, limits) for s in standings for episode in s.episodes for call in episode.calls]
-    amounts += [dict(standing.open.allowance) for standing in standings if standing.open]
+    amounts = [spent_by(call, limits) for s in statuses for episode in s.episodes for call in episode.calls]
+    amounts += [dict(status.open.allowance) for status in statuses if status.open]
     return {unit: sum(amount[unit] or 0 for amount in amounts) for unit in UNITS}
 
 
@@ -61,9 +61,9 @@ class Forecast(Record):
 
 def forecast(evidence: Evidence, scratch: Scratch) -> Forecast:
     """Changes nothing, and needs no engine."""
-    standings = survey(evidence)
+    statuses = read_statuses(evidence)
     document, folder = results(evidence), RunFolder(scratch, evidence.run.id, evidence.run_digest)
-    actions = [] if evidence.bundle else [_action(evidence, folder, scratch.host, s) for s in standings]
+    actions = [] if evidence.bundle else [_action(evidence, folder, scratch.host, s) for s in statuses]
     return Forecast(
         run=document.run,
         state=document.state,
@@ -73,15 +73,15 @@ def forecast(evidence: Evidence, scratch: Scratch) -> Forecast:
     )
 
 
-def _action(evidence: Evidence, folder: RunFolder, host: str, standing: Standing) -> Action | None:
-    step, intent = standing.next_step, standing.open
+def _action(evidence: Evidence, folder: RunFolder, host: str, status: ChainStatus) -> Action | None:
+    step, intent = status.next_step, status.open
     if step is None:
         return None
     if not isinstance(step, Call):
         return Action(action="check", call=step.call, why=f"check {step.check.id} is due")
     if intent is None:
         return Action(action="call", call=step.id, why="it is next in its chain")
-    paths = folder.paths(standing.chain.id, step.id)
+    paths = folder.paths(status.chain.id, step.id)
     if intent.host != host and now() < (end := expiry(intent)):
         return Action(action="wait", call=step.id, why=f"another machine holds it until {end:%F %T} UTC")
     if intent.host != host or not paths.root.exists():

@@ -8,13 +8,13 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
-from sealrun.supervisor.calls.caller import Caller
+from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.checks import run_check
-from sealrun.supervisor.calls.context import Context
+from sealrun.supervisor.calls.context import RunContext
 
 
 class ChainRunner:
-    def __init__(self, context: Context, chain: Chain, finished: Callable[[EpisodeResult], None]) -> None:
+    def __init__(self, context: RunContext, chain: Chain, finished: Callable[[EpisodeResult], None]) -> None:
         self._context, self._chain, self._finished = context, chain, finished
         self._journal = context.evidence.journal(chain)
         self.state = ChainState(context.evidence.study, chain, self._journal.events)
@@ -22,24 +22,24 @@ class ChainRunner:
 
     def run(self) -> None:
         context, state = self._context, self.state
-        caller = Caller(context.bench, self._chain, state.derived, self._record)
+        caller = CallRunner(context.resources, self._chain, state.derived, self._record)
         while (step := state.next_step) is not None:
             if state.open:
                 caller.recover(state.open, context.start, context.may_start)
             elif not isinstance(step, Call):
-                run_check(context.bench, self._chain, step, state.derived, self._record)
+                run_check(context.resources, self._chain, step, state.derived, self._record)
             elif not self._make(caller, step):
                 break
-        remove_folder(context.bench.folder.chain(self._chain.id))
+        remove_folder(context.resources.folder.chain(self._chain.id))
 
-    def _make(self, caller: Caller, call: Call) -> bool:
-        brake, not_before = self._context.brake, self.state.episode.not_before
+    def _make(self, caller: CallRunner, call: Call) -> bool:
+        pause_policy, not_before = self._context.pause_policy, self.state.episode.not_before
         if not_before:
-            brake.sleep((not_before - now()).total_seconds())
-        with self._context.bench.throttle.slot(lambda: brake.reason):
-            allowance = None if brake.reason else self._context.ledger.allow(self._chain.id)
+            pause_policy.sleep((not_before - now()).total_seconds())
+        with self._context.resources.throttle.slot(lambda: pause_policy.reason):
+            allowance = None if pause_policy.reason else self._context.ledger.allow(self._chain.id)
             # Asked again, since waiting for an allowance can take as long as another call.
-            if allowance is None or brake.reason:
+            if allowance is None or pause_policy.reason:
                 return False
             caller.make(call, allowance)
         return True
@@ -51,8 +51,8 @@ class ChainRunner:
         if isinstance(event, Receipt):
             call = episode.calls[-1]
             adopted = self._inherited is not None and self._inherited.call.id == event.call
-            crashed = adopted and call.mishap is not None and call.mishap.cause != "provider"
-            context.brake.observe(call, counts=not crashed and episode.not_before is None)
+            crashed = adopted and call.bad_ending is not None and call.bad_ending.cause != "provider"
+            context.pause_policy.observe(call, counts=not crashed and episode.not_before is None)
             context.ledger.settle(self._chain.id, call.result())
         if episode.outcome.status != "pending":
             self._finished(episode.result())

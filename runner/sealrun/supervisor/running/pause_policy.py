@@ -16,37 +16,39 @@ STOPS_AT_ONCE: dict[Fault, str] = {
 }
 
 
-class Brake:
+class PausePolicy:
     def __init__(self, budget: Budget) -> None:
         self.reason: str | None = None
         self._budget = budget
         self._faults = 0
-        self._pulled = threading.Event()
-        # Re-entrant, because a signal handler may pull the brake while the main thread is doing so.
+        self._paused = threading.Event()
+        # Re-entrant, because a signal handler may pause the run while the main thread is doing so.
         self._lock = threading.RLock()
 
-    def pull(self, reason: str) -> None:
+    def pause(self, reason: str) -> None:
         with self._lock:
             self.reason = self.reason or reason
-            self._pulled.set()
+            self._paused.set()
 
     def sleep(self, seconds: float) -> None:
-        """Ends early if the brake is pulled."""
-        self._pulled.wait(seconds)
+        """Ends early if the run is paused."""
+        self._paused.wait(seconds)
 
     def observe(self, call: FinishedCall, counts: bool) -> None:
         """One fault is bad luck. A refused key, or several faults in a row, would burn the whole matrix.
 
         A fault does not count if a retry is still to come, or if it is the crash being recovered from.
         """
-        fault = call.mishap if call.mishap and call.mishap.status == "error" else None
+        fault = call.bad_ending if call.bad_ending and call.bad_ending.status == "error" else None
         with self._lock:
             self._faults = self._faults + counts if fault else 0
             if fault and call.fault and call.fault.kind in STOPS_AT_ONCE:
-                self.pull(f"{STOPS_AT_ONCE[call.fault.kind]} ({call.fault.detail})")
+                self.pause(f"{STOPS_AT_ONCE[call.fault.kind]} ({call.fault.detail})")
             elif fault and self._faults >= FAULTS_IN_A_ROW:
-                self.pull(f"{FAULTS_IN_A_ROW} calls in a row ended in a fault (the last: {fault.detail})")
+                self.pause(f"{FAULTS_IN_A_ROW} calls in a row ended in a fault (the last: {fault.detail})")
             elif breaks_budget(call.traffic.attempts, self._budget.tokens, self._budget.cost) or (
                 call.traffic.may_have_gaps and (self._budget.tokens or self._budget.cost)
             ):
-                self.pull(f"the usage or the cost of {call.call.id} is unknown, so the budget cannot be kept")
+                self.pause(
+                    f"the usage or the cost of {call.call.id} is unknown, so the budget cannot be kept"
+                )

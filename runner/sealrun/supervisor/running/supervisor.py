@@ -14,16 +14,16 @@ from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import results, summarise
 from sealrun.supervisor.budget.ledger import Ledger
-from sealrun.supervisor.calls.context import Context
+from sealrun.supervisor.calls.context import RunContext
 from sealrun.supervisor.calls.scratch import RunFolder
 from sealrun.supervisor.distributed.claims import require_expired
 from sealrun.supervisor.machine import Machine
-from sealrun.supervisor.running.assigned_blocks import Part
-from sealrun.supervisor.running.chain_status import Standing, survey
-from sealrun.supervisor.running.pause_policy import Brake
+from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
+from sealrun.supervisor.running.chain_status import ChainStatus, read_statuses
+from sealrun.supervisor.running.pause_policy import PausePolicy
 from sealrun.supervisor.running.seal import seal
 from sealrun.supervisor.running.signals import on_signals
-from sealrun.supervisor.running.work_loop import open_bench, sign_in, work_through
+from sealrun.supervisor.running.work_loop import open_resources, record_start, run_chains
 from sealrun.supervisor.upkeep.clean import clean_probes
 
 
@@ -34,7 +34,7 @@ class Ended(NamedTuple):
 
 
 class Watcher(Protocol):
-    def began(self, document: Results, part: Part) -> None: ...
+    def began(self, document: Results, part: AssignedBlocks) -> None: ...
 
     def finished(self, episode: EpisodeResult) -> None:
         """Called from the chains' threads."""
@@ -56,9 +56,9 @@ class Supervisor:
         self.machine, self.evidence, self.watcher = machine, evidence, watcher
         self.jobs = jobs or evidence.study.manifest.schedule.concurrency
         self.folder = RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
-        self.brake = Brake(evidence.study.manifest.budget)
-        self.part = Part.whole(evidence.study)
-        self.standings: dict[str, Standing] = {}
+        self.pause_policy = PausePolicy(evidence.study.manifest.budget)
+        self.part = AssignedBlocks.whole(evidence.study)
+        self.statuses: dict[str, ChainStatus] = {}
         self._lineage: tuple[Moment, ...] = ()
 
     def supervise(self) -> Ended:
@@ -73,27 +73,27 @@ class Supervisor:
             return self._seal(document)
         return self._carry_out(document, [s for s in self._own() if s.next_step is not None])
 
-    def _carry_out(self, document: Results, unfinished: list[Standing]) -> Ended:
+    def _carry_out(self, document: Results, unfinished: list[ChainStatus]) -> Ended:
         with (
             self._context(may_start=bool(unfinished)) as context,
             on_signals(self._stop, partial(self._leave, context.start)),
         ):
             self.watcher.began(document, self.part)
             self._work(context, unfinished)
-            return self._end(context.start, self.brake.reason or context.ledger.refusal)
+            return self._end(context.start, self.pause_policy.reason or context.ledger.refusal)
 
-    def _own(self) -> list[Standing]:
-        return [self.standings[chain.id] for chain in self.part.chains]
+    def _own(self) -> list[ChainStatus]:
+        return [self.statuses[chain.id] for chain in self.part.chains]
 
     def abandon(self, reason: str) -> Ended:
         """Store the calls that are open, start nothing, and seal the run as it is."""
         with self.folder.held():
             if not self._take_stock():
                 return self._as_sealed_by_another()
-            self.brake.pull(reason)
+            self.pause_policy.pause(reason)
             with self._context(may_start=False) as context:
-                self._work(context, [standing for standing in self.standings.values() if standing.open])
-            if held := [standing.open.call.id for standing in self.standings.values() if standing.open]:
+                self._work(context, [status for status in self.statuses.values() if status.open])
+            if held := [status.open.call.id for status in self.statuses.values() if status.open]:
                 raise NotReadyError(f"Call {held[0]} could not be stored. `sealrun resume` says why.")
             context.start.note(Abandoned(at=now(), reason=reason))
             return self._seal(self._document())
@@ -107,36 +107,36 @@ class Supervisor:
         return True
 
     def _survey(self) -> None:
-        self.standings = {standing.chain.id: standing for standing in survey(self.evidence)}
+        self.statuses = {status.chain.id: status for status in read_statuses(self.evidence)}
 
     def _require_free(self) -> None:
-        for standing in self._own():
-            if standing.open and standing.open.host != self.machine.scratch.host:
-                require_expired(standing.open)
+        for status in self._own():
+            if status.open and status.open.host != self.machine.scratch.host:
+                require_expired(status.open)
 
     def _as_sealed_by_another(self) -> Ended:
         self._remove_folder()
         return Ended(results(self.machine.catalog.find(self.evidence.run.id)), None)
 
     @contextmanager
-    def _context(self, may_start: bool) -> Iterator[Context]:
-        with open_bench(self.machine, self.evidence, may_start) as bench:
+    def _context(self, may_start: bool) -> Iterator[RunContext]:
+        with open_resources(self.machine, self.evidence, may_start) as resources:
             ledger = Ledger(self.evidence.study, self._own(), self.jobs, self.part)
-            start = sign_in(self.machine, self.evidence, self.part.name, self.with_images)
-            yield Context(bench, self.evidence, self.brake, ledger, start, may_start)
+            start = record_start(self.machine, self.evidence, self.part.name, self.with_images)
+            yield RunContext(resources, self.evidence, self.pause_policy, ledger, start, may_start)
 
-    def _work(self, context: Context, unfinished: list[Standing]) -> None:
-        work_through(context, unfinished, self.jobs, self.standings, self.watcher.finished)
+    def _work(self, context: RunContext, unfinished: list[ChainStatus]) -> None:
+        run_chains(context, unfinished, self.jobs, self.statuses, self.watcher.finished)
 
     def _document(self) -> Results:
         # The store may be out of reach, and the results are still known.
         with suppress(NotReadyError):
             self._lineage = lineage(self.evidence)
-        episodes = (episode for standing in self.standings.values() for episode in standing.episodes)
+        episodes = (episode for status in self.statuses.values() for episode in status.episodes)
         return summarise(self.evidence, episodes, self._lineage)
 
     def _end(self, start: Start, reason: str | None) -> Ended:
-        if all(standing.next_step is None for standing in self.standings.values()):
+        if all(status.next_step is None for status in self.statuses.values()):
             try:
                 return self._seal(self._document())
             except (NotReadyError, OSError) as error:
@@ -160,7 +160,7 @@ class Supervisor:
         return Ended(document.model_copy(update={"state": "sealed", "bundle": bundle}), None)
 
     def _stop(self, name: str) -> None:
-        self.brake.pull(f"stopped by {name}")
+        self.pause_policy.pause(f"stopped by {name}")
         self.machine.say("Starting nothing new, and letting open calls finish. Do that again to leave now.")
 
     def _leave(self, start: Start, name: str) -> None:

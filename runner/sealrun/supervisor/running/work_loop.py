@@ -15,21 +15,21 @@ from sealrun.gateway.client import Gateway
 from sealrun.runtime.platform import NO_LIMITS
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.scoring.document import EpisodeResult
-from sealrun.supervisor.calls.context import Bench, Context
+from sealrun.supervisor.calls.context import CallResources, RunContext
 from sealrun.supervisor.calls.providers import upstreams
 from sealrun.supervisor.calls.resources import obtain_tools
 from sealrun.supervisor.calls.scratch import RunFolder
 from sealrun.supervisor.freezing.canary import require_working_tools
 from sealrun.supervisor.freezing.images import carry_images, emulated, require_images
 from sealrun.supervisor.machine import Machine
-from sealrun.supervisor.running.chain_status import Standing
+from sealrun.supervisor.running.chain_status import ChainStatus
 from sealrun.supervisor.running.chains import ChainRunner
 from sealrun.supervisor.running.signals import in_threads
 from sealrun.supervisor.running.throttle import Throttle
 
 
 @contextmanager
-def open_bench(machine: Machine, evidence: Evidence, may_start: bool) -> Iterator[Bench]:
+def open_resources(machine: Machine, evidence: Evidence, may_start: bool) -> Iterator[CallResources]:
     study, folder = evidence.study, RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
     routes = upstreams(study) if may_start else {}
     if may_start:
@@ -43,7 +43,7 @@ def open_bench(machine: Machine, evidence: Evidence, may_start: bool) -> Iterato
         sandbox = Sandbox(machine.engine, machine.settings, study.freeze.image)
         if may_start and not sandbox.require_ready().limits_memory:
             machine.say(f"warning: {NO_LIMITS}")
-        yield Bench(
+        yield CallResources(
             study=study,
             host=machine.scratch.host,
             folder=folder,
@@ -56,44 +56,47 @@ def open_bench(machine: Machine, evidence: Evidence, may_start: bool) -> Iterato
         )
 
 
-def sign_in(machine: Machine, evidence: Evidence, part: str | None, with_images: bool = False) -> Start:
+def record_start(machine: Machine, evidence: Evidence, part: str | None, with_images: bool = False) -> Start:
     images = carry_images(machine, evidence) if with_images else {}
     started = Started(at=now(), sealrun=this_build(), host=machine.scratch.host, images=images, part=part)
     return Start(evidence, started.model_copy(update={"emulated": emulated(machine, evidence.study)}))
 
 
-def work_through(
-    context: Context,
-    unfinished: list[Standing],
+def run_chains(
+    context: RunContext,
+    unfinished: list[ChainStatus],
     jobs: int,
-    standings: dict[str, Standing],
+    statuses: dict[str, ChainStatus],
     finished: Callable[[EpisodeResult], None],
-    passes: tuple[type[Exception], ...] = (),
+    propagate: tuple[type[Exception], ...] = (),
 ) -> None:
-    """Keeps `standings` up to date. A fault of the machine pulls the brake, unless it `passes`."""
-    brake, ledger, evidence = context.brake, context.ledger, context.evidence
+    """Run the unfinished chains, `jobs` at a time, and keep `statuses` up to date.
 
-    def work(standing: Standing) -> None:
+    An engine or disk error pauses the run. Exceptions in `propagate` are raised instead.
+    """
+    pause_policy, ledger, evidence = context.pause_policy, context.ledger, context.evidence
+
+    def work(status: ChainStatus) -> None:
         try:
-            if not brake.reason and len(evidence.backend.keys(keys.seals(evidence.run.id))) > len(
+            if not pause_policy.reason and len(evidence.backend.keys(keys.seals(evidence.run.id))) > len(
                 evidence.seals
             ):
-                brake.pull("another machine has sealed the run")
-            if (standing.open or not brake.reason) and ledger.admit(standing.chain.id):
-                runner = ChainRunner(context, standing.chain, finished)
+                pause_policy.pause("another machine has sealed the run")
+            if (status.open or not pause_policy.reason) and ledger.admit(status.chain.id):
+                runner = ChainRunner(context, status.chain, finished)
                 try:
                     runner.run()
                 finally:
-                    standings[standing.chain.id] = Standing.of(runner.state)
-        except passes:
+                    statuses[status.chain.id] = ChainStatus.of(runner.state)
+        except propagate:
             raise
         except (NotReadyError, OSError) as error:
-            brake.pull(str(error))
+            pause_policy.pause(str(error))
         except BaseException:
-            brake.pull("sealrun failed")
+            pause_policy.pause("sealrun failed")
             raise
         finally:
-            ledger.leave(standing.chain.id)
+            ledger.leave(status.chain.id)
 
     # Open calls come first, then the rest of their blocks: later ones may have to wait for those to end.
     order = sorted(unfinished, key=lambda s: (s.open is None, not ledger.has_begun(s.chain.id)))

@@ -86,7 +86,7 @@ def _turn(episode: Episode, call: FinishedCall) -> Turn:
         prompt=objects.read(call.call.prompt).decode(errors="replace"),
         events=tuple(events),
         response=response and _clipped(response),
-        stderr=_end(objects, receipt.stderr) if call.mishap else "",
+        stderr=_end(objects, receipt.stderr) if call.bad_ending else "",
         diff=diff_snapshots(objects, receipt.workspace_before, receipt.workspace)
         if receipt.workspace
         else None,
