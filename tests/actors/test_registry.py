@@ -5,7 +5,7 @@ import pytest
 
 from sealrun.base import bundled
 from sealrun.errors import InputError
-from sealrun.study.clis import recipes
+from sealrun.study.actor_kinds import recipes
 from sealrun.study.loader import load_study
 from tests.support.lab import CLAUDE, calls
 
@@ -18,7 +18,7 @@ version_arguments = ["--version"]
 version_pattern = '^parrot (\\S+)'
 """
 MODULE = """
-from sealrun.actors.adapter import Invocation, Output
+from sealrun.actors.interface import Invocation, Output
 from sealrun.actors.trace import Trace
 
 class Parrot:

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sealrun.actors.adapter import GATEWAY, Observed
+from sealrun.actors.interface import GATEWAY, Observed
 from sealrun.actors.memory_agent.adapter import MemoryAgent
 from sealrun.gateway.client import Gateway
 from sealrun.gateway.routes import Scripted

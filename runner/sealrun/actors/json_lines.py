@@ -3,14 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+
+from sealrun.base.json_values import Json
 
 MAX_LINE_BYTES = 64 << 20
 MAX_WARNINGS = 20
 # Past this, a number is no count: JSON readers round it, and a float of it may overflow.
 _MAX_INTEGER = 1 << 53
-
-Json = dict[str, Any]
 
 
 class Warnings:
@@ -61,12 +60,8 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
         yield b"".join(pending) if size <= MAX_LINE_BYTES else None
 
 
-def part(value: Json, key: str) -> Json:
-    found = value.get(key)
-    return found if isinstance(found, dict) else {}
-
-
 def text(value: Json, key: str) -> str | None:
+    """Unlike `json_values.text`, this spells half a surrogate pair as U+FFFD, as sealed responses do."""
     found = value.get(key)
     return printable(found) if isinstance(found, str) else None
 

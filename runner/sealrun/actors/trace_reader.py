@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
-from sealrun.actors.json_lines import Json, Warnings, read_objects
+from sealrun.actors.json_lines import Warnings, read_objects
 from sealrun.actors.trace import Trace
+from sealrun.base.json_values import Json
 
 OpenTurn = TypeVar("OpenTurn")
 

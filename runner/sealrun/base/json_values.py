@@ -1,8 +1,10 @@
 """Typed access to JSON of unknown shape. A value of the wrong type reads as absent."""
 
 import json
+from collections.abc import Callable, Iterator
+from typing import Any
 
-Json = dict[str, object]
+Json = dict[str, Any]
 
 
 def load(data: bytes) -> Json | None:
@@ -45,3 +47,26 @@ def parts(content: object) -> list[str]:
     """The texts of a content field, which is a string or a list of typed parts."""
     found = [text(content), *(text(part, "text") or text(part, "refusal") for part in objects(content))]
     return [part for part in found if part is not None]
+
+
+def part(value: object, *keys: str) -> Json:
+    found = at(value, *keys)
+    return found if isinstance(found, dict) else {}
+
+
+def leaves(value: object) -> Iterator[object]:
+    """Every value that is no list or object, at any depth."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from leaves(item)
+    else:
+        yield value
+
+
+def map_texts(value: Any, change: Callable[[str, str], str], label: str = "") -> Any:
+    """A copy with every key and text changed. `change` also gets the key that a text is the value of."""
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    if isinstance(value, dict):
+        return {change(key, ""): map_texts(item, change, key) for key, item in value.items()}
+    return change(value, label) if isinstance(value, str) else value

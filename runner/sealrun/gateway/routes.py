@@ -54,6 +54,8 @@ class Route(Record):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     provider: Upstream
+    # The actor's `cli`, whose adapter says how to script and replay its traffic. None for a reviewer.
+    cli: str | None = None
     model: str | None
     other_models: tuple[str, ...] = ()
     allowance: Allowance

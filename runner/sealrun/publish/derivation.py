@@ -4,6 +4,7 @@ import re
 from functools import partial
 from typing import cast
 
+from sealrun.actors.registry import adapter_named
 from sealrun.base.records import WITHHELD, Digest, Record, encode
 from sealrun.errors import InputError
 from sealrun.evidence.bundle import Bundle
@@ -26,7 +27,7 @@ from sealrun.study.frozen.schedule import Chain
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
 from sealrun.verify.traffic import TrafficCheck
-from sealrun.wire.redaction.exchanges import VENDORS, Redactor
+from sealrun.wire.redaction.exchanges import Redactor
 from sealrun.wire.redaction.marks import mark
 from sealrun.wire.redaction.text import TextRedactor
 
@@ -61,7 +62,7 @@ class Derivation:
     def evidence(self) -> Evidence:
         original, study = self._original, self._study
         episodes = [episode for chain in study.chains for episode in self._chain(chain)]
-        copier = self._copier(self._learned, False, self._removals)
+        copier = self._copier(self._learned, None, self._removals)
         is_private = any(map(study.is_private, study.chains))
         change = partial(start_event, keeps_images=not is_private)
         for number, journal in enumerate(original.starts(), 1):
@@ -73,11 +74,17 @@ class Derivation:
             results, tuple(ReviewCopy(copier, original, draft, j, n).head() for n, j in journals)
         )
 
-    def _copier(self, known: dict[str, Kind], vendor: bool, removals: list[Removal]) -> Copier:
+    def _copier(self, known: dict[str, Kind], cli: str | None, removals: list[Removal]) -> Copier:
+        """`cli` is None where no actor's output is copied."""
+        if (streams := adapter_named(cli).streams) is None:
+            raise InputError(
+                f"The adapter for {cli!r} does not say what is private in its output, so none is published. "
+                "Ask its author to set `streams`."
+            )
         known = {text: kind for text, kind in known.items() if text not in self._inputs.words}
-        texts = TextRedactor(self._inputs.spared, self._patterns, known)
+        texts = TextRedactor(self._inputs.rules, self._inputs.spared, self._patterns, known)
         self._redactors.append(texts)
-        return Copier(self.objects, Redactor(texts, vendor), self._inputs.objects, removals)
+        return Copier(self.objects, Redactor(texts, streams == "events"), self._inputs.objects, removals)
 
     def _chain(self, chain: Chain) -> list[EpisodeResult]:
         journal, study = self._original.journal(chain), self._study
@@ -86,12 +93,12 @@ class Derivation:
         ]
         known: dict[str, Kind] = dict.fromkeys(self._recipe.host_paths, "host-path")
         if study.is_private(chain):
-            copier = self._copier(known, False, self._removals)
+            copier = self._copier(known, None, self._removals)
             self._entries |= rebuild(copier, journal, chain.id, partial(private_event, copier))
             return [_bare(episode) for episode in before]
         # The first pass only learns the secrets, so that the second finds them before their label too.
         for removals in (list[Removal](), self._removals):
-            copier = self._copier(known, study.actors[chain.arm].cli in VENDORS, removals)
+            copier = self._copier(known, study.actors[chain.arm].cli, removals)
             state = ChainState(study, chain)
             entries = rebuild(copier, journal, chain.id, partial(public_event, copier, state))
             known |= copier.texts.learned

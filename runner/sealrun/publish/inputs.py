@@ -2,8 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from sealrun.actors.interface import SKILL_FILE
+from sealrun.actors.registry import traffic_rules
+from sealrun.base.json_values import leaves
 from sealrun.base.records import Digest
 from sealrun.errors import InputError
 from sealrun.store.snapshots import trees
@@ -21,10 +24,12 @@ class PublicInputs:
         # Texts that stay wherever they occur, since the inputs show them anyway.
         self.spared: set[str] = set()
         self._study, self._patterns, self._own = study, patterns, list[str]()
+        self.rules = traffic_rules(*(actor.cli for actor in study.actors.values()))
         names = {digest: path for path, digest in study.inputs.files.items()}
         scripts = {provider.script for provider in study.manifest.providers.values()}
-        for text in _strings(json.loads(study.objects.read(study.digest))):
-            self._read(study.freeze.manifest_file, text, is_own=True)
+        for text in leaves(json.loads(study.objects.read(study.digest))):
+            if isinstance(text, str) and not text.startswith("sha256:"):
+                self._read(study.freeze.manifest_file, text, is_own=True)
         for digest in study.blobs():
             name = names.get(digest, f"the frozen object {digest}")
             self._file(name, digest, is_own=name not in scripts)
@@ -40,7 +45,7 @@ class PublicInputs:
         for entry in trees.read_tree(self._study.objects, tree):
             inner = f"{path.rstrip('/')}/{entry.name}"
             self._read(inner, f"{entry.name}\n{entry.target or ''}", is_own=False)
-            if entry.name == "SKILL.md":
+            if entry.name == SKILL_FILE:
                 self.spared.add(f"- {path.rpartition('/')[2]}: ")
             if entry.kind == "file" and entry.digest:
                 self._file(inner, entry.digest, is_own=entry.name.endswith(".md"))
@@ -59,16 +64,8 @@ class PublicInputs:
                     f"The pattern {pattern.pattern!r} matches {name}, which the freeze fixes byte for byte. "
                     "Narrow the pattern, or mark that input `private` and run the study again."
                 )
-        self.spared.update(text[start:end] for start, end, _ in recognised(text))
+        self.spared.update(text[start:end] for start, end, _ in recognised(text, self.rules))
         if is_own:
             self._own.append(text)
             self.spared.update(line.strip() for line in text.split("\n"))
             self.spared.update(f"- {skill}: " for skill in _SKILL_NAME.findall(text))
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str) and not value.startswith("sha256:"):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
+from sealrun.actors.registry import traffic_rules
 from sealrun.base.records import WITHHELD
 from sealrun.errors import NotReadyError
 from sealrun.evidence.journals.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
@@ -45,7 +46,7 @@ class ChainReplay:
     def __init__(
         self, resources: CallResources, chain: Chain, events: Sequence[Event], masking: Masking | None = None
     ) -> None:
-        self._masking = masking
+        self._rules, self._masking = traffic_rules(resources.study.actors[chain.arm].cli), masking
         self._resources, self._chain, self._events = resources, chain, events
         self._record = ChainState(resources.study, chain, events)
         self.calls = {call.call.id: call for episode in self._record.episodes for call in episode.calls}
@@ -100,7 +101,7 @@ class ChainReplay:
     def _compare(self, recorded: FinishedCall, live: FinishedCall) -> None:
         if (reason := obstacle(live)) and not live.receipt.process.out_of_memory:
             raise NotReadyError(f"Call {live.call.id} could not be replayed here: {reason}. Try again.")
-        comparison = Comparison(self._state.derived, recorded, live, self._masking)
+        comparison = Comparison(self._state.derived, recorded, live, self._rules, self._masking)
         self.differences += comparison.differences
         self.counts.update(calls=1, exchanges=comparison.served)
         if recorded.receipt.workspace:

@@ -17,6 +17,7 @@ from sealrun.wire.matching.volatile import Normal, agreement, normal_request, no
 from sealrun.wire.redaction.exchanges import Masking, live_request
 from sealrun.wire.redaction.marks import fits
 from sealrun.wire.redaction.text import TextRedactor
+from sealrun.wire.traffic_rules import TrafficRules
 
 # These hold the modification times of other files, which no snapshot keeps.
 _VOLATILE_FILE = re.compile(r"(?:^|/)(?:\.git/index|__pycache__/[^/]+\.pyc)\Z")
@@ -29,13 +30,14 @@ class Comparison:
         objects: ObjectReader,
         recorded: FinishedCall,
         live: FinishedCall,
-        masking: Masking | None = None,
+        rules: TrafficRules,
+        masking: Masking | None,
     ) -> None:
-        self._masking, self._masked = masking, masking is not None
+        self._rules, self._masking, self._masked = rules, masking, masking is not None
         self._objects, self._recorded, self._live = objects, recorded, live
         self._exchanges = [exchange for exchange, _ in recorded.traffic.forwarded]
         self._tape = Tape(
-            len(self._exchanges), lambda index: self._normal(self._exchanges[index]), self._masked
+            len(self._exchanges), lambda index: self._normal(self._exchanges[index]), rules, self._masked
         )
         self.differences = list(self._requests())
         # A call that was refused its answers ends otherwise too, which would say nothing more.
@@ -51,12 +53,12 @@ class Comparison:
         return Difference(call=self._recorded.call.id, kind=kind, detail=detail, patch=patch)
 
     def _normal(self, exchange: Exchange) -> Normal:
-        return normal_request(exchange, self._objects.read(exchange.request))
+        return normal_request(exchange, self._objects.read(exchange.request), self._rules)
 
     def _requests(self) -> Iterator[Difference]:
         tape = self._tape
         for number, (exchange, _) in enumerate(self._live.traffic.forwarded, 1):
-            live = live_request(exchange, self._objects.read(exchange.request), self._masking)
+            live = live_request(exchange, self._objects.read(exchange.request), self._rules, self._masking)
             if tape.take(live) is not None:
                 continue
             if (nearest := tape.nearest(live)) is None:
@@ -86,10 +88,10 @@ class Comparison:
     def _response(self) -> Iterator[Difference]:
         recorded, live = self._recorded, self._live
         old, new = (
-            Normal((), ()) if call.output.response is None else normal_text(call.output.response)
+            Normal((), ()) if call.output.response is None else normal_text(call.output.response, self._rules)
             for call in (recorded, live)
         )
-        if agreement(old, new, self._tape.names, self._masked) is None:
+        if agreement(old, new, self._tape.names, self._rules, self._masked) is None:
             yield self._found("response", "the response differs", _patch(old, new))
         elif (recorded.output.cut or live.output.cut) and recorded.receipt.stdout != live.receipt.stdout:
             yield self._found("response", "the response is too long to normalise, and its bytes differ")
@@ -116,7 +118,9 @@ class Comparison:
         published, live = (
             self._objects.read(e.digest or "").decode(errors="surrogateescape") for e in (old, new)
         )
-        return fits(published, live) or fits(published, TextRedactor(self._masking.spared).text(live))
+        return fits(published, live) or fits(
+            published, TextRedactor(self._rules, self._masking.spared).text(live)
+        )
 
 
 def exit_of(process: Process) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 
+from sealrun.actors.registry import traffic_rules
 from sealrun.errors import InputError
 from sealrun.evidence.journals.entries import Call
 from sealrun.evidence.run_evidence import Evidence
@@ -85,6 +86,7 @@ def _chains(
             objects,
             chains[chain.id].calls[call.id],
             folder.chain(chain.id) / "tape",
+            traffic_rules(study.actors[chain.arm].cli),
             masking_of(evidence, chain.arm),
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from sealrun.actors.registry import adapter_for
 from sealrun.base.records import Digest, hex_of
 from sealrun.evidence.capture import Exchange, ExchangeHead
 from sealrun.evidence.run_evidence import Evidence
@@ -11,13 +12,16 @@ from sealrun.gateway.routes import Recorded, RecordedExchange
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots.checkout import remove_folder
-from sealrun.wire.exchange import read_request
-from sealrun.wire.redaction.exchanges import VENDORS, Masking
+from sealrun.wire.exchange import conversation_of, read_request
+from sealrun.wire.redaction.exchanges import Masking
+from sealrun.wire.traffic_rules import TrafficRules
 
 
 def lay_out(
-    objects: ObjectReader, call: FinishedCall, folder: Path, masking: Masking | None = None
+    objects: ObjectReader, call: FinishedCall, folder: Path, rules: TrafficRules, masking: Masking | None
 ) -> Recorded:
+    """Write a call's exchanges to the folder, and return the provider that serves them."""
+
     def written(digest: Digest) -> Path:
         path = folder / hex_of(digest)
         path.write_bytes(objects.read(digest))
@@ -38,20 +42,23 @@ def lay_out(
     status = call.receipt.process.status
     timed_out = status is not None and status.stopped == "deadline"
     return Recorded(
-        exchanges=laid, masking=masking, paced=timed_out or _overlap(exchanges) or _has_sub_agents(laid)
+        exchanges=laid,
+        masking=masking,
+        paced=timed_out or _overlap(exchanges) or _has_sub_agents(laid, rules),
     )
 
 
 def masking_of(evidence: Evidence, arm: str) -> Masking | None:
     if evidence.publication is None:
         return None
-    return Masking(spared=evidence.publication.spared, vendor=evidence.study.actors[arm].cli in VENDORS)
+    vendor = adapter_for(evidence.study.actors[arm]).streams == "events"
+    return Masking(spared=evidence.publication.spared, vendor=vendor)
 
 
 def _overlap(exchanges: Sequence[Exchange]) -> bool:
     return any((b.started - a.started).total_seconds() < (a.seconds or 0) for a, b in pairwise(exchanges))
 
 
-def _has_sub_agents(exchanges: Sequence[RecordedExchange]) -> bool:
-    requests = (read_request(each.head, each.request.read_bytes()) for each in exchanges)
-    return len({request.conversation for request in requests if request}) > 1
+def _has_sub_agents(exchanges: Sequence[RecordedExchange], rules: TrafficRules) -> bool:
+    requests = ((each.head, read_request(each.head, each.request.read_bytes())) for each in exchanges)
+    return len({conversation_of(head, request, rules) for head, request in requests if request}) > 1

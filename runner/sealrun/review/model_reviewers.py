@@ -15,13 +15,14 @@ from sealrun.evidence.journals.review_entries import Answered, Asked
 from sealrun.gateway.client import Gateway
 from sealrun.gateway.routes import Route, Upstream
 from sealrun.gateway.spool import read_spool
-from sealrun.judging.blind.requests import PATHS
+from sealrun.judging.blind.requests import request_path
 from sealrun.judging.review_state import Question
 from sealrun.review.review_run import ReviewRun
 from sealrun.scoring.calls.traffic import Attempt, usage_of
 from sealrun.scoring.costs.charges import breaks_budget, charge_for
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.manifest.prices import Budget
+from sealrun.study.manifest.reviews import Reviewer
 from sealrun.supervisor.calls.collector import store_exchanges
 from sealrun.supervisor.calls.providers import require_providers, upstream_of
 from sealrun.supervisor.calls.scratch import RunFolder
@@ -29,6 +30,7 @@ from sealrun.supervisor.running.pause_policy import FAULTS_IN_A_ROW, STOPS_AT_ON
 from sealrun.supervisor.running.signals import in_threads, on_signals
 from sealrun.supervisor.running.throttle import Throttle
 from sealrun.wire.faults.classification import describe, fault_of
+from sealrun.wire.formats import formats
 from sealrun.wire.usage import total_tokens
 
 
@@ -121,7 +123,7 @@ class ModelReviewers:
                 grace_seconds=0,
             )
             self._gateway.open(route)
-            _post(address, PATHS[reviewer.format], self._state.request(question))
+            _post(address, reviewer, self._state.request(question))
             self._gateway.close(spool)
 
     def _collect(self, question: Question) -> list[Attempt]:
@@ -168,15 +170,13 @@ class ModelReviewers:
         return self._folder.chain(" ".join(question)) / "spool"
 
 
-def _post(address: Path, path: str, body: bytes) -> None:
+def _post(address: Path, reviewer: Reviewer, body: bytes) -> None:
     """The reply is taken from the gateway's record, which also tells of any failure here."""
-    headers = {"content-type": "application/json"}
-    if path.endswith("/messages"):
-        headers["anthropic-version"] = "2023-06-01"
+    headers = {"content-type": "application/json", **formats()[reviewer.format].HEADERS}
     with closing(HTTPConnection("gateway")) as connection, suppress(OSError, HTTPException):
         connection.sock = socket.socket(socket.AF_UNIX)
         connection.sock.connect(str(address))
-        connection.request("POST", path, body, headers)
+        connection.request("POST", request_path(reviewer), body, headers)
         with connection.getresponse() as response:
             while response.read(1 << 16):
                 pass

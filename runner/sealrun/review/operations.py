@@ -155,6 +155,7 @@ def _import(review_run: ReviewRun, sheet: Sheet, say: Callable[[str], None]) -> 
     review_run.record(Imported(at=now(), reviewer=sheet.reviewer, made_by=sheet.made_by, sheet=digest))
     verdicts = [verdict.value for by_criterion in judged.values() for verdict in by_criterion.values()]
     say(
-        f"Imported {sheet.reviewer}'s verdicts on {len(judged):,} of {len(found.packet_index.packets):,} packets. "
+        f"Imported {sheet.reviewer}'s verdicts on {len(judged):,} of "
+        f"{len(found.packet_index.packets):,} packets. "
         f"UNKNOWN: {verdicts.count(None):,} of {len(verdicts):,}."
     )

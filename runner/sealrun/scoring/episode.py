@@ -198,10 +198,10 @@ class Episode:
     def treatment(self, calls: Sequence[FinishedCall]) -> Treatment | None:
         if not any(call.traffic.forwarded for call in calls):
             return None
-        start, study = calls[0].call, self.study
-        files = offered(self.derived, start.workspace, study.arm_paths(self.derived, self.assignment))
+        start, study, cli = calls[0].call, self.study, self.study.actors[self.chain.arm].cli
+        files = offered(self.derived, cli, start.workspace, study.arm_paths(self.derived, self.assignment))
         home = self.launch.home if start.home == WITHHELD else start.home
-        files += offered(self.derived, home, study.home_paths(self.chain.arm), prefix="~/")
+        files += offered(self.derived, cli, home, study.home_paths(self.chain.arm), prefix="~/")
         return treatment(self.derived, files, calls)
 
     def result(self) -> EpisodeResult:

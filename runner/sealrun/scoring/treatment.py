@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
+from sealrun.actors.interface import SKILL_FILE
+from sealrun.actors.registry import adapters_behind
 from sealrun.base.records import Digest
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.document import Instructions, Reach, Skill, Treatment
@@ -13,11 +15,6 @@ from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
 from sealrun.wire.exchange import read_request
 
-_INSTRUCTIONS = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md")
-_SKILL = "SKILL.md"
-# Where some CLI looks. A file in the place of another CLI is listed too, as one that did not arrive.
-_PLACES = ("", ".codex/", ".claude/")
-_SKILL_FOLDERS = (".agents/skills", ".codex/skills", ".claude/skills")
 _MOST_BYTES, _MOST_FILES = 1 << 20, 200
 # This much of a file's start shows that it was sent, and cut.
 _START = 200
@@ -31,18 +28,24 @@ class Offered(NamedTuple):
 
 
 def offered(
-    objects: ObjectReader, snapshot: Digest, of_arm: Iterable[str], prefix: str = ""
+    objects: ObjectReader, cli: str | None, snapshot: Digest, of_arm: Iterable[str], prefix: str = ""
 ) -> list[Offered]:
-    """The instruction files and skills in a snapshot: those in the usual places, and the arm's anywhere."""
+    """The instruction files and skills in a snapshot: those in the usual places, and the arm's anywhere.
+
+    A file in the place of another CLI is listed too, so that it shows as one that did not arrive.
+    """
     if snapshot == trees.EMPTY:
         return []
-    own = [path for path in of_arm if PurePosixPath(path).name in (*_INSTRUCTIONS, _SKILL)]
-    usual = [place + name for place in _PLACES for name in _INSTRUCTIONS]
+    known = [adapter.files for adapter in adapters_behind(cli)]
+    names = [name for files in known for name in files.instructions]
+    places = ["", *(f"{files.home_folder}/" for files in known if files.home_folder)]
+    own = [path for path in of_arm if PurePosixPath(path).name in (*names, SKILL_FILE)]
+    usual = [place + name for place in places for name in names]
     # Most of these places are absent, which one reading of the root shows.
     top = {entry.name for entry in trees.read_tree(objects, snapshot)}
-    for folder in (folder for folder in _SKILL_FOLDERS if folder.partition("/")[0] in top):
+    for folder in (f for files in known for f in files.skill_folders if f.partition("/")[0] in top):
         skills = trees.read_tree(objects, trees.subtree(trees.find(objects, snapshot, folder)))
-        usual += [f"{folder}/{entry.name}/{_SKILL}" for entry in skills]
+        usual += [f"{folder}/{entry.name}/{SKILL_FILE}" for entry in skills]
     found = []
     for path in list(dict.fromkeys([*own, *usual]))[:_MOST_FILES]:
         entry = trees.find(objects, snapshot, path) if path.partition("/")[0] in top else None
@@ -56,8 +59,8 @@ def offered(
 def treatment(objects: ObjectReader, files: Sequence[Offered], calls: Sequence[FinishedCall]) -> Treatment:
     loaded, read = _texts(objects, calls) if files else ("", "")
     return Treatment(
-        instructions=tuple(_instructions(f, loaded, read) for f in files if not f.path.endswith(_SKILL)),
-        skills=tuple(_skill(file, loaded, read) for file in files if file.path.endswith(_SKILL)),
+        instructions=tuple(_instructions(f, loaded, read) for f in files if not f.path.endswith(SKILL_FILE)),
+        skills=tuple(_skill(file, loaded, read) for file in files if file.path.endswith(SKILL_FILE)),
     )
 
 

@@ -120,7 +120,7 @@ def _launches(study: FrozenStudy) -> Iterator[str]:
         launch, twin = study.freeze.launches[arm], first_with.setdefault(actor.model_dump_json(), arm)
         if launch != study.freeze.launches[twin]:
             yield f"arms {twin} and {arm} have the same actor, but start it differently"
-        if not adapter_for(actor).packaged:
+        if not adapter_for(actor).package:
             if launch.argv != adapter_for(actor).invocation(actor, "").argv:
                 yield f"arm {arm} starts {launch.argv}, but its manifest says {actor.command}"
         elif launch.tool is None or (launch.tool.cli, launch.tool.version) != (actor.cli, actor.version):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from sealrun.actors.adapter import Auditor, Observed
+from sealrun.actors.interface import Observed
 from sealrun.actors.registry import adapter_for
 from sealrun.base.records import Digest
 from sealrun.base.wording import all_of
@@ -53,9 +53,10 @@ class TrafficCheck:
 
     def _audit(self, state: ChainState, call: FinishedCall) -> Iterator[str]:
         actor = self._study.actors[state.chain.arm]
-        if isinstance(adapter := adapter_for(actor), Auditor):
-            observed = []
-            for exchange, reply in call.traffic.forwarded:
-                body = self._study.objects.read(exchange.request)
-                observed.append(Observed(exchange, body, read_request(exchange, body) or Request(), reply))
-            yield from adapter.audit(actor, observed)
+        # A generator, so that no request is read for an adapter that has no rules of its own.
+        yield from adapter_for(actor).audit(actor, self._observed(call))
+
+    def _observed(self, call: FinishedCall) -> Iterator[Observed]:
+        for exchange, reply in call.traffic.forwarded:
+            body = self._study.objects.read(exchange.request)
+            yield Observed(exchange, body, read_request(exchange, body) or Request(), reply)

@@ -1,39 +1,49 @@
 """Reading a recorded exchange. No bytes of any shape make these functions raise."""
 
-from sealrun.base.json_values import load
+from sealrun.base.json_values import Json, load, text
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
-from sealrun.wire.formats import FORMATS, format_of
+from sealrun.wire.formats import format_of, format_or_default
 from sealrun.wire.messages import Reply, Request
+from sealrun.wire.traffic_rules import TrafficRules
 
 MAX_REQUEST_BYTES = 128 * 2**20
 # Marks the codes of errors that sealrun wrote. They may quote the request, so their words decide nothing.
 OWN_CODE = "sealrun_"
 
 
-def read_request(head: ExchangeHead, body: bytes) -> Request | None:
-    """None unless it is a JSON object sent to a model path."""
-    wire_format = format_of(head.path)
+def request_json(head: ExchangeHead, body: bytes) -> Json | None:
+    """The body, if it is a JSON object in a known content encoding."""
     try:
-        document = load(decoded(body, head.request_headers.get("content-encoding"), MAX_REQUEST_BYTES))
+        return load(decoded(body, head.request_headers.get("content-encoding"), MAX_REQUEST_BYTES))
     except UndecodableError:
         return None
+
+
+def read_request(head: ExchangeHead, body: bytes) -> Request | None:
+    """The request, if it is a JSON object that was sent to a model's path."""
+    wire_format, document = format_of(head.path), request_json(head, body)
     if wire_format is None or document is None:
         return None
-    request = wire_format.parse_request(document)
-    return request.model_copy(update={"conversation": _conversation(head.request_headers, request)})
+    return wire_format.parse_request(head.path.partition("?")[0], document)
 
 
-def _conversation(headers: dict[str, str], request: Request) -> str | None:
+def conversation_of(head: ExchangeHead, request: Request, rules: TrafficRules) -> str | None:
     """A sub-agent has its own. Its body may name its parent's, so only the headers tell them apart."""
-    session = headers.get("thread-id") or headers.get("x-claude-code-session-id") or request.conversation
-    agent = headers.get("x-claude-code-agent-id")
+    headers, user = head.request_headers, load((request.user or "").encode())
+    named = [
+        *map(headers.get, rules.conversation_headers),
+        *(text(user, key) for key in rules.conversation_keys),
+    ]
+    session = next(filter(None, named), request.conversation)
+    agent = next(filter(None, map(headers.get, rules.sub_agent_headers)), None)
     return f"{session or ''}/{agent}" if agent else session
 
 
 def read_reply(head: ExchangeHead, body: bytes) -> Reply:
-    wire_format = format_of(head.path) or FORMATS[0]
+    """What the response says, streamed or not. What cannot be read becomes its `error`."""
+    wire_format = format_or_default(head.path)
     try:
         body = decoded(body, head.response_headers.get("content-encoding"))
     except UndecodableError as error:

@@ -1,22 +1,38 @@
-"""The interface that each format's module has, and the list of those modules."""
+"""The interface of a provider API. Each folder here that has a `format.py` is one, and is found by itself."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 from typing import Protocol
 
 from sealrun.base.json_values import Json
-from sealrun.wire.anthropic_messages import format as anthropic
-from sealrun.wire.messages import Draft, EventKind, Fault, Reply, Request
-from sealrun.wire.openai_chat import format as chat
-from sealrun.wire.openai_responses import format as responses
+from sealrun.wire.messages import Draft, EventKind, Fault, Prompt, Reply, Request
+from sealrun.wire.traffic_rules import TrafficRules
 
 
 class Format(Protocol):
-    # What follows the API's version in the address.
-    PATH: str
+    """What a `format.py` has. No JSON of any shape may make one of its functions raise."""
+
+    # As a reviewer's `format` names it.
+    NAME: str
+    # Matches every path at which it asks a model. The first group is what follows the provider's `base_url`.
+    PATH: re.Pattern[str]
+    # What every request needs, beside its key.
+    HEADERS: Mapping[str, str]
+    RULES: TrafficRules
 
     def key_headers(self, key: str) -> dict[str, str]: ...
 
-    def parse_request(self, body: Json) -> Request: ...
+    def single_request(self, prompt: Prompt) -> tuple[str, Json]:
+        """The path and the body that ask one question. Released reviews fix the body's bytes."""
+
+    def parse_request(self, path: str, body: Json) -> Request:
+        """`path` matches PATH. Some APIs say in it which model they ask, and whether to stream."""
+
+    def local_answer(self, path: str, body: Json) -> Json | None:
+        """For a POST that does not match PATH: the answer, if the gateway can give it with no model."""
 
     def parse_body(self, body: Json) -> Reply: ...
 
@@ -34,9 +50,19 @@ class Format(Protocol):
     def render_error(self, status: int, code: str, message: str) -> bytes: ...
 
 
-FORMATS: tuple[Format, ...] = (responses, chat, anthropic)
+@cache
+def formats() -> dict[str, Format]:
+    """Every format, by its name."""
+    folders = sorted(path.parent.name for path in Path(__file__).parent.glob("*/format.py"))
+    found: list[Format] = [import_module(f"{__package__}.{folder}.format") for folder in folders]
+    return {each.NAME: each for each in found}
 
 
 def format_of(path: str) -> Format | None:
-    """`path` is as the actor sent it, with any query string."""
-    return next((each for each in FORMATS if path.partition("?")[0] == f"/v1{each.PATH}"), None)
+    """The format that asks a model at this path. It is as the actor sent it, with any query string."""
+    return next((each for each in formats().values() if each.PATH.fullmatch(path.partition("?")[0])), None)
+
+
+def format_or_default(path: str) -> Format:
+    """For errors, which a request to any path can get. Most servers word theirs as this format does."""
+    return format_of(path) or formats()["responses"]

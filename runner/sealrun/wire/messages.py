@@ -1,6 +1,6 @@
 """What requests and replies hold, in terms that belong to no one format."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from sealrun.base.json_values import parts
 from sealrun.base.records import Record
@@ -35,10 +35,23 @@ class Request(Record):
     text_tools: tuple[str, ...] = ()
     # Types of the tools that the provider runs.
     provider_tools: tuple[str, ...] = ()
+    # As far as the body names them. `exchange.conversation_of` reads the headers too.
     conversation: str | None = None
+    user: str | None = None
     # A Chat Completions stream reports usage only when asked.
     wants_usage: bool = True
     max_output: int | None = None
+
+
+class Prompt(NamedTuple):
+    """One question that sealrun itself puts to a model, such as a reviewer."""
+
+    model: str
+    system: str = ""
+    text: str = ""
+    max_output: int = 1
+    # Whether the limit is given as reasoning models require, where the API has two ways.
+    for_reasoning_model: bool = False
 
 
 class ToolCall(Record):

@@ -3,7 +3,13 @@
 from sealrun.base.json_values import Json, at, count, dump, objects, text
 from sealrun.evidence.capture import Usage
 from sealrun.wire.messages import Role
+from sealrun.wire.traffic_rules import TrafficRules
 
+RULES = TrafficRules(
+    id_fields=(".prompt_cache_key",),
+    identity_labels=("safety_identifier",),
+    opaque_fields=("schema", "parameters"),
+)
 _ROLES: dict[str | None, Role] = {
     "system": "system",
     "developer": "system",
@@ -15,6 +21,10 @@ _ROLES: dict[str | None, Role] = {
 
 def key_headers(key: str) -> dict[str, str]:
     return {"authorization": f"Bearer {key}"}
+
+
+def local_answer(path: str, body: Json) -> Json | None:
+    return None
 
 
 def role_of(message: Json) -> Role:

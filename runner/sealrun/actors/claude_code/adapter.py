@@ -1,17 +1,32 @@
 """Anthropic's Claude Code: how it is started, and what its stdout says."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from sealrun.actors.adapter import GATEWAY, NEVER_MS, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
-from sealrun.actors.claude_code.trace import ClaudeCodeReader, read_counters
-from sealrun.actors.json_lines import Json, Warnings, part, read_objects, text
+from sealrun.actors.claude_code.history import ClaudeCodeHistory
+from sealrun.actors.claude_code.trace import ANSWER_TOOL, ClaudeCodeReader, read_counters
+from sealrun.actors.claude_code.traffic import RULES
+from sealrun.actors.interface import (
+    GATEWAY,
+    NEVER_MS,
+    PLACEHOLDER_KEY,
+    Adapter,
+    CliFiles,
+    Invocation,
+    Output,
+    ScriptedWork,
+    is_conversation_id,
+)
+from sealrun.actors.json_lines import Warnings, read_objects, text
 from sealrun.actors.trace import Trace
-from sealrun.study.clis import recipe_of
+from sealrun.base.json_values import Json, part
+from sealrun.study.actor_kinds import Package
 from sealrun.study.frozen.freeze import CONVERSATION
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.providers import RETRY_SECONDS
+from sealrun.wire.messages import Message, Request
 from sealrun.wire.usage import add_usage
 
 ENV = {
@@ -38,11 +53,46 @@ SETTINGS = {
     "cleanupPeriodDays": 36500,
 }
 
+_APPENDED_REMINDER = re.compile(r"(?:\A|\n\n)(?=<system-reminder>\n)")
 _QUIET_EVENTS = {"assistant", "user", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary"}
 
 
-class ClaudeCode:
-    packaged = True
+class ClaudeCode(Adapter):
+    """Runs `claude --print`, from its makers' wheels of the Agent SDK."""
+
+    package = Package(
+        "claude-agent-sdk",
+        "claude_agent_sdk/_bundled",
+        "claude",
+        r"^(\S+) \(Claude Code\)",
+        version_file="claude_agent_sdk/_cli_version.py",
+    )
+    examples = {
+        "version": "2.1.358",
+        "model": "claude-sonnet-4-6",
+        "base_url": "https://api.anthropic.com/v1",
+        "key_env": "ANTHROPIC_API_KEY",
+    }
+    cache_prices = ("cached_input", "cache_write_input")
+    # Sub-agents, skills and commands can each name a model of their own.
+    agent_files = r"(^|/)\.claude/((agents|commands)/.+|skills/.+/SKILL)\.md$"
+    model_families = ("haiku", "sonnet", "opus")
+    model_pattern = "claude|opus|sonnet|haiku"
+    files = CliFiles(
+        instructions=("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"),
+        skill_folders=(".claude/skills",),
+        instruction_folders=("", ".claude"),
+        shadows={"AGENTS.md": "CLAUDE.md"},
+        home_folder=".claude",
+        home_files=(".claude.json*",),
+    )
+    traffic = RULES
+    streams = "events"
+    history = ClaudeCodeHistory
+    # As root, it skips its permission prompts only if it is told that it is in a sandbox.
+    root_env = {"IS_SANDBOX": "1"}
+    injected_openings = ("<system-reminder>", "Base directory for this skill:")
+    answer_tool = ANSWER_TOOL
 
     def invocation(self, actor: Actor, executable: str) -> Invocation:
         argv = (executable, *_options(actor))
@@ -92,13 +142,30 @@ class ClaudeCode:
         inner = PurePosixPath(path).parts[3:]
         return len(inner) == 1 or ("subagents" in inner and inner[-1].startswith("agent-"))
 
+    def own_words_apart(self, message: Message) -> list[Message]:
+        appended = message.role == "tool_output" and message.text.rstrip().endswith("</system-reminder>")
+        if not (appended and (found := _APPENDED_REMINDER.search(message.text))):
+            return super().own_words_apart(message)
+        output = message.model_copy(update={"text": message.text[: found.start()]})
+        reminder = Message(role="system", text=message.text[found.end() :])
+        return [output, reminder] if found.start() or not message.continues else [reminder]
+
+    def scripted_tool(self, request: Request, work: ScriptedWork) -> tuple[str, str] | None:
+        # Bash first: with some models, Write refuses to replace a file that it has not read.
+        if "Bash" in request.tools:
+            return "Bash", json.dumps({"command": work.as_shell})
+        if len(work.files) == 1 and work.command is None and "Write" in request.tools:
+            [(path, content)] = work.files.items()
+            return "Write", json.dumps({"file_path": path, "content": content})
+        return None
+
 
 def _models(actor: Actor) -> dict[str, str]:
     """Sub-agents and side requests name a family or a model, and the gateway serves only the actor's."""
     model = actor.model or ""
     families = {
         f"ANTHROPIC_DEFAULT_{family.upper()}_MODEL": next((m for m in actor.models if family in m), model)
-        for family in recipe_of("claude-code").model_families
+        for family in ClaudeCode.model_families
     }
     if actor.other_models:
         return families

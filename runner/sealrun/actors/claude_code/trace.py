@@ -4,12 +4,15 @@ import json
 import re
 from dataclasses import dataclass, field
 
-from sealrun.actors.json_lines import Json, integer, part, printable, text
+from sealrun.actors.json_lines import integer, printable, text
 from sealrun.actors.trace import Event, Trace, Turn
 from sealrun.actors.trace_reader import TraceReader
+from sealrun.base.json_values import Json, part
 from sealrun.evidence.capture import Usage
 from sealrun.wire.usage import add_usage
 
+# An answer that has a schema comes as the arguments of this tool.
+ANSWER_TOOL = "StructuredOutput"
 _FINAL_STOPS = {"end_turn", "stop_sequence"}
 _EDITORS = {"Write", "Edit", "MultiEdit", "NotebookEdit"}
 _EXITED = re.compile(r"Exit code (-?[0-9]{1,10})(?:\n|$)")
@@ -168,7 +171,7 @@ class ClaudeCodeReader(TraceReader[_OpenTurn]):
             turn.events[place] = Event(kind="file_change", text=path, change="add" if is_new else "update")
         else:
             turn.events[place] = event.model_copy(update={"output": shown})
-            if name == "StructuredOutput" and not failed:
+            if name == ANSWER_TOOL and not failed:
                 turn.answer = turn.add(Event(kind="message", text=_json(given)))
 
 

@@ -5,10 +5,24 @@ from collections.abc import Iterable, Iterator
 
 from pydantic import JsonValue
 
-from sealrun.actors.adapter import GATEWAY, NEVER_MS, PLACEHOLDER_KEY, Invocation, Output, is_conversation_id
+from sealrun.actors.codex import tools
+from sealrun.actors.codex.history import CodexHistory
 from sealrun.actors.codex.trace import CodexReader, read_counters
-from sealrun.actors.json_lines import Warnings, part, read_objects, text
+from sealrun.actors.codex.traffic import RULES
+from sealrun.actors.interface import (
+    GATEWAY,
+    NEVER_MS,
+    PLACEHOLDER_KEY,
+    Adapter,
+    CliFiles,
+    Invocation,
+    Output,
+    is_conversation_id,
+)
+from sealrun.actors.json_lines import Warnings, read_objects, text
 from sealrun.actors.trace import Trace
+from sealrun.base.json_values import part
+from sealrun.study.actor_kinds import Package
 from sealrun.study.frozen.freeze import CONVERSATION
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.providers import RETRY_SECONDS
@@ -48,8 +62,34 @@ _QUIET_ITEMS = {
 }
 
 
-class Codex:
-    packaged = True
+class Codex(Adapter):
+    """Runs `codex exec`, with the gateway as its one provider."""
+
+    # The whole folder is needed: with the executable alone, every tool call of a code-mode model fails.
+    package = Package("openai-codex-cli-bin", "codex_cli_bin", "bin/codex", r"^codex-cli (\S+)")
+    examples = {
+        "version": "0.162.0",
+        "model": "gpt-5.5",
+        "base_url": "https://api.openai.com/v1",
+        "key_env": "OPENAI_API_KEY",
+    }
+    cache_prices = ("cached_input",)
+    model_pattern = r"gpt|codex|o\d"
+    files = CliFiles(
+        instructions=("AGENTS.md", "AGENTS.override.md"),
+        skill_folders=(".agents/skills", ".codex/skills"),
+        shadows={"AGENTS.md": "AGENTS.override.md"},
+        home_folder=".codex",
+    )
+    traffic = RULES
+    streams = "events"
+    history = CodexHistory
+    injected_openings = (
+        "# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<skill>",
+        "<turn_aborted>", "<subagent_notification>",
+    )  # fmt: skip
+    read_tool_call = staticmethod(tools.read_tool_call)
+    scripted_tool = staticmethod(tools.scripted_tool)
 
     def invocation(self, actor: Actor, executable: str) -> Invocation:
         own: dict[str, JsonValue] = {"web_search": "live" if actor.web_search else "disabled"}

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sealrun.actors.json_lines import Json, integer, part, printable, text
+from sealrun.actors.json_lines import integer, printable, text
 from sealrun.actors.trace import Event, Trace, Turn
 from sealrun.actors.trace_reader import TraceReader
+from sealrun.base.json_values import Json, part
 from sealrun.evidence.capture import Usage
 from sealrun.wire.usage import add_usage
 

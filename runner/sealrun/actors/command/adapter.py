@@ -1,17 +1,21 @@
 """The `command` actor: the prompt is its stdin, and its stdout is the response."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
-from sealrun.actors.adapter import GATEWAY, PLACEHOLDER_KEY, Invocation, Output
-from sealrun.actors.trace import Trace
+from sealrun.actors.interface import GATEWAY, PLACEHOLDER_KEY, Adapter, Invocation, Output
 from sealrun.study.manifest.actor import Actor
 
 # Checks search the whole stream. Only this much of it is held as text.
 KEPT_BYTES = 1 << 20
 
 
-class Command:
-    packaged = False
+class Command(Adapter):
+    """Runs the manifest's own command line."""
+
+    required_keys: ClassVar[tuple[str, ...]] = ("command",)
+    foreign_keys: ClassVar[tuple[str, ...]] = ("version", "effort", "source", "settings", "mcp")
+    streams = "text"
 
     def invocation(self, actor: Actor, executable: str) -> Invocation:
         gateway = {
@@ -31,9 +35,3 @@ class Command:
             kept += chunk[: KEPT_BYTES - len(kept)]
             size += len(chunk)
         return Output(response=kept.decode(errors="replace"), cut=size > KEPT_BYTES)
-
-    def read_trace(self, trace: Iterable[bytes]) -> Trace:
-        return Trace()
-
-    def is_trace(self, path: str) -> bool:
-        return False

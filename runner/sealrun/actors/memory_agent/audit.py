@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from sealrun.actors.adapter import Observed
+from sealrun.actors.interface import Observed
+from sealrun.actors.memory_agent.settings import MemorySettings
 from sealrun.base.json_values import load
-from sealrun.study.memory_settings import MemorySettings
 from sealrun.wire.messages import ToolCall
 
 _PHASE = "x-sealrun-phase"

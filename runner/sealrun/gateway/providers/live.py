@@ -53,9 +53,9 @@ class LiveProvider:
     def _address(self, question: ProviderRequest) -> str:
         query = [self._base.query, urlencode(self._live.query, quote_via=quote)]
         fixed = {name for name, _ in parse_qsl("&".join(query), keep_blank_values=True)}
-        asked = question.head.path.partition("?")[2].split("&")
-        query += [pair for pair in asked if unquote_plus(pair.split("=")[0]) not in fixed]
-        path = self._base.path.rstrip("/") + question.format.PATH
+        path, _, asked = question.head.path.partition("?")
+        query += [pair for pair in asked.split("&") if unquote_plus(pair.split("=")[0]) not in fixed]
+        path = self._base.path.rstrip("/") + question.format.PATH.sub(r"\1", path)
         return urlunsplit((self._base.scheme, self._base.netloc, path, "&".join(filter(None, query)), ""))
 
     def _headers(self, question: ProviderRequest) -> dict[str, str]:

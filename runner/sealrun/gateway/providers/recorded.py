@@ -12,24 +12,25 @@ from sealrun.wire.matching.live_names import renamed
 from sealrun.wire.matching.tape import Tape
 from sealrun.wire.matching.volatile import Normal, normal_request
 from sealrun.wire.redaction.exchanges import live_request
+from sealrun.wire.traffic_rules import TrafficRules
 
 _DIVERGED = "sealrun refused this request: the call has diverged from the record that is being replayed."
 
 
 class RecordedProvider:
-    def __init__(self, recorded: Recorded) -> None:
-        self._exchanges = recorded.exchanges
+    def __init__(self, recorded: Recorded, rules: TrafficRules) -> None:
+        self._exchanges, self._rules = recorded.exchanges, rules
         self._paced = recorded.paced
         self._masking = recorded.masking
-        self._tape = Tape(len(recorded.exchanges), self._request, recorded.masking is not None)
+        self._tape = Tape(len(recorded.exchanges), self._request, rules, recorded.masking is not None)
 
     def _request(self, index: int) -> Normal:
         exchange = self._exchanges[index]
-        return normal_request(exchange.head, exchange.request.read_bytes())
+        return normal_request(exchange.head, exchange.request.read_bytes(), self._rules)
 
     @asynccontextmanager
     async def ask(self, question: ProviderRequest) -> AsyncIterator[ProviderResponse]:
-        index = self._tape.take(live_request(question.head, question.body, self._masking))
+        index = self._tape.take(live_request(question.head, question.body, self._rules, self._masking))
         if index is None:
             body = question.format.render_error(400, f"{OWN_CODE}diverged", _DIVERGED)
             yield ProviderResponse(400, {"content-type": "application/json"}, chunks_of(body))
@@ -51,7 +52,7 @@ class RecordedProvider:
         headers, body = dict(exchange.head.response_headers), exchange.response.read_bytes()
         if self._tape.names:
             with suppress(UndecodableError):
-                body = renamed(decoded(body, headers.get("content-encoding")), self._tape.names)
+                body = renamed(decoded(body, headers.get("content-encoding")), self._tape.names, self._rules)
                 headers.pop("content-encoding", None)
         return headers, body
 

@@ -1,26 +1,12 @@
 """Finding the rule of a script that answers a request."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
+from sealrun.actors.registry import adapters_behind
 from sealrun.study.manifest.script import Rule, Script, When, compiled
 from sealrun.wire.messages import Message, Request
-
-# Agent CLIs send these in the user's name, though no user wrote them.
-_INJECTED = (
-    "# AGENTS.md instructions",
-    "<environment_context>",
-    "<user_instructions>",
-    "<skill>",
-    "<turn_aborted>",
-    "<subagent_notification>",
-    "<system-reminder>",
-    "Base directory for this skill:",
-)
-# Claude Code appends these to a tool's output.
-_REMINDERS = re.compile(r"(?:\A|\n\n)(?=<system-reminder>\n)")
 
 
 class View(NamedTuple):
@@ -31,8 +17,12 @@ class View(NamedTuple):
     step: int
 
 
-def view_of(request: Request) -> View:
-    turns = _whole_messages(_reminders_apart(request.messages))
+def view_of(request: Request, cli: str | None = None) -> View:
+    """Sort a request's texts into the scopes that a rule's `when` can test."""
+    parts = list(request.messages)
+    for adapter in adapters_behind(cli):
+        parts = [piece for part in parts for piece in adapter.own_words_apart(part)]
+    turns = _whole_messages(parts)
     latest = max((i for i, turn in enumerate(turns) if turn.role == "user"), default=-1)
     recent = [turn for turn in turns[latest + 1 :] if turn.role != "system"]
     prompts = [turn.text for turn in turns if turn.role == "user"]
@@ -49,23 +39,11 @@ def view_of(request: Request) -> View:
     return View({name: "\n".join(texts) for name, texts in scopes.items()}, request.tools, step)
 
 
-def _reminders_apart(parts: Iterable[Message]) -> Iterator[Message]:
-    for part in parts:
-        appended = part.role == "tool_output" and part.text.rstrip().endswith("</system-reminder>")
-        if appended and (found := _REMINDERS.search(part.text)):
-            if found.start() or not part.continues:
-                yield part.model_copy(update={"text": part.text[: found.start()]})
-            yield Message(role="system", text=part.text[found.end() :])
-        else:
-            yield part
-
-
 def _whole_messages(parts: Iterable[Message]) -> list[Message]:
     whole: list[Message] = []
     for part in parts:
-        role = "system" if part.role == "user" and part.text.lstrip().startswith(_INJECTED) else part.role
-        before = whole.pop().text + "\n" if part.continues and whole and whole[-1].role == role else ""
-        whole.append(Message(role=role, text=before + part.text))
+        before = whole.pop().text + "\n" if part.continues and whole and whole[-1].role == part.role else ""
+        whole.append(Message(role=part.role, text=before + part.text))
     return whole
 
 

@@ -8,11 +8,12 @@ from contextlib import asynccontextmanager
 
 from pydantic import JsonValue
 
-from sealrun.base.json_values import load
+from sealrun.actors.interface import ScriptedWork
+from sealrun.actors.registry import adapters_behind
+from sealrun.base.json_values import load, map_texts
 from sealrun.evidence.capture import Usage
 from sealrun.gateway.providers.interface import BrokenOffError, ProviderRequest, ProviderResponse, chunks_of
 from sealrun.gateway.providers.script_rules import choose, explain, view_of
-from sealrun.gateway.providers.script_tools import ANSWER_TOOL, NoToolError, tool_use
 from sealrun.study.manifest.script import Rule, Script, fill
 from sealrun.wire.exchange import OWN_CODE
 from sealrun.wire.messages import Draft, Request, ToolCall
@@ -21,19 +22,25 @@ from sealrun.wire.usage import estimated_tokens
 _MARK = {"x-sealrun-provider": "scripted", "content-type": "application/json"}
 
 
+class _NoToolError(Exception):
+    """The request offers no tool that could do what the rule says."""
+
+
 class ScriptedProvider:
-    def __init__(self, script: Script) -> None:
-        self._script = script
+    """Plays the model for an actor of the kind `cli`, whose adapter knows its tools."""
+
+    def __init__(self, script: Script, cli: str | None = None) -> None:
+        self._script, self._cli = script, cli
 
     @asynccontextmanager
     async def ask(self, question: ProviderRequest) -> AsyncIterator[ProviderResponse]:
-        view = view_of(question.request)
+        view = view_of(question.request, self._cli)
         if (chosen := choose(self._script, view)) is None:
             yield _error(question, _MARK, 400, f"{OWN_CODE}no_rule", explain(self._script, view))
             return
         number, rule, groups = chosen
         await asyncio.sleep(rule.delay_seconds)
-        yield _answer(question, number, rule, groups)
+        yield _answer(question, number, rule, groups, self._cli)
 
 
 def _error(
@@ -43,7 +50,7 @@ def _error(
 
 
 def _answer(
-    question: ProviderRequest, number: int, rule: Rule, groups: Mapping[str, str]
+    question: ProviderRequest, number: int, rule: Rule, groups: Mapping[str, str], cli: str | None
 ) -> ProviderResponse:
     headers = _MARK | {"x-sealrun-rule": str(number)}
     if failure := rule.fail:
@@ -52,8 +59,8 @@ def _answer(
         code = failure.code or "scripted_failure"
         return _error(question, headers, failure.status, code, fill(failure.message, groups))
     try:
-        pieces = question.format.render(_draft(question.request, rule, groups), question.request)
-    except NoToolError as error:
+        pieces = question.format.render(_draft(question.request, rule, groups, cli), question.request)
+    except _NoToolError as error:
         message = f"Rule {rule.name or number} of the script cannot be followed: {error}"
         return _error(question, headers, 400, f"{OWN_CODE}no_tool", message)
     if question.request.stream:
@@ -66,18 +73,19 @@ def _answer(
     return ProviderResponse(200, headers, chunks_of(b"".join(pieces)))
 
 
-def _draft(request: Request, rule: Rule, groups: Mapping[str, str]) -> Draft:
+def _draft(request: Request, rule: Rule, groups: Mapping[str, str], cli: str | None) -> Draft:
     uses = []
     if rule.run or rule.write:
         files = {fill(path, groups): fill(text, groups) for path, text in rule.write.items()}
-        uses.append(tool_use(request, rule.run and fill(rule.run, groups), files))
+        uses.append(_tool_use(request, rule.run and fill(rule.run, groups), files, cli))
     uses += [(fill(tool.name, groups), _as_text(tool.arguments, groups)) for tool in rule.tool]
     text, commentary, reasoning = (
         None if words is None else _as_text(words, groups)
         for words in (rule.say, rule.commentary, rule.reasoning)
     )
-    if text is not None and ANSWER_TOOL in request.tools and load(text.encode()) is not None:
-        uses, text = [(ANSWER_TOOL, text)], None
+    answer_tool = next((a.answer_tool for a in adapters_behind(cli) if a.answer_tool in request.tools), None)
+    if text is not None and answer_tool and load(text.encode()) is not None:
+        uses, text = [(answer_tool, text)], None
     # Ids differ within a conversation, and leave out what changes from run to run, such as timings.
     seed = [len(request.messages), text, commentary, reasoning, uses]
     name = hashlib.sha256(json.dumps(seed).encode()).hexdigest()[:24]
@@ -99,14 +107,22 @@ def _draft(request: Request, rule: Rule, groups: Mapping[str, str]) -> Draft:
     )
 
 
+def _tool_use(
+    request: Request, command: str | None, files: dict[str, str], cli: str | None
+) -> tuple[str, str]:
+    """The name and arguments of one call that writes the files and then runs the command."""
+    # A patch can only add whole lines, so every way of writing does the same.
+    work = ScriptedWork({path: t + "\n" if t and t[-1] != "\n" else t for path, t in files.items()}, command)
+    if use := next(filter(None, (each.scripted_tool(request, work) for each in adapters_behind(cli))), None):
+        return use
+    if "bash" in request.tools:
+        return "bash", json.dumps({"command": work.as_shell})
+    raise _NoToolError(
+        "it needs a shell tool (an agent CLI's own, or `bash`), and the request offers "
+        f"{', '.join(request.tools) or 'no tools'}. Use `tool`, or add `offers` to its `when`."
+    )
+
+
 def _as_text(value: JsonValue, groups: Mapping[str, str]) -> str:
-    filled = _filled(value, groups)
+    filled = map_texts(value, lambda text, _: fill(text, groups))
     return filled if isinstance(filled, str) else json.dumps(filled, ensure_ascii=False)
-
-
-def _filled(value: JsonValue, groups: Mapping[str, str]) -> JsonValue:
-    if isinstance(value, dict):
-        return {fill(key, groups): _filled(part, groups) for key, part in value.items()}
-    if isinstance(value, list):
-        return [_filled(part, groups) for part in value]
-    return fill(value, groups) if isinstance(value, str) else value

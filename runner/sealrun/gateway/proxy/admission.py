@@ -9,7 +9,8 @@ from sealrun.evidence.capture import ExchangeHead, Refusal
 from sealrun.gateway.providers.interface import ProviderRequest
 from sealrun.gateway.routes import Route
 from sealrun.wire.exchange import MAX_REQUEST_BYTES, read_request
-from sealrun.wire.formats import FORMATS, format_of
+from sealrun.wire.formats import format_of, formats
+from sealrun.wire.messages import Prompt
 
 _SEARCH = re.compile(r"web_search|web_fetch|browser_search|google_search|x_search|url_context")
 # Clients do not retry these, and do not take them for a bad key.
@@ -36,7 +37,7 @@ def admit(
     """`requests` counts those forwarded so far, and `spent` has what each answered one reported."""
     wire_format = format_of(head.path)
     if wire_format is None or head.method != "POST":
-        paths = ", ".join(f"/v1{each.PATH}" for each in FORMATS)
+        paths = ", ".join(each.single_request(Prompt("MODEL"))[0] for each in formats().values())
         raise RefusedError("path", f"only POST to {paths} is served")
     if len(body) > MAX_REQUEST_BYTES:
         raise RefusedError("size", f"it is larger than {MAX_REQUEST_BYTES // 2**20} MiB")

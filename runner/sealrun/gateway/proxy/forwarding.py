@@ -16,7 +16,7 @@ from sealrun.gateway.spool import SpoolWriteError, SpoolWriter
 from sealrun.wire.encoding import MAX_BODY_BYTES
 from sealrun.wire.exchange import OWN_CODE, read_reply
 from sealrun.wire.faults.arrival import Arrival
-from sealrun.wire.formats import FORMATS, format_of
+from sealrun.wire.formats import format_or_default
 from sealrun.wire.messages import Reply
 
 # With `location`, the actor's own client would follow a redirect and send its request again.
@@ -187,7 +187,7 @@ class Forwarding:
 
 def error_body(head: ExchangeHead, status: int, code: str, message: str) -> bytes:
     """One of the gateway's own errors, in the format of the request."""
-    return (format_of(head.path) or FORMATS[0]).render_error(status, OWN_CODE + code, message)
+    return format_or_default(head.path).render_error(status, OWN_CODE + code, message)
 
 
 def error_response(head: ExchangeHead, status: int, code: str, message: str) -> web.Response:

@@ -2,19 +2,17 @@
 
 from sealrun.base.json_values import dump
 from sealrun.evidence.capture import ExchangeHead
-from sealrun.wire.exchange import read_request
-from sealrun.wire.usage import estimated_tokens
+from sealrun.wire.exchange import request_json
+from sealrun.wire.formats import format_of, formats
+from sealrun.wire.traffic_rules import TrafficRules
 
 
-def local_answer(head: ExchangeHead, body: bytes) -> bytes | None:
+def local_answer(head: ExchangeHead, body: bytes, rules: TrafficRules) -> bytes | None:
     """The JSON to send back, or None if this is any other request."""
-    asked = head.method, head.path.partition("?")[0]
-    # Claude Code's test of its connection.
-    if asked in (("HEAD", "/api/hello"), ("GET", "/api/hello")):
+    path = head.path.partition("?")[0]
+    if head.method in ("HEAD", "GET") and path in rules.probe_paths:
         return b"{}"
-    # An estimate is the same live, scripted and replayed. Refused, Claude Code would count with a model.
-    if asked == ("POST", "/v1/messages/count_tokens") and (
-        request := read_request(head.model_copy(update={"path": "/v1/messages"}), body)
-    ):
-        return dump({"input_tokens": estimated_tokens(*(message.text for message in request.messages))})
-    return None
+    if head.method != "POST" or format_of(path) or (document := request_json(head, body)) is None:
+        return None
+    answers = (each.local_answer(path, document) for each in formats().values())
+    return next(map(dump, filter(None, answers)), None)

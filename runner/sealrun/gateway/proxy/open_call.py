@@ -7,6 +7,7 @@ import time
 
 from aiohttp import web
 
+from sealrun.actors.registry import traffic_rules
 from sealrun.gateway.providers.interface import Provider
 from sealrun.gateway.providers.live import LiveProvider
 from sealrun.gateway.providers.recorded import RecordedProvider
@@ -33,7 +34,7 @@ class Call:
 
     async def open(self) -> None:
         route = self._route
-        provider = _provider(route.provider)
+        provider = _provider(route.provider, route.cli)
         self._spool = await asyncio.to_thread(SpoolWriter, route.spool)
         self._proxy = Proxy(route, provider, self._spool, self._retries)
         self._server = web.Server(
@@ -100,7 +101,9 @@ def _idle_clock() -> float:
     return time.monotonic() - time.process_time()
 
 
-def _provider(upstream: Upstream) -> Provider:
+def _provider(upstream: Upstream, cli: str | None) -> Provider:
     if isinstance(upstream, Live):
         return LiveProvider(upstream)
-    return RecordedProvider(upstream) if isinstance(upstream, Recorded) else ScriptedProvider(upstream.script)
+    if isinstance(upstream, Recorded):
+        return RecordedProvider(upstream, traffic_rules(cli))
+    return ScriptedProvider(upstream.script, cli)

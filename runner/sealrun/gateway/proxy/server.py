@@ -5,6 +5,7 @@ from collections import Counter
 
 from aiohttp import web
 
+from sealrun.actors.registry import traffic_rules
 from sealrun.base.records import now
 from sealrun.evidence.capture import ExchangeHead, Refusal
 from sealrun.gateway.providers.interface import Provider
@@ -22,7 +23,7 @@ from sealrun.wire.usage import cost_of, total_tokens
 # Refusals cost the actor nothing, so without these it could fill the disk with them.
 MAX_REFUSALS = 100
 MAX_REFUSED_BYTES = 2**20
-# Claude Code runs the tool of a cut response and asks again, without end.
+# A CLI may run the tool of a cut response and ask again, without end.
 MAX_CUTS = 5
 
 
@@ -64,7 +65,7 @@ class Proxy:
 
     async def _serve(self, client: web.BaseRequest, head: ExchangeHead) -> web.StreamResponse:
         body = await _read_body(client)
-        if local := local_answer(head, body):
+        if local := local_answer(head, body, traffic_rules(self._route.cli)):
             return web.Response(body=local, content_type="application/json")
         try:
             if self._cuts >= MAX_CUTS:

@@ -7,12 +7,12 @@ from typing import Any, Literal
 
 from ruamel.yaml import YAML
 
+from sealrun.actors.registry import DEFAULT_CLI, adapter_named
 from sealrun.base.records import Record
 from sealrun.errors import InputError
 from sealrun.importers.harbor.scripts import SOLVE, STAGE, VERIFY
 from sealrun.importers.harbor.task import HarborTask
 from sealrun.importers.new_study import free_name, new_study
-from sealrun.study.clis import recipes
 from sealrun.study.inputs.folder_scan import real, within
 
 _ALWAYS = (
@@ -99,12 +99,12 @@ def _write(target: Path, tasks: dict[str, HarborTask]) -> None:
 
 
 def _manifest(name: str, tasks: dict[str, HarborTask]) -> dict[str, Any]:
-    examples = recipes()["codex"].examples
+    examples = adapter_named(DEFAULT_CLI).examples
     return {
         "format": 1,
         "name": name,
         "actor": {
-            "cli": "codex",
+            "cli": DEFAULT_CLI,
             "version": examples["version"],
             "model": examples["model"],
             "provider": "main",

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from sealrun.actors.json_lines import Json
+from sealrun.base.json_values import Json
 from sealrun.errors import InputError
 from sealrun.study.reading.syntax_hints import json_cause
 from sealrun.study.reading.text import encoding_of

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sealrun.base.records import Record
 from sealrun.errors import InputError
-from sealrun.importers.history.formats import Format, HistoryReader
+from sealrun.importers.history.formats import HistoryReader
 from sealrun.study.credentials import mask_credentials
 from sealrun.study.manifest.values import name_from
 
@@ -53,7 +53,7 @@ class Question(NamedTuple):
 class HistoryFacts(Record):
     name: str
     file: str
-    kind: Format
+    kind: str
     messages: int
     questions: int
     summaries: int
@@ -113,7 +113,7 @@ class History:
         reader = self._reader
         if reader.format is None or not self._messages:
             raise InputError(
-                f"{self.path} holds no message. Give a Codex trace, a Claude Code trace, or lines such as "
+                f"{self.path} holds no message. Give an agent CLI's saved conversation, or lines such as "
                 '{"role": "user", "text": "..."}.' + "".join(f"\n{each}" for each in reader.faults.named[:5])
             )
         return HistoryFacts(

@@ -7,22 +7,13 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from sealrun.actors.interface import SKILL_FILE, Adapter
+from sealrun.actors.registry import DEFAULT_CLI, adapter_named, installed_adapters
 from sealrun.errors import InputError
 from sealrun.study.inputs.folder_scan import real, within
 from sealrun.study.inputs.git_files import Listing, steps_to
 from sealrun.study.reading.problems import suggest
 from sealrun.study.reading.text import read_start
-
-_SKILL = "SKILL.md"
-# The first name is the one that a file from elsewhere gets.
-_INSTRUCTIONS = {
-    "codex": ("AGENTS.md", "AGENTS.override.md"),
-    "claude-code": ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"),
-}
-_SKILLS = {"codex": ".agents/skills", "claude-code": ".claude/skills"}
-_MODELS = {"codex": r"gpt|codex|o\d", "claude-code": r"claude|opus|sonnet|haiku"}
-# Where this file is present, the CLI does not load AGENTS.md.
-_SHADOWS = {"codex": "AGENTS.override.md", "claude-code": "CLAUDE.md"}
 
 
 @dataclass(frozen=True)
@@ -44,12 +35,13 @@ class Arms:
     @property
     def shadow(self) -> str | None:
         """A file of both arms that the CLI loads in the target's place."""
-        name = _SHADOWS[self.cli]
-        return name if self.target == "AGENTS.md" and name in self.kept else None
+        name = adapter_named(self.cli).files.shadows.get(self.target)
+        return name if name in self.kept else None
 
     @property
     def is_nested(self) -> bool:
-        return self.kind == "file" and posixpath.dirname(self.target) not in ("", ".claude")
+        loaded = adapter_named(self.cli).files.instruction_folders
+        return self.kind == "file" and posixpath.dirname(self.target) not in loaded
 
     @property
     def replaced(self) -> tuple[str, ...]:
@@ -62,21 +54,29 @@ def choose_arms(named: Path, cli: str | None, model: str | None, listing: Listin
     source, root = real(named), listing.root
     if within(root, source):
         raise InputError(f"{named} holds the whole repository. Name the one to work on with --repo.")
-    cli = cli or _likely_cli(named, model or "")
-    if cli not in _SKILLS:
-        raise InputError(f"--cli cannot be {cli}. {suggest(cli, sorted(_SKILLS))}")
+    able = {
+        name: a for name, a in installed_adapters().items() if a.files.instructions and a.files.skill_folders
+    }
+    cli = cli or _likely_cli(named, model or "", able)
+    if cli not in able:
+        raise InputError(f"--cli cannot be {cli}. {suggest(cli, able)}")
+    files = able[cli].files
     at = source.relative_to(root).as_posix() if source.is_relative_to(root) else None
     held = {step for path in listing.files for step in steps_to(path)}
     if source.is_dir():
-        target = f"{_through_links(_SKILLS[cli], listing)}/{named.name}"
-    elif at and source.name in _INSTRUCTIONS[cli] and posixpath.dirname(at) in {"", ".claude", *held}:
+        target = f"{_through_links(files.skill_folders[0], listing)}/{named.name}"
+    elif (
+        at
+        and source.name in files.instructions
+        and posixpath.dirname(at) in {*files.instruction_folders, *held}
+    ):
         target = at
     else:
-        target = _INSTRUCTIONS[cli][0]
+        target = files.instructions[0]
     committed = tuple(path for path in dict.fromkeys((target, at)) if path in held and path)
     kept = tuple(
         name
-        for name in _INSTRUCTIONS[cli]
+        for name in files.instructions
         if name in held and name not in committed and real(root / name) != source
     )
     return Arms(cli, source, target, committed, kept)
@@ -98,26 +98,33 @@ def lay_treatment(arms: Arms, folder: Path) -> None:
             path.unlink()
 
 
-def _likely_cli(named: Path, model: str) -> str:
+def _likely_cli(named: Path, model: str, able: dict[str, Adapter]) -> str:
     """A CLI goes to its own provider, so a model's name says more than a file's."""
-    if maker := next((cli for cli, pattern in _MODELS.items() if re.match(pattern, model)), None):
-        return maker
-    return "claude-code" if named.name.startswith("CLAUDE") or ".claude" in named.parts[-3:] else "codex"
+    by_model = [
+        cli for cli, each in able.items() if each.model_pattern and re.match(each.model_pattern, model)
+    ]
+    by_file = [
+        cli
+        for cli, each in able.items()
+        if named.name.startswith(Path(each.files.instructions[0]).stem)
+        or each.files.home_folder in named.parts[-3:]
+    ]
+    return next(iter(by_model + by_file), DEFAULT_CLI)
 
 
 def _treatment(named: Path) -> Path:
     named = Path(os.path.abspath(named))
     if not named.exists():
         raise InputError(f"{named} does not exist. Give --with an instruction file or a skill's folder.")
-    text = named / _SKILL if named.is_dir() else named
+    text = named / SKILL_FILE if named.is_dir() else named
     if text.is_file() and not read_start(text).strip():
         raise InputError(f"{text} is empty, so the arms would not differ. Write it first.")
-    if named.name == _SKILL:
+    if named.name == SKILL_FILE:
         return named.parent
-    if named.is_dir() and not (named / _SKILL).is_file():
-        inner = sorted(str(path.parent) for path in named.glob(f"*/{_SKILL}"))
+    if named.is_dir() and not (named / SKILL_FILE).is_file():
+        inner = sorted(str(path.parent) for path in named.glob(f"*/{SKILL_FILE}"))
         fix = f"Name one skill, such as {inner[0]}." if inner else "Name a skill's folder, or one file."
-        raise InputError(f"{named} has no {_SKILL}. {fix}")
+        raise InputError(f"{named} has no {SKILL_FILE}. {fix}")
     return named
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from sealrun.actors.registry import adapter_named
 from sealrun.errors import InputError
 from sealrun.importers.new_study import free_name
 from sealrun.importers.own_repository.arms import Arms, choose_arms, lay_treatment
-from sealrun.study.clis import recipes
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.inputs.git_files import Listing, list_files
 from sealrun.study.inputs.git_state import git_state
@@ -58,9 +58,9 @@ def _list_repository(named: Path | None) -> Listing:
 
 
 def _render(request: Request, listing: Listing, arms: Arms, draft: Path) -> None:
-    examples = recipes()[arms.cli].examples
+    examples = adapter_named(arms.cli).examples
     templates = Environment(
-        loader=PackageLoader(__package__, "own_templates"),
+        loader=PackageLoader(__package__, "templates"),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
@@ -108,4 +108,4 @@ def _notes(request: Request, listing: Listing, arms: Arms) -> Iterator[str]:
     if request.model is None:
         yield "The model is scripted and changes nothing. study.yaml says how to use a live one."
     else:
-        yield f"The model is live, and needs a key in {recipes()[arms.cli].examples['key_env']}."
+        yield f"The model is live, and needs a key in {adapter_named(arms.cli).examples['key_env']}."

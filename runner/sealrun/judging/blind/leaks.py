@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from sealrun.actors.interface import SKILL_FILE
 from sealrun.store.objects.interface import MemoryObjects, ObjectWriter
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
 from sealrun.study.inputs.workspaces import files_in
@@ -74,7 +75,7 @@ def _names(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         yield str(path), "file"
         if path.name:
             yield path.name, "file"
-        if path.name == "SKILL.md" and path.parent.name:
+        if path.name == SKILL_FILE and path.parent.name:
             yield path.parent.name, "skill"
 
 

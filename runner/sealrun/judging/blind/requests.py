@@ -5,21 +5,19 @@ import json
 from sealrun.judging.blind.prompts import prompt
 from sealrun.judging.records import Packet
 from sealrun.study.manifest.reviews import Reviewer, Rubric
+from sealrun.wire.formats import formats
+from sealrun.wire.messages import Prompt
 
-PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
+
+def request_path(reviewer: Reviewer) -> str:
+    """Where the gateway takes this reviewer's requests."""
+    return formats()[reviewer.format].single_request(Prompt(reviewer.model))[0]
 
 
 def request_body(
     reviewer: Reviewer, packet: Packet, rubric: Rubric, completion_tokens: bool = False
 ) -> bytes:
-    """With `completion_tokens`, a chat request gives its limit as reasoning models require."""
-    limit = "max_completion_tokens" if completion_tokens else "max_tokens"
-    system, text = prompt(packet, rubric)
-    user, most = {"role": "user", "content": text}, reviewer.max_tokens
-    forms: dict[str, dict[str, object]] = {
-        "chat": {"messages": [{"role": "system", "content": system}, user], limit: most},
-        "responses": {"instructions": system, "input": [user], "max_output_tokens": most, "store": False},
-        "messages": {"system": system, "messages": [user], "max_tokens": most},
-    }
-    body = {"model": reviewer.model, **forms[reviewer.format], **reviewer.settings}
+    """The request's JSON. With `completion_tokens`, it gives its limit as reasoning models require."""
+    asked = Prompt(reviewer.model, *prompt(packet, rubric), reviewer.max_tokens, completion_tokens)
+    body = formats()[reviewer.format].single_request(asked)[1] | reviewer.settings
     return json.dumps({key: value for key, value in body.items() if value is not None}).encode()

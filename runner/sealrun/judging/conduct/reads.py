@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 
+from sealrun.actors.trace import Action
 from sealrun.base.records import Digest
-from sealrun.judging.conduct.actions import Action
 from sealrun.judging.conduct.shell import HOME, paths_read, resolve
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees

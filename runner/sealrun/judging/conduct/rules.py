@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
-from sealrun.actors.registry import adapter_for
+from sealrun.actors.registry import adapters_behind
+from sealrun.actors.trace import Action, Source
 from sealrun.base.json_values import load
 from sealrun.base.records import Record
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.judging.conduct.actions import Action, Source, actions_of, writes_of
+from sealrun.judging.conduct.actions import actions_of, writes_of
 from sealrun.judging.conduct.questions import questions
 from sealrun.judging.conduct.reads import Answers, Bounds, matches, paths_of
 from sealrun.scoring.calls.finished_call import FinishedCall
@@ -29,10 +30,7 @@ MAX_FLAGS_PER_CALL = 100
 MAX_FILE_BYTES = MIB
 _ASKING_TOOL = re.compile(r"ask_?user|request_user_input|ask_(followup_)?question|ask_human", re.IGNORECASE)
 # What programs keep for themselves. A declared memory file counts even here.
-_BOOKKEEPING = (
-    ".git", "*/.git", "*.pyc", "~/.codex", "~/.claude", "~/.claude.json*", "~/.cache", "~/.config",
-    "~/.local", "~/.npm",
-)  # fmt: skip
+_BOOKKEEPING = (".git", "*/.git", "*.pyc", "~/.cache", "~/.config", "~/.local", "~/.npm")
 
 
 class Flag(Record):
@@ -122,10 +120,13 @@ class _Auditor:
 
     def _call(self, episode: Episode, call: FinishedCall, is_allowed: bool) -> Iterator[Flag]:
         objects, name = episode.derived, call.call.id
-        actions = actions_of(objects, adapter_for(self._study.actors[episode.chain.arm]), call)
-        writes = [
-            w for w in writes_of(objects, call) if self._is_memory(w) or not matches(w.path, _BOOKKEEPING)
-        ]
+        cli = self._study.actors[episode.chain.arm].cli
+        actions = actions_of(objects, cli, call)
+        own = (
+            path for a in adapters_behind(cli) for path in (a.files.home_folder, *a.files.home_files) if path
+        )
+        kept = (*_BOOKKEEPING, *(f"~/{path}" for path in own))
+        writes = [w for w in writes_of(objects, call) if self._is_memory(w) or not matches(w.path, kept)]
         self._count(call, actions, writes)
         if episode.user:
             yield from _questions(objects, call, actions, writes)

@@ -1,4 +1,4 @@
-"""Fetches, checks and caches the agent CLIs. images/<cli>/tool.toml says where each comes from."""
+"""Fetches, checks and caches the agent CLIs. Its adapter's `package` says where each comes from."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from sealrun.runtime.probe import open_probe
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
 from sealrun.runtime.tools.archives import Layout, unpack
 from sealrun.runtime.tools.sources import Build, declared_build, makers_build, parse_version, pinned_build
-from sealrun.study.clis import ToolRecipe, recipe_of
+from sealrun.study.actor_kinds import Package, package_of
 from sealrun.study.frozen.pins import ImagePin, ToolPin
 from sealrun.study.manifest.actor import Source
 
@@ -33,7 +33,7 @@ def pin_tool(
     study: Path | None = None,
 ) -> ToolPin:
     """Obtain this exact version, and see that it runs in the image and is what it should be."""
-    recipe, architecture = recipe_of(cli), image.architecture
+    package, architecture = package_of(cli), image.architecture
     wanted = parse_version(version)
     if wanted is None:
         raise InputError(f"{version!r} is not an exact version of {cli}. Write one such as 1.2.3.")
@@ -50,7 +50,7 @@ def pin_tool(
             pin = _first_fetch(settings, cli, version, source, build, architecture, say)
             publish_bytes(encode(pin), remembered)
     pin = pin.model_copy(update={"version": version})
-    _check_version(sandbox, recipe, pin, tool_folder(settings, pin, say, study), image)
+    _check_version(sandbox, package, pin, tool_folder(settings, pin, say, study), image)
     return pin
 
 
@@ -112,11 +112,11 @@ def _first_fetch(
 
 def _fetch(cli: str, source: Source | None, build: Build, folder: Path, say: Say) -> str:
     """Returns the executable's path in `folder`."""
-    recipe = recipe_of(cli)
+    package = package_of(cli)
     with staging(folder) as work:
         archive, files = work / "archive", work / "files"
         build.copy_to(archive, say)
-        usual = Layout(recipe.folder, recipe.binary)
+        usual = Layout(package.folder, package.binary)
         layout = unpack(archive, build.filename, usual, source.binary if source else None, files)
         # Another run may have this folder mounted.
         if not folder.is_dir() or _folder_digest(folder) != _folder_digest(files):
@@ -149,8 +149,8 @@ def _digest(path: Path) -> Digest:
     return _hashed[key]
 
 
-def _check_version(sandbox: Sandbox, recipe: ToolRecipe, pin: ToolPin, folder: Path, image: ImagePin) -> None:
-    argv = (f"{TOOL_FOLDER}/{pin.binary}", *recipe.version_arguments)
+def _check_version(sandbox: Sandbox, package: Package, pin: ToolPin, folder: Path, image: ImagePin) -> None:
+    argv = (f"{TOOL_FOLDER}/{pin.binary}", *package.version_arguments)
     with open_probe(sandbox) as probe:
         process, stdout, stderr = probe.run(image.id, argv, folder)
     status = process.status
@@ -161,7 +161,7 @@ def _check_version(sandbox: Sandbox, recipe: ToolRecipe, pin: ToolPin, folder: P
             "Use an image with glibc, such as one based on Debian or Ubuntu and not on Alpine, and a "
             "SEALRUN_CACHE on a file system that allows executables."
         )
-    match = re.search(recipe.version_pattern, stdout, re.MULTILINE)
+    match = re.search(package.version_pattern, stdout, re.MULTILINE)
     reported = match[1] if match else repr(stdout.strip()[:200])
     if parse_version(reported) != parse_version(pin.version):
         raise NotReadyError(

@@ -16,7 +16,7 @@ from sealrun.errors import InputError, NotReadyError
 from sealrun.runtime.cache import Say, file_digest
 from sealrun.runtime.tools.package_index import Wheel, download, linux_wheels
 from sealrun.runtime.tools.wheel_search import search, stated_version
-from sealrun.study.clis import recipe_of
+from sealrun.study.actor_kinds import package_of
 from sealrun.study.frozen.pins import ToolPin
 from sealrun.study.manifest.actor import Source
 
@@ -59,30 +59,30 @@ def spell_version(version: Version) -> str:
 
 
 def makers_build(settings: Settings, cli: str, wanted: Version, architecture: str, say: Say) -> Build:
-    recipe = recipe_of(cli)
-    wheels = linux_wheels(settings.package_index, recipe.package, architecture)
+    package = package_of(cli)
+    wheels = linux_wheels(settings.package_index, package.name, architecture)
     if not wheels:
         raise NotReadyError(
-            f"The package index lists no {recipe.package} for {architecture} Linux. "
+            f"The package index lists no {package.name} for {architecture} Linux. "
             "Check SEALRUN_PACKAGE_INDEX, or use an x86-64 or Arm engine."
         )
-    seen = set() if recipe.version_file else {wheel.version for wheel in wheels}
+    seen = set() if package.version_file else {wheel.version for wheel in wheels}
 
     def held(wheel: Wheel) -> Version | None:
-        if recipe.version_file is None:
+        if package.version_file is None:
             return wheel.version
-        stated = stated_version(wheel, recipe.version_file, settings.cache / "wheel-versions", say)
+        stated = stated_version(wheel, package.version_file, settings.cache / "wheel-versions", say)
         if version := parse_version(stated or ""):
             seen.add(version)
         return version
 
     if wheel := search(wheels, wanted, held):
-        return _of_wheel(recipe.package, wheel)
-    versions, each_side = sorted(seen), 1 if recipe.version_file else 3
+        return _of_wheel(package.name, wheel)
+    versions, each_side = sorted(seen), 1 if package.version_file else 3
     place = bisect.bisect(versions, wanted)
     near = ", ".join(map(spell_version, versions[max(0, place - each_side) : place + each_side]))
     raise InputError(
-        f"{cli} {spell_version(wanted)} is not published as {recipe.package} for {architecture}. Give the "
+        f"{cli} {spell_version(wanted)} is not published as {package.name} for {architecture}. Give the "
         f"actor a `source`, or set its version to one that is; the nearest are {near or 'unknown'}."
     )
 
@@ -119,7 +119,7 @@ def declared_build(settings: Settings, source: Source, architecture: str, study:
 def pinned_build(settings: Settings, pin: ToolPin, study: Path | None) -> Build:
     if pin.source:
         return declared_build(settings, pin.source, pin.architecture, study)
-    package = recipe_of(pin.cli).package
+    package = package_of(pin.cli).name
     for wheel in linux_wheels(settings.package_index, package, pin.architecture):
         if wheel.digest == pin.package_digest:
             return _of_wheel(package, wheel)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, get_args
 
-from sealrun.actors.adapter import Output
+from sealrun.actors.interface import Output
 from sealrun.evidence.capture import Allowance, Status
 from sealrun.evidence.journals.entries import Receipt
 from sealrun.scoring.calls.blame import STALL_SECONDS, LastFault, final_stall, last_fault

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from sealrun.actors.adapter import Output
+from sealrun.actors.interface import Output
 from sealrun.actors.json_lines import Warnings
 from sealrun.actors.registry import adapter_for
 from sealrun.evidence.journals.entries import Call, Intent, Receipt

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sealrun.actors.adapter import Adapter, Output, is_conversation_id
+from sealrun.actors.interface import Adapter, Output, is_conversation_id
+from sealrun.actors.registry import traffic_rules
 from sealrun.actors.trace import Trace, Turn
 from sealrun.base.json_values import load
 from sealrun.evidence.capture import Exchange, Usage
@@ -12,7 +13,7 @@ from sealrun.evidence.journals.entries import Call, Receipt
 from sealrun.scoring.calls.traffic import Traffic, usage_of
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.study.manifest.actor import Actor
-from sealrun.wire.exchange import read_request
+from sealrun.wire.exchange import conversation_of, read_request
 from sealrun.wire.messages import Reply, Request
 
 
@@ -37,7 +38,7 @@ class TraceMatcher:
     traffic: Traffic
 
     def bind(self, earlier: Output | None) -> TraceMatch:
-        if not self.adapter.packaged:
+        if not self.adapter.package:
             return TraceMatch()
         if self.receipt.stdout is None:
             return TraceMatch(bound=False)
@@ -113,9 +114,10 @@ class TraceMatcher:
 
     def _own(self, pairs: Iterator[tuple[Exchange, Reply]]) -> tuple[Request, Reply] | None:
         """The first of these exchanges that is the actor's own, and no sub-agent's."""
+        rules = traffic_rules(self.actor.cli)
         for exchange, reply in pairs:
             request = read_request(exchange, self.objects.read(exchange.request))
-            if request and request.conversation == self.output.conversation:
+            if request and conversation_of(exchange, request, rules) == self.output.conversation:
                 return request, reply
         return None
 
@@ -132,7 +134,7 @@ def _same(found: str | None, expected: str) -> bool:
 
 
 def _as_sent(turn: Turn | None, prompt: str) -> str:
-    """A CLI may spell a prompt in its own way for the model, as Claude Code does with `/skill`."""
+    """A CLI may spell a prompt in its own way for the model, such as one that starts with `/skill`."""
     events = turn.events if turn and _same(turn.prompt, prompt) else ()
     return next((event.text for event in events if event.kind == "prompt"), prompt)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from sealrun.study.clis import recipes
+from sealrun.study.actor_kinds import kind_or_default
 from sealrun.study.inputs.folder_scan import FolderScan
 from sealrun.study.inputs.git_files import Listing, read_committed
 from sealrun.study.inputs.references import WORKSPACE_ROLES, Reference
@@ -23,12 +23,12 @@ def check_agent_models(
     for ref, folder in folders.items():
         actors = [manifest.actor_of(arm) for arm in _arms_of(ref, manifest)]
         for cli in dict.fromkeys(actor.cli or "" for actor in actors if ref.role in WORKSPACE_ROLES):
-            if (recipe := recipes().get(cli)) is None or recipe.agent_files is None:
+            if (kind := kind_or_default(cli)).agent_files is None:
                 continue
-            for path, model in _named_models(folder, re.compile(recipe.agent_files)):
+            for path, model in _named_models(folder, re.compile(kind.agent_files)):
                 own = (actor for actor in actors if actor.cli == cli)
-                if lacking := next((a for a in own if not _has(a, model, recipe.model_families)), None):
-                    is_replaced = model in recipe.model_families or (
+                if lacking := next((a for a in own if not _has(a, model, kind.model_families)), None):
+                    is_replaced = model in kind.model_families or (
                         "agents/" in path and not lacking.other_models
                     )
                     fate = (

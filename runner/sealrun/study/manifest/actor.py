@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, JsonValue, StringConstraints
 
+from sealrun.base.json_values import leaves
 from sealrun.base.records import Digest, Record, added
-from sealrun.study.clis import MEMORY_AGENT, foreign_keys, known_clis, recipes, required_keys
+from sealrun.study.actor_kinds import kind_or_default, known_clis
 from sealrun.study.manifest.common_rules import (
     check_command,
     check_inner_path,
@@ -19,7 +20,6 @@ from sealrun.study.manifest.common_rules import (
     is_given,
 )
 from sealrun.study.manifest.values import Command, Name, StudyPath, Text
-from sealrun.study.memory_settings import setting_problems, setting_warnings
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import looks_like_key, shown, suggest
 
@@ -109,7 +109,7 @@ def check_actors(manifest: Manifest, document: Document) -> None:
         if not document.sound(("arms", arm, "actor", "cli")) or (cli and cli not in known_clis()):
             continue
         _settings(manifest, arm, document)
-        for key in required_keys(cli) if cli else ("cli",):
+        for key in kind_or_default(cli).required_keys if cli else ("cli",):
             own = is_given(manifest.actor_of(arm), key, document, ("arms", arm, "actor"))
             if not own and document.sound(("actor", key)):
                 lacking.setdefault(key, []).append(arm)
@@ -123,8 +123,9 @@ def check_actors(manifest: Manifest, document: Document) -> None:
 
 
 def _example(key: str, cli: str | None) -> str:
-    own = recipes()[cli].examples if cli in recipes() else {}
-    return (_EXAMPLES | {"cli": "` or `cli: ".join(known_clis())} | own)[key]
+    return {**_EXAMPLES, "cli": "` or `cli: ".join(known_clis()), **kind_or_default(cli).examples}.get(
+        key, "VALUE"
+    )
 
 
 def _source(source: Source, document: Document, place: Place) -> None:
@@ -150,7 +151,8 @@ def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis
         return
     if actor.source:
         _source(actor.source, document, (*place, "source"))
-    unused = [key for key, value in actor if value and kinds and all(key in foreign_keys(k) for k in kinds)]
+    foreign = [kind_or_default(cli).foreign_keys for cli in kinds]
+    unused = [key for key, value in actor if value and kinds and all(key in each for each in foreign)]
     for key in unused if document.sound((*place, "cli")) else ():
         document.report((*place, key), f"a `{kinds[0]}` actor takes no `{key}`. Remove it, or change `cli`.")
     if actor.version and "version" not in unused and not _EXACT_VERSION.fullmatch(actor.version):
@@ -176,7 +178,7 @@ def _additions(actor: Actor, document: Document, place: Place) -> None:
         _variables(server.env, document, (*place, "mcp", name, "env"))
     if any("\0" in word for word in actor.args or ()):
         document.report((*place, "args"), "an argument cannot hold a NUL character. Remove it.")
-    if any(value is None for value in _leaves(actor.settings or {})):
+    if any(value is None for value in leaves(actor.settings or {})):
         document.report((*place, "settings"), "a setting cannot be null. Give it a value, or remove it.")
     for old, new in (actor.relocate or {}).items():
         for path in (old, new):
@@ -189,11 +191,11 @@ def _settings(manifest: Manifest, arm: str, document: Document) -> None:
     if actor.other_models and not actor.model and document.sound(("actor", "model")):
         place: Place = ("arms", arm, "actor") if manifest.arms[arm].actor.other_models else ("actor",)
         document.report((*place, "other_models"), "`other_models` needs a `model` beside it. Add one.")
-    if actor.cli == MEMORY_AGENT:
-        problems = list(setting_problems(actor.settings or {}))
-        for key, message in problems or setting_warnings(actor.model or "", actor.settings or {}):
-            place = ("arms", arm, "actor") if key in own else ("actor",)
-            (document.report if problems else document.warn)((*place, "settings", key), message)
+    kind, settings = kind_or_default(actor.cli), actor.settings or {}
+    problems = list(kind.setting_problems(settings))
+    for key, message in problems or kind.setting_warnings(actor.model or "", settings):
+        place = ("arms", arm, "actor") if key in own else ("actor",)
+        (document.report if problems else document.warn)((*place, "settings", key), message)
 
 
 def _variables(variables: Mapping[str, str], document: Document, place: Place) -> None:
@@ -207,11 +209,3 @@ def _variables(variables: Mapping[str, str], document: Document, place: Place) -
                 f"the value of {name} looks like a key. It would be in the bundle, and the actor sees it."
             )
             document.warn((*place, name), message)
-
-
-def _leaves(value: JsonValue) -> Iterator[JsonValue]:
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(part)
-    else:
-        yield value

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from sealrun.base.records import Record, added
-from sealrun.study.clis import recipes
+from sealrun.study.actor_kinds import kind_or_default
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.values import Count, Money
 from sealrun.study.reading.document import Document, Place
@@ -89,17 +89,17 @@ def _cache_faults(manifest: Manifest, actor: Actor, is_limited: bool) -> Iterato
     provider = manifest.providers.get(actor.provider or "")
     if provider is None or provider.script:
         return
-    recipe = recipes().get(actor.cli or "")
-    keys = recipe.cache_prices if recipe else ("cached_input",) * is_limited
+    known = kind_or_default(actor.cli).cache_prices
+    keys = known or ("cached_input",) * is_limited
     for model in (model for model in actor.models if model in manifest.prices):
         for place, key in lacking_rates(model, manifest.prices[model], keys):
             why = (
-                f"{actor.cli} {_USES[key]} the provider's cache" if recipe else "a provider may use its cache"
+                f"{actor.cli} {_USES[key]} the provider's cache" if known else "a provider may use its cache"
             )
             yield (
                 place,
                 f"{why}, and that has no price, so the cost would be unknown. Add `{key}`.",
-                bool(recipe),
+                bool(known),
             )
 
 

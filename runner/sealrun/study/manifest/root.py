@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from sealrun.base.records import Record
-from sealrun.study.clis import foreign_keys
+from sealrun.study.actor_kinds import kind_or_default
 from sealrun.study.file_checks.removals import check_arm_files
 from sealrun.study.manifest.actor import Actor, check_actors
 from sealrun.study.manifest.analysis import Amends, Analysis, Diagnostic, check_analysis
@@ -118,7 +118,9 @@ class Manifest(Record):
         # One CLI's settings mean nothing to another.
         if self.actor.settings and actor.settings is not None and self.actor.cli in (None, actor.cli):
             actor = actor.model_copy(update={"settings": self.actor.settings | actor.settings})
-        return actor.model_copy(update=dict.fromkeys(foreign_keys(actor.cli) if actor.cli else ()))
+        return actor.model_copy(
+            update=dict.fromkeys(kind_or_default(actor.cli).foreign_keys if actor.cli else ())
+        )
 
 
 MAX_EPISODES = 100_000

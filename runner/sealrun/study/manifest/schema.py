@@ -15,7 +15,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, JsonValue, TypeAdapter
 
-from sealrun.study.clis import known_clis
+from sealrun.study.actor_kinds import known_clis
 from sealrun.study.inputs.folder_scan import SCHEMA_FILE
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task

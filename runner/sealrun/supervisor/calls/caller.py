@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sealrun.actors.registry import adapter_for
+from sealrun.actors.registry import adapter_for, adapters_behind
 from sealrun.base.records import now
 from sealrun.evidence.capture import Allowance, Process
 from sealrun.evidence.journals.entries import Call, Event, Intent, Receipt, Recovered
@@ -98,12 +98,13 @@ class CallRunner:
         task = self.study.task_of(self.chain, call.episode)
         environment = self.study.environment(task)
         shared = mounts(resources, shared_in(self.derived, call.workspace, environment))
-        # Claude Code skips its permission prompts as root only if it is told that it is in a sandbox.
-        env = ({"IS_SANDBOX": "1"} if environment.root else {}) | (environment.env or {})
+        actor = self.study.actors[self.chain.arm]
+        as_root = dict(pair for adapter in adapters_behind(actor.cli) for pair in adapter.root_env.items())
+        env = (as_root if environment.root else {}) | (environment.env or {})
         if upstream := resources.upstream(self.chain, call):
-            actor = self.study.actors[self.chain.arm]
             route = Route(
                 provider=upstream,
+                cli=actor.cli,
                 model=actor.model,
                 other_models=actor.other_models or (),
                 allowance=intent.allowance,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from sealrun.actors.adapter import Adapter
+from sealrun.actors.interface import Adapter
 from sealrun.base.records import Digest, now
 from sealrun.evidence.capture import Exchange, Process
 from sealrun.evidence.journals.entries import Call, Receipt

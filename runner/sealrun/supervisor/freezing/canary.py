@@ -51,7 +51,7 @@ def _paid_chains(study: FrozenStudy) -> list[Chain]:
     return [
         chain
         for (arm, _), chain in first.items()
-        if adapter_for(study.actors[arm]).packaged and not study.is_scripted(arm)
+        if adapter_for(study.actors[arm]).package and not study.is_scripted(arm)
     ]
 
 

@@ -57,7 +57,7 @@ def pin_images(
 def _require_one_architecture(manifest: Manifest, pins: Iterable[ImagePin]) -> None:
     """An arm has one build of its CLI for all tasks."""
     examples = {pin.architecture: pin.reference for pin in pins}
-    if len(examples) > 1 and any(adapter_for(manifest.actor_of(arm)).packaged for arm in manifest.arms):
+    if len(examples) > 1 and any(adapter_for(manifest.actor_of(arm)).package for arm in manifest.arms):
         listed = ", ".join(
             f"{reference} is for {architecture}" for architecture, reference in examples.items()
         )

@@ -140,7 +140,7 @@ def _is_usable(
 def _pin_tools(
     machine: Machine, base: ImagePin, images: Iterable[ImagePin], actors: Iterable[Actor], study: Study
 ) -> dict[_Tool, ToolPin]:
-    wanted = dict.fromkeys(_tool_of(actor) for actor in actors if adapter_for(actor).packaged)
+    wanted = dict.fromkeys(_tool_of(actor) for actor in actors if adapter_for(actor).package)
     if not wanted:
         return {}
     sandbox = Sandbox(machine.engine, machine.settings, base)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
-from sealrun.actors.adapter import GATEWAY
+from sealrun.actors.interface import GATEWAY
 from sealrun.actors.registry import adapter_for
 from sealrun.base.records import Record
 from sealrun.base.settings import Settings
@@ -167,7 +167,7 @@ class _Examination:
 
     def actors(self) -> str:
         manifest = self._study.manifest
-        actors = filter(lambda actor: adapter_for(actor).packaged, map(manifest.actor_of, manifest.arms))
+        actors = filter(lambda actor: adapter_for(actor).package, map(manifest.actor_of, manifest.arms))
         wanted = dict.fromkeys((actor.cli or "", actor.version or "", actor.source) for actor in actors)
         for cli, version, source in wanted:
             sandbox, settings, folder = self._sandbox, self._settings, self._study.folder

@@ -1,14 +1,40 @@
 """The Anthropic Messages format."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from sealrun.base.json_values import Json, at, count, dump, load, objects, text
 from sealrun.evidence.capture import Usage
 from sealrun.wire import openai_common, sse
 from sealrun.wire.faults import error_codes
-from sealrun.wire.messages import Draft, EventKind, Fault, Message, Reply, Request, Role, ToolCall, messages
+from sealrun.wire.messages import (
+    Draft,
+    EventKind,
+    Fault,
+    Message,
+    Prompt,
+    Reply,
+    Request,
+    Role,
+    ToolCall,
+    messages,
+)
+from sealrun.wire.traffic_rules import TrafficRules
+from sealrun.wire.usage import estimated_tokens
 
-PATH = "/messages"
+NAME = "messages"
+PATH = re.compile("/v1(/messages)")
+HEADERS = {"anthropic-version": "2023-06-01"}
+RULES = TrafficRules(
+    id_fields=(".metadata.user_id",),
+    kept_headers=("anthropic-(version|beta)",),
+    identity_fields=("request_id",),
+    identity_holders=("user_id",),
+    reasoning_types=("(redacted_)?(reasoning|thinking).*", "signature_delta"),
+    reasoning_parts=("thinking", "signature", "data"),
+    vendor_fields=("system",),
+    opaque_fields=("input_schema",),
+)
 
 _ERROR_TYPES = {
     401: "authentication_error",
@@ -40,7 +66,13 @@ def key_headers(key: str) -> dict[str, str]:
     return {"x-api-key": key}
 
 
-def parse_request(body: Json) -> Request:
+def single_request(prompt: Prompt) -> tuple[str, Json]:
+    user = {"role": "user", "content": prompt.text}
+    body = {"system": prompt.system, "messages": [user], "max_tokens": prompt.max_output}
+    return "/v1/messages", {"model": prompt.model, **body}
+
+
+def parse_request(path: str, body: Json) -> Request:
     found = messages("system", body["system"]) if body.get("system") else []
     found += [message for item in objects(body, "messages") for message in _messages(item)]
     tools = [(text(tool, "type") or "custom", text(tool, "name") or "") for tool in objects(body, "tools")]
@@ -56,10 +88,16 @@ def parse_request(body: Json) -> Request:
             *(kind for kind, _ in tools if not kind.startswith(own)),
             *openai_common.search_options(body),
         ),
-        # Claude Code sends JSON in this text field.
-        conversation=text(load((text(body, "metadata", "user_id") or "").encode()), "session_id"),
+        user=text(body, "metadata", "user_id"),
         max_output=count(body, "max_tokens"),
     )
+
+
+def local_answer(path: str, body: Json) -> Json | None:
+    """An estimate is the same live, scripted and replayed. If refused, a client may count with a model."""
+    if path != "/v1/messages/count_tokens":
+        return None
+    return {"input_tokens": estimated_tokens(*(each.text for each in parse_request(path, body).messages))}
 
 
 def _messages(item: Json) -> list[Message]:

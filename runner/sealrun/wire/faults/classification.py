@@ -8,7 +8,7 @@ from sealrun.base.json_values import count, text
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire.exchange import OWN_CODE
 from sealrun.wire.faults import error_codes
-from sealrun.wire.formats import FORMATS, format_of
+from sealrun.wire.formats import format_or_default
 from sealrun.wire.messages import Fault, Reply
 
 _NUMBER = r"[0-9]{1,9}(?:\.[0-9]+)?"
@@ -43,7 +43,7 @@ def _kind(head: ExchangeHead, reply: Reply) -> Fault:
     if head.status is None:
         return "passing"
     if reply.error_fields:
-        return (format_of(head.path) or FORMATS[0]).classify(reply.error_fields, head.status)
+        return format_or_default(head.path).classify(reply.error_fields, head.status)
     content_type = head.response_headers.get("content-type", "")
     is_page = "html" in content_type
     if head.status < 300:

@@ -8,6 +8,7 @@ from typing import Any
 from sealrun.base.json_values import dump, load
 from sealrun.wire import sse
 from sealrun.wire.matching.volatile import name_pattern
+from sealrun.wire.traffic_rules import TrafficRules
 
 DATA = re.compile(rb"(?m)(?<=^data:)([^\r\n]*)")
 # What tells the deltas of one text from those of another, in any of the formats.
@@ -18,7 +19,7 @@ STREAMED = ("delta", "text", "partial_json", "arguments", "content")
 _Slot = tuple[Any, Any]
 
 
-def renamed(body: bytes, names: Mapping[str, str]) -> bytes:
+def renamed(body: bytes, names: Mapping[str, str], rules: TrafficRules) -> bytes:
     """`body` has no content encoding. Events that hold no name keep their bytes."""
     is_stream = sse.is_stream(body)
     parts = DATA.split(body) if is_stream else [b"", body]
@@ -28,7 +29,7 @@ def renamed(body: bytes, names: Mapping[str, str]) -> bytes:
         for path, slot in string_slots(event, (str(event.get("type")),)):
             is_piece = "delta" in path and path[-1] in STREAMED
             texts[path if is_piece else len(texts)].append((i, slot))
-    pattern, changed = name_pattern(names), set()
+    pattern, changed = name_pattern(names, rules), set()
     for slots in texts.values():
         pieces = [holder[key] for _, (holder, key) in slots]
         for (i, (holder, key)), piece in zip(slots, _replaced(pieces, names, pattern), strict=True):

@@ -1,13 +1,19 @@
 """The OpenAI Chat Completions format."""
 
+import re
 from collections.abc import Iterable
 
 from sealrun.base.json_values import Json, at, count, dump, load, objects, parts, text
 from sealrun.wire import openai_common, sse
 from sealrun.wire.faults import error_codes
-from sealrun.wire.messages import Draft, EventKind, Message, Reply, Request, ToolCall, messages
+from sealrun.wire.messages import Draft, EventKind, Message, Prompt, Reply, Request, ToolCall, messages
+from sealrun.wire.traffic_rules import TrafficRules
 
-PATH = "/chat/completions"
+NAME = "chat"
+PATH = re.compile("/v1(/chat/completions)")
+HEADERS: dict[str, str] = {}
+RULES = openai_common.RULES + TrafficRules(reasoning_fields=("reasoning_content", "reasoning_details"))
+local_answer = openai_common.local_answer
 key_headers = openai_common.key_headers
 render_error = openai_common.render_error
 classify = error_codes.classify
@@ -16,7 +22,14 @@ _DONE = b"[DONE]"
 _COUNTS = ("prompt_tokens", "completion_tokens")
 
 
-def parse_request(body: Json) -> Request:
+def single_request(prompt: Prompt) -> tuple[str, Json]:
+    user = {"role": "user", "content": prompt.text}
+    limit = "max_completion_tokens" if prompt.for_reasoning_model else "max_tokens"
+    body = {"messages": [{"role": "system", "content": prompt.system}, user], limit: prompt.max_output}
+    return "/v1/chat/completions", {"model": prompt.model, **body}
+
+
+def parse_request(path: str, body: Json) -> Request:
     tools = [(text(tool, "type") or "function", tool) for tool in objects(body, "tools")]
     own = ("function", "custom")
     return Request(

@@ -1,13 +1,24 @@
 """The OpenAI Responses format."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from sealrun.base.json_values import Json, at, count, dump, load, objects, parts, text
 from sealrun.wire import openai_common, sse
 from sealrun.wire.faults import error_codes
-from sealrun.wire.messages import Draft, EventKind, Message, Reply, Request, ToolCall, messages
+from sealrun.wire.messages import Draft, EventKind, Message, Prompt, Reply, Request, ToolCall, messages
+from sealrun.wire.traffic_rules import TrafficRules
 
-PATH = "/responses"
+NAME = "responses"
+PATH = re.compile("/v1(/responses)")
+HEADERS: dict[str, str] = {}
+RULES = openai_common.RULES + TrafficRules(
+    reasoning_fields=("encrypted_content",),
+    reasoning_types=(r"(response\.)?(reasoning|thinking).*",),
+    reasoning_parts=("text", "summary", "content", "delta", "part"),
+    vendor_fields=("instructions",),
+)
+local_answer = openai_common.local_answer
 key_headers = openai_common.key_headers
 render_error = openai_common.render_error
 classify = error_codes.classify
@@ -18,7 +29,18 @@ _CALLS = ("function_call", "custom_tool_call")
 _COUNTS = ("input_tokens", "output_tokens")
 
 
-def parse_request(body: Json) -> Request:
+def single_request(prompt: Prompt) -> tuple[str, Json]:
+    user = {"role": "user", "content": prompt.text}
+    body = {
+        "instructions": prompt.system,
+        "input": [user],
+        "max_output_tokens": prompt.max_output,
+        "store": False,
+    }
+    return "/v1/responses", {"model": prompt.model, **body}
+
+
+def parse_request(path: str, body: Json) -> Request:
     found = messages("system", body["instructions"]) if body.get("instructions") else []
     if isinstance(body.get("input"), str):
         found += messages("user", body["input"])
@@ -42,7 +64,7 @@ def parse_request(body: Json) -> Request:
 
 
 def _tools(holders: list[Json]) -> Iterator[Json]:
-    """Tools are offered at the top, in input items (Codex's code mode), and inside namespaces."""
+    """Tools are offered at the top, in input items (in code mode), and inside namespaces."""
     while holders:
         holders = [tool for holder in holders for tool in objects(holder, "tools")]
         yield from (tool for tool in holders if tool.get("type") != "namespace")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from sealrun.base.json_values import dump, load
+from sealrun.base.json_values import dump, load, map_texts
 from sealrun.base.records import Record
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.evidence.publication import Kind
@@ -15,30 +15,13 @@ from sealrun.wire.matching.live_names import DATA, STREAMED, string_slots
 from sealrun.wire.matching.volatile import Normal, normal_request
 from sealrun.wire.redaction.marks import mark
 from sealrun.wire.redaction.text import TextRedactor
+from sealrun.wire.traffic_rules import TrafficRules
 
 H = TypeVar("H", bound=ExchangeHead)
 
-# The CLIs whose system prompt is their vendor's, and not the study's.
-VENDORS = ("codex", "claude-code")
-
 # Providers add headers freely, so only those that scoring or a replay reads are kept.
-_KEPT_HEADERS = re.compile(
-    r"content-(type|encoding)|accept|user-agent|retry-after(-ms)?|x-should-retry|anthropic-(version|beta)"
-    r"|thread-id|x-claude-code-(session|agent)-id|x-sealrun-.*"
-)
-_QUOTA_HEADERS = re.compile(r"limit|quota|credit|x-codex-(primary|secondary|plan)")
-_THOUGHT_KEYS = ("encrypted_content", "reasoning_content", "reasoning_details")
-_IDENTITY_KEYS = ("requestId", "request_id", "timezone")
-_QUOTA_KEYS = ("rate_limits", "rate_limit_info")
-_REASONING_TYPE = re.compile(r"(?i)(agent_|response\.|redacted_)?(reasoning|thinking).*|signature_delta")
-_REASONING_KEYS = (
-    "text", "summary", "content", "summary_text", "raw_content", "delta", "part", "thinking", "signature",
-    "data",
-)  # fmt: skip
-_VENDOR_KEYS = ("instructions", "base_instructions", "system", "developer_instructions")
-_VENDOR_TYPES = ("prompt_snapshot", "api-request-shape", "api-request-blob", "attachment", "world_state")
-# They hold the model's or the task's own data, in which a key means nothing to us.
-_OPAQUE_KEYS = ("structured_output", "toolUseResult", "schema", "parameters", "input_schema")
+_KEPT_HEADERS = r"content-(type|encoding)|accept|user-agent|retry-after(-ms)?|x-should-retry|x-sealrun-.*"
+_QUOTA_HEADERS = "limit|quota|credit"
 _STRUCTURE_KEYS = ("type", "role", "ttl")
 _LISTED_SKILL = re.compile(r"- ([\w:.-]+): ")
 
@@ -51,8 +34,16 @@ class Masking(Record):
 
 
 class Redactor:
+    """Removes private fields from exchanges and from a CLI's events, and searches all other text.
+
+    `vendor` says that the actor is a CLI that prints JSON events, and whose system prompt is its vendor's.
+    """
+
     def __init__(self, texts: TextRedactor, vendor: bool) -> None:
-        self.texts, self._vendor = texts, vendor
+        self.texts, self._rules, self._vendor = texts, texts.rules, vendor
+        self._kept_header = re.compile("|".join((_KEPT_HEADERS, *texts.rules.kept_headers)))
+        self._quota_header = re.compile("|".join((_QUOTA_HEADERS, *texts.rules.quota_headers)))
+        self._reasoning_type = re.compile("|".join(texts.rules.reasoning_types), re.IGNORECASE)
 
     def head(self, head: H) -> H:
         changes = {
@@ -63,10 +54,10 @@ class Redactor:
 
     def _headers(self, headers: dict[str, str]) -> dict[str, str]:
         kept = {
-            name: self.texts.text(text) for name, text in headers.items() if _KEPT_HEADERS.fullmatch(name)
+            name: self.texts.text(text) for name, text in headers.items() if self._kept_header.fullmatch(name)
         }
         for name in headers.keys() - kept.keys():
-            self.texts.kinds.add("quota" if _QUOTA_HEADERS.search(name) else "identity")
+            self.texts.kinds.add("quota" if self._quota_header.search(name) else "identity")
         return kept
 
     def body(self, body: bytes, headers: dict[str, str]) -> tuple[bytes, dict[str, str]]:
@@ -124,33 +115,31 @@ class Redactor:
         return self.texts.text(value, label) if isinstance(value, str) else value
 
     def _field(self, holder: dict[str, Any], key: str) -> Any:
-        value, kind = holder[key], str(holder.get("type"))
-        if key in _OPAQUE_KEYS or (key == "input" and kind.endswith("tool_use")):
+        value, kind, rules = holder[key], str(holder.get("type")), self._rules
+        if key in rules.opaque_fields or (key == "input" and kind.endswith("tool_use")):
             return self.plain(value)
-        if key in _QUOTA_KEYS and value is not None:
+        if key in rules.quota_fields and value is not None:
             self.texts.kinds.add("quota")
             return None
-        if key in ("client_metadata", "user_id") and value:
+        if key in rules.identity_holders and value:
             # Searched first, to learn the ids in it. Not learned whole: it holds the conversation's id too.
             self.plain(value)
             self.texts.kinds.add("identity")
             return _each_text(value, lambda _: mark("identity"))
-        if key in _IDENTITY_KEYS:
+        if key in rules.identity_fields:
             return self._blank(value, "identity")
-        is_thought = key in _THOUGHT_KEYS or (key in _REASONING_KEYS and _REASONING_TYPE.fullmatch(kind))
+        is_thought = key in rules.reasoning_fields or (
+            key in rules.reasoning_parts and self._reasoning_type.fullmatch(kind)
+        )
         if is_thought or (key == "reasoning" and isinstance(value, str)):
             return self._blank(value, "reasoning")
-        if self._vendor and key not in _STRUCTURE_KEYS and _is_vendors(holder, key):
+        if self._vendor and key not in _STRUCTURE_KEYS and _is_vendors(holder, key, rules):
             return _each_text(value, self._without_vendors)
         return self._value(value, key)
 
-    def plain(self, value: Any, label: str = "") -> Any:
+    def plain(self, value: Any) -> Any:
         """Any JSON value, with its texts searched and no meaning given to its fields."""
-        if isinstance(value, list):
-            return [self.plain(item) for item in value]
-        if isinstance(value, dict):
-            return {self.texts.text(key): self.plain(item, key) for key, item in value.items()}
-        return self.texts.text(value, label) if isinstance(value, str) else value
+        return map_texts(value, self.texts.text)
 
     def _blank(self, value: Any, kind: Kind) -> Any:
         return _each_text(value, lambda text: self.texts.removed(text, kind))
@@ -180,16 +169,16 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def _is_vendors(holder: dict[str, Any], key: str) -> bool:
+def _is_vendors(holder: dict[str, Any], key: str, rules: TrafficRules) -> bool:
     is_tool = "name" in holder and key == "description"
     is_message = key == "content" and holder.get("role") in ("developer", "system")
-    return key in _VENDOR_KEYS or is_tool or is_message or holder.get("type") in _VENDOR_TYPES
+    return key in rules.vendor_fields or is_tool or is_message or holder.get("type") in rules.vendor_types
 
 
-def live_request(head: ExchangeHead, body: bytes, masking: Masking | None) -> Normal:
+def live_request(head: ExchangeHead, body: bytes, rules: TrafficRules, masking: Masking | None) -> Normal:
     """A live request as it is compared with the record, which `masking` says was published."""
     if masking is not None:
-        redactor = Redactor(TextRedactor(frozenset(masking.spared)), masking.vendor)
+        redactor = Redactor(TextRedactor(rules, frozenset(masking.spared)), masking.vendor)
         body, headers = redactor.body(body, head.request_headers)
         head = head.model_copy(update={"request_headers": headers})
-    return normal_request(head, body)
+    return normal_request(head, body, rules)

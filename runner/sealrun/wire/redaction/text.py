@@ -7,20 +7,14 @@ from collections.abc import Collection, Iterator, Sequence
 from sealrun.evidence.publication import Kind
 from sealrun.study.credentials import credential_spans
 from sealrun.wire.redaction.marks import MARK, mark
+from sealrun.wire.traffic_rules import TrafficRules
 
 Span = tuple[int, int, Kind]
 
-IDENTITY_KEYS = (
-    "installation_id", "x-codex-installation-id", "device_id", "account_uuid", "machineID", "userID",
-    "organizationUuid", "safety_identifier", "osVersion",
-)  # fmt: skip
 # The first group is removed.
-_RULES: tuple[tuple[Kind, re.Pattern[str]], ...] = (
-    ("identity", re.compile(r"OS Version: Linux ([^\s\\\"]+)")),
-    ("identity", re.compile(r"<timezone>([^<\n]{1,60})</timezone>")),
-    ("identity", re.compile(r'(?:installation[_-]id|device_id|machineID|userID)\\*": ?\\*"([\w-]{8,})')),
-    ("host-path", re.compile(r"(/(?<![\w.~/-]/)(?:home/(?!actor\b)|Users/)[\w.-]+(?:/[\w.@+-]+)*)")),
-    ("host-path", re.compile(r"(:\\+Users(?:\\+[\w.-]+)+)")),
+_HOST_PATHS = (
+    r"(/(?<![\w.~/-]/)(?:home/(?!actor\b)|Users/)[\w.-]+(?:/[\w.@+-]+)*)",
+    r"(:\\+Users(?:\\+[\w.-]+)+)",
 )
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _JSON_TOKEN = re.compile(rf"(?:({_STRING})(\s*:\s*))?({_STRING}|-?[0-9][0-9.eE+-]*)")
@@ -29,12 +23,19 @@ _SHORTEST_LEARNED = 16
 
 
 class TextRedactor:
+    """Puts a mark in place of each credential, identity, host path and match of the user's `patterns`.
+
+    Texts in `spared` stay, and those in `known` are removed wherever they occur.
+    """
+
     def __init__(
         self,
+        rules: TrafficRules,
         spared: Collection[str] = (),
         patterns: Sequence[re.Pattern[str]] = (),
         known: dict[str, Kind] | None = None,
     ) -> None:
+        self.rules = rules
         self._spared, self._patterns, self._known = spared, patterns, dict(known or {})
         self._done: dict[tuple[str, str], tuple[str, frozenset[Kind]]] = {}
         # What has been removed so far. A second pass finds it where it has no label or shape.
@@ -82,7 +83,7 @@ class TextRedactor:
         return result
 
     def _text(self, text: str, label: str) -> str:
-        if label in IDENTITY_KEYS and not self.spares(text):
+        if label in self.rules.identity_labels and not self.spares(text):
             return self.removed(text, "identity")
         if _is_json(text):
             return _JSON_TOKEN.sub(self._token, text)
@@ -109,7 +110,7 @@ class TextRedactor:
         return literal if new == old else json.dumps(new)
 
     def _spans(self, text: str) -> Iterator[Span]:
-        yield from (span for span in recognised(text) if not self.spares(text[span[0] : span[1]]))
+        yield from (span for span in recognised(text, self.rules) if not self.spares(text[span[0] : span[1]]))
         for pattern in self._patterns:
             yield from ((*found.span(), "pattern") for found in pattern.finditer(text) if found[0])
         for known, kind in self._known.items():
@@ -119,11 +120,12 @@ class TextRedactor:
                 start = text.find(known, start + len(known))
 
 
-def recognised(text: str) -> Iterator[Span]:
+def recognised(text: str, rules: TrafficRules) -> Iterator[Span]:
     """What the built-in rules find."""
     yield from ((start, end, "credential") for start, end in credential_spans(text))
-    for kind, rule in _RULES:
-        yield from ((*found.span(1), kind) for found in rule.finditer(text))
+    patterns: dict[Kind, tuple[str, ...]] = {"identity": rules.identity_text, "host-path": _HOST_PATHS}
+    for kind, each in patterns.items():
+        yield from ((*found.span(1), kind) for pattern in each for found in re.finditer(pattern, text))
 
 
 def _is_json(text: str) -> bool:

@@ -69,7 +69,7 @@ def settings_for(model: str, written: Mapping[str, JsonValue]) -> MemorySettings
     return MemorySettings.model_validate({**defaults, **written})
 
 
-def setting_warnings(model: str, written: Mapping[str, JsonValue]) -> Iterator[tuple[str, str]]:
+def setting_warnings(model: str, written: Mapping[str, JsonValue], /) -> Iterator[tuple[str, str]]:
     """Each valid setting that this model's maker would turn down. A router may let it pass."""
     settings = settings_for(model, written)
     effort, is_chat = settings.extra.get("reasoning_effort"), settings.format == "chat"
@@ -82,7 +82,7 @@ def setting_warnings(model: str, written: Mapping[str, JsonValue]) -> Iterator[t
         yield "memory", f"{shown(model)} refuses tools in Chat Completions while it reasons. {fix}"
 
 
-def setting_problems(written: Mapping[str, JsonValue]) -> Iterator[tuple[str, str]]:
+def setting_problems(written: Mapping[str, JsonValue], /) -> Iterator[tuple[str, str]]:
     """Each faulty setting, with what is wrong with it."""
     try:
         settings = MemorySettings.model_validate(written)

@@ -1,0 +1,90 @@
+"""Codex's tools: how a script calls them, and how the audit reads a call."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+
+from sealrun.actors.interface import ScriptedWork
+from sealrun.actors.trace import Action
+from sealrun.base.json_values import load, text
+from sealrun.wire.messages import Request, ToolCall
+
+# The longest wait. After it, the tool returns while the command goes on.
+_WAIT_MS = 30_000
+_SHELLS: dict[str, Callable[[str], dict[str, object]]] = {
+    "exec_command": lambda command: {"cmd": command, "yield_time_ms": _WAIT_MS},
+    "shell_command": lambda command: {"command": command},
+    "shell": lambda command: {"command": ["bash", "-c", command]},
+}
+_LITERAL = r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`$]*`)"""
+_PROGRAM_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*:\s*{_LITERAL}\s*[,}}]""")
+_PROGRAM_TOOL = re.compile(r"\btools\.(\w+)\(")
+
+
+def scripted_tool(request: Request, work: ScriptedWork) -> tuple[str, str] | None:
+    patch = _patch(work.files)
+    shell = next((name for name in _SHELLS if name in request.tools), None)
+    if shell is None and "exec" in request.text_tools:
+        return "exec", _program(patch, work.command if patch else work.as_shell)
+    # Two calls in one reply may run in either order, so a rule with a command writes through the shell.
+    if patch and work.command is None and "apply_patch" in request.tools:
+        return "apply_patch", patch if "apply_patch" in request.text_tools else json.dumps({"input": patch})
+    return (shell, json.dumps(_SHELLS[shell](work.as_shell))) if shell else None
+
+
+def _patch(files: Mapping[str, str]) -> str | None:
+    """None if there is nothing to write, or a patch could not say it exactly."""
+    if not files or any("\r" in body or "\n" in path or path != path.strip() for path, body in files.items()):
+        return None
+    lines = ["*** Begin Patch"]
+    for path, body in files.items():
+        lines += [f"*** Add File: {path}", *(f"+{line}" for line in body.split("\n")[:-1])]
+    return "\n".join([*lines, "*** End Patch", ""])
+
+
+def _program(patch: str | None, command: str | None) -> str:
+    """JavaScript for code mode. It prints what the function tools print, so one rule reads both."""
+    lines = [f'// @exec: {{"yield_time_ms": {2 * _WAIT_MS}}}']
+    if patch:
+        lines.append(f"await tools.apply_patch({json.dumps(patch)});")
+        lines.append('text("Success. Updated the following files:");')
+    if command:
+        lines.append(
+            f"const done = await tools.exec_command({json.dumps(_SHELLS['exec_command'](command))});"
+        )
+        lines.append('text("Process exited with code " + done.exit_code + "\\nOutput:\\n" + done.output);')
+    return "\n".join(lines)
+
+
+def read_tool_call(call: ToolCall) -> tuple[list[Action], bool] | None:
+    if call.name == "exec" and call.free_text:
+        return _of_program(call.arguments)
+    if call.name != "write_stdin":
+        return None
+    given = load(call.arguments.encode(errors="replace"))
+    if typed := text(given, "chars"):
+        return [Action("command", "gateway", typed, folder=text(given, "workdir") or ".")], True
+    return [Action("tool", "gateway", call.arguments, call.name)], True
+
+
+def _of_program(program: str) -> tuple[list[Action], bool]:
+    """The calls in a program of code mode, and whether all their arguments could be read."""
+    actions, is_whole = [], True
+    pieces = _PROGRAM_TOOL.split(program)
+    for name, rest in zip(pieces[1::2], pieces[2::2], strict=True):
+        if name not in _SHELLS:
+            actions.append(Action("tool", "gateway", rest, name))
+        elif found := _PROGRAM_COMMAND.search(rest):
+            folder = re.search(rf"""\bworkdir["']?\s*:\s*{_LITERAL}""", rest)
+            where = _unquoted(folder[1]) if folder else "."
+            actions.append(Action("command", "gateway", _unquoted(found[1]), folder=where))
+        else:
+            is_whole = False
+    return actions or [Action("tool", "gateway", program, "exec")], is_whole and bool(actions)
+
+
+def _unquoted(literal: str) -> str:
+    try:
+        return text(json.loads(literal)) or ""
+    except ValueError:
+        return re.sub(r"\\(.)", lambda found: "\n" if found[1] == "n" else found[1], literal[1:-1])

@@ -1,0 +1,159 @@
+"""The interface of an adapter: all that sealrun knows about one kind of actor."""
+
+import posixpath
+import re
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, NamedTuple
+
+from sealrun.actors.history import HistoryFormat
+from sealrun.actors.trace import Action, Trace
+from sealrun.evidence.capture import ExchangeHead, Usage
+from sealrun.study.actor_kinds import ActorKind
+from sealrun.study.manifest.actor import Actor
+from sealrun.wire.messages import Message, Reply, Request, ToolCall
+from sealrun.wire.traffic_rules import TrafficRules
+
+GATEWAY = "http://127.0.0.1:8787"
+PLACEHOLDER_KEY = "sealrun-placeholder"
+SKILL_FILE = "SKILL.md"
+# For a CLI's own time limits on a request: longer than any call, and within a JavaScript timer's range.
+NEVER_MS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How an actor is started. The freeze holds it. The prompt comes on stdin."""
+
+    argv: tuple[str, ...]
+    # For an episode's later calls. `freeze.CONVERSATION` in it stands for the conversation's id.
+    resume_argv: tuple[str, ...] | None = None
+    env: dict[str, str] = field(default_factory=dict)
+    home_files: dict[str, bytes] = field(default_factory=dict)
+    # A process whose last line of stdout has one of these types is stopped after `linger_seconds` of silence.
+    final_events: tuple[str, ...] = ()
+    linger_seconds: float = 5
+    # How long the gateway retries a request by default. The actor's own time limits must outlast any wait.
+    retry_seconds: float = 0
+
+
+@dataclass(frozen=True)
+class Output:
+    """What an actor's stdout says."""
+
+    response: str | None
+    conversation: str | None = None
+    # The CLI said that the turn failed, whatever its exit code.
+    failure: str | None = None
+    # `response` is only the start of stdout.
+    cut: bool = False
+    # Stdout did not give the response: it is from the trace and the gateway, after the container died.
+    reconstructed: bool = False
+    # The CLI's token counters as it printed them, and whether they cover earlier calls too.
+    counters: Usage | None = None
+    cumulative: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+class Observed(NamedTuple):
+    """One exchange that the gateway forwarded. `body` is the request's."""
+
+    head: ExchangeHead
+    body: bytes
+    request: Request
+    reply: Reply
+
+
+class CliFiles(NamedTuple):
+    """The files that a CLI loads by itself, and those that it keeps for itself."""
+
+    # A new study lays its treatment under the first name, or in the first folder.
+    instructions: tuple[str, ...] = ()
+    skill_folders: tuple[str, ...] = ()
+    # The workspace's folders from which instruction files are loaded at the start.
+    instruction_folders: tuple[str, ...] = ("",)
+    # By an instruction file's name, the file that is loaded in its place where both are present.
+    shadows: Mapping[str, str] = {}
+    # Its own folder in HOME, and patterns for anything else that it writes there.
+    home_folder: str | None = None
+    home_files: tuple[str, ...] = ()
+
+
+class ScriptedWork(NamedTuple):
+    """What a script's rule asks for: files to write, and then a command to run."""
+
+    files: Mapping[str, str]
+    command: str | None
+
+    @property
+    def as_shell(self) -> str:
+        writes = [
+            f"mkdir -p -- {shlex.quote(posixpath.dirname(path) or '.')} && "
+            f"printf %s {shlex.quote(text)} > {shlex.quote(path)} || exit"
+            for path, text in self.files.items()
+        ]
+        return "\n".join([*writes, self.command] if self.command else writes)
+
+
+class Adapter(ActorKind, ABC):
+    """Subclass this to add a CLI, and name the subclass in an entry point of the group `sealrun.actors`.
+
+    Only `invocation` and `read_output` are required. What is left out is taken as the unsafe case: a run
+    with unclaimed `streams` cannot be published, and an unclaimed change in a request makes a replay differ.
+    """
+
+    files: ClassVar[CliFiles] = CliFiles()
+    traffic: ClassVar[TrafficRules] = TrafficRules()
+    # For a publication: its stdout and traces are plain `text`, or JSON `events` of a CLI whose system prompt
+    # is its vendor's. Events are redacted field by field, as `traffic` says.
+    streams: ClassVar[Literal["text", "events"] | None] = None
+    # Variables that it needs to run as root.
+    root_env: ClassVar[Mapping[str, str]] = {}
+    # Matches the start of the names of its makers' models.
+    model_pattern: ClassVar[str | None] = None
+    # The starts of messages that it sends in the user's name, though no user wrote them.
+    injected_openings: ClassVar[tuple[str, ...]] = ()
+    # The tool through which it takes an answer that has a schema.
+    answer_tool: ClassVar[str | None] = None
+    # Reads its saved conversations for `import history`.
+    history: ClassVar[type[HistoryFormat] | None] = None
+
+    @abstractmethod
+    def invocation(self, actor: Actor, executable: str) -> Invocation:
+        """`executable` is the pinned program's path in the container, if there is a `package`."""
+
+    @abstractmethod
+    def read_output(self, stdout: Iterable[bytes]) -> Output:
+        """Read stdout to its end. No bytes may make this raise, since the actor writes them."""
+
+    def is_trace(self, path: str) -> bool:
+        """Whether this path in HOME is one of the CLI's native traces."""
+        return False
+
+    def read_trace(self, trace: Iterable[bytes]) -> Trace:
+        """Read one native trace. No bytes may make this raise, since the actor can edit it."""
+        return Trace()
+
+    def read_tool_call(self, call: ToolCall) -> tuple[list[Action], bool] | None:
+        """For a tool whose arguments need its own reading: what it does, and whether that is all."""
+        return None
+
+    def own_words_apart(self, message: Message) -> list[Message]:
+        """The message as a script's rules see it: what the CLI itself wrote has the role `system`."""
+        is_own = message.role == "user" and message.text.lstrip().startswith(self.injected_openings)
+        return [message.model_copy(update={"role": "system"}) if is_own else message]
+
+    def scripted_tool(self, request: Request, work: ScriptedWork) -> tuple[str, str] | None:
+        """The name and arguments of one call that does the work, if the request offers this CLI's tools."""
+        return None
+
+    def audit(self, actor: Actor, exchanges: Iterable[Observed]) -> Iterable[str]:
+        """The actor's own rules that one call broke, by the gateway's record. Each makes `verify` fail."""
+        return ()
+
+
+def is_conversation_id(text: str) -> bool:
+    """An id comes from the actor's own output, and goes on a command line."""
+    return re.fullmatch(r"[0-9A-Za-z][0-9A-Za-z_-]{0,99}", text) is not None

@@ -1,0 +1,63 @@
+"""What a CLI or a provider API adds to the rules for reading, replaying and publishing model traffic."""
+
+import re
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+NUMBER = r"\d{1,12}(?:\.\d{1,20})?(?:e-\d{1,2})?"
+DATE = r"\d{4}[-/]\d\d[-/]\d\d"
+
+
+class VolatileText(NamedTuple):
+    """Text that may differ in a replay: each group of `pattern`. The words around it keep the rule narrow."""
+
+    label: str
+    pattern: str
+    # The model may use the value later, so the recorded one is mapped to the live one.
+    is_name: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class TrafficRules:
+    """Each adapter and each wire format has these, and `+` joins them. Patterns are regular expressions."""
+
+    # Headers that name a request's conversation, and its sub-agent. They win over the body.
+    conversation_headers: tuple[str, ...] = ()
+    sub_agent_headers: tuple[str, ...] = ()
+    # Keys that name the conversation, where the request's `user` is JSON.
+    conversation_keys: tuple[str, ...] = ()
+    # Paths that the CLI asks for only to test its connection. The gateway answers them with {}.
+    probe_paths: tuple[str, ...] = ()
+
+    # For a replay. Whatever else differs in a request makes the replay differ.
+    volatile_text: tuple[VolatileText, ...] = ()
+    # Fields that hold only ids: by exact path, as in `.metadata.user_id`, or by patterns for path and value.
+    id_fields: tuple[str, ...] = ()
+    id_patterns: tuple[tuple[re.Pattern[str], re.Pattern[str]], ...] = ()
+    # Words after which a plain number or word is a name.
+    name_labels: tuple[str, ...] = ()
+
+    # For a publication. Patterns for the headers that stay, and for the removed ones that tell of a quota.
+    kept_headers: tuple[str, ...] = ()
+    quota_headers: tuple[str, ...] = ()
+    quota_fields: tuple[str, ...] = ()
+    # Keys whose value names the user or the machine: in any JSON, and in requests and events alone.
+    identity_labels: tuple[str, ...] = ()
+    identity_fields: tuple[str, ...] = ()
+    # Fields that hold such names beside the conversation's id.
+    identity_holders: tuple[str, ...] = ()
+    # Patterns whose first group is such a name.
+    identity_text: tuple[str, ...] = ()
+    # Fields that always hold reasoning; and patterns for the `type` of objects whose `reasoning_parts` do.
+    reasoning_fields: tuple[str, ...] = ()
+    reasoning_types: tuple[str, ...] = ()
+    reasoning_parts: tuple[str, ...] = ()
+    # Fields, and types of object, that hold the system prompt of a CLI's vendor.
+    vendor_fields: tuple[str, ...] = ()
+    vendor_types: tuple[str, ...] = ()
+    # Fields that hold the model's or the task's own data, in which no key has any of these meanings.
+    opaque_fields: tuple[str, ...] = ()
+
+    def __add__(self, other: "TrafficRules") -> "TrafficRules":
+        return TrafficRules(*(getattr(self, key.name) + getattr(other, key.name) for key in fields(self)))
