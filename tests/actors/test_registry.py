@@ -1,63 +1,95 @@
+"""Adapters come from entry points. tests/actors/parrot is a package that adds one, as a stranger's would."""
+
 import hashlib
+import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from sealrun.base import bundled
 from sealrun.errors import InputError
-from sealrun.study.actor_kinds import recipes
 from sealrun.study.loader import load_study
-from tests.support.lab import CLAUDE, calls
+from tests.support.lab import CLAUDE
+from tests.support.manual import TOP
 
-RECIPE = """
-adapter = "parrot_adapter:Parrot"
-package = "parrot-cli"
-folder = "parrot"
-binary = "parrot"
-version_arguments = ["--version"]
-version_pattern = '^parrot (\\S+)'
-"""
-MODULE = """
-from sealrun.actors.interface import Invocation, Output
-from sealrun.actors.trace import Trace
+PARROT = Path(__file__).with_name("parrot")
+PROGRAM = (PARROT / "parrot").read_bytes()
 
-class Parrot:
-    packaged = True
-    def invocation(self, actor, executable):
-        return Invocation(argv=(executable, *(actor.args or ())))
-    def read_output(self, stdout):
-        return Output(b"".join(stdout).decode(errors="replace"))
-    def read_trace(self, trace):
-        return Trace()
-    def is_trace(self, path):
-        return False
-"""
-PROGRAM = b'#!/bin/sh\nif [ "$1" = --version ]; then echo parrot 1.0.0; else echo ok; ls -R; fi\n'
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A folder for PYTHONPATH, so that the tests' own environment stays as it is."""
+    folder = tmp_path_factory.mktemp("parrot")
+    source = shutil.copytree(PARROT, folder / "source")
+    options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", *options, "--target", folder / "site", source], check=True
+    )
+    return folder / "site"
+
+
+def write_study(lab, installed, cli):
+    lab.env["PYTHONPATH"] = str(installed)
+    lab.file("files/build", PROGRAM)
+    lab.file("guide/PARROT.md", "Say it twice.\n")
+    source = {"file": "files/build", "sha256": hashlib.sha256(PROGRAM).hexdigest()}
+    lab.write(
+        actor={"cli": cli, "version": "1.0.0", "model": "m", "provider": "main", "source": source},
+        providers=lab.script({"say": "ok"}),
+        files="files",
+        arms={"only": {"files": "guide"}},
+    )
 
 
 @pytest.mark.engine
-def test_one_module_and_one_folder_add_a_cli_and_its_local_build_stays_out_of_the_workspace(lab, monkeypatch):
-    images, real = lab.root / "images", bundled.folder
-    shutil.copytree(real("images"), images)
-    (images / "parrot").mkdir()
-    (images / "parrot/tool.toml").write_text(RECIPE)
-    (lab.root / "parrot_adapter.py").write_text(MODULE)
-    lab.file("files/build", PROGRAM)
-    lab.file("files/notes", "")
-    source = {"file": "files/build", "sha256": hashlib.sha256(PROGRAM).hexdigest()}
-    actor = {"cli": "parrot", "version": "1.0.0", "model": "m", "provider": "main", "source": source}
-    monkeypatch.syspath_prepend(lab.root)
-    bundled.this_build()
-    try:
-        with monkeypatch.context() as patch:
-            patch.setattr(bundled, "folder", lambda name: images if name == "images" else real(name))
-            recipes.cache_clear()
-            results = lab.run(actor=actor, providers=lab.script({"say": "ok"}), files="files")
-    finally:
-        recipes.cache_clear()
-    assert calls(results)[0].response == "ok\n.:\nnotes\n"
+def test_a_study_with_an_adapter_from_another_package_runs_verifies_replays_and_publishes(lab, installed):
+    write_study(lab, installed, "parrot")
+    results = lab.json("run", lab.study)
+    (episode,) = results["episodes"]
+    # The local build stays out of the workspace.
+    assert (episode["status"], episode["calls"][0]["response"]) == ("passed", "ok PARROT.md")
+    assert [(f["path"], f["reached"]) for f in episode["treatment"]["instructions"]] == [
+        ("PARROT.md", "whole")
+    ]
+    published = lab.json("publish", results["bundle"])
+    for bundle in (results["bundle"], published["bundle"]):
+        assert lab.json("verify", bundle)["problems"] == []
+        assert lab.json("replay", bundle)["differences"] == []
+    owners = [
+        json.loads(lab.cli("cat", each["bundle"], each["episodes"][0]["calls"][0]["stdout"])[0])["owner"]
+        for each in (results, published)
+    ]
+    assert owners == ["long-john", "[masked:identity]"]
     with pytest.raises(InputError, match="does not know the CLI 'parrot', only claude-code, codex"):
         lab.verify()
+
+
+@pytest.mark.engine
+def test_what_an_adapter_does_not_claim_is_not_published_and_makes_a_replay_differ(lab, installed):
+    write_study(lab, installed, "careless-parrot")
+    bundle = lab.json("run", lab.study)["bundle"]
+    assert "does not say what is private" in lab.cli("publish", bundle, exits=2)[1]
+    assert "Perch" in lab.json("replay", bundle, exits=1)["differences"][0]["patch"]
+
+
+def test_an_adapter_that_cannot_be_loaded_is_named(lab, installed):
+    write_study(lab, installed, "missing-parrot")
+    assert "sealrun_parrot:Missing cannot be loaded" in lab.cli("plan", lab.study, exits=3)[1]
+
+
+def test_no_code_outside_the_adapters_names_a_cli():
+    """The help may give one as an example, and Claude is a family of models too."""
+    source = TOP / "runner/sealrun"
+    naming = {
+        str(path.relative_to(source))
+        for path in source.rglob("*.py")
+        if any(name in path.read_text().lower() for name in ("codex", "claude", "memory-agent"))
+    }
+    assert {path for path in naming if not path.startswith(("actors/", "cli/"))} == {
+        "study/reasoning_models.py"
+    }
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def name_each_chain(lab, keys):
 
 def answer_with_published_usage(received):
     """The real script decides. A tool round reports a third of the call, and the answer the rest."""
-    request = responses.parse_request(received.body)
+    request = responses.parse_request(received.path, received.body)
     view = view_of(request)
     _, rule, _ = choose(SCRIPT, view)
     arm, profile = re.search(r"Chain: (\w+) (\w+)", view.scopes["context"]).groups()

@@ -7,10 +7,11 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sealrun.actors.registry import traffic_rules
 from sealrun.base.records import decode, encode, now
 from sealrun.evidence.capture import ExchangeHead, Usage
 from sealrun.wire.encoding import UndecodableError, decoded
-from sealrun.wire.exchange import fault_of, read_reply, read_request
+from sealrun.wire.exchange import conversation_of, fault_of, read_reply, read_request
 from sealrun.wire.formats import format_of
 from sealrun.wire.messages import Draft, Reply, Request, ToolCall
 from sealrun.wire.usage import add_usage
@@ -114,9 +115,10 @@ def test_a_message_reads_back_with_both_cache_counts_in_its_input(
 def test_a_claude_sub_agent_has_a_conversation_of_its_own():
     metadata = {"user_id": json.dumps({"device_id": "d", "session_id": "s"})}
     body = json.dumps({"metadata": metadata, "output_config": {"effort": "high"}}).encode()
-    parent = read_request(head(MESSAGES + "?beta=true"), body)
-    child = read_request(head(MESSAGES, request_headers={"x-claude-code-agent-id": "a"}), body)
-    assert (parent.effort, parent.conversation, child.conversation) == ("high", "s", "s/a")
+    heads = head(MESSAGES + "?beta=true"), head(MESSAGES, request_headers={"x-claude-code-agent-id": "a"})
+    request = read_request(heads[0], body)
+    assert request.effort == "high"
+    assert [conversation_of(each, request, traffic_rules()) for each in heads] == ["s", "s/a"]
 
 
 def test_a_chat_tool_call_is_joined_from_its_deltas_whatever_the_line_ends():

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sealrun.actors.registry import traffic_rules
 from sealrun.base.records import now
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire import sse
@@ -13,15 +14,16 @@ from sealrun.wire.matching.live_names import renamed
 from sealrun.wire.matching.tape import Tape
 from sealrun.wire.matching.volatile import normal_request
 
+RULES = traffic_rules()
 HEAD = ExchangeHead(method="POST", path="/v1/responses", started=now(), request_headers={})
 
 
 def request(*texts, **fields):
-    return normal_request(HEAD, json.dumps({"input": texts, **fields}).encode())
+    return normal_request(HEAD, json.dumps({"input": texts, **fields}).encode(), RULES)
 
 
 def tape(*recorded):
-    return Tape(len(recorded), recorded.__getitem__)
+    return Tape(len(recorded), recorded.__getitem__, RULES)
 
 
 @pytest.mark.parametrize(
@@ -101,17 +103,17 @@ def test_a_name_is_replaced_however_interleaved_streams_split_it(delta, cuts):
     pieces = [text[edges[i] : edges[i + 1]] for i in range(len(edges) - 1)]
     body = b"".join(sse.event(json.dumps(delta(n, piece)).encode(), "e") for piece in pieces for n in (0, 1))
     body += sse.event(b"[DONE]")
-    *events, last = sse.payloads(renamed(body, {"80106": "42", "b0f1e2": "c3"}))
+    *events, last = sse.payloads(renamed(body, {"80106": "42", "b0f1e2": "c3"}, RULES))
     for stream in (events[::2], events[1::2]):
         assert (
             "".join(text_of(json.loads(each)) for each in stream)
             == '{"session_id":42,"n":80106,"c":"a\\nc3"}'
         )
-    assert (last, renamed(body, {"5555": "1"})) == (b"[DONE]", body)
+    assert (last, renamed(body, {"5555": "1"}, RULES)) == (b"[DONE]", body)
 
 
 def test_a_name_is_replaced_in_a_plain_body_but_not_in_its_numbers():
-    assert json.loads(renamed(b'{"text": "session ID 80106", "tokens": 80106}', {"80106": "42"})) == {
+    assert json.loads(renamed(b'{"text": "session ID 80106", "tokens": 80106}', {"80106": "42"}, RULES)) == {
         "text": "session ID 42",
         "tokens": 80106,
     }
