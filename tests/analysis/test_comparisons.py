@@ -64,6 +64,7 @@ def test_fewer_replies_win_and_the_limit_bounds_a_missing_count():
 def test_a_total_with_a_missing_part_is_missing():
     calls = [CallResult.model_construct(usage=Usage(input=5, output=n)) for n in (None, 2)]
     whole = {"usage": Usage(input=9, output=3), "seconds": 1.0, "cost": 0.5}
+    whole["calls"] = [CallResult.model_construct(usage=whole["usage"])]
     partial = {"usage": Usage(input=10, output=2), "calls": calls, "seconds": 2.0, "seconds_missing": 1}
     found = by_measure(analysed({"a": [whole], "b": [partial]}))
     assert {name: each.difference for name, each in found.items()} == {

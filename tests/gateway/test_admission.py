@@ -4,7 +4,8 @@ import pytest
 
 from sealrun.evidence.capture import Allowance
 from sealrun.gateway.proxy import MAX_REFUSALS
-from sealrun.wire.exchange import MAX_REQUEST_BYTES, fault_of
+from sealrun.wire.exchange import MAX_REQUEST_BYTES
+from sealrun.wire.faults import fault_of
 from tests.support.gateway import CHAT, MESSAGES, RESPONSES, ask, question, recorded, send
 from tests.support.upstream import Served, says
 

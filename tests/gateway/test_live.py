@@ -8,7 +8,7 @@ from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Usage
 from sealrun.gateway.routes import Live
 from sealrun.gateway.spool import read_spool
-from sealrun.wire.exchange import fault_of
+from sealrun.wire.faults import fault_of
 from tests.support.gateway import CHAT, KEY, RESPONSES, ask, question, recorded, send, until
 from tests.support.upstream import USAGE, Served, Upstream, fails, says
 
@@ -84,7 +84,7 @@ def test_hanging_up_on_an_error_in_the_stream_does_not_hide_the_fault(gateway, o
     with send(route, RESPONSES, STREAM) as response:
         response.read(len(event))
     [(head, reply)] = recorded(gateway, route)
-    assert (fault_of(head, reply), reply.error) == ("provider", "Overloaded")
+    assert (fault_of(head, reply), reply.error) == ("passing", "Overloaded")
 
 
 @pytest.mark.parametrize("silent", [False, True])
@@ -97,7 +97,7 @@ def test_a_stream_that_breaks_off_or_falls_silent_is_cut_for_the_actor(
         ask(route, RESPONSES, STREAM)
     [(head, reply)] = recorded(gateway, route)
     assert cut.value.partial == b"".join(says(upstream.requests[0]).pieces[:2])
-    assert (head.ending, fault_of(head, reply), "silent" in head.detail) == ("cut", "provider", silent)
+    assert (head.ending, fault_of(head, reply), "silent" in head.detail) == ("cut", "passing", silent)
 
 
 def test_a_request_on_which_the_provider_hangs_up_is_not_sent_again(gateway, opened, upstream):
@@ -106,7 +106,7 @@ def test_a_request_on_which_the_provider_hangs_up_is_not_sent_again(gateway, ope
     upstream.answer = lambda _: Served([], status=None)
     assert ask(route, CHAT).status == 502
     _, (head, reply) = recorded(gateway, route)
-    assert (head.ending, head.status, fault_of(head, reply)) == ("unreachable", None, "provider")
+    assert (head.ending, head.status, fault_of(head, reply)) == ("unreachable", None, "passing")
     assert len(upstream.requests) == 2
 
 
@@ -116,7 +116,7 @@ def test_a_redirect_is_followed_by_nobody(gateway, opened, upstream):
         route = opened()
         response = ask(route, CHAT)
         assert (response.status, response.getheader("location"), elsewhere.requests) == (307, None, [])
-    assert [fault_of(*exchange) for exchange in recorded(gateway, route)] == ["provider"]
+    assert [fault_of(*exchange) for exchange in recorded(gateway, route)] == ["unknown"]
 
 
 def test_only_the_provider_gets_the_key_and_no_credential_is_recorded(gateway, opened, upstream):

@@ -15,7 +15,7 @@ from sealrun.evidence.capture import Usage
 from sealrun.gateway.routes import Live, Scripted
 from sealrun.gateway.spool import read_spool
 from sealrun.study.script import Script
-from sealrun.wire.exchange import fault_of
+from sealrun.wire.faults import fault_of
 from tests.support.gateway import CHAT, KEY, MESSAGES, RESPONSES, recorded, until
 from tests.support.upstream import Served, fails, says
 
@@ -115,7 +115,7 @@ def test_a_first_byte_that_never_comes_is_a_502(gateway, opened, upstream, hold)
     route = opened(Live(base_url=upstream.base_url, silence_seconds=0.2))
     with pytest.raises(anthropic.InternalServerError, match=r"silent for 0\.2 s"):
         converse(route, MESSAGES, stream=True)
-    assert [fault_of(*exchange) for exchange in recorded(gateway, route)] == ["provider"]
+    assert [fault_of(*exchange) for exchange in recorded(gateway, route)] == ["passing"]
 
 
 @every_format
@@ -132,7 +132,7 @@ def test_a_cut_response_is_an_error_for_the_client_and_has_no_output_count(
     with pytest.raises(FAILURES):
         converse(route, path, stream)
     [(head, reply)] = recorded(gateway, route)
-    assert (head.ending, fault_of(head, reply), (reply.usage or Usage()).output) == ("cut", "provider", None)
+    assert (head.ending, fault_of(head, reply), (reply.usage or Usage()).output) == ("cut", "passing", None)
 
 
 @every_format
@@ -149,7 +149,7 @@ def test_an_error_inside_a_stream_is_a_fault_despite_its_200(gateway, opened, up
     with pytest.raises(FAILURES, match="Overloaded"):
         converse(route, path, stream=True)
     [(head, reply)] = recorded(gateway, route)
-    assert (head.status, fault_of(head, reply), reply.error) == (200, "provider", "Overloaded")
+    assert (head.status, fault_of(head, reply), reply.error) == (200, "passing", "Overloaded")
 
 
 @every_format

@@ -88,7 +88,7 @@ def test_a_killed_gateway_leaves_what_had_passed_and_is_started_again(tmp_path, 
             os.kill(gateway.pid, signal.SIGKILL)
         gateway.open(second)
         gateway.close(first.spool)
-        [spooled], closed = read_spool(first.spool)
+        [spooled], closed, _ = read_spool(first.spool)
         assert (closed, spooled.head.ending, spooled.response.read_bytes()) == (
             False,
             "open",
@@ -165,4 +165,4 @@ def test_a_torn_head_reads_as_the_one_before_and_an_absent_spool_as_empty(gatewa
     [spooled] = read_spool(route.spool).exchanges
     assert (spooled.head.ending, spooled.head.status) == ("open", 200)
     gateway.close(tmp_path / "absent")
-    assert read_spool(tmp_path / "absent") == ([], True)
+    assert read_spool(tmp_path / "absent") == ([], True, 0)

@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from sealrun.evidence.capture import Usage
 from sealrun.gateway.routes import Scripted
 from sealrun.study.script import Script
-from sealrun.wire.exchange import fault_of
+from sealrun.wire.faults import fault_of
 from tests.support.gateway import CHAT, MESSAGES, RESPONSES, ask, question, recorded
 
 SHELL = {"type": "function", "name": "exec_command"}
@@ -118,7 +118,7 @@ def test_replies_are_marked_repeatable_and_can_be_cut(gateway, opened, path, str
         ask(route, path, question(path, "cut", stream=stream))
     (_, reply), _, (head, cut) = recorded(gateway, route)
     assert (reply.text, reply.usage) == ("12345", Usage(input=3, cached_input=0, output=2, reasoning=0))
-    assert (head.ending, fault_of(head, cut)) == ("cut", "provider")
+    assert (head.ending, fault_of(head, cut)) == ("cut", "passing")
 
 
 def test_a_rule_can_call_any_tool_with_its_own_usage(reply_to):
@@ -143,7 +143,7 @@ def test_a_request_that_no_rule_answers_is_told_why(gateway, opened):
     ask(route, CHAT, question(CHAT, "Hello"))
     (head, unmatched), (_, toolless) = recorded(gateway, route)
     assert "Rule greet: `prompt` does not contain 'Hello'" in unmatched.error
-    assert fault_of(head, unmatched) == "provider"
+    assert fault_of(head, unmatched) == "unknown"
     assert "needs a shell tool" in toolless.error
 
 

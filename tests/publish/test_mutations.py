@@ -21,6 +21,7 @@ pytestmark = pytest.mark.engine
 RAW = {
     "the supervisor's start time": r"started\.event\.at",
     "the supervisor's host, shard and build": r"started\.event\.(host|part|sealrun\.\w+)",
+    "how much output was over the limit": r"receipt\.event\.process\.status\.std(out|err)_dropped",
 }
 
 

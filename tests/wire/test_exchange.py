@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from sealrun.evidence.capture import ExchangeHead, Usage
 from sealrun.records import decode, encode, now
 from sealrun.wire.encoding import UndecodableError, decoded
-from sealrun.wire.exchange import fault_of, read_reply, read_request
+from sealrun.wire.exchange import read_reply, read_request
+from sealrun.wire.faults import fault_of
 from sealrun.wire.formats import format_of
 from sealrun.wire.messages import Draft, Reply, Request, ToolCall
 from sealrun.wire.usage import add_usage
@@ -58,7 +59,7 @@ def test_no_bytes_make_the_readers_raise(path, data, start, encoding):
     headers = {"content-encoding": encoding}
     exchange = head(path, request_headers=headers, response_headers=headers)
     assert isinstance(read_request(exchange, start + data), Request | None)
-    assert fault_of(exchange, read_reply(exchange, start + data)) == "provider"
+    assert fault_of(exchange, read_reply(exchange, start + data)) == "passing"
 
 
 @pytest.mark.parametrize("path", [CHAT, RESPONSES, MESSAGES])
@@ -74,7 +75,7 @@ def test_any_value_in_any_field_gives_a_record_that_can_be_stored(path):
                 for record in filter(
                     None, (read_reply(head(path), spell()), read_request(head(path), spell()))
                 ):
-                    assert decode(type(record), encode(record), "it") == record
+                    assert decode(type(record), encode(record), "it").model_dump() == record.model_dump()
             holder[key] = original
 
 
@@ -167,13 +168,13 @@ FAILED = {"type": "response.failed", "response": {"error": {"code": "context_len
     ("status", "body", "fault"),
     [
         (401, b"", "key"),
-        (429, error(code="insufficient_quota"), "key"),
-        (429, error(code="rate_limit_exceeded"), "provider"),
+        (429, error(code="insufficient_quota"), "spent"),
+        (429, error(code="rate_limit_exceeded"), "passing"),
         (400, error(message="This model's maximum context length is 8192 tokens."), "context"),
         (200, stream(FAILED), "context"),
-        (502, b"<html>", "provider"),
-        (200, stream({"type": "response.created"}), "provider"),
-        (200, stream({"type": "response.failed"}), "provider"),
+        (502, b"<html>", "passing"),
+        (200, stream({"type": "response.created"}), "passing"),
+        (200, stream({"type": "response.failed"}), "passing"),
         (200, stream({"type": "response.incomplete"}), None),
     ],
 )

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from sealrun.evidence.capture import Usage
 from sealrun.records import Record
 
@@ -59,8 +61,8 @@ class Reply(Record):
     truncated: bool = False
     error: str | None = None
     error_code: str | None = None
-    # The error as the provider wrote it, for its format to classify.
-    error_fields: dict[str, object] = {}
+    # The error as the provider wrote it, for its format to classify. It may be any JSON, so it is not stored.
+    error_fields: dict[str, object] = Field(default={}, exclude=True)
 
 
 class Draft(Record):
