@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from sealrun.base.json_values import parts
 from sealrun.base.records import Record
 from sealrun.evidence.capture import Usage
@@ -73,8 +75,8 @@ class Reply(Record):
     truncated: bool = False
     error: str | None = None
     error_code: str | None = None
-    # The error as the provider wrote it, for its format to classify.
-    error_fields: dict[str, object] = {}
+    # The error as the provider wrote it, for its format to classify. It may be any JSON, so it is not stored.
+    error_fields: dict[str, object] = Field(default={}, exclude=True)
 
 
 class Draft(Record):
