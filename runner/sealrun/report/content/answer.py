@@ -6,7 +6,6 @@ from sealrun.analysis.power import POWER, SHARE_DEVIATION, Power
 from sealrun.analysis.records import Analysed, Comparison
 from sealrun.analysis.signflip import LEVEL, smallest_p
 from sealrun.report.content.text import counted
-from sealrun.report.terminal.comparisons import _clusters
 from sealrun.scoring.document import Results
 
 
@@ -139,3 +138,7 @@ def power_in_words(power: Power) -> Iterator[str]:
         )
     if power.decision:
         yield f"Decision rule: {power.decision}"
+
+
+def clusters_in_words(count: int, by: str) -> str:
+    return counted(count, "cluster") + (" of tasks" if by == "cluster" else f" by {by}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 
 from sealrun.analysis.records import Comparison, Decision
-from sealrun.report.content.answer import amount, interval, p_value
+from sealrun.report.content.answer import amount, clusters_in_words, interval, p_value
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.text import counted
 from sealrun.report.terminal.drawing import plain, table
@@ -21,7 +21,7 @@ def show_comparisons(document: Presented) -> Iterator[RenderableType]:
     secondary = [each for each in known if not each.primary and (each.wins or each.losses)]
     rows = [*primary, *secondary[:MOST_SECONDARY]]
     if rows and document.design:
-        clusters = _clusters(document.design.clusters, document.design.cluster_by)
+        clusters = clusters_in_words(document.design.clusters, document.design.cluster_by)
         up_to = "up to " * any(each.clusters < document.design.clusters for each in document.comparisons)
         yield _table(rows, len(document.arms) > 2, f"Against {document.baseline}, over {up_to}{clusters}")
         yield plain(_legend(rows, len(document.arms) > 2, len(document.comparisons) - len(rows)), "dim")
@@ -42,10 +42,6 @@ def show_limitations(document: Presented) -> Iterator[RenderableType]:
     if texts:
         yield plain("Limitations", "bold")
         yield from (plain(f"- {text}") for text in texts)
-
-
-def _clusters(count: int, by: str) -> str:
-    return counted(count, "cluster") + (" of tasks" if by == "cluster" else f" by {by}")
 
 
 def _table(rows: Sequence[Comparison], several: bool, title: str) -> RenderableType:
