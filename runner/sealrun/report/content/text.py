@@ -1,10 +1,5 @@
 """Makes text from agents and bundles safe to print, and numbers easy to read."""
 
-import re
-
-# Control characters could move the cursor or rewrite what was printed before. Surrogates cannot be encoded.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
 SCRIPTED = "The model was scripted. This rehearses the protocol, and is no new evidence about a model."
 
 

@@ -1,12 +1,11 @@
 """The one look of text and tables in the terminal."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
-
-from sealrun.report.content.text import _UNSAFE
 
 
 def table(
@@ -27,3 +26,7 @@ def plain(value: object, style: str = "") -> Text:
 
 
 MOST_ROWS = 40
+
+
+# Control characters could move the cursor or rewrite what was printed before. Surrogates cannot be encoded.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
