@@ -19,6 +19,11 @@ def dump(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
+def quoted_json(value: object) -> str:
+    """A value as prompts quote it. `verify` rebuilds them byte for byte, so this can never change."""
+    return json.dumps(value, ensure_ascii=False)
+
+
 def at(value: object, *keys: str) -> object:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None

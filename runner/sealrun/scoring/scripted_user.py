@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from sealrun.base.json_values import quoted_json
 from sealrun.study.manifest.user import User
 
 # One topic's value, given in one reply.
@@ -19,14 +20,17 @@ class Reply(NamedTuple):
 def schema(user: User) -> str:
     """Lists every allowed value alike, so it tells nothing about the profile."""
     keys = [
-        *(f"  {_quoted(topic)}: one of {_quoted(list(values))}" for topic, values in user.criteria.items()),
-        *(f"  {_quoted(field)}: text that is not blank" for field in user.submit_fields),
+        *(
+            f"  {quoted_json(topic)}: one of {quoted_json(list(values))}"
+            for topic, values in user.criteria.items()
+        ),
+        *(f"  {quoted_json(field)}: text that is not blank" for field in user.submit_fields),
     ]
     lines = [
         "Respond with one bare JSON object and nothing else, in one of two forms, with exactly these keys.",
         "To ask the user:",
         '  "action": "ask"',
-        f'  "topics": a non-empty list of distinct topics from {_quoted(list(user.criteria))}',
+        f'  "topics": a non-empty list of distinct topics from {quoted_json(list(user.criteria))}',
         '  "question": text that is not blank',
         "To submit:",
         '  "action": "submit"',
@@ -94,16 +98,12 @@ def _errors(user: User, parsed: object) -> Iterator[str]:
         keys, texts = ["action", *user.criteria, *user.submit_fields], user.submit_fields
         for topic, values in user.criteria.items():
             if not (isinstance(parsed.get(topic), str) and parsed[topic] in values):
-                yield f"{_quoted(topic)} must be one of its allowed values."
+                yield f"{quoted_json(topic)} must be one of its allowed values."
     else:
         yield '"action" must be "ask" or "submit".'
         return
     for key in texts:
         if not (isinstance(parsed.get(key), str) and parsed[key].strip()):
-            yield f"{_quoted(key)} must be text that is not blank."
+            yield f"{quoted_json(key)} must be text that is not blank."
     if parsed.keys() != set(keys):
-        yield f"The keys must be exactly {_quoted(keys)}."
-
-
-def _quoted(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+        yield f"The keys must be exactly {quoted_json(keys)}."
