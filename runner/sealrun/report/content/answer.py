@@ -119,7 +119,7 @@ def _verdict(lead: Comparison, exploratory: bool, arms: int) -> str:
 
 
 def power_in_words(power: Power) -> Iterator[str]:
-    design = f"`{power.primary}` is compared over {_clusters(power.clusters, power.cluster_by)}."
+    design = f"`{power.primary}` is compared over {clusters_in_words(power.clusters, power.cluster_by)}."
     if power.exploratory:
         yield f"{design} The study is exploratory, so nothing is tested."
     else:
