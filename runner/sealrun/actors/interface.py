@@ -155,5 +155,5 @@ class Adapter(ActorKind, ABC):
 
 
 def is_conversation_id(text: str) -> bool:
-    """An id comes from the actor's own output, and goes on a command line."""
+    """Whether an id from the actor's own output is safe to put on a command line."""
     return re.fullmatch(r"[0-9A-Za-z][0-9A-Za-z_-]{0,99}", text) is not None

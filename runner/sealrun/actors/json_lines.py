@@ -61,7 +61,7 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[bytes | None]:
 
 
 def text(value: Json, key: str) -> str | None:
-    """Unlike `json_values.text`, this spells half a surrogate pair as U+FFFD, as sealed responses do."""
+    """The string under this key, made printable. Sealed responses were read in this way."""
     found = value.get(key)
     return printable(found) if isinstance(found, str) else None
 
@@ -72,5 +72,5 @@ def integer(value: Json, key: str, signed: bool = False) -> int | None:
 
 
 def printable(value: str) -> str:
-    """JSON can spell half of a surrogate pair, which no encoding can write."""
+    """The text with U+FFFD for each half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
     return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -16,6 +16,8 @@ from sealrun.study.frozen.schedule import Chain
 
 
 class ChainState:
+    """Where one chain stands after some journal entries. `next_step` is the call or check that is due."""
+
     def __init__(self, study: FrozenStudy, chain: Chain, events: Iterable[Event] = ()) -> None:
         self.study, self.chain = study, chain
         # Prompts and starting workspaces are derived here, so that following a journal writes nothing.

@@ -86,6 +86,7 @@ def printed_score(objects: ObjectReader, check: Check, receipt: CheckReceipt) ->
 
 
 def tail(objects: ObjectReader, stream: Digest | None, size: int) -> str:
+    """The last `size` bytes of a stored stream, as text."""
     end = b""
     for chunk in objects.stream(stream) if stream else ():
         end = (end + chunk)[-size:]

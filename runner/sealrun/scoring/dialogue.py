@@ -8,6 +8,8 @@ from sealrun.scoring.scripted_user import Reply, Unit
 
 
 class Dialogue:
+    """Keeps the replies that were sent to the actor in one episode, and counts them."""
+
     def __init__(self, in_chain: Collection[Unit] = (), from_prior: Collection[Unit] = ()) -> None:
         self._in_chain, self._from_prior = frozenset(in_chain), frozenset(from_prior)
         self.sent: list[Reply] = []

@@ -25,6 +25,8 @@ _NEEDS_QUOTES = re.compile(r'[\x00-\x1f\x7f-\x9f"\\\udc80-\udcff]')
 
 
 class Side(Record):
+    """What a path was, or became."""
+
     kind: Kind
     mode: str
     size: int
@@ -33,6 +35,8 @@ class Side(Record):
 
 
 class PathDiff(Record):
+    """How one path differs between two snapshots."""
+
     path: str
     change: Effect
     before: Side | None
@@ -44,6 +48,8 @@ class PathDiff(Record):
 
 
 class Diff(Record):
+    """Every path that differs between two snapshots."""
+
     before: Digest
     after: Digest
     paths: tuple[PathDiff, ...]
@@ -56,12 +62,13 @@ def effect_of(change: trees.Change) -> Effect:
 
 
 def quoted(path: str) -> str:
-    """A name that is not plain text is quoted with octal escapes, as git and patch read it."""
+    """A path as git and patch spell it: in quotes and with octal escapes, unless it is plain text."""
     escaped = _NEEDS_QUOTES.sub(lambda found: "".join(f"\\{byte:03o}" for byte in to_bytes(found[0])), path)
     return path if escaped == path else f'"{escaped}"'
 
 
 def diff_snapshots(objects: ObjectReader, before: Digest, after: Digest) -> Diff:
+    """Compare two snapshots path by path, with a patch for each text file."""
     comparer, paths, unlisted = _Comparer(objects), list[PathDiff](), 0
     for change in trees.diff(objects, before, after):
         if len(paths) < MAX_PATHS:

@@ -49,6 +49,8 @@ class Rescored(Record):
 
 
 class CallResult(Record):
+    """How one call ended, what it used, and the digests of what it left."""
+
     id: str
     number: int
     attempt: int
@@ -110,6 +112,8 @@ Reach = Literal["whole", "cut", "absent"]
 
 
 class Instructions(Record):
+    """How much of one instruction file reached the model."""
+
     path: str
     from_arm: bool
     reached: Reach
@@ -118,6 +122,8 @@ class Instructions(Record):
 
 
 class Skill(Record):
+    """Whether one skill was offered to the model, and whether it was used."""
+
     path: str
     from_arm: bool
     name: str
@@ -127,6 +133,8 @@ class Skill(Record):
 
 
 class Treatment(Record):
+    """Which of an episode's instruction files and skills reached the model."""
+
     instructions: tuple[Instructions, ...]
     skills: tuple[Skill, ...]
 
@@ -151,6 +159,8 @@ class Resources(Record):
 
 
 class Declared(Record):
+    """Calls that the author made before the freeze. They count in no arm."""
+
     note: str
     # Null where the figures are the author's word.
     bundle: Digest | None
@@ -160,6 +170,8 @@ class Declared(Record):
 
 
 class EpisodeResult(Resources):
+    """One episode's outcome and measures, with its calls."""
+
     id: str
     chain: str
     profile: str
@@ -183,6 +195,8 @@ class EpisodeResult(Resources):
 
 
 class Tally(Resources):
+    """Counts and totals over some episodes."""
+
     planned: int
     passed: int
     failed: int
@@ -200,6 +214,8 @@ class Tally(Resources):
 
 
 class ArmResult(Tally):
+    """Counts and totals over one arm's episodes."""
+
     scripted: bool
     # The arm's setup episodes, which count in none of its other fields.
     setup: Tally | None
@@ -220,6 +236,8 @@ class Cumulative(Record):
 
 
 class Recouped(Record):
+    """The task at which the replies that an arm saved had made up for its setup."""
+
     profile: str | None
     arm: str
     basis: Literal["assumed", "observed"]
@@ -230,12 +248,16 @@ class Recouped(Record):
 
 
 class Payback(Record):
+    """Replies along a chain, and whether each arm earned back its setup."""
+
     tasks: tuple[str, ...]
     cumulative: tuple[Cumulative, ...]
     recouped: tuple[Recouped, ...]
 
 
 class Projection(Record):
+    """One amount for the whole study, scaled up from a trial."""
+
     expected: float
     # If every block were like the trial's least, or its most. These are no confidence limits.
     low: float
@@ -243,6 +265,8 @@ class Projection(Record):
 
 
 class Estimate(Record):
+    """What a trial suggests that the whole study would use."""
+
     blocks: int
     planned_blocks: int
     concurrency: int
@@ -254,6 +278,8 @@ class Estimate(Record):
 
 
 class Moment(Record):
+    """One start, recovery or pause of a run."""
+
     start: int
     kind: Literal["started", "recovered", "paused", "abandoned", "diagnostic"]
     at: datetime
@@ -263,6 +289,8 @@ class Moment(Record):
 
 
 class Results(Record):
+    """Every episode and total of a run, open or sealed."""
+
     format: Literal[1] = 1
     run: str
     study: str

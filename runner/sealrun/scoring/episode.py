@@ -44,6 +44,8 @@ class Inheritance(NamedTuple):
 
 
 class Episode:
+    """Takes an episode's receipts one by one, and says after each which step is due."""
+
     def __init__(self, study: FrozenStudy, assignment: Assignment, derived: ObjectWriter) -> None:
         self.study, self.assignment, self.derived = study, assignment, derived
         self.id, self.chain, self.task = assignment.id, assignment.chain, assignment.task
@@ -70,8 +72,8 @@ class Episode:
         )
         self.home = left.home if left.home and self.study.manifest.keep_home else self.launch.home
         topics = self.user.prior.topics if self.user and self.user.prior else ()
-        standing = self.study.manifest.profiles[self.chain.profile].criteria
-        self.dialogue = Dialogue(left.units, [unit for unit in standing.items() if unit[0] in topics])
+        criteria = self.study.manifest.profiles[self.chain.profile].criteria
+        self.dialogue = Dialogue(left.units, [unit for unit in criteria.items() if unit[0] in topics])
         prompt = self.study.prompt(self.assignment)
         if self.user:
             prompt += (b"\n" if prompt.endswith(b"\n") else b"\n\n") + schema(self.user).encode()

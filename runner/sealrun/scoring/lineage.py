@@ -1,4 +1,4 @@
-"""The story of a run: each start, pause and recovery."""
+"""The history of a run: each start, pause and recovery."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,7 @@ from sealrun.scoring.document import Moment
 
 
 def lineage(evidence: Evidence) -> tuple[Moment, ...]:
+    """Every start, recovery and pause of the run, in order. Raises EvidenceError for a misplaced entry."""
     journals = enumerate(evidence.starts(), 1)
     return tuple(moment for number, journal in journals for moment in _moments(number, journal.events))
 

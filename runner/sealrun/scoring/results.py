@@ -19,6 +19,7 @@ MAX_SEALED_BYTES = 1 << 30
 
 
 def results(evidence: Evidence) -> Results:
+    """Compute the results document from the evidence. Raises EvidenceError if a journal does not hold."""
     study, trusted = evidence.study, taken_on_trust(evidence)
     episodes: list[EpisodeResult] = []
     for chain in study.chains:
@@ -51,7 +52,8 @@ def taken_on_trust(evidence: Evidence) -> dict[str, list[EpisodeResult]]:
         raise EvidenceError(f"The sealed results leave out the episode {name}.") from None
 
 
-def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[Moment, ...]) -> Results:
+def summarise(evidence: Evidence, found: Iterable[EpisodeResult], moments: tuple[Moment, ...]) -> Results:
+    """Add up these episodes into a results document."""
     study, everything = evidence.study, list(found)
     episodes = tuple(episode for episode in everything if not episode.is_setup)
     setup = tuple(episode for episode in everything if episode.is_setup)
@@ -71,9 +73,9 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], story: tuple[M
         earlier_runs=evidence.run.earlier,
         earlier_trials=evidence.run.earlier_trials,
         estimate=None if evidence.run.trial is None else estimate(study, everything),
-        abandoned=next((moment.detail for moment in story if moment.kind == "abandoned"), None),
+        abandoned=next((moment.detail for moment in moments if moment.kind == "abandoned"), None),
         currency=study.manifest.currency,
-        lineage=story,
+        lineage=moments,
         episodes=episodes,
         setup=setup,
         arms=arms,

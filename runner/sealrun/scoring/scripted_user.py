@@ -12,6 +12,8 @@ Unit = tuple[str, str]
 
 
 class Reply(NamedTuple):
+    """What is said to the actor after one of its responses, and why."""
+
     kind: Literal["format", "clarification", "preference", "check"]
     text: str
     units: tuple[Unit, ...] = ()

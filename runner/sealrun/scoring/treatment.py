@@ -22,6 +22,8 @@ _FRONT_MATTER = re.compile(r"\A---\s*\n(.*?)\n---\s*\n", re.DOTALL)
 
 
 class Offered(NamedTuple):
+    """An instruction file or a skill that was in the workspace or in HOME when an episode began."""
+
     path: str
     text: str
     from_arm: bool

@@ -14,6 +14,7 @@ class UndecodableError(ValueError):
 
 
 def is_plain(encoding: str | None) -> bool:
+    """Whether this Content-Encoding leaves a body as it is."""
     return (encoding or "").strip().lower() in ("", "identity")
 
 
@@ -54,5 +55,5 @@ class Decoder:
 
 
 def decoded(body: bytes, encoding: str | None, limit: int = MAX_BODY_BYTES) -> bytes:
-    """A body that was cut short gives what it held so far."""
+    """Undo a content encoding. A body that was cut short gives what it holds. Raises UndecodableError."""
     return body if encoding is None or is_plain(encoding) else Decoder(encoding, limit).feed(body)

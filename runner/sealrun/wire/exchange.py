@@ -30,7 +30,7 @@ def read_request(head: ExchangeHead, body: bytes) -> Request | None:
 
 
 def conversation_of(head: ExchangeHead, request: Request, rules: TrafficRules) -> str | None:
-    """A sub-agent has its own. Its body may name its parent's, so only the headers tell them apart."""
+    """The id of a request's conversation. A sub-agent's is its parent's, a slash, and its own."""
     headers, user = head.request_headers, load((request.user or "").encode())
     named = [
         *map(headers.get, rules.conversation_headers),

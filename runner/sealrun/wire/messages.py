@@ -28,6 +28,8 @@ class Message(Record):
 
 
 class Request(Record):
+    """What a request asks of a model."""
+
     model: str | None = None
     effort: str | None = None
     stream: bool = False
@@ -57,6 +59,8 @@ class Prompt(NamedTuple):
 
 
 class ToolCall(Record):
+    """A model's call of one of the actor's tools."""
+
     id: str
     name: str
     arguments: str
@@ -64,6 +68,8 @@ class ToolCall(Record):
 
 
 class Reply(Record):
+    """What a response says: an answer, tool calls or an error, and its usage."""
+
     # The final answer. Words beside a tool call are commentary.
     text: str | None = None
     tool_calls: tuple[ToolCall, ...] = ()

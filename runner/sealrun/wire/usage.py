@@ -8,7 +8,7 @@ from sealrun.study.manifest.prices import Price
 
 
 def add_usage(parts: Iterable[Usage]) -> Usage | None:
-    """None for no parts. A field is null only if it is null in every part."""
+    """The sum, or None for no parts. A field is null only if it is null in every part."""
     listed = list(parts)
     if len(listed) < 2:
         return listed[0] if listed else None
@@ -37,7 +37,7 @@ def estimated_tokens(*texts: str | None) -> int:
 
 
 def cost_of(usage: Usage | None, price: Price | None) -> float | None:
-    """None unless all that was used has a price. Cache counts that the provider left out are plain input."""
+    """The cost, or None unless all that was used has a price. An unreported cache count is plain input."""
     if usage is None or price is None or usage.input is None or usage.output is None:
         return None
     read, written = usage.cached_input or 0, usage.cache_write_input or 0

@@ -79,6 +79,8 @@ class _OpenTurn:
 
 
 class ClaudeCodeReader(TraceReader[_OpenTurn]):
+    """Turns one transcript into a Trace."""
+
     def __init__(self) -> None:
         super().__init__(_OpenTurn)
         self._first: Json | None = None

@@ -98,6 +98,8 @@ class _OpenTurn:
 
 
 class CodexReader(TraceReader[_OpenTurn]):
+    """Turns one rollout file into a Trace."""
+
     def __init__(self) -> None:
         super().__init__(_OpenTurn)
         self._meta: Json | None = None

@@ -20,6 +20,8 @@ _SAVED = re.compile(r"Saved \[w([0-9]{1,12})\]")
 
 
 class Audit:
+    """Finds the limits that one call of the memory agent broke."""
+
     def __init__(self, settings: MemorySettings, exchanges: Sequence[Observed]) -> None:
         self._settings, self._exchanges = settings, exchanges
         self._intake = bool(exchanges) and exchanges[0].head.request_headers.get(_PHASE) == "intake"

@@ -27,6 +27,8 @@ class Example(Record):
 
 
 class MemorySettings(Record):
+    """The keys under `actor.settings`: the kind of memory, and its limits."""
+
     memory: Literal["summary", "archive", "pager", "pager-read", "pager-write"] = "summary"
     start: Literal["empty", "archive"] = "empty"
     format: Literal["chat", "messages"] = "chat"

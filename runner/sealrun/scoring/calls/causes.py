@@ -17,6 +17,8 @@ from sealrun.wire.usage import total_tokens
 
 
 class Outcome(NamedTuple):
+    """How an episode ended: its status, the cause of a bad ending, and a sentence on it."""
+
     status: EpisodeStatus
     cause: Cause | None = None
     detail: str | None = None

@@ -23,6 +23,8 @@ SHOWN_CHARACTERS = 64 * 1024
 
 @dataclass(frozen=True)
 class FinishedCall:
+    """All that is known about a call that has a receipt: its output, its traffic and how it ended."""
+
     call: Call
     receipt: Receipt
     output: Output
@@ -30,7 +32,7 @@ class FinishedCall:
     native: TraceMatch
     # By the freeze's rules, and by the current ones.
     bad_ending: Outcome | None
-    current_mishap: Outcome | None
+    current_bad_ending: Outcome | None
     fault: LastFault | None
     may_repeat: bool
     retried: Phase | None
@@ -66,7 +68,7 @@ class FinishedCall:
             traffic=traffic,
             native=matcher.bind(earlier),
             bad_ending=frozen.bad_ending(),
-            current_mishap=current.bad_ending(),
+            current_bad_ending=current.bad_ending(),
             fault=current.fault,
             may_repeat=frozen.may_repeat(),
             retried=add_phases(withheld) if withheld else None,
@@ -124,7 +126,7 @@ class FinishedCall:
 
     def _rescored(self) -> Rescored | None:
         old, new = (
-            (each.status, each.cause) if each else None for each in (self.bad_ending, self.current_mishap)
+            (each.status, each.cause) if each else None for each in (self.bad_ending, self.current_bad_ending)
         )
         return None if old == new else Rescored(status=new[0] if new else None, cause=new[1] if new else None)
 

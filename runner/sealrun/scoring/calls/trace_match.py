@@ -19,6 +19,8 @@ from sealrun.wire.messages import Reply, Request
 
 @dataclass(frozen=True)
 class TraceMatch:
+    """The turn of the CLI's own trace that belongs to a call, and where the two disagree."""
+
     turn: Turn | None = None
     # The call's own usage by the CLI's count.
     usage: Usage | None = None
@@ -29,6 +31,8 @@ class TraceMatch:
 
 @dataclass(frozen=True)
 class TraceMatcher:
+    """Compares one call's prompt and response with its native trace and with the gateway's record."""
+
     objects: ObjectReader
     adapter: Adapter
     actor: Actor

@@ -35,6 +35,7 @@ class Attempt(NamedTuple):
 
 
 def usage_of(attempts: Iterable[Attempt]) -> Usage | None:
+    """The total of the usage that these attempts reported, or None if none did."""
     return add_usage(each.reply.usage for each in attempts if each.reply.usage)
 
 

@@ -12,6 +12,7 @@ LEAST = {"requests": 1, "tokens": 1, "seconds": 0.001, "cost": 1e-9}
 
 
 def full_allowance(limits: Limits) -> Allowance:
+    """What a call may use when no budget holds it back."""
     return Allowance(
         requests=limits.call_requests,
         tokens=limits.call_tokens,

@@ -31,6 +31,8 @@ def by_phase(parts: Iterable[tuple[str, Phase]]) -> dict[str, Phase]:
 
 
 def add_phases(parts: list[Phase]) -> Phase:
+    """The totals of several groups of exchanges, as one."""
+
     def known(field: str) -> Iterator[float]:
         return (value for part in parts if (value := getattr(part, field)) is not None)
 
@@ -50,6 +52,7 @@ def _name(exchange: Exchange, default: str) -> str:
 
 
 def phase_of(objects: ObjectReader, attempt: Attempt) -> Phase:
+    """The totals of a single exchange."""
     exchange, reply, accepted, cost = attempt.exchange, attempt.reply, attempt.is_accepted, attempt.cost
     sent, received = exchange.sizes(objects.size)
     return Phase(

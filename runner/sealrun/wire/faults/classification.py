@@ -24,7 +24,7 @@ def is_answered(head: ExchangeHead, reply: Reply) -> bool:
 
 
 def fault_of(head: ExchangeHead, reply: Reply) -> Fault | None:
-    """None if it was answered, or if it was not the provider that ended it."""
+    """The kind of fault that ended an exchange. None if it was answered, or the provider did not end it."""
     if head.ending in ("refused", "abandoned", "open") or is_answered(head, reply):
         return None
     if (reply.error_code or "").startswith(OWN_CODE):

@@ -20,7 +20,7 @@ _Slot = tuple[Any, Any]
 
 
 def renamed(body: bytes, names: Mapping[str, str], rules: TrafficRules) -> bytes:
-    """`body` has no content encoding. Events that hold no name keep their bytes."""
+    """A decoded response with the live name in place of each recorded one. Other events keep their bytes."""
     is_stream = sse.is_stream(body)
     parts = DATA.split(body) if is_stream else [b"", body]
     events = {i: event for i in range(1, len(parts), 2) if (event := load(parts[i])) is not None}

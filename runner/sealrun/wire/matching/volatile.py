@@ -118,7 +118,7 @@ def name_pattern(names: Mapping[str, str], rules: TrafficRules) -> re.Pattern[st
 def agreement(
     recorded: Normal, live: Normal, known: Mapping[str, str], rules: TrafficRules, masked: bool = False
 ) -> dict[str, str] | None:
-    """If the two are the same: `known`, with the live name for each recorded one that they add."""
+    """None if the two differ. Otherwise `known`, with the live name for each further recorded one."""
     if len(recorded.lines) != len(live.lines) or len(recorded.names) != len(live.names):
         return None
     pairs = set(zip(recorded.names, live.names, strict=True))

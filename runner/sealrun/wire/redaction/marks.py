@@ -6,11 +6,12 @@ MARK = re.compile(r"\[masked:[a-z-]+\]")
 
 
 def mark(kind: str) -> str:
+    """The text that stands where something of this kind was removed."""
     return f"[masked:{kind}]"
 
 
 def fits(published: str, live: str) -> bool:
-    """Each mark stands for some text within one line, since the user's patterns are not published."""
+    """Whether the live text equals the published one, if each mark may stand for any text on its line."""
     olds, news = published.split("\n"), live.split("\n")
     return len(olds) == len(news) and all(map(_fits_line, olds, news))
 

@@ -121,7 +121,7 @@ class TextRedactor:
 
 
 def recognised(text: str, rules: TrafficRules) -> Iterator[Span]:
-    """What the built-in rules find."""
+    """Where the text has a credential, an identity or a host path, by the built-in rules."""
     yield from ((start, end, "credential") for start, end in credential_spans(text))
     patterns: dict[Kind, tuple[str, ...]] = {"identity": rules.identity_text, "host-path": _HOST_PATHS}
     for kind, each in patterns.items():
