@@ -9,7 +9,6 @@ from pathlib import Path
 from sealrun.base.json_values import Json
 from sealrun.errors import InputError
 from sealrun.study.reading.syntax_hints import json_cause
-from sealrun.study.reading.text import encoding_of
 
 # A line is held several times over while it is parsed, at up to four bytes a character.
 MAX_LINE = 8 << 20
@@ -34,8 +33,10 @@ class Faults:
 def numbered_objects(path: Path, faults: Faults) -> Iterator[tuple[int, Json]]:
     try:
         with path.open("rb") as raw:
-            encoding = encoding_of(raw.peek(4))
-            errors = "surrogateescape" if encoding == "utf-8" else "replace"
+            start = raw.peek(4)[:4]
+            # A log that was truncated while open starts with zero bytes, which would pass for UTF-32.
+            encoding = json.detect_encoding(start) if any(start) else "utf-8"
+            errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
             with io.TextIOWrapper(raw, encoding, errors) as stream:
                 yield from _objects(stream, faults)
     except OSError as error:
