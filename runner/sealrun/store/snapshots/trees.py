@@ -1,7 +1,7 @@
 """Reading, comparing and combining snapshots, with no file system. A snapshot is its root tree's digest."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sealrun.base.records import Digest
 from sealrun.errors import EvidenceError, InputError
@@ -9,9 +9,9 @@ from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots.tree_format import EMPTY, Entry, TooLargeError, read_tree, to_bytes, write_tree
 
 __all__ = [
-    "EMPTY", "MAX_BYTES", "MAX_DEPTH", "MAX_ENTRIES", "Change", "Entry", "Extent", "contents", "diff",
-    "diff_files", "find", "from_files", "measure", "overlay", "read_tree", "references", "subtree", "walk",
-    "with_entries", "without", "write_tree",
+    "EMPTY", "MAX_BYTES", "MAX_DEPTH", "MAX_ENTRIES", "Change", "Effect", "Entry", "Extent", "contents",
+    "diff", "diff_files", "find", "from_files", "measure", "overlay", "read_tree", "references", "subtree",
+    "walk", "with_entries", "without", "write_tree",
 ]  # fmt: skip
 
 MAX_DEPTH = 128
@@ -19,11 +19,19 @@ MAX_ENTRIES = 2_000_000
 MAX_BYTES = 1 << 40
 _UNMEASURED_ENTRIES = 20_000
 
+Effect = Literal["added", "changed", "removed"]
+
 
 class Change(NamedTuple):
+    """One path at which two snapshots differ. A side is None if it has nothing there."""
+
     path: str
     before: Entry | None
     after: Entry | None
+
+    @property
+    def effect(self) -> Effect:
+        return "added" if self.before is None else "removed" if self.after is None else "changed"
 
 
 class Extent(NamedTuple):
