@@ -1,4 +1,4 @@
-"""Reads a case's stored records as plain JSON, by the layout in docs/bundle-format.md."""
+"""Reads a case's stored records as plain JSON, by the layout in docs/internals/bundle-format.md."""
 
 import json
 

@@ -13,7 +13,7 @@ from tests.support.commands import parse
 from tests.support.manual import TOP, blocks
 from tests.support.repository import commit
 
-PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*.md")), *sorted(TOP.glob("[am]*/**/README.md"))]
+PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*/*.md")), *sorted(TOP.glob("[am]*/**/README.md"))]
 PAGES = [page for page in PAGES if "store" not in page.relative_to(TOP).parts]
 
 
@@ -40,10 +40,10 @@ def test_the_readme_gives_a_verified_study_of_ones_own_file(lab):
 @pytest.mark.engine
 def test_the_tutorial_ends_in_a_bundle_that_a_stranger_audits_by_the_guide(lab):
     author, auditor = lab.root / "author é", lab.root / "auditor"
-    printed = shell(lab, "".join(blocks("docs/tutorial.md")), author)
+    printed = shell(lab, "".join(blocks("docs/guides/tutorial.md")), author)
     assert "with-skill .claude/skills/money/SKILL.md listed, not used: 2 of 2" in printed
     handed = f"cp '{author}/study.zip' '{author}/allowed_signers' .\n"
-    printed = shell(lab, handed + "".join(blocks("docs/for-auditors.md")), auditor)
+    printed = shell(lab, handed + "".join(blocks("docs/guides/for-auditors.md")), auditor)
     assert "you@example.org" in printed
     assert len((auditor / "episodes.csv").read_text().splitlines()) == 5
 
@@ -73,4 +73,4 @@ def test_every_link_leads_to_a_page_and_heading_and_every_page_has_a_link():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {link}")
     assert broken == []
-    assert set(TOP.glob("docs/*.md")) - reached == set()
+    assert set(TOP.glob("docs/*/*.md")) - reached == set()

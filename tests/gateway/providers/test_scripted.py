@@ -79,7 +79,7 @@ def test_captured_text_is_quoted_for_its_place_and_not_read_again(reply_to):
 
 
 def test_the_documented_script_answers_from_what_was_loaded(reply_to):
-    page = (TOP / "docs/scripted-provider.md").read_text()
+    page = (TOP / "docs/reference/scripted-provider.md").read_text()
     rules = YAML(typ="safe").load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])["rules"]
     told = [user("# AGENTS.md instructions\nRead PREFS.md first."), user("Plan it.")]
     assert "cat PREFS.md" in reply_to(rules, told, tools=[SHELL]).tool_calls[0].arguments

@@ -52,7 +52,7 @@ def test_every_bundled_manifest_is_accepted(editor, path):
 
 
 def test_every_example_in_the_manual_is_accepted(editor):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*/*.md"))]
     examples = [text for page in pages for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
     # The others are a script's rules, or a workflow.
     parts = [filled_in(text) for text in examples if not re.search(r"(?m)^(rules|jobs):", text)]

@@ -1,4 +1,4 @@
-"""What may differ between two runs of one conversation. docs/replay.md lists the same rules."""
+"""What may differ between two runs of one conversation. docs/internals/replay.md lists the same rules."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
