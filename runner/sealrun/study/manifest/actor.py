@@ -26,6 +26,11 @@ from sealrun.study.reading.problems import looks_like_key, shown, suggest
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
+_EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
+_EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
+_DOWNLOAD = re.compile(r"https?://[^\s/?#@]+(?:[/?]\S*)?")
+_OURS = ("HOME", "SEALRUN_CALL")
+
 
 class Source(Record):
     package: Text | None = None
@@ -91,12 +96,6 @@ class Actor(Record):
     def models(self) -> tuple[str, ...]:
         """Every model that the actor may ask for. With none named, it may ask for any."""
         return (self.model, *(self.other_models or ())) if self.model else ()
-
-
-_EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
-_EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
-_DOWNLOAD = re.compile(r"https?://[^\s/?#@]+(?:[/?]\S*)?")
-_OURS = ("HOME", "SEALRUN_CALL")
 
 
 def check_actors(manifest: Manifest, document: Document) -> None:

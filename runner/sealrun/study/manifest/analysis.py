@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 ClusterBy = Literal["cluster", "profile", "task", "repetition"]
 Margin = Annotated[float, Field(ge=0)]
+# The keys that decide which measures and clusters a study has.
+_SOURCES = ("tasks", "user", "review", "prices", "chain", "profiles", "arms", "baseline", "analysis")
 
 
 class Threshold(Record):
@@ -86,8 +88,46 @@ class Diagnostic(Record):
     """In place of `run`: the author's own count of tokens."""
 
 
-# The keys that decide which measures and clusters a study has.
-_SOURCES = ("tasks", "user", "review", "prices", "chain", "profiles", "arms", "baseline", "analysis")
+def objection(manifest: Manifest, choice: ClusterBy) -> str | None:
+    """Why the study cannot be clustered in this way."""
+    named = [task.cluster for task in manifest.tasks if task.cluster]
+    if manifest.chain and choice in ("task", "cluster"):
+        return "a chain's tasks form one block, which a cluster cannot split"
+    if choice == "cluster" and not named:
+        return "no task has a `cluster`"
+    if choice == "task" and len(set(named)) < len(named):
+        return "tasks that share a `cluster` are not independent"
+    if choice == "repetition" and len(manifest.profiles) > 1:
+        return "repetitions of the same profiles are not independent"
+    if choice == "repetition" and not manifest.chain and len(manifest.tasks) > 1:
+        return "repetitions of the same tasks are not independent"
+    return None
+
+
+def default_clustering(manifest: Manifest) -> ClusterBy:
+    if not objection(manifest, "cluster"):
+        return "cluster"
+    return "profile" if len(manifest.profiles) > 1 else "repetition" if manifest.chain else "task"
+
+
+def clustering(manifest: Manifest) -> ClusterBy:
+    # A bundle's manifest may never have met the rules.
+    choice = manifest.analysis.cluster
+    return choice if choice and not objection(manifest, choice) else default_clustering(manifest)
+
+
+def cluster_namer(manifest: Manifest) -> Callable[[str, str, int], str]:
+    """Gives the cluster of a profile, a task and a repetition."""
+    by = clustering(manifest)
+    named = {task.id: task.cluster for task in manifest.tasks if task.cluster and by == "cluster"}
+    by_profile = by == "profile" or (by == "cluster" and len(manifest.profiles) > 1)
+
+    def name(profile: str, task: str, repetition: int) -> str:
+        if by == "repetition":
+            return f"repetition {repetition}"
+        return named.get(task) or (profile if by_profile else task)
+
+    return name
 
 
 def check_analysis(manifest: Manifest, document: Document) -> None:
@@ -175,45 +215,3 @@ def _threshold(
         if abs(threshold.least) > span:
             fix = "Write 5 points as 0.05." if measure.is_share else "Give a smaller margin."
             document.report((*place, key), f"{shown(measure.name)} can differ by at most {span}. {fix}")
-
-
-def objection(manifest: Manifest, choice: ClusterBy) -> str | None:
-    """Why the study cannot be clustered in this way."""
-    named = [task.cluster for task in manifest.tasks if task.cluster]
-    if manifest.chain and choice in ("task", "cluster"):
-        return "a chain's tasks form one block, which a cluster cannot split"
-    if choice == "cluster" and not named:
-        return "no task has a `cluster`"
-    if choice == "task" and len(set(named)) < len(named):
-        return "tasks that share a `cluster` are not independent"
-    if choice == "repetition" and len(manifest.profiles) > 1:
-        return "repetitions of the same profiles are not independent"
-    if choice == "repetition" and not manifest.chain and len(manifest.tasks) > 1:
-        return "repetitions of the same tasks are not independent"
-    return None
-
-
-def default_clustering(manifest: Manifest) -> ClusterBy:
-    if not objection(manifest, "cluster"):
-        return "cluster"
-    return "profile" if len(manifest.profiles) > 1 else "repetition" if manifest.chain else "task"
-
-
-def clustering(manifest: Manifest) -> ClusterBy:
-    # A bundle's manifest may never have met the rules.
-    choice = manifest.analysis.cluster
-    return choice if choice and not objection(manifest, choice) else default_clustering(manifest)
-
-
-def cluster_namer(manifest: Manifest) -> Callable[[str, str, int], str]:
-    """Gives the cluster of a profile, a task and a repetition."""
-    by = clustering(manifest)
-    named = {task.id: task.cluster for task in manifest.tasks if task.cluster and by == "cluster"}
-    by_profile = by == "profile" or (by == "cluster" and len(manifest.profiles) > 1)
-
-    def name(profile: str, task: str, repetition: int) -> str:
-        if by == "repetition":
-            return f"repetition {repetition}"
-        return named.get(task) or (profile if by_profile else task)
-
-    return name

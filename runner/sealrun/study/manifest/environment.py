@@ -20,6 +20,11 @@ if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
     from sealrun.study.manifest.tasks import Task
 
+# What every container has mounted already. A working folder can neither lie in one, nor hold one.
+_MOUNTED = ("/.sealrun", "/dev", "/etc/hosts", "/etc/passwd", "/home/actor", "/opt/cli", "/proc", "/sys")
+WORKDIR = "/workspace"
+PREPARE_SECONDS = 1800
+
 
 class GitFiles(Record):
     git: StudyPath
@@ -31,11 +36,6 @@ class GitFiles(Record):
 
 
 Files = StudyPath | GitFiles
-
-
-def files_key(files: Files) -> str:
-    """What a folder is called among a study's inputs."""
-    return files if isinstance(files, str) else f"git:{files.git}@{files.ref}" + "+history" * files.history
 
 
 class Environment(Record):
@@ -61,8 +61,44 @@ class Environment(Record):
     """Whether the actor, the checks and `prepare` run as root."""
 
 
-# What every container has mounted already. A working folder can neither lie in one, nor hold one.
-_MOUNTED = ("/.sealrun", "/dev", "/etc/hosts", "/etc/passwd", "/home/actor", "/opt/cli", "/proc", "/sys")
+def files_key(files: Files) -> str:
+    """What a folder is called among a study's inputs."""
+    return files if isinstance(files, str) else f"git:{files.git}@{files.ref}" + "+history" * files.history
+
+
+def environment_of(manifest: Manifest, task: Task) -> Environment:
+    """The task's keys over the study's."""
+    shared, own = manifest.environment, task.environment
+    keys = {key: value for key, value in own if value is not None}
+    if own.image or own.dockerfile:
+        keys |= {"image": own.image, "dockerfile": own.dockerfile}
+    if shared.env and own.env is not None:
+        keys["env"] = shared.env | own.env
+    return shared.model_copy(update=keys)
+
+
+def workdir_of(environment: Environment) -> str:
+    return "/" + posixpath.normpath(environment.workdir or WORKDIR).lstrip("/")
+
+
+def dependencies_of(environment: Environment) -> list[str]:
+    return [posixpath.normpath(path) for path in environment.dependencies or ()]
+
+
+def relaxations(environment: Environment) -> tuple[Literal["root", "writable_root"], ...]:
+    keys: tuple[Literal["root", "writable_root"], ...] = ("root", "writable_root")
+    return tuple(key for key in keys if getattr(environment, key))
+
+
+def context_of(dockerfile: str) -> str:
+    return posixpath.dirname(dockerfile) or "."
+
+
+def prepared_files(manifest: Manifest, task: Task) -> Files | None:
+    """The task's files, if `prepare` and `dependencies` apply to them too."""
+    environment = environment_of(manifest, task)
+    is_own = task.environment != Environment() or isinstance(task.files, GitFiles)
+    return task.files if is_own and (environment.prepare or environment.dependencies) else None
 
 
 def check_environments(manifest: Manifest, document: Document) -> None:
@@ -147,42 +183,3 @@ def _making(environment: Environment) -> dict[str, object]:
         "prepare": environment.prepare,
         "dependencies": dependencies_of(environment),
     }
-
-
-WORKDIR = "/workspace"
-PREPARE_SECONDS = 1800
-
-
-def environment_of(manifest: Manifest, task: Task) -> Environment:
-    """The task's keys over the study's."""
-    shared, own = manifest.environment, task.environment
-    keys = {key: value for key, value in own if value is not None}
-    if own.image or own.dockerfile:
-        keys |= {"image": own.image, "dockerfile": own.dockerfile}
-    if shared.env and own.env is not None:
-        keys["env"] = shared.env | own.env
-    return shared.model_copy(update=keys)
-
-
-def workdir_of(environment: Environment) -> str:
-    return "/" + posixpath.normpath(environment.workdir or WORKDIR).lstrip("/")
-
-
-def dependencies_of(environment: Environment) -> list[str]:
-    return [posixpath.normpath(path) for path in environment.dependencies or ()]
-
-
-def relaxations(environment: Environment) -> tuple[Literal["root", "writable_root"], ...]:
-    keys: tuple[Literal["root", "writable_root"], ...] = ("root", "writable_root")
-    return tuple(key for key in keys if getattr(environment, key))
-
-
-def context_of(dockerfile: str) -> str:
-    return posixpath.dirname(dockerfile) or "."
-
-
-def prepared_files(manifest: Manifest, task: Task) -> Files | None:
-    """The task's files, if `prepare` and `dependencies` apply to them too."""
-    environment = environment_of(manifest, task)
-    is_own = task.environment != Environment() or isinstance(task.files, GitFiles)
-    return task.files if is_own and (environment.prepare or environment.dependencies) else None

@@ -17,6 +17,8 @@ from sealrun.study.reading.problems import shown
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
+_USES = {"cached_input": "reads from", "cache_write_input": "writes to"}
+
 
 class Rates(Record):
     input: Money
@@ -54,7 +56,14 @@ class Budget(Record):
     """The most money for the run. It needs `prices`."""
 
 
-_USES = {"cached_input": "reads from", "cache_write_input": "writes to"}
+def lacking_rates(model: str, price: Price, keys: Iterable[str]) -> Iterator[tuple[Place, str]]:
+    """Each of these keys that the price or one of its tiers lacks, with its place in the manifest."""
+    for key in keys:
+        if getattr(price, key) is None:
+            yield ("prices", model), key
+        for number, tier in enumerate(price.tiers):
+            if getattr(tier, key) is None:
+                yield ("prices", model, "tiers", number), key
 
 
 def check_prices(manifest: Manifest, document: Document) -> None:
@@ -101,13 +110,3 @@ def _cache_faults(manifest: Manifest, actor: Actor, is_limited: bool) -> Iterato
                 f"{why}, and that has no price, so the cost would be unknown. Add `{key}`.",
                 bool(known),
             )
-
-
-def lacking_rates(model: str, price: Price, keys: Iterable[str]) -> Iterator[tuple[Place, str]]:
-    """Each of these keys that the price or one of its tiers lacks, with its place in the manifest."""
-    for key in keys:
-        if getattr(price, key) is None:
-            yield ("prices", model), key
-        for number, tier in enumerate(price.tiers):
-            if getattr(tier, key) is None:
-                yield ("prices", model, "tiers", number), key

@@ -16,6 +16,16 @@ from sealrun.study.reading.problems import looks_like_key, shown
 
 # The default of `retry_seconds` for agent CLIs and reviewers. It is written into each new freeze.
 RETRY_SECONDS = 600
+_CREDENTIAL = re.compile(
+    r"authorization|cookie|api[-_]?key|secret|password|credential|signature|(^|[-_])(key|token|sig|auth)$",
+    re.IGNORECASE,
+)
+_HEADER = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+# These say where a request goes and how its body is framed, which is the gateway's business.
+_RESERVED = re.compile(
+    r"host|connection|keep-alive|te|trailer|upgrade|expect|proxy-.*|content-(length|type)|.*-encoding"
+)
+_NEED_VERSION = ("api.openai.com", "api.anthropic.com")
 
 
 class Provider(Record):
@@ -41,18 +51,6 @@ class Provider(Record):
         if self.retry_seconds is not None:
             return self.retry_seconds
         return 0 if self.script else default
-
-
-_CREDENTIAL = re.compile(
-    r"authorization|cookie|api[-_]?key|secret|password|credential|signature|(^|[-_])(key|token|sig|auth)$",
-    re.IGNORECASE,
-)
-_HEADER = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
-# These say where a request goes and how its body is framed, which is the gateway's business.
-_RESERVED = re.compile(
-    r"host|connection|keep-alive|te|trailer|upgrade|expect|proxy-.*|content-(length|type)|.*-encoding"
-)
-_NEED_VERSION = ("api.openai.com", "api.anthropic.com")
 
 
 def is_credential(name: str) -> bool:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
 Part = Literal["answer", "first_submission", "final_submission", "diff", "transcript"]
+_OURS = ("model", "messages", "input", "system", "instructions")
 
 
 class Criterion(Record):
@@ -101,9 +102,6 @@ class Rules(Record):
 class Audit(Panel):
     rules: Rules = Rules()
     """What the audit looks for without a model."""
-
-
-_OURS = ("model", "messages", "input", "system", "instructions")
 
 
 def check_panel(

@@ -23,6 +23,8 @@ from sealrun.study.manifest.values import Count, Name, StudyPath, Text
 from sealrun.study.reading.document import Document
 from sealrun.study.reading.problems import shown, suggest
 
+MAX_EPISODES = 100_000
+
 
 class Manifest(Record):
     format: Literal[1]
@@ -121,9 +123,6 @@ class Manifest(Record):
         return actor.model_copy(
             update=dict.fromkeys(kind_or_default(actor.cli).foreign_keys if actor.cli else ())
         )
-
-
-MAX_EPISODES = 100_000
 
 
 def check_rules(manifest: Manifest, document: Document) -> None:

@@ -24,6 +24,8 @@ from sealrun.study.reading.problems import shown
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
+_CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run", "score": "run"}
+
 
 class Solution(Record):
     files: StudyPath | None = None
@@ -109,9 +111,6 @@ class Task(Record):
 
 
 TaskArm.model_rebuild()
-
-
-_CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run", "score": "run"}
 
 
 def check_tasks(manifest: Manifest, document: Document) -> None:

@@ -17,6 +17,11 @@ from sealrun.study.reading.problems import shown, suggest
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
+_RESERVED = ("action", "topics", "question")
+Criteria = dict[str, str]
+# Stands for a setup task where criteria or prompts are kept by task id. Setup meets the profile unchanged.
+SETUP = ""
+
 
 class Prior(Record):
     topics: Annotated[tuple[Text, ...], Field(min_length=1)]
@@ -36,7 +41,16 @@ class User(Record):
     """A conversation from before the study, in which each profile gave some of its values."""
 
 
-_RESERVED = ("action", "topics", "question")
+def criteria_by_task(manifest: Manifest, profile: str) -> dict[str, Criteria]:
+    standing = dict(manifest.profiles[profile].criteria)
+    found = {SETUP: dict(standing)}
+    for task in manifest.tasks:
+        changes = [change for change in task.changes if not change.profiles or profile in change.profiles]
+        once: Criteria = {}
+        for change in changes:
+            (standing if change.lasting else once).update(change.criteria)
+        found[task.id] = standing | once
+    return found
 
 
 def check_criteria(manifest: Manifest, document: Document) -> None:
@@ -107,20 +121,3 @@ def _changes(manifest: Manifest, task: Task, document: Document, place: Place) -
             if name and name not in manifest.profiles:
                 fix = suggest(name, manifest.profiles)
                 document.report((*here, "profiles"), f"there is no profile {shown(name)}. {fix}")
-
-
-Criteria = dict[str, str]
-# Stands for a setup task where criteria or prompts are kept by task id. Setup meets the profile unchanged.
-SETUP = ""
-
-
-def criteria_by_task(manifest: Manifest, profile: str) -> dict[str, Criteria]:
-    standing = dict(manifest.profiles[profile].criteria)
-    found = {SETUP: dict(standing)}
-    for task in manifest.tasks:
-        changes = [change for change in task.changes if not change.profiles or profile in change.profiles]
-        once: Criteria = {}
-        for change in changes:
-            (standing if change.lasting else once).update(change.criteria)
-        found[task.id] = standing | once
-    return found
