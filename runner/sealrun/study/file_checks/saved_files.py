@@ -4,7 +4,7 @@ They reach it byte for byte, so nothing can be mended on the way. A shell takes 
 `set -e` it may go on past a failure, and a check then passes that should not.
 """
 
-import codecs
+import json
 import os
 import posixpath
 import re
@@ -18,7 +18,7 @@ from sealrun.study.manifest.environment import Files
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.document import Document
 from sealrun.study.reading.problems import Problem
-from sealrun.study.reading.text import MAX_TEXT_BYTES, encoding_of, is_utf8, read_start
+from sealrun.study.reading.text import MAX_TEXT_BYTES, is_utf8, read_start
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "source")
 _BEFORE_PROGRAM = ("", "&&", "||", ";", "|", "env", "exec")
@@ -81,13 +81,14 @@ def _started(command: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
 
 def _script_fault(path: Path, name: str, by_shell: bool) -> Problem | None:
     data = read_start(path)
-    text = data.decode(encoding_of(data), "replace")
+    encoding = json.detect_encoding(data)
+    text = data.decode(encoding, "replace")
     if not by_shell and not text.lstrip("\ufeff").startswith("#!"):
         return None
-    if encoding_of(data) != "utf-8":
-        return Problem(name, 1, f"this script is {encoding_of(data)[:6].upper()}, which cannot run. {_FIX}")
-    if data.startswith(codecs.BOM_UTF8):
+    if encoding == "utf-8-sig":
         return Problem(name, 1, f"this script has a byte-order mark, which spoils its first line. {_FIX}")
+    if encoding != "utf-8":
+        return Problem(name, 1, f"this script is {encoding[:6].upper()}, which cannot run. {_FIX}")
     # The kernel reads only the first line of a program's script, and Python minds no CR after it.
     ending = re.search(r"\r\n|\A[^\n]*\r", text if by_shell else text.partition("\n")[0])
     if ending is None:

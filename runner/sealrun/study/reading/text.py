@@ -1,6 +1,6 @@
 """Reads the text files that people save, in the encodings that their editors use."""
 
-import codecs
+import json
 import re
 from pathlib import Path
 
@@ -8,14 +8,6 @@ from sealrun.errors import InputError
 from sealrun.study.reading.problems import Problem, ProblemsError
 
 MAX_TEXT_BYTES = 8 << 20
-
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_start(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -31,29 +23,18 @@ def decode_text(data: bytes, filename: str) -> str:
     if len(data) > MAX_TEXT_BYTES:
         message = f"the file is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Put long texts in other files."
         raise ProblemsError([Problem(filename, 1, message)])
-    encoding = encoding_of(data)
+    encoding = json.detect_encoding(data)
     try:
         return data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        message = f"this line is not valid {encoding.upper()} text. Save the file as UTF-8."
-        raise ProblemsError([Problem(filename, line, message)]) from None
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        message = f"this line is not valid {encoding.removesuffix('-sig').upper()} text."
+        raise ProblemsError([Problem(filename, line, f"{message} Save the file as UTF-8.")]) from None
 
 
 def decode_lines(data: bytes, filename: str) -> str:
     """Every line ends in LF. CR CR LF is what a CRLF file becomes when it is converted a second time."""
     return re.sub(r"\r\r\n|\r\n?", "\n", decode_text(data, filename))
-
-
-def encoding_of(data: bytes) -> str:
-    """From a file's first four bytes."""
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows in the zero byte of an ASCII first character.
-    if data[:2].count(0) == 1:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
 
 
 def is_utf8(data: bytes) -> bool:
