@@ -1,12 +1,13 @@
 """Typed, frozen records, their one byte encoding, and digests."""
 
 import hashlib
-import json
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, FailFast, Field, StringConstraints, ValidationError
 
+from sealrun.base.json_values import dump
 from sealrun.errors import EvidenceError
 
 Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
@@ -38,13 +39,26 @@ def digest_of(data: bytes) -> Digest:
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
+def digest_and_size(
+    chunks: Iterable[bytes], write: Callable[[bytes], object] | None = None
+) -> tuple[Digest, int]:
+    """Hash a stream in bounded memory. Each chunk also goes to `write`, so that a copy takes one pass."""
+    hasher, size = hashlib.sha256(), 0
+    for chunk in chunks:
+        hasher.update(chunk)
+        size += len(chunk)
+        if write:
+            write(chunk)
+    return "sha256:" + hasher.hexdigest(), size
+
+
 def hex_of(digest: Digest) -> str:
     return digest.removeprefix("sha256:")
 
 
 def encode(record: Record) -> bytes:
     """Compact ASCII JSON. Keys keep their order, because the order of arms and topics has meaning."""
-    return json.dumps(record.model_dump(mode="json", by_alias=True), separators=(",", ":")).encode()
+    return dump(record.model_dump(mode="json", by_alias=True))
 
 
 def values_in(data: bytes) -> int:

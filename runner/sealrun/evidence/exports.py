@@ -14,7 +14,7 @@ from sealrun.evidence.attestations.attachments import MAX_COPIED_BYTES
 from sealrun.evidence.run_evidence import Evidence, read_bundle
 from sealrun.store.backends.interface import Backend, MissingKeyError, StagedFile, checked_prefix, is_key
 from sealrun.store.bag_files import ARCHIVES, BagFiles, archive_suffix, open_files
-from sealrun.store.objects.interface import READ_LIMIT, ObjectWriter, over_limit
+from sealrun.store.objects.interface import READ_LIMIT, ObjectReader, ObjectWriter
 from sealrun.store.objects.packed import PackedObjects
 
 PAYLOAD = "data/"
@@ -144,9 +144,7 @@ class _ExportObjects(PackedObjects):
         return self._files.sizes[object_file(digest)]
 
     def read(self, digest: Digest, limit: int = READ_LIMIT) -> bytes:
-        if (size := self.size(digest)) > limit:
-            raise over_limit(digest, size, limit)
-        return b"".join(self.stream(digest))
+        return ObjectReader.read(self, digest, limit)
 
     def stream(self, digest: Digest) -> Iterator[bytes]:
         self.size(digest)

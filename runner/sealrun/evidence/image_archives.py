@@ -11,6 +11,7 @@ import tarfile
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from sealrun.base.json_values import dump
 from sealrun.base.records import Digest, digest_of
 from sealrun.store.objects.interface import CHUNK, MIB, as_file
 
@@ -125,4 +126,4 @@ def _id_after_import(members: _Members, entry: Mapping[str, Any], layers: Sequen
         "config": described("container.image.v1+json", members.digests[entry["Config"]], entry["Config"]),
         "layers": [described("image.rootfs.diff.tar", digest, name) for digest, name in files],
     }
-    return digest_of(json.dumps(manifest, separators=(",", ":")).encode())
+    return digest_of(dump(manifest))

@@ -1,7 +1,6 @@
 """Writes a bundle as a BagIt folder, or as an archive of one. The same bundle gives the same bytes."""
 
 import gzip
-import hashlib
 import os
 import shutil
 import stat
@@ -12,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from sealrun.base.records import Digest, Record, hex_of
+from sealrun.base.records import Digest, Record, digest_and_size, hex_of
 from sealrun.errors import InputError
 from sealrun.evidence import exports
 from sealrun.evidence.closure import attestation_keys, objects_of
@@ -83,12 +82,9 @@ def _write_bag(evidence: Evidence, bundle: Digest, bag: Path) -> dict[str, int]:
 
 def _write_file(path: Path, chunks: Iterable[bytes]) -> tuple[str, int]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    hasher = hashlib.sha256()
     with path.open("xb") as file:
-        for chunk in chunks:
-            hasher.update(chunk)
-            file.write(chunk)
-        return hasher.hexdigest(), file.tell()
+        digest, size = digest_and_size(chunks, file.write)
+    return hex_of(digest), size
 
 
 def _write_archive(bag: Path, names: list[str], path: Path, suffix: str, level: int) -> None:

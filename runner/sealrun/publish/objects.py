@@ -70,7 +70,9 @@ class Copier:
         if tree not in self._trees:
             outer = self.texts.take_kinds()
             listed = trees.read_tree(self.writer, tree)
-            entries = [self._listed(entry, role, path) for entry in listed if not self._is_tainted(entry)]
+            entries = [
+                self._listed(entry, role, path) for entry in listed if not self._is_unpublishable_git(entry)
+            ]
             self._trees[tree] = copy = trees.write_tree(self.writer, entries)
             kinds, self.texts.kinds = self.texts.take_kinds(), set(outer)
             self._note(copy, f"listing of {path or '.'} in the {role}", kinds)
@@ -90,7 +92,7 @@ class Copier:
         copy = self._files[entry.digest]
         return entry._replace(digest=copy, size=self.writer.size(copy))
 
-    def _is_tainted(self, entry: trees.Entry) -> bool:
+    def _is_unpublishable_git(self, entry: trees.Entry) -> bool:
         """Git names its objects by their hashes, so a repository that holds a secret cannot be mended."""
         if entry.name != ".git" or trees.subtree(entry) in self._frozen:
             return False

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _LABEL = (
@@ -65,26 +66,26 @@ class Masked(NamedTuple):
 def mask_credentials(text: str) -> Masked:
     """Each becomes `[masked:KIND]`. Mask before clipping: half of a key no longer has a key's shape."""
     found: Counter[str] = Counter()
-    lowered = text.lower()
-    for kind, rule in _RULES:
-        if not any(hint in lowered for hint in _HINTS[kind]):
-            continue
+    for kind, rule in _rules_for(text):
         pieces, done = [], 0
-        for match in rule.finditer(text):
-            start, end = match.span("secret" if "secret" in rule.groupindex else 0)
-            if not _NO_SECRET.fullmatch(text[start:end]):
-                pieces += [text[done:start], f"[masked:{kind}]"]
-                done = end
-                found[kind] += 1
+        for start, end in _spans(rule, text):
+            pieces += [text[done:start], f"[masked:{kind}]"]
+            done = end
+            found[kind] += 1
         text = "".join([*pieces, text[done:]])
     return Masked(text, found)
 
 
 def credential_spans(text: str) -> list[tuple[int, int]]:
     """Where they are. Spans of different rules may overlap."""
+    return [span for _, rule in _rules_for(text) for span in _spans(rule, text)]
+
+
+def _rules_for(text: str) -> list[tuple[str, re.Pattern[str]]]:
     lowered = text.lower()
-    rules = (rule for kind, rule in _RULES if any(hint in lowered for hint in _HINTS[kind]))
-    spans = (
-        m.span("secret" if "secret" in rule.groupindex else 0) for rule in rules for m in rule.finditer(text)
-    )
-    return [(start, end) for start, end in spans if not _NO_SECRET.fullmatch(text[start:end])]
+    return [(kind, rule) for kind, rule in _RULES if any(hint in lowered for hint in _HINTS[kind])]
+
+
+def _spans(rule: re.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    spans = (match.span("secret" if "secret" in rule.groupindex else 0) for match in rule.finditer(text))
+    return ((start, end) for start, end in spans if not _NO_SECRET.fullmatch(text[start:end]))

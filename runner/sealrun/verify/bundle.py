@@ -49,14 +49,14 @@ def verify_evidence(
     objects = ObjectCheck(evidence.objects, findings)
     check_export(evidence, findings)
     _check_freeze(evidence, objects, findings)
-    story = _check_starts(evidence, objects, findings)
+    moments = _check_starts(evidence, objects, findings)
     _check_images(evidence, findings)
     _check_parent(evidence, findings)
     call_summary = CallSummary()
     episodes, unreadable = _follow_chains(evidence, objects, findings, call_summary)
     try:
         trusted = [episode for found in taken_on_trust(evidence).values() for episode in found]
-        document = summarise(evidence, _in_order(evidence, [*episodes, *trusted]), story)
+        document = summarise(evidence, _in_order(evidence, [*episodes, *trusted]), moments)
     except EvidenceError as error:
         return Verdict(ok=False, problems=(*findings.problems, str(error)))
     _check_matrix(evidence, document, findings)
@@ -112,10 +112,10 @@ def _check_starts(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
     with findings.about("lineage"):
         for reference in references(event for journal in evidence.starts() for event in journal.events):
             objects.check(reference)
-        story = lineage(evidence)
-        if evidence.bundle and not any(moment.kind == "started" for moment in story):
+        moments = lineage(evidence)
+        if evidence.bundle and not any(moment.kind == "started" for moment in moments):
             findings.problems.append("lineage: the bundle records no start of a supervisor")
-        return story
+        return moments
     return ()
 
 

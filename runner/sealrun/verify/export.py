@@ -1,10 +1,9 @@
 """Checks every file of an export: none is changed, missing or extra."""
 
-import hashlib
 from collections.abc import Iterator
 from itertools import islice
 
-from sealrun.base.records import Digest
+from sealrun.base.records import Digest, digest_and_size, digest_of, hex_of
 from sealrun.evidence import exports
 from sealrun.evidence.closure import attestation_keys, objects_of
 from sealrun.evidence.run_evidence import Evidence
@@ -38,7 +37,7 @@ def _problems(evidence: Evidence, bundle: Digest, files: BagFiles) -> Iterator[s
     if damaged or present != payload:
         return
     for name, data in tags.items():
-        if name in files.sizes and _hash(files, name) != hashlib.sha256(data).hexdigest():
+        if name in files.sizes and _hash(files, name) != hex_of(digest_of(data)):
             yield f"{name} is changed, or a file that it describes is"
             if name == exports.MANIFEST and files.sizes[name] < len(data) + MIB:
                 lines = set(b"".join(files.chunks(name)).splitlines()) ^ set(data.splitlines())
@@ -47,7 +46,4 @@ def _problems(evidence: Evidence, bundle: Digest, files: BagFiles) -> Iterator[s
 
 
 def _hash(files: BagFiles, name: str) -> str:
-    hasher = hashlib.sha256()
-    for chunk in files.chunks(name):
-        hasher.update(chunk)
-    return hasher.hexdigest()
+    return hex_of(digest_and_size(files.chunks(name))[0])

@@ -117,9 +117,9 @@ def _launches(study: FrozenStudy) -> Iterator[str]:
     """A CLI's flags are not derived again, since they may differ between versions of sealrun."""
     first_with: dict[str, str] = {}
     for arm, actor in study.actors.items():
-        launch, twin = study.freeze.launches[arm], first_with.setdefault(actor.model_dump_json(), arm)
-        if launch != study.freeze.launches[twin]:
-            yield f"arms {twin} and {arm} have the same actor, but start it differently"
+        launch, first = study.freeze.launches[arm], first_with.setdefault(actor.model_dump_json(), arm)
+        if launch != study.freeze.launches[first]:
+            yield f"arms {first} and {arm} have the same actor, but start it differently"
         if not adapter_for(actor).package:
             if launch.argv != adapter_for(actor).invocation(actor, "").argv:
                 yield f"arm {arm} starts {launch.argv}, but its manifest says {actor.command}"

@@ -1,11 +1,10 @@
 """Compares the results that a bundle claims with those computed again."""
 
-import hashlib
-import json
 import re
 from collections.abc import Iterator
 
-from sealrun.base.records import MAX_VALUES, Digest, Record, decode, encode, values_in
+from sealrun.base.json_values import dump
+from sealrun.base.records import MAX_VALUES, Digest, Record, decode, digest_and_size, encode, values_in
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.document import Results
 from sealrun.scoring.results import MAX_SEALED_BYTES, as_sealed
@@ -33,32 +32,29 @@ def check_results(evidence: Evidence, document: Results, unreadable: set[str], f
         if digest_in_pieces(computed) == digest:
             return
         # Results grow with the run, so their limit does too.
-        most = MAX_VALUES + (_values_of(document) if values_in(data) > MAX_VALUES else 0)
+        most = MAX_VALUES + (sum(map(values_in, _pieces(document))) if values_in(data) > MAX_VALUES else 0)
         sealed = decode(Results, data, f"The object {digest}", most)
         findings.problems.extend(_problems(sealed, computed, unreadable))
 
 
-def _values_of(document: Results) -> int:
-    """An episode at a time, since encoding the whole would take as much memory again."""
-    rest = document.model_copy(update={"episodes": (), "setup": ()})
-    return sum(values_in(encode(part)) + 1 for part in (rest, *document.everything()))
-
-
 def digest_in_pieces(document: Results) -> Digest:
-    """The digest of `encode(document)`, an episode at a time. The whole would take as much memory again."""
-    hasher = hashlib.sha256()
+    """The digest of `encode(document)`, without holding those bytes."""
+    return digest_and_size(_pieces(document))[0]
+
+
+def _pieces(document: Results) -> Iterator[bytes]:
+    """`encode(document)`, an episode at a time. The whole would take as much memory again."""
     rest = document.model_copy(update={"episodes": (), "setup": ()}).model_dump(mode="json", by_alias=True)
     for number, (key, value) in enumerate(rest.items()):
-        hasher.update(f'{"," if number else "{"}"{key}":'.encode())
+        yield f'{"," if number else "{"}"{key}":'.encode()
         if key in ("episodes", "setup"):
-            hasher.update(b"[")
+            yield b"["
             for position, episode in enumerate(getattr(document, key)):
-                hasher.update(b"," * bool(position) + encode(episode))
-            hasher.update(b"]")
+                yield b"," * bool(position) + encode(episode)
+            yield b"]"
         else:
-            hasher.update(json.dumps(value, separators=(",", ":")).encode())
-    hasher.update(b"}")
-    return "sha256:" + hasher.hexdigest()
+            yield dump(value)
+    yield b"}"
 
 
 def _problems(sealed: Results, computed: Results, unreadable: set[str]) -> Iterator[str]:

@@ -4,7 +4,8 @@ import fcntl
 import os
 import re
 import secrets
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -31,6 +32,15 @@ def unavailable(location: str | Path, error: OSError) -> StoreUnavailableError:
         f"Cannot use the store at {location}: {error.strerror}. "
         "Make room or correct its permissions, or choose another with --store."
     )
+
+
+@contextmanager
+def disk_errors(location: str | Path) -> Iterator[None]:
+    """Raise an OSError of the block as the StoreUnavailableError of this place."""
+    try:
+        yield
+    except OSError as error:
+        raise unavailable(location, error) from None
 
 
 def is_key(key: str) -> bool:
@@ -92,10 +102,8 @@ class StagedFile:
     def __init__(self, folder: Path) -> None:
         self.size = 0
         self._buffer = bytearray()
-        try:
+        with disk_errors(folder):
             self.path, self._descriptor = _create_locked(folder)
-        except OSError as error:
-            raise unavailable(folder, error) from None
 
     def append(self, data: bytes) -> None:
         self._buffer += data
@@ -104,29 +112,23 @@ class StagedFile:
             self.flush()
 
     def flush(self, durably: bool = False) -> None:
-        try:
+        with disk_errors(self.path.parent):
             while self._buffer:
                 del self._buffer[: os.pwrite(self._descriptor, self._buffer, self.size - len(self._buffer))]
             if durably:
                 sync_descriptor(self._descriptor)
-        except OSError as error:
-            raise unavailable(self.path.parent, error) from None
 
     def read(self, start: int, length: int) -> bytes:
         self.flush()
-        try:
+        with disk_errors(self.path.parent):
             return os.pread(self._descriptor, length, start)
-        except OSError as error:
-            raise unavailable(self.path.parent, error) from None
 
     def truncate(self, size: int) -> None:
         written = self.size - len(self._buffer)
         del self._buffer[max(0, size - written) :]
         self.size = size
-        try:
+        with disk_errors(self.path.parent):
             os.ftruncate(self._descriptor, min(size, written))
-        except OSError as error:
-            raise unavailable(self.path.parent, error) from None
 
     def close(self) -> None:
         # A file that cannot be removed is only clutter, and must not hide the error that led here.

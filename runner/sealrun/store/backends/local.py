@@ -15,16 +15,20 @@ from sealrun.store.backends.interface import (
     StagedFile,
     checked_key,
     checked_prefix,
+    disk_errors,
     is_key,
     sweep_staged,
     unavailable,
 )
 
 STAGING = ".staging"
-# A store may come from a stranger, with a link or a FIFO in a file's place.
-_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG)
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+
+
+def _open_unfollowed(path: str, flags: int) -> int:
+    # A store may come from a stranger, with a link or a FIFO in a file's place.
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
 class LocalBackend(Backend):
@@ -40,22 +44,18 @@ class LocalBackend(Backend):
             return self.create_from(key, staged)
 
     def stage(self) -> StagedFile:
-        try:
+        with disk_errors(self.location):
             self._make_folder(self.root / STAGING)
-        except OSError as error:
-            raise unavailable(self.location, error) from None
         return StagedFile(self.root / STAGING)
 
     def sweep(self, remove: bool) -> list[Path]:
-        try:
+        with disk_errors(self.location):
             return sweep_staged(self.root / STAGING, remove)
-        except OSError as error:
-            raise unavailable(self.location, error) from None
 
     def create_from(self, key: str, staged: StagedFile) -> bool:
         path = self.root / checked_key(key)
         staged.flush(durably=True)
-        try:
+        with disk_errors(self.location):
             self._make_folder(path.parent)
             try:
                 # Unlike a rename, a link fails if the name is taken.
@@ -65,8 +65,6 @@ class LocalBackend(Backend):
                 created = False
             # The loser of a race syncs too, as it is about to rely on the winner's file.
             sync(path.parent)
-        except OSError as error:
-            raise unavailable(self.location, error) from None
         return created
 
     def _make_folder(self, folder: Path) -> None:
@@ -95,21 +93,13 @@ class LocalBackend(Backend):
 
     def _read(self, key: str, start: int, length: int | None) -> tuple[bytes, int]:
         try:
-            descriptor = os.open(f"{self.location}/{checked_key(key)}", _READ)
-            try:
-                status = os.fstat(descriptor)
+            with open(f"{self.location}/{checked_key(key)}", "rb", opener=_open_unfollowed) as file:
+                status = os.fstat(file.fileno())
                 if not stat.S_ISREG(status.st_mode):
                     raise FileNotFoundError(errno.ENOENT, "not a file")
                 size = status.st_size
-                start = max(0, size + start) if start < 0 else start
-                end = size if length is None else min(size, start + length)
-                data = b""
-                while start < end and (more := os.pread(descriptor, end - start, start)):
-                    data += more
-                    start += len(more)
-                return data, size
-            finally:
-                os.close(descriptor)
+                start = file.seek(max(0, size + start) if start < 0 else min(start, size))
+                return file.read(size - start if length is None else min(length, size - start)), size
         except OSError as error:
             raise self._unreadable(key, error) from None
 

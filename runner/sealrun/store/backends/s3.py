@@ -23,9 +23,9 @@ from sealrun.store.backends.interface import (
     StoreUnavailableError,
     checked_key,
     checked_prefix,
+    disk_errors,
     is_key,
     sweep_staged,
-    unavailable,
 )
 from sealrun.store.backends.s3_client import connect
 from sealrun.store.objects.interface import MIB
@@ -112,17 +112,13 @@ class S3Backend(Backend):
         return {"Bucket": self._bucket, "Key": self._prefix + key}
 
     def stage(self) -> StagedFile:
-        try:
+        with disk_errors(self._staging):
             self._staging.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise unavailable(self._staging, error) from None
         return StagedFile(self._staging)
 
     def sweep(self, remove: bool) -> list[Path]:
-        try:
+        with disk_errors(self._staging):
             return sweep_staged(self._staging, remove)
-        except OSError as error:
-            raise unavailable(self._staging, error) from None
 
     def create(self, key: str, data: bytes) -> bool:
         return self._create(checked_key(key), lambda start, length: data[start : start + length], len(data))

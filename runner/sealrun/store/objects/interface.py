@@ -1,12 +1,11 @@
 """What it means to read and write objects, and two holders of objects that need no store."""
 
-import hashlib
 import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol
 
-from sealrun.base.records import Digest, digest_of
+from sealrun.base.records import Digest, digest_and_size, digest_of
 from sealrun.errors import EvidenceError, InputError
 
 MIB = 1 << 20
@@ -21,6 +20,9 @@ class ObjectReader(Protocol):
 
     def read(self, digest: Digest, limit: int = READ_LIMIT) -> bytes:
         """The checked bytes, or EvidenceError if they are missing, damaged or over the limit."""
+        if (size := self.size(digest)) > limit:
+            raise over_limit(digest, size, limit)
+        return b"".join(self.stream(digest))
 
     def stream(self, digest: Digest) -> Iterator[bytes]:
         """The bytes in bounded memory. They are known to be right only once the iterator has ended."""
@@ -79,12 +81,9 @@ class MemoryObjects(ObjectWriter):
         return self._elsewhere(digest).size(digest)
 
     def read(self, digest: Digest, limit: int = READ_LIMIT) -> bytes:
-        if digest not in self._objects:
-            return self._elsewhere(digest).read(digest, limit)
-        data = self._objects[digest]
-        if len(data) > limit:
-            raise over_limit(digest, len(data), limit)
-        return data
+        if digest in self._objects:
+            return super().read(digest, limit)
+        return self._elsewhere(digest).read(digest, limit)
 
     def stream(self, digest: Digest) -> Iterator[bytes]:
         if digest in self._objects:
@@ -110,11 +109,7 @@ class HashOnly(MemoryObjects):
         self._hashed: dict[Digest, int] = {}
 
     def put_file(self, file: Path | BinaryIO, like: Digest | None = None) -> Digest:
-        hasher, size = hashlib.sha256(), 0
-        for chunk in chunks_of(file):
-            hasher.update(chunk)
-            size += len(chunk)
-        digest = "sha256:" + hasher.hexdigest()
+        digest, size = digest_and_size(chunks_of(file))
         self._hashed[digest] = size
         return digest
 

@@ -1,14 +1,13 @@
 """Objects that matter only while a command runs: plain files in a folder, in front of a store."""
 
-import hashlib
 import io
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from sealrun.base.records import Digest, hex_of
-from sealrun.store.objects.interface import READ_LIMIT, ObjectReader, ObjectWriter, chunks_of, over_limit
+from sealrun.base.records import Digest, digest_and_size, hex_of
+from sealrun.store.objects.interface import READ_LIMIT, ObjectReader, ObjectWriter, chunks_of
 
 
 class LooseObjects(ObjectWriter):
@@ -22,13 +21,10 @@ class LooseObjects(ObjectWriter):
         return self.put_file(io.BytesIO(data))
 
     def put_file(self, file: Path | BinaryIO, like: Digest | None = None) -> Digest:
-        hasher = hashlib.sha256()
         with tempfile.NamedTemporaryFile(dir=self._folder, prefix="new-", delete=False) as new:
-            for chunk in chunks_of(file):
-                hasher.update(chunk)
-                new.write(chunk)
-        Path(new.name).rename(self._folder / hasher.hexdigest())
-        return f"sha256:{hasher.hexdigest()}"
+            digest, _ = digest_and_size(chunks_of(file), new.write)
+        Path(new.name).rename(self._folder / hex_of(digest))
+        return digest
 
     def has(self, digest: Digest) -> bool:
         return self._own(digest) is not None or self._behind.has(digest)
@@ -38,11 +34,7 @@ class LooseObjects(ObjectWriter):
         return path.stat().st_size if path else self._behind.size(digest)
 
     def read(self, digest: Digest, limit: int = READ_LIMIT) -> bytes:
-        if (path := self._own(digest)) is None:
-            return self._behind.read(digest, limit)
-        if (size := path.stat().st_size) > limit:
-            raise over_limit(digest, size, limit)
-        return path.read_bytes()
+        return super().read(digest, limit) if self._own(digest) else self._behind.read(digest, limit)
 
     def stream(self, digest: Digest) -> Iterator[bytes]:
         path = self._own(digest)

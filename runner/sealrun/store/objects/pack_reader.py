@@ -5,13 +5,12 @@ import threading
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Iterator
-from typing import BinaryIO, cast
 
 import zstandard
 
 from sealrun.errors import EvidenceError
 from sealrun.store.backends.interface import Backend
-from sealrun.store.objects.interface import MIB
+from sealrun.store.objects.interface import MIB, as_file
 from sealrun.store.objects.pack_format import (
     DELTA,
     MAX_DELTA_BYTES,
@@ -71,19 +70,6 @@ def _decompress(stored: bytes, size: int, base: bytes | None) -> bytes:
         return zstandard.ZstdDecompressor(dict_data=as_dictionary(base)).decompress(stored)
     except zstandard.ZstdError as error:
         raise EvidenceError(f"it cannot be decompressed ({error})") from None
-
-
-class _Range:
-    """An entry's stored bytes, as a file."""
-
-    def __init__(self, pack: "Pack", row: Row) -> None:
-        self._pack, self._position, self._end = pack, row.offset, row.offset + row.length
-
-    def read(self, length: int) -> bytes:
-        length = min(length, self._end - self._position)
-        data = self._pack.fetch(self._position, length) if length else b""
-        self._position += len(data)
-        return data
 
 
 class Pack(ABC):
@@ -147,7 +133,8 @@ class Pack(ABC):
         return data
 
     def _stream_large(self, row: Row) -> Iterator[bytes]:
-        source = cast(BinaryIO, _Range(self, row))
+        end = row.offset + row.length
+        source = as_file(self.fetch(at, min(_RANGE, end - at)) for at in range(row.offset, end, _RANGE))
         if row.encoding != RAW:
             decompressor = zstandard.ZstdDecompressor(max_window_size=MAX_WINDOW)
             source = decompressor.stream_reader(source, read_size=_RANGE, closefd=False)

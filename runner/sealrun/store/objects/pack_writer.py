@@ -1,12 +1,11 @@
 """Puts one pack together in a staged file, and stores it."""
 
-import hashlib
 import secrets
 from collections.abc import Callable, Iterable
 
 import zstandard
 
-from sealrun.base.records import Digest, hex_of
+from sealrun.base.records import Digest, digest_and_size, hex_of
 from sealrun.store.backends.interface import Backend, StoreUnavailableError
 from sealrun.store.objects.interface import MIB
 from sealrun.store.objects.pack_format import (
@@ -72,7 +71,7 @@ class OpenPack(Pack):
         if len(stored) >= len(data):
             encoding, stored, base = RAW, data, 0
         self._staged.append(stored)
-        self._list(digest, Row(bytes.fromhex(hex_of(digest)), encoding, offset, len(stored), len(data), base))
+        self._add_row(digest, encoding, offset, len(data), base)
         if encoding == DELTA and cost:
             self._costs[number] = cost
             self._recent.add(self.key, number, data)
@@ -87,29 +86,27 @@ class OpenPack(Pack):
 
     def add_large(self, chunks: Iterable[bytes], is_stored: Callable[[Digest], bool]) -> Digest:
         """Write in one pass, and take it back if the digest turns out to be stored already."""
-        offset, size, hasher = self.length, 0, hashlib.sha256()
+        offset = self.length
         compressor = zstandard.ZstdCompressor(level=_LEVEL).compressobj()
         kept = False
         try:
-            for chunk in chunks:
-                hasher.update(chunk)
-                size += len(chunk)
-                self._staged.append(compressor.compress(chunk))
-            digest = "sha256:" + hasher.hexdigest()
+            digest, size = digest_and_size(chunks, lambda raw: self._staged.append(compressor.compress(raw)))
             if not is_stored(digest):
                 self._staged.append(compressor.flush())
                 while (short := -(-size // MAX_EXPANSION) - (self.length - offset)) > 0:
                     self._staged.append(bytes(min(short, MIB)))
-                self._list(digest, Row(hasher.digest(), ZSTD, offset, self.length - offset, size))
+                self._add_row(digest, ZSTD, offset, size)
                 kept = True
         finally:
             if not kept:
                 self._staged.truncate(offset)
         return digest
 
-    def _list(self, digest: Digest, row: Row) -> None:
+    def _add_row(self, digest: Digest, encoding: int, offset: int, size: int, base: int = 0) -> None:
+        """Add the entry that was just written, from `offset` on, to the index."""
         self.numbers[digest] = len(self._rows)
-        self._rows.append(row)
+        sha256 = bytes.fromhex(hex_of(digest))
+        self._rows.append(Row(sha256, encoding, offset, self.length - offset, size, base))
 
     def store(self) -> StoredPack:
         end, ending = self.length, encode_index(self._rows)

@@ -219,11 +219,7 @@ class _Batch(ObjectWriter):
         return copy[0].row(copy[1]).size if copy else self._objects.size(digest)
 
     def read(self, digest: Digest, limit: int = READ_LIMIT) -> bytes:
-        if self._pending(digest) is None:
-            return self._objects.read(digest, limit)
-        if (size := self.size(digest)) > limit:
-            raise over_limit(digest, size, limit)
-        return b"".join(self.stream(digest))
+        return super().read(digest, limit) if self._pending(digest) else self._objects.read(digest, limit)
 
     def stream(self, digest: Digest) -> Iterator[bytes]:
         sent = 0

@@ -66,7 +66,7 @@ def is_folder(name: bytes, parent: int | None) -> bool:
         return False
 
 
-def _enter_doomed(name: bytes, parent: int | None) -> int:
+def _open_to_empty(name: bytes, parent: int | None) -> int:
     if _lacks(os.stat(name, dir_fd=parent, follow_symlinks=False), TO_CHANGE):
         os.chmod(name, TO_CHANGE, dir_fd=parent)
     return os.open(name, _FOLDER, dir_fd=parent)
@@ -84,12 +84,12 @@ def _unlink_files(folder: int) -> list[bytes]:
 
 def _empty_folder(name: bytes, parent: int | None) -> None:
     # One descriptor and no recursion, climbing back by "..", so that no depth is too great.
-    current = _enter_doomed(name, parent)
+    current = _open_to_empty(name, parent)
     try:
         levels = [(os.fstat(current), _unlink_files(current))]
         while levels[-1][1] or len(levels) > 1:
             pending = levels[-1][1]
-            step = _enter_doomed(pending[-1], current) if pending else os.open("..", _FOLDER, dir_fd=current)
+            step = _open_to_empty(pending[-1], current) if pending else os.open("..", _FOLDER, dir_fd=current)
             os.close(current)
             current = step
             if pending:

@@ -56,7 +56,7 @@ def _too_deep(digest: Digest) -> EvidenceError:
     return EvidenceError(f"The snapshot that holds tree {digest} is past the depth limit of {MAX_DEPTH}.")
 
 
-def _survey(
+def _measured_objects(
     objects: ObjectReader, tree: Digest, level: int, known: dict[Digest, Extent], shared: bool = True
 ) -> Iterator[Digest]:
     """Yield the objects of each tree that is not `known`, and add its extent there.
@@ -74,7 +74,7 @@ def _survey(
             yield entry.digest
         elif (child := contents(entry) if shared else subtree(entry)) != EMPTY:
             if child not in known:
-                yield from _survey(objects, child, level + 1, known, shared)
+                yield from _measured_objects(objects, child, level + 1, known, shared)
             below = known[child]
         count, size, depth = count + below.entries + 1, size + below.bytes, max(depth, below.depth + 1)
         if count > MAX_ENTRIES or size > MAX_BYTES:
@@ -89,23 +89,19 @@ def _survey(
 def measure(objects: ObjectReader, snapshot: Digest, shared: bool = True) -> Extent:
     """Check every tree of a snapshot, and the limits on the whole, with or without its shared folders."""
     known: dict[Digest, Extent] = {}
-    for _ in _survey(objects, snapshot, 0, known, shared):
+    for _ in _measured_objects(objects, snapshot, 0, known, shared):
         pass
     return known[snapshot]
 
 
-def references(
-    objects: ObjectReader, snapshot: Digest, seen: set[Digest], known: dict[Digest, Extent] | None = None
-) -> Iterator[Digest]:
+def references(objects: ObjectReader, snapshot: Digest, seen: set[Digest]) -> Iterator[Digest]:
     """Every tree and file object not in `seen`, which gains them. Leaves out EMPTY, which needs no storing.
 
-    Pass one `known` to many calls, and each tree is read once. `seen` cannot serve for that: a file may have
-    the same bytes as a tree, and would hide everything beneath it.
+    A tree in `seen` is still read: a file may have the same bytes as a tree, and would hide all beneath it.
     """
-    known = {} if known is None else known
-    if snapshot == EMPTY or snapshot in known:
+    if snapshot == EMPTY:
         return
-    for digest in _survey(objects, snapshot, 0, known):
+    for digest in _measured_objects(objects, snapshot, 0, {}):
         if digest not in seen:
             seen.add(digest)
             yield digest

@@ -6,13 +6,11 @@ import posixpath
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from sealrun.study.manifest.common_rules import (
-    check_inner_path,
-)
+from sealrun.study.manifest.common_rules import check_inner_path
 from sealrun.study.manifest.environment import GitFiles, environment_of, files_key
 from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading.document import Document, Place
-from sealrun.study.reading.problems import accent_twin, nearest, shown, suggest
+from sealrun.study.reading.problems import accent_mismatch, nearest, shown, suggest
 
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
@@ -61,8 +59,8 @@ def has_removals(manifest: Manifest) -> bool:
 def likely_path(path: str, names: Collection[str]) -> str:
     if any(sign in path for sign in "*?["):
         return "Patterns are not expanded, so list each file or folder."
-    if twin := accent_twin(posixpath.normpath(path), names):
-        return twin
+    if fix := accent_mismatch(posixpath.normpath(path), names):
+        return fix
     last = posixpath.basename(posixpath.normpath(path)).lower()
     namesakes = sorted(name for name in names if posixpath.basename(name).lower() == last)
     match = min(namesakes, key=len) if namesakes else nearest(path, sorted(names))

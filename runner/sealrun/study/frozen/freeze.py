@@ -131,17 +131,13 @@ class Freeze(Record):
 
 def commit_prepared(prepared: Prepared, manifest: Manifest, writer: ObjectWriter) -> Prepared:
     """Hide a prepared workspace's digests, which could confirm a guess at the study's private files."""
-    if not manifest.private:
-        return prepared
-    return prepared.replacing(
-        lambda digest: writer.put(encode(Opening(salt=secrets.token_hex(32), digest=digest)))
-    )
+    return prepared.replacing(lambda digest: _commit(digest, writer)) if manifest.private else prepared
 
 
 def commit_private(contents: Contents, manifest: Manifest, writer: ObjectWriter) -> Contents:
-    def commit(path: str, digest: Digest) -> Digest:
-        if path not in manifest.private:
-            return digest
-        return writer.put(encode(Opening(salt=secrets.token_hex(32), digest=digest)))
+    private = manifest.private
+    return contents.replacing(lambda path, digest: _commit(digest, writer) if path in private else digest)
 
-    return contents.replacing(commit)
+
+def _commit(digest: Digest, writer: ObjectWriter) -> Digest:
+    return writer.put(encode(Opening(salt=secrets.token_hex(32), digest=digest)))

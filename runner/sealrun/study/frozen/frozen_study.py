@@ -15,18 +15,13 @@ from sealrun.study.inputs.workspaces import (
     Layers,
     files_in,
     first_workspace,
+    folder_of,
     layers_of,
     moved,
     next_workspace,
     shared_layers,
 )
-from sealrun.study.manifest.environment import (
-    Environment,
-    GitFiles,
-    environment_of,
-    files_key,
-    prepared_files,
-)
+from sealrun.study.manifest.environment import Environment, GitFiles, environment_of, prepared_files
 from sealrun.study.manifest.prices import Price
 from sealrun.study.manifest.providers import Provider
 from sealrun.study.manifest.tasks import Check, Task
@@ -180,8 +175,7 @@ class FrozenStudy:
             return PreparedWorkspace(
                 self.prepared[key].snapshot, prepared_files(self.manifest, task) is not None
             )
-        files = self.manifest.files
-        return PreparedWorkspace(self.inputs.folders[files_key(files)] if files else trees.EMPTY, False)
+        return PreparedWorkspace(folder_of(self.inputs.folders, self.manifest.files), False)
 
     def image(self, task: Task) -> ImagePin:
         key = self._environment_key(task)
@@ -199,8 +193,7 @@ class FrozenStudy:
         given = [self.freeze.repositories, self.freeze.launches[chain.arm].home]
         for each in self.assignments(chain):
             given += [self._prompt_digest(each), self.prepared_workspace(each.task)[0]]
-            layers = self.layers(each)
-            given += [layers.profile, layers.task, layers.arm, layers.task_arm]
+            given += self.layers(each).folders
         return any(digest == WITHHELD or digest in self.withheld for digest in given)
 
     def blobs(self) -> Iterator[Digest]:
@@ -210,11 +203,8 @@ class FrozenStudy:
         return filter(self._is_held, self._snapshots())
 
     def _is_held(self, digest: Digest) -> bool:
-        private = (
-            *self.commitments,
-            self.freeze.repositories,
-            *(x.home for x in self.freeze.launches.values()),
-        )
+        homes = (launch.home for launch in self.freeze.launches.values())
+        private = (*self.commitments, self.freeze.repositories, *homes)
         return digest != WITHHELD and not (self.commitments and digest in self.withheld and digest in private)
 
     def _blobs(self) -> Iterator[Digest]:
@@ -239,19 +229,18 @@ class FrozenStudy:
         if path not in self.manifest.private:
             return digest
         self.commitments.append(digest)
-        if digest in self.withheld:
-            return WITHHELD
-        self.openings.append(digest)
-        return decode(Opening, self.objects.read(digest), f"The commitment to {path}").digest
+        return self._opened(digest, path)
 
     def _open_prepared(self, prepared: Prepared) -> Prepared:
-        def opened(digest: Digest) -> Digest:
-            if digest in self.withheld:
-                return WITHHELD
-            self.openings.append(digest)
-            return decode(Opening, self.objects.read(digest), "The commitment to an environment").digest
+        if not self.manifest.private:
+            return prepared
+        return prepared.replacing(lambda digest: self._opened(digest, "an environment"))
 
-        return prepared.replacing(opened) if self.manifest.private else prepared
+    def _opened(self, commitment: Digest, subject: str) -> Digest:
+        if commitment in self.withheld:
+            return WITHHELD
+        self.openings.append(commitment)
+        return decode(Opening, self.objects.read(commitment), f"The commitment to {subject}").digest
 
     def _open_repositories(self) -> Repositories:
         if self.freeze.repositories is None or self.freeze.repositories in self.withheld:

@@ -25,7 +25,7 @@ def with_repositories(freeze: Freeze, writer: ObjectWriter, say: Callable[[str],
     """Only now is an image's content known, so this is also where an idle `remove` in one is found."""
     draft = MemoryObjects(writer)
     study = FrozenStudy(draft.put(encode(freeze)), draft)
-    for warning in _idle_removals(study):
+    for warning in _unmatched_removals(study):
         say(warning)
     untracked: dict[str, tuple[str, ...]] = {}
     for assignment in _git_starts(study):
@@ -89,14 +89,7 @@ def _is_git(study: FrozenStudy, assignment: Assignment) -> bool:
     if any(isinstance(files, GitFiles) for files in sources):
         return True
     # A `.git` in one of the study's own folders is what its author wants the actor to find.
-    layers = study.layers(assignment)
-    own = (
-        folder_of(study.inputs.folders, sources[0]),
-        layers.profile,
-        layers.task,
-        layers.arm,
-        layers.task_arm,
-    )
+    own = (folder_of(study.inputs.folders, sources[0]), *study.layers(assignment).folders)
     if any(trees.find(study.objects, layer, ".git") for layer in own):
         return False
     return trees.find(study.objects, study.prepared_workspace(assignment.task).snapshot, ".git") is not None
@@ -149,7 +142,7 @@ def _rules(data: bytes) -> "GitIgnoreSpec":
     return GitIgnoreSpec.from_lines(filter(is_valid, to_text(data).splitlines()))
 
 
-def _idle_removals(study: FrozenStudy) -> Iterator[str]:
+def _unmatched_removals(study: FrozenStudy) -> Iterator[str]:
     sources: dict[tuple[str, str], set[Digest]] = {}
     for assignment in _starts(study):
         layers, arm = study.layers(assignment), f"arm {shown(assignment.chain.arm)}"

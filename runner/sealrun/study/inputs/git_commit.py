@@ -49,7 +49,7 @@ class CommitWriter:
         self._writer = writer
         self._blobs: dict[Digest, _Object] = {}
         self._folders: dict[tuple[Digest, bytes], _Folder] = {}
-        self._fans: dict[frozenset[trees.Entry], Digest] = {}
+        self._prefix_folders: dict[frozenset[trees.Entry], Digest] = {}
         self._last_index: Digest | None = None
 
     def repository(self, tracked: Digest, untracked: Sequence[str], history: Digest) -> Digest:
@@ -69,7 +69,7 @@ class CommitWriter:
         self._last_index = writer.put(index, like=self._last_index)
         entries = {
             "index": trees.Entry("", "file", 0o644, self._last_index, len(index)),
-            "objects": trees.Entry("", "folder", 0o755, self._fanned([commit, *root.objects])),
+            "objects": trees.Entry("", "folder", 0o755, self._objects_folder([commit, *root.objects])),
         }
         own = trees.with_entries(writer, trees.from_files(writer, files), entries)
         return trees.overlay(writer, [history, own])
@@ -129,15 +129,15 @@ class CommitWriter:
             digest = self._writer.put_file(cast("BinaryIO", loose))
         return _Object(hasher.digest(), trees.Entry(hasher.hexdigest()[2:], "file", 0o644, digest, length))
 
-    def _fanned(self, objects: Iterable[_Object]) -> Digest:
+    def _objects_folder(self, objects: Iterable[_Object]) -> Digest:
         by_byte: dict[int, list[trees.Entry]] = {}
         for name, loose in objects:
             by_byte.setdefault(name[0], []).append(loose)
         folders = []
         for byte, found in by_byte.items():
-            if (entries := frozenset(found)) not in self._fans:
-                self._fans[entries] = trees.write_tree(self._writer, entries)
-            folders.append(trees.Entry(f"{byte:02x}", "folder", 0o755, self._fans[entries]))
+            if (entries := frozenset(found)) not in self._prefix_folders:
+                self._prefix_folders[entries] = trees.write_tree(self._writer, entries)
+            folders.append(trees.Entry(f"{byte:02x}", "folder", 0o755, self._prefix_folders[entries]))
         return trees.write_tree(self._writer, folders)
 
 

@@ -32,13 +32,10 @@ def git_state(folder: Path, ignore: Collection[Path]) -> GitState | None:
 
 def _without_programs(folder: Path) -> dict[str, str]:
     """A repository that came in an archive can name programs for `git status` to run."""
-    settings = {}
     listing = _git(folder, {}, "config", "--show-scope", "--name-only", "-z", "--get-regexp", r"^filter\.")
     words = (listing or "").split("\0")
-    for scope, name in zip(words[::2], words[1::2], strict=False):
-        if scope not in ("system", "global"):
-            settings[name] = ""
-    return settings
+    filters = zip(words[::2], words[1::2], strict=False)
+    return {name: "" for scope, name in filters if scope not in ("system", "global")}
 
 
 def git_environment(settings: dict[str, str]) -> dict[str, str]:

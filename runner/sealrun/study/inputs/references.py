@@ -1,7 +1,7 @@
 """Lists the files and folders that a manifest names, each with its role."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from sealrun.study.manifest.actor import Source
 from sealrun.study.manifest.environment import Environment, Files, GitFiles, context_of, files_key
@@ -9,22 +9,10 @@ from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.user import SETUP
 from sealrun.study.reading.document import Place
 
-Role = Literal[
-    "build",
-    "dockerfile",
-    "context",
-    "study",
-    "profile",
-    "arm",
-    "task",
-    "home",
-    "hidden",
-    "prompt",
-    "template",
-    "script",
-]
 # The roles of folders that are laid in a workspace or in HOME.
-WORKSPACE_ROLES: tuple[Role, ...] = ("study", "profile", "arm", "task", "home")
+WorkspaceRole = Literal["study", "profile", "arm", "task", "home"]
+WORKSPACE_ROLES: tuple[WorkspaceRole, ...] = get_args(WorkspaceRole)
+Role = Literal[WorkspaceRole, "build", "dockerfile", "context", "hidden", "prompt", "template", "script"]
 
 
 class Reference(NamedTuple):

@@ -1,7 +1,7 @@
 """Reads a study's files into objects. Their digest alone says whether a study has changed."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -74,15 +74,9 @@ def _folder(study: "Study", ref: Reference, scanner: FolderScanner, writer: Obje
 def changed_files(before: Inputs, after: Inputs, objects: ObjectReader) -> list[str]:
     """Paths from the study's folder. `objects` must hold the trees of both."""
     changed = {path for path, _ in before.files.items() ^ after.files.items()}
-    changed.update(_changed_inside(before.folders, after.folders, objects))
-    changed.update(_changed_inside(before.hidden, after.hidden, objects))
+    for old, new in ((before.folders, after.folders), (before.hidden, after.hidden)):
+        changed |= old.keys() ^ new.keys()
+        for folder in old.keys() & new.keys():
+            changes = trees.diff(objects, old[folder], new[folder])
+            changed.update(str(PurePosixPath(folder) / change.path) for change in changes)
     return sorted(changed)
-
-
-def _changed_inside(
-    before: dict[str, Digest], after: dict[str, Digest], objects: ObjectReader
-) -> Iterator[str]:
-    yield from before.keys() ^ after.keys()
-    for folder in before.keys() & after.keys():
-        for change in trees.diff(objects, before[folder], after[folder]):
-            yield str(PurePosixPath(folder) / change.path)

@@ -28,6 +28,10 @@ class Layers(NamedTuple):
     def removes(self) -> tuple[str, ...]:
         return self.arm_removes + self.task_removes
 
+    @property
+    def folders(self) -> tuple[Digest, ...]:
+        return self.profile, self.task, self.arm, self.task_arm
+
 
 def folder_of(folders: Mapping[str, Digest], files: Files | None) -> Digest:
     return folders[files_key(files)] if files else trees.EMPTY

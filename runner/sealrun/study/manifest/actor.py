@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, JsonValue, StringConstraints
@@ -18,6 +17,7 @@ from sealrun.study.manifest.common_rules import (
     check_one_of,
     check_provider_name,
     is_given,
+    is_inner_path,
 )
 from sealrun.study.manifest.values import Command, Name, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
 _EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
 _DOWNLOAD = re.compile(r"https?://[^\s/?#@]+(?:[/?]\S*)?")
-_OURS = ("HOME", "SEALRUN_CALL")
+_RESERVED_VARIABLES = ("HOME", "SEALRUN_CALL")
 
 
 class Source(Record):
@@ -101,13 +101,13 @@ class Actor(Record):
 def check_actors(manifest: Manifest, document: Document) -> None:
     arms = list(manifest.arms)
     merged = [manifest.actor_of(arm).cli for arm in arms]
-    _written_actor(manifest, document, None, [manifest.actor.cli, *merged])
+    _check_written_actor(manifest, document, None, [manifest.actor.cli, *merged])
     lacking: dict[str, list[str]] = {}
     for arm, cli in zip(arms, merged, strict=True):
-        _written_actor(manifest, document, arm, [cli])
+        _check_written_actor(manifest, document, arm, [cli])
         if not document.sound(("arms", arm, "actor", "cli")) or (cli and cli not in known_clis()):
             continue
-        _settings(manifest, arm, document)
+        _check_settings(manifest, arm, document)
         for key in kind_or_default(cli).required_keys if cli else ("cli",):
             own = is_given(manifest.actor_of(arm), key, document, ("arms", arm, "actor"))
             if not own and document.sound(("actor", key)):
@@ -127,20 +127,21 @@ def _example(key: str, cli: str | None) -> str:
     )
 
 
-def _source(source: Source, document: Document, place: Place) -> None:
+def _check_source(source: Source, document: Document, place: Place) -> None:
     check_one_of(source, ("package", "url", "file"), document, place, "`source`")
     if source.package and not re.fullmatch(r"[A-Za-z0-9][\w.-]*==[\w.+!-]+", source.package):
         document.report((*place, "package"), "`package` is not a name and a version. Write NAME==1.2.3.")
     if source.url and not _DOWNLOAD.fullmatch(source.url):
         fix = "Write one, or download the build and name it with `file`."
         document.report((*place, "url"), f"`url` is not an http or https address without credentials. {fix}")
-    path = PurePosixPath(source.binary or "")
-    if source.binary and (path.is_absolute() or not path.parts or ".." in path.parts or "\0" in str(path)):
+    if source.binary and not is_inner_path(source.binary):
         document.report((*place, "binary"), "`binary` is not a path in an archive. Write one like bin/agent.")
 
 
-def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis: list[str | None]) -> None:
-    """Judges the keys of one `actor` mapping, which serve actors of the kinds in `clis`."""
+def _check_written_actor(
+    manifest: Manifest, document: Document, arm: str | None, clis: list[str | None]
+) -> None:
+    """Check the keys of one `actor` mapping, which serve actors of the kinds in `clis`."""
     actor = manifest.actor if arm is None else manifest.arms[arm].actor
     place: Place = ("actor",) if arm is None else ("arms", arm, "actor")
     kinds = [cli for cli in clis if cli]
@@ -149,7 +150,7 @@ def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis
         document.report((*place, "cli"), f"there is no CLI {shown(actor.cli)}. {fix}")
         return
     if actor.source:
-        _source(actor.source, document, (*place, "source"))
+        _check_source(actor.source, document, (*place, "source"))
     foreign = [kind_or_default(cli).foreign_keys for cli in kinds]
     unused = [key for key, value in actor if value and kinds and all(key in each for each in foreign)]
     for key in unused if document.sound((*place, "cli")) else ():
@@ -168,13 +169,13 @@ def _written_actor(manifest: Manifest, document: Document, arm: str | None, clis
             message = f"{shown(model)} is not one model's name. List each by itself, as in [one, another]."
             document.report((*place, "other_models", number), message)
     check_command(actor.command, document, (*place, "command"))
-    _additions(actor, document, place)
+    _check_additions(actor, document, place)
 
 
-def _additions(actor: Actor, document: Document, place: Place) -> None:
-    _variables(actor.env or {}, document, (*place, "env"))
+def _check_additions(actor: Actor, document: Document, place: Place) -> None:
+    _check_variables(actor.env or {}, document, (*place, "env"))
     for name, server in (actor.mcp or {}).items():
-        _variables(server.env, document, (*place, "mcp", name, "env"))
+        _check_variables(server.env, document, (*place, "mcp", name, "env"))
     if any("\0" in word for word in actor.args or ()):
         document.report((*place, "args"), "an argument cannot hold a NUL character. Remove it.")
     if any(value is None for value in leaves(actor.settings or {})):
@@ -184,8 +185,8 @@ def _additions(actor: Actor, document: Document, place: Place) -> None:
             check_inner_path(path, document, (*place, "relocate", old))
 
 
-def _settings(manifest: Manifest, arm: str, document: Document) -> None:
-    """Judges an arm's merged settings, and reports each where it was written."""
+def _check_settings(manifest: Manifest, arm: str, document: Document) -> None:
+    """Check an arm's merged settings, and report each where it was written."""
     actor, own = manifest.actor_of(arm), manifest.arms[arm].actor.settings or {}
     if actor.other_models and not actor.model and document.sound(("actor", "model")):
         place: Place = ("arms", arm, "actor") if manifest.arms[arm].actor.other_models else ("actor",)
@@ -197,11 +198,11 @@ def _settings(manifest: Manifest, arm: str, document: Document) -> None:
         (document.report if problems else document.warn)((*place, "settings", key), message)
 
 
-def _variables(variables: Mapping[str, str], document: Document, place: Place) -> None:
+def _check_variables(variables: Mapping[str, str], document: Document, place: Place) -> None:
     for name, value in variables.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or "\0" in value:
             document.report((*place, name), f"{shown(name)} cannot be a variable. Use letters, digits and _.")
-        elif name in _OURS:
+        elif name in _RESERVED_VARIABLES:
             document.report((*place, name), f"sealrun sets {name} itself. Remove it.")
         elif looks_like_key(value):
             message = (

@@ -136,17 +136,17 @@ def check_analysis(manifest: Manifest, document: Document) -> None:
     plan, measures = manifest.analysis, planned_measures(manifest)
     # A study that only a review judges need not name a primary measure, unless a rule rests on it.
     if "primary" in plan.model_fields_set or plan.decision:
-        _compared(manifest, plan.primary, measures, document, ("analysis", "primary"))
+        _check_comparable(manifest, plan.primary, measures, document, ("analysis", "primary"))
     for index, name in enumerate(plan.lower_is_better):
         place: Place = ("analysis", "lower_is_better", index)
-        if _known(name, measures, document, place) and not name.startswith(("score:", "review:")):
+        if _check_known(name, measures, document, place) and not name.startswith(("score:", "review:")):
             document.report(place, f"{shown(name)} has a fixed direction. List only scores here.")
-    _clusters(manifest, document)
+    _check_clusters(manifest, document)
     if plan.decision:
-        _decision(manifest, plan.decision, measures, document)
+        _check_decision(manifest, plan.decision, measures, document)
 
 
-def _known(name: str, measures: Mapping[str, Measure], document: Document, place: Place) -> bool:
+def _check_known(name: str, measures: Mapping[str, Measure], document: Document, place: Place) -> bool:
     if name in measures:
         return True
     fix = suggest(name, measures)
@@ -160,10 +160,10 @@ def _known(name: str, measures: Mapping[str, Measure], document: Document, place
     return False
 
 
-def _compared(
+def _check_comparable(
     manifest: Manifest, name: str, measures: Mapping[str, Measure], document: Document, place: Place
 ) -> None:
-    if not _known(name, measures, document, place):
+    if not _check_known(name, measures, document, place):
         return
     rule = manifest.analysis.decision
     needed = [manifest.baseline_arm, *([rule.arm] if rule and rule.arm else [])]
@@ -171,7 +171,7 @@ def _compared(
         document.report(place, f"the rubric of {shown(name)} leaves out {shown(arm)}. Add it to its `arms`.")
 
 
-def _clusters(manifest: Manifest, document: Document) -> None:
+def _check_clusters(manifest: Manifest, document: Document) -> None:
     choice, usual = manifest.analysis.cluster, default_clustering(manifest)
     if choice and (why := objection(manifest, choice)):
         message = f"the study cannot be clustered by `{choice}`: {why}. Use `{usual}`, or remove the key."
@@ -182,7 +182,7 @@ def _clusters(manifest: Manifest, document: Document) -> None:
         document.warn(("tasks", named[0], "cluster"), message)
 
 
-def _decision(
+def _check_decision(
     manifest: Manifest, rule: DecisionRule, measures: Mapping[str, Measure], document: Document
 ) -> None:
     place: Place = ("analysis", "decision")
@@ -194,13 +194,13 @@ def _decision(
     elif rule.arm is not None and rule.arm not in others:
         fault = "is the baseline" if rule.arm in manifest.arms else "is not an arm"
         document.report((*place, "arm"), f"{shown(rule.arm)} {fault}. {suggest(rule.arm, others)}")
-    _threshold(manifest, rule, measures.get(manifest.analysis.primary), document, place)
+    _check_threshold(manifest, rule, measures.get(manifest.analysis.primary), document, place)
     for name, guard in rule.guards.items():
-        _compared(manifest, name, measures, document, (*place, "guards", name))
-        _threshold(manifest, guard, measures.get(name), document, (*place, "guards", name))
+        _check_comparable(manifest, name, measures, document, (*place, "guards", name))
+        _check_threshold(manifest, guard, measures.get(name), document, (*place, "guards", name))
 
 
-def _threshold(
+def _check_threshold(
     manifest: Manifest, threshold: Threshold, measure: Measure | None, document: Document, place: Place
 ) -> None:
     if threshold.min_gain is not None and threshold.max_loss is not None:

@@ -45,9 +45,14 @@ def check_command(words: tuple[str, ...] | None, document: Document, place: Plac
         document.warn(place, f"{shown(words[0])} is taken as the name of one program. {fix}")
 
 
-def check_inner_path(written: str, document: Document, place: Place) -> None:
+def is_inner_path(written: str) -> bool:
+    """Whether a path names something inside the folder that it starts from."""
     path = PurePosixPath(written)
-    if path.is_absolute() or not path.parts or ".." in path.parts or "\0" in written:
+    return not (path.is_absolute() or not path.parts or ".." in path.parts or "\0" in written)
+
+
+def check_inner_path(written: str, document: Document, place: Place) -> None:
+    if not is_inner_path(written):
         document.report(
             place, f"{shown(written)} is not a path inside the workspace. Write one like out/a.txt."
         )

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from itertools import permutations
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
 from sealrun.base.records import Record
-from sealrun.study.manifest.common_rules import (
-    check_command,
-    is_setup,
-)
+from sealrun.study.manifest.common_rules import check_command, is_setup
 from sealrun.study.manifest.values import Command, Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown
@@ -102,12 +100,12 @@ def prepared_files(manifest: Manifest, task: Task) -> Files | None:
 
 
 def check_environments(manifest: Manifest, document: Document) -> None:
-    _written(manifest.environment, document, ("environment",))
+    _check_keys(manifest.environment, document, ("environment",))
     for place, task in manifest.every_task():
-        _written(task.environment, document, (*place, "environment"))
+        _check_keys(task.environment, document, (*place, "environment"))
     has_setup = any(is_setup(place) for place, _ in manifest.every_task())
     if manifest.chain or has_setup:
-        _carried(manifest, document, "a chain" if manifest.chain else "an arm's `setup`")
+        _check_same_workspace(manifest, document, "a chain" if manifest.chain else "an arm's `setup`")
     if has_setup:
         for place, task in manifest.every_task():
             if not is_setup(place) and prepared_files(manifest, task):
@@ -119,13 +117,11 @@ def check_environments(manifest: Manifest, document: Document) -> None:
                 )
 
 
-def _written(environment: Environment, document: Document, place: Place) -> None:
+def _check_keys(environment: Environment, document: Document, place: Place) -> None:
     check_command(environment.prepare, document, (*place, "prepare"))
     if environment.image and environment.dockerfile:
         document.report((*place, "dockerfile"), "`environment` has `image` and `dockerfile`. Keep only one.")
-    if environment.image and not all(
-        c.isascii() and (c.isalnum() or c in "._-/:@") for c in environment.image
-    ):
+    if environment.image and not re.fullmatch(r"[A-Za-z0-9._/:@-]+", environment.image):
         fix = "Write one like toolchain:1."
         document.report((*place, "image"), f"{shown(environment.image)} is not an image's name. {fix}")
     if environment.workdir and (fault := _workdir_fault(environment)):
@@ -159,14 +155,14 @@ def _workdir_fault(environment: Environment) -> str | None:
     return None
 
 
-def _carried(manifest: Manifest, document: Document, by: str) -> None:
+def _check_same_workspace(manifest: Manifest, document: Document, by: str) -> None:
     """Only the first of these tasks starts from its prepared workspace. The others inherit a workspace."""
     if not (tasks := list(manifest.every_task())):
         return
     first = tasks[0][1]
-    wanted = _making(environment_of(manifest, first))
+    wanted = _workspace_keys(environment_of(manifest, first))
     for place, task in tasks[1:]:
-        found = _making(environment_of(manifest, task))
+        found = _workspace_keys(environment_of(manifest, task))
         if key := next((key for key in wanted if wanted[key] != found[key]), None):
             document.report(
                 (*place, "environment"),
@@ -175,7 +171,7 @@ def _carried(manifest: Manifest, document: Document, by: str) -> None:
             )
 
 
-def _making(environment: Environment) -> dict[str, object]:
+def _workspace_keys(environment: Environment) -> dict[str, object]:
     return {
         "image": environment.image,
         "dockerfile": environment.dockerfile,

@@ -74,39 +74,28 @@ def check_prices(manifest: Manifest, document: Document) -> None:
             document.report(("prices", model, "tiers"), "two tiers have the same `above`. Remove one.")
     limit = ("budget", "cost") if manifest.budget.cost else ("limits", "call_cost")
     is_limited = bool(manifest.budget.cost or manifest.limits.call_cost)
-    # Arms often share their actor, and each fault is named once.
-    found: dict[tuple[Place, str], bool] = {}
+    needed = "a limit on cost needs the price of each arm's model."
     for actor in (actor for actor in map(manifest.actor_of, manifest.arms) if actor.provider):
         if is_limited and not actor.models:
-            found[limit, "a limit on cost needs the price of each arm's model. Give the actor a `model`."] = (
-                True
-            )
+            document.report(limit, f"{needed} Give the actor a `model`.")
         for model in (model for model in actor.models if model not in manifest.prices):
             fix = f"Add `prices: {{{model}: {{input: ..., output: ...}}}}`."
             if is_limited:
-                found[limit, f"a limit on cost needs the price of each arm's model. {fix}"] = True
+                document.report(limit, f"{needed} {fix}")
             elif actor.other_models and actor.model in manifest.prices:
-                found[("prices",), f"the cost of requests to {shown(model)} will be unknown. {fix}"] = False
-        for place, message, is_certain in _cache_faults(manifest, actor, is_limited):
-            found[place, message] = is_certain and is_limited
-    for (place, message), is_error in found.items():
-        (document.report if is_error else document.warn)(place, message)
+                document.warn(("prices",), f"the cost of requests to {shown(model)} will be unknown. {fix}")
+        _check_cache_prices(manifest, actor, is_limited, document)
 
 
-def _cache_faults(manifest: Manifest, actor: Actor, is_limited: bool) -> Iterator[tuple[Place, str, bool]]:
+def _check_cache_prices(manifest: Manifest, actor: Actor, is_limited: bool, document: Document) -> None:
     """An agent CLI is certain to use the cache. Any other actor's provider may report that it did."""
     provider = manifest.providers.get(actor.provider or "")
     if provider is None or provider.script:
         return
     known = kind_or_default(actor.cli).cache_prices
     keys = known or ("cached_input",) * is_limited
+    note = document.report if known and is_limited else document.warn
     for model in (model for model in actor.models if model in manifest.prices):
         for place, key in lacking_rates(model, manifest.prices[model], keys):
-            why = (
-                f"{actor.cli} {_USES[key]} the provider's cache" if known else "a provider may use its cache"
-            )
-            yield (
-                place,
-                f"{why}, and that has no price, so the cost would be unknown. Add `{key}`.",
-                bool(known),
-            )
+            why = f"{actor.cli} {_USES[key]} the provider's" if known else "a provider may use its"
+            note(place, f"{why} cache, and that has no price, so the cost would be unknown. Add `{key}`.")

@@ -7,9 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from sealrun.base.records import Record, added
-from sealrun.study.manifest.common_rules import (
-    check_one_of,
-)
+from sealrun.study.manifest.common_rules import check_one_of
 from sealrun.study.manifest.values import Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import looks_like_key, shown
@@ -62,7 +60,7 @@ def check_provider(provider: Provider, document: Document, place: Place) -> None
     check_one_of(provider, ("base_url", "script"), document, place, f"provider {shown(str(place[-1]))}")
     if provider.base_url and (fault := _base_url_fault(provider.base_url)):
         document.report((*place, "base_url"), f"`base_url` {fault}")
-    _key(provider, document, place)
+    _check_key_env(provider, document, place)
     if provider.script and not provider.base_url:
         for key in ("key_header", "headers", "query"):
             if getattr(provider, key):
@@ -80,7 +78,7 @@ def check_provider(provider: Provider, document: Document, place: Place) -> None
                 document.report((*place, key, name), f"{shown(name)} in `{key}` {fault}")
 
 
-def _key(provider: Provider, document: Document, place: Place) -> None:
+def _check_key_env(provider: Provider, document: Document, place: Place) -> None:
     if provider.key_env is None:
         return
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", provider.key_env) or looks_like_key(provider.key_env):

@@ -9,10 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field, JsonValue
 
 from sealrun.base.records import Record
-from sealrun.study.manifest.common_rules import (
-    check_inner_path,
-    check_provider_name,
-)
+from sealrun.study.manifest.common_rules import check_inner_path, check_provider_name
 from sealrun.study.manifest.prices import Price, lacking_rates
 from sealrun.study.manifest.providers import Provider
 from sealrun.study.manifest.values import Count, Name, Text
@@ -24,7 +21,7 @@ if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
 Part = Literal["answer", "first_submission", "final_submission", "diff", "transcript"]
-_OURS = ("model", "messages", "input", "system", "instructions")
+_RESERVED_SETTINGS = ("model", "messages", "input", "system", "instructions")
 
 
 class Criterion(Record):
@@ -113,11 +110,11 @@ def check_panel(
     document: Document,
 ) -> None:
     for name, rubric in panel.rubrics.items():
-        _rubric(rubric, kind, manifest, document, (kind, "rubrics", name))
+        _check_rubric(rubric, kind, manifest, document, (kind, "rubrics", name))
     for name, reviewer in panel.reviewers.items():
         place = (kind, "reviewers", name)
         check_provider_name(reviewer.provider, providers, document, place)
-        for key in (key for key in _OURS if key in reviewer.settings):
+        for key in (key for key in _RESERVED_SETTINGS if key in reviewer.settings):
             document.report((*place, "settings", key), f"sealrun writes a request's `{key}`. Remove it.")
         if panel.budget.cost and reviewer.model not in prices:
             message = f"a budget of cost needs the price of {shown(reviewer.model)}. Add it under `prices`."
@@ -136,7 +133,7 @@ def check_panel(
             document.warn((*place, "settings", "temperature"), message)
 
 
-def _rubric(rubric: Rubric, kind: str, manifest: Manifest, document: Document, place: Place) -> None:
+def _check_rubric(rubric: Rubric, kind: str, manifest: Manifest, document: Document, place: Place) -> None:
     tasks = [task.id for task in manifest.tasks]
     for key, names, known in (("arms", rubric.arms, list(manifest.arms)), ("tasks", rubric.tasks, tasks)):
         for name in (name for name in names if name and name not in known):

@@ -1,4 +1,4 @@
-"""The keys of study.yaml, each with the line that editors show. Rules that span keys are in `rules`."""
+"""The keys of study.yaml, each with the line that editors show, and the check of every section's rules."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -126,7 +126,7 @@ class Manifest(Record):
 
 
 def check_rules(manifest: Manifest, document: Document) -> None:
-    _size(manifest, document)
+    _check_size(manifest, document)
     check_distinct(document, "arm", ((("arms", name), name) for name in manifest.arms))
     check_distinct(document, "profile", ((("profiles", name), name) for name in manifest.profiles))
     if manifest.baseline and manifest.arms and manifest.baseline not in manifest.arms:
@@ -153,7 +153,7 @@ def check_rules(manifest: Manifest, document: Document) -> None:
         )
 
 
-def _size(manifest: Manifest, document: Document) -> None:
+def _check_size(manifest: Manifest, document: Document) -> None:
     chains = 1 if manifest.chain else len(manifest.tasks)
     episodes = sum(len(manifest.tasks) + chains * len(arm.setup) for arm in manifest.arms.values())
     episodes += sum(len(own.setup) for task in manifest.tasks for own in task.arms.values())

@@ -112,7 +112,7 @@ class _Builder:
         if name not in self.definitions:
             # Taken first, since a task may hold setup tasks.
             self.definitions[name] = {}
-            self.definitions[name] = self.model(model, partial)
+            self.definitions[name] = {"description": inspect.getdoc(model), **self.model(model, partial)}
         return {"$ref": f"#/definitions/{name}"}
 
 

@@ -1,13 +1,13 @@
 """The keys of a script: the rules by which the scripted provider answers."""
 
-import json
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
+from sealrun.base.json_values import map_texts, quoted_json
 from sealrun.base.records import Record
 from sealrun.study.manifest.values import Text
 
@@ -16,7 +16,7 @@ SCOPES = ("request", "context", "prompt", "prompts", "outputs", "last_output")
 _PLACEHOLDER = re.compile(r"\$\$\{|\$\{(?P<name>[^}|]*)(?:\|(?P<quoting>[^}]*))?\}")
 _QUOTINGS: dict[str | None, Callable[[str], str]] = {
     None: str,
-    "json": lambda text: json.dumps(text, ensure_ascii=False),
+    "json": quoted_json,
     "shell": shlex.quote,
 }
 
@@ -51,17 +51,20 @@ def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, Mapping | Record) else {key: value})
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from _strings([*value, *value.values()])
-    elif isinstance(value, list | tuple):
-        for part in value:
-            yield from _strings(part)
+def _checked_placeholders(text: str, groups: set[str]) -> str:
+    for found in _PLACEHOLDER.finditer(text):
+        if found["name"] is not None and found["name"] not in groups:
+            raise ValueError(
+                f"{found[0]} names no group of this rule; capture it with (?P<{found['name']}>...) "
+                f"in a `matches` under `when`, or write ${found[0]} for the literal text"
+            )
+        if found["quoting"] not in _QUOTINGS:
+            raise ValueError(f"{found[0]} has an unknown quoting; use `json` or `shell`")
+    return text
 
 
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Pattern = Annotated[Text, AfterValidator(_valid_pattern)]
 Number = Annotated[int, Field(ge=0, le=10**12)]
 
 
@@ -70,9 +73,7 @@ class Match(Record):
 
     contains: Texts = ()
     lacks: Texts = ()
-    matches: Annotated[
-        tuple[Annotated[Text, AfterValidator(_valid_pattern)], ...], BeforeValidator(_listed)
-    ] = ()
+    matches: Annotated[tuple[Pattern, ...], BeforeValidator(_listed)] = ()
 
 
 Scope = Annotated[Match, _short_for("contains")]
@@ -157,15 +158,8 @@ class Rule(Record):
         groups = {name for pattern in patterns for name in compiled(pattern).groupindex}
         outputs = [self.say, self.commentary, self.reasoning, self.run, self.write]
         outputs += [[tool.name, tool.arguments] for tool in self.tool]
-        for text in _strings([outputs, self.fail and self.fail.message]):
-            for found in _PLACEHOLDER.finditer(text):
-                if found["name"] is not None and found["name"] not in groups:
-                    raise ValueError(
-                        f"{found[0]} names no group of this rule; capture it with (?P<{found['name']}>...) "
-                        f"in a `matches` under `when`, or write ${found[0]} for the literal text"
-                    )
-                if found["quoting"] not in _QUOTINGS:
-                    raise ValueError(f"{found[0]} has an unknown quoting; use `json` or `shell`")
+        failure = self.fail and self.fail.message
+        map_texts([outputs, failure], lambda text, _: _checked_placeholders(text, groups))
         return self
 
 

@@ -115,14 +115,14 @@ TaskArm.model_rebuild()
 
 def check_tasks(manifest: Manifest, document: Document) -> None:
     check_distinct(document, "task", ((("tasks", n, "id"), task.id) for n, task in enumerate(manifest.tasks)))
-    _setups(manifest, document)
+    _check_setups(manifest, document)
     for place, task in manifest.every_task():
         has_user = task.user and (manifest.user is not None or not document.sound(("user",)))
         # A setup task may be there only for what it leaves behind.
-        _task(task, document, place, needs_checks=not (is_setup(place) or has_user or task.judged_by))
+        _check_task(task, document, place, needs_checks=not (is_setup(place) or has_user or task.judged_by))
 
 
-def _setups(manifest: Manifest, document: Document) -> None:
+def _check_setups(manifest: Manifest, document: Document) -> None:
     def ids(place: Place, tasks: Iterable[Task]) -> list[tuple[Place, str]]:
         return [((*place, "setup", n, "id"), task.id) for n, task in enumerate(tasks)]
 
@@ -140,7 +140,7 @@ def _setups(manifest: Manifest, document: Document) -> None:
             check_distinct(document, "setup task", [*shared.get(name, []), *ids(here, own.setup)])
 
 
-def _task(task: Task, document: Document, place: Place, needs_checks: bool) -> None:
+def _check_task(task: Task, document: Document, place: Place, needs_checks: bool) -> None:
     label = f"task {shown(task.id)}" if task.id else "this task"
     check_one_of(task, ("prompt", "prompt_file", "prompt_template"), document, place, label)
     if needs_checks and not task.checks and document.sound((*place, "checks")):
@@ -152,10 +152,10 @@ def _task(task: Task, document: Document, place: Place, needs_checks: bool) -> N
         document, "check", (((*place, "checks", n, "id"), c.id) for n, c in enumerate(task.checks))
     )
     for index, check in enumerate(task.checks):
-        _check(check, document, (*place, "checks", index))
+        _check_task_check(check, document, (*place, "checks", index))
 
 
-def _check(check: Check, document: Document, place: Place) -> None:
+def _check_task_check(check: Check, document: Document, place: Place) -> None:
     label = f"check {shown(check.id)}" if check.id else "this check"
     orphans = [
         key

@@ -42,14 +42,14 @@ class User(Record):
 
 
 def criteria_by_task(manifest: Manifest, profile: str) -> dict[str, Criteria]:
-    standing = dict(manifest.profiles[profile].criteria)
-    found = {SETUP: dict(standing)}
+    lasting = dict(manifest.profiles[profile].criteria)
+    found = {SETUP: dict(lasting)}
     for task in manifest.tasks:
         changes = [change for change in task.changes if not change.profiles or profile in change.profiles]
         once: Criteria = {}
         for change in changes:
-            (standing if change.lasting else once).update(change.criteria)
-        found[task.id] = standing | once
+            (lasting if change.lasting else once).update(change.criteria)
+        found[task.id] = lasting | once
     return found
 
 
@@ -58,10 +58,10 @@ def check_criteria(manifest: Manifest, document: Document) -> None:
         return
     user = manifest.user
     if user:
-        _user(user, document)
+        _check_user(user, document)
     for name, profile in manifest.profiles.items():
         place: Place = ("profiles", name, "criteria")
-        _values(user, profile.criteria, document, place)
+        _check_values(user, profile.criteria, document, place)
         lacking = [topic for topic in user.criteria if topic not in profile.criteria] if user else []
         if user and lacking and document.sound(place):
             example = f"{lacking[0]}: {next(iter(user.criteria[lacking[0]]))}"
@@ -69,10 +69,10 @@ def check_criteria(manifest: Manifest, document: Document) -> None:
             fix = f"Add it under `profiles`, as in `{name}: {{criteria: {{{example}}}}}`."
             document.report(place, f"{message} {fix}")
     for place, task in manifest.every_task():
-        _changes(manifest, task, document, place)
+        _check_changes(manifest, task, document, place)
 
 
-def _user(user: User, document: Document) -> None:
+def _check_user(user: User, document: Document) -> None:
     seen = set(_RESERVED)
     names: Iterable[tuple[Place, str]] = [
         *((("user", "criteria", topic), topic) for topic in user.criteria),
@@ -91,7 +91,7 @@ def _user(user: User, document: Document) -> None:
             document.report(("user", "prior", "topics", number), f"{shown(topic)} is not a topic. {fix}")
 
 
-def _values(user: User | None, criteria: Criteria, document: Document, place: Place) -> None:
+def _check_values(user: User | None, criteria: Criteria, document: Document, place: Place) -> None:
     if not criteria or not document.sound(place):
         return
     if user is None:
@@ -107,13 +107,13 @@ def _values(user: User | None, criteria: Criteria, document: Document, place: Pl
             document.report((*place, topic), f"{shown(value)} is not a value of {shown(topic)}. {fix}")
 
 
-def _changes(manifest: Manifest, task: Task, document: Document, place: Place) -> None:
+def _check_changes(manifest: Manifest, task: Task, document: Document, place: Place) -> None:
     if task.changes and is_setup(place):
         document.report((*place, "changes"), "a setup task cannot change criteria. Move this to a task.")
         return
     for number, change in enumerate(task.changes):
         here = (*place, "changes", number)
-        _values(manifest.user, change.criteria, document, (*here, "criteria"))
+        _check_values(manifest.user, change.criteria, document, (*here, "criteria"))
         if change.lasting and not manifest.chain:
             message = "a lasting change needs later tasks in the same chain. Set `chain: true`, or remove it."
             document.report((*here, "lasting"), message)

@@ -12,7 +12,7 @@ Form = Literal["model", "mapping", "list", "any", "scalar"]
 _T = TypeVar("_T")
 
 
-def _remembered(ask: Callable[[Any], _T]) -> Callable[[Any], _T]:
+def _cached(ask: Callable[[Any], _T]) -> Callable[[Any], _T]:
     """By identity, since an annotation need not be hashable. Keeping the annotation keeps its id taken."""
     answers: dict[int, tuple[Any, _T]] = {}
 
@@ -25,12 +25,12 @@ def _remembered(ask: Callable[[Any], _T]) -> Callable[[Any], _T]:
     return answer
 
 
-@_remembered
+@_cached
 def bare(annotation: Any) -> Any:
     return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
 
 
-@_remembered
+@_cached
 def choices(annotation: Any) -> Sequence[Any]:
     """The members of a union, or the annotation alone."""
     if get_origin(bare(annotation)) in (Union, UnionType):
@@ -42,7 +42,7 @@ def allows_none(annotation: Any) -> bool:
     return NoneType in choices(annotation)
 
 
-@_remembered
+@_cached
 def form(annotation: Any) -> Form:
     kind = bare(annotation)
     if kind is JsonValue or kind is Any:
@@ -54,7 +54,7 @@ def form(annotation: Any) -> Form:
     return "model" if isinstance(kind, type) and issubclass(kind, BaseModel) else "scalar"
 
 
-@_remembered
+@_cached
 def adapter(annotation: Any) -> TypeAdapter[Any]:
     return TypeAdapter(annotation)
 
@@ -80,7 +80,7 @@ def field_type(model: type[BaseModel], key: str) -> Any:
 
 
 @cache
-def homes(model: type[BaseModel]) -> dict[str, list[str]]:
+def parents_by_key(model: type[BaseModel]) -> dict[str, list[str]]:
     """For each key at any depth, the parents that it may have, such as `tasks[].checks[]`."""
     found: dict[str, list[str]] = {}
     for key, parent in _keys(model, "", ()):

@@ -43,14 +43,14 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
 def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     """The likely fix for a word that had to be one of `choices`."""
     names = list(choices)
-    if twin := accent_twin(word, names):
-        return twin
+    if fix := accent_mismatch(word, names):
+        return fix
     if match := nearest(word, names):
         return f"Did you mean `{match}`?"
     return otherwise or f"Use one of: {', '.join(names[:30])}."
 
 
-def accent_twin(word: str, choices: Iterable[str]) -> str | None:
+def accent_mismatch(word: str, choices: Iterable[str]) -> str | None:
     """The fix, if a choice looks the same as `word`. macOS often saves an accent apart from its letter."""
     composed = unicodedata.normalize("NFC", word)
     for choice in choices:

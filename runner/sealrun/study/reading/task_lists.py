@@ -27,7 +27,7 @@ DEFAULTS_KEY = "task_defaults"
 _SHEETS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 _READERS = dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows) | dict.fromkeys(_SHEETS, csv_rows)
 # A task that gives one key of a group inherits none of the others.
-_RIVALS = (task_folders.PROMPT_KEYS, ("image", "dockerfile"))
+_ALTERNATIVES = (task_folders.PROMPT_KEYS, ("image", "dockerfile"))
 
 
 class Draft(NamedTuple):
@@ -159,7 +159,7 @@ class _Expander:
         if own.entries is None or base.entries is None:
             return own
         entries = dict(own.entries)
-        displaced = {key for group in _RIVALS if entries.keys() & group for key in group}
+        displaced = {key for group in _ALTERNATIVES if entries.keys() & group for key in group}
         for key, (line, value) in base.entries.items():
             inner = place and (*place, key)
             if key in entries:

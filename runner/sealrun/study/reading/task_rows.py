@@ -153,10 +153,10 @@ def _tree(text: str, filename: str, line: int) -> Node:
         problems = error.problems
     if problems:
         raise ProblemsError(problem._replace(line=problem.line + line - 1) for problem in problems)
-    return _lowered(root, line - 1)
+    return _shifted(root, line - 1)
 
 
-def _lowered(node: Node, by: int) -> Node:
-    items = node.items and [_lowered(item, by) for item in node.items]
-    entries = node.entries and {k: (line + by, _lowered(v, by)) for k, (line, v) in node.entries.items()}
+def _shifted(node: Node, by: int) -> Node:
+    items = node.items and [_shifted(item, by) for item in node.items]
+    entries = node.entries and {k: (line + by, _shifted(v, by)) for k, (line, v) in node.entries.items()}
     return replace(node, line=node.line + by, items=items, entries=entries)

@@ -10,11 +10,11 @@ from sealrun.study.reading.problems import Problem, ProblemsError
 MAX_TEXT_BYTES = 8 << 20
 
 
-def read_start(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+def read_start(path: Path) -> bytes:
     """At most one byte over the limit, which is enough to tell that the file is too large."""
     try:
         with path.open("rb") as file:
-            return file.read(limit + 1)
+            return file.read(MAX_TEXT_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
 

@@ -17,8 +17,8 @@ from sealrun.study.reading.field_types import (
     field_type,
     fields,
     form,
-    homes,
     item_type,
+    parents_by_key,
 )
 from sealrun.study.reading.problems import ProblemsError, nearest, shown, suggest
 from sealrun.study.reading.scalars import MismatchError, explain, read_free, read_scalar
@@ -126,7 +126,7 @@ class _Reader:
         line, value = entries[key]
         unused = [name for name in fields(model) if name not in entries]
         meant = nearest(key, unused, cutoff=0.8)
-        elsewhere = homes(self.root)
+        elsewhere = parents_by_key(self.root)
         if key in elsewhere:
             fix = f"Move it {_parents(elsewhere[key])}" + (f", or write `{meant}`." if meant else ".")
             meant = None
