@@ -12,12 +12,14 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 class Build(Record):
+    """Which sealrun wrote a record: its version, and a hash of its source files."""
+
     version: str
     source: Digest
 
 
 def folder(name: Literal["images", "manifests", "artifacts"]) -> Path:
-    """The folder from the checkout if this is one, else from the wheel."""
+    """A folder that ships with sealrun: from the checkout if this is one, else from the wheel."""
     in_wheel = _PACKAGE / "_bundled" / name
     return in_wheel if in_wheel.is_dir() else _PACKAGE.parents[1] / name
 
@@ -29,7 +31,10 @@ def reference_bundle() -> Path:
 
 @cache
 def this_build() -> Build:
-    """The source hash is the same for a checkout and for the wheel built from it."""
+    """The Build of the running sealrun.
+
+    The source hash is the same for a checkout and for the wheel built from it.
+    """
     package = (path for path in _PACKAGE.rglob("*.py") if "_bundled" not in path.relative_to(_PACKAGE).parts)
     files = {f"sealrun/{path.relative_to(_PACKAGE)}": path for path in package}
     images = folder("images")

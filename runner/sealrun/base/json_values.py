@@ -8,6 +8,7 @@ Json = dict[str, Any]
 
 
 def load(data: bytes) -> Json | None:
+    """Parse a JSON object. None if the bytes hold anything else."""
     try:
         value = json.loads(data.decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
@@ -16,6 +17,7 @@ def load(data: bytes) -> Json | None:
 
 
 def dump(value: object) -> bytes:
+    """Encode a value as compact ASCII JSON, with keys in their own order."""
     return json.dumps(value, separators=(",", ":")).encode()
 
 
@@ -25,18 +27,21 @@ def quoted_json(value: object) -> str:
 
 
 def at(value: object, *keys: str) -> object:
+    """The value under these nested keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def text(value: object, *keys: str) -> str | None:
+    """The string under these keys, or None."""
     found = at(value, *keys)
     # JSON can hold a lone surrogate, which no record could store.
     return found.encode(errors="replace").decode() if isinstance(found, str) else None
 
 
 def count(value: object, *keys: str) -> int | None:
+    """The whole number, 0 or more, under these keys, or None."""
     found = at(value, *keys)
     if isinstance(found, bool) or not isinstance(found, int | float):
         return None
@@ -44,6 +49,7 @@ def count(value: object, *keys: str) -> int | None:
 
 
 def objects(value: object, *keys: str) -> list[Json]:
+    """The objects in the list under these keys. Other items are skipped."""
     found = at(value, *keys)
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
@@ -55,6 +61,7 @@ def parts(content: object) -> list[str]:
 
 
 def part(value: object, *keys: str) -> Json:
+    """The object under these keys, or an empty one."""
     found = at(value, *keys)
     return found if isinstance(found, dict) else {}
 

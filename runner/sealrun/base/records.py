@@ -19,6 +19,8 @@ WITHHELD: Digest = "sha256:" + "0" * 64
 
 
 class Record(BaseModel):
+    """The base of every stored or printed model. It is immutable, and refuses unknown fields."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
 
@@ -36,6 +38,7 @@ def added(default: object) -> Any:
 
 
 def digest_of(data: bytes) -> Digest:
+    """The name of these bytes in a store: `sha256:` and their hash."""
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
@@ -53,11 +56,15 @@ def digest_and_size(
 
 
 def hex_of(digest: Digest) -> str:
+    """A digest without its `sha256:` prefix."""
     return digest.removeprefix("sha256:")
 
 
 def encode(record: Record) -> bytes:
-    """Compact ASCII JSON. Keys keep their order, because the order of arms and topics has meaning."""
+    """The bytes of a record.
+
+    Compact ASCII JSON. Keys keep their order, because the order of arms and topics has meaning.
+    """
     return dump(record.model_dump(mode="json", by_alias=True))
 
 
@@ -67,9 +74,9 @@ def values_in(data: bytes) -> int:
 
 
 def decode(kind: type[R], data: bytes, name: str, max_values: int | None = None) -> R:
-    """Read a stored record. `name` says which one, should it be damaged.
+    """Read a stored record. Raises EvidenceError, which calls it `name`, if it is damaged or too large.
 
-    A value of two bytes takes hundreds once it is parsed, so a limit on bytes does not bound memory.
+    A value of two bytes takes hundreds once it is parsed, so only `max_values` can bound memory.
     """
     if max_values is not None and len(data) > max_values and values_in(data) > max_values:
         raise EvidenceError(f"{name} is past the limit of {max_values:,} values for such a record.")
@@ -92,4 +99,5 @@ def _first_fault(error: ValidationError) -> str:
 
 
 def now() -> datetime:
+    """The current time, in UTC."""
     return datetime.now(UTC)

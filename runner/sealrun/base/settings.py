@@ -11,6 +11,8 @@ from sealrun.errors import InputError
 
 
 class Settings(BaseSettings):
+    """Where this machine keeps its store, cache and scratch files, and where it downloads from."""
+
     model_config = SettingsConfigDict(env_prefix="SEALRUN_", env_ignore_empty=True, frozen=True)
 
     store: str = "artifacts/store"
@@ -31,6 +33,7 @@ class Settings(BaseSettings):
 
 
 def read_settings(store: str | None) -> Settings:
+    """The settings, with `--store` over SEALRUN_STORE. Raises InputError for a value that is not valid."""
     if store == "":
         raise InputError("--store is empty. Name a folder, or leave the option out.")
     try:

@@ -21,6 +21,7 @@ def sync(*paths: Path) -> None:
 
 
 def sync_descriptor(descriptor: int) -> None:
+    """Return when an open file's bytes would survive a power cut."""
     os.fsync(descriptor)
     # On macOS, fsync leaves the bytes in the drive's cache. Not every file system there can do better.
     if full := getattr(fcntl, "F_FULLFSYNC", None):
@@ -29,7 +30,10 @@ def sync_descriptor(descriptor: int) -> None:
 
 
 def allow_many_files() -> None:
-    """Each call needs several descriptors. macOS allows 256 at first, and may refuse its own hard limit."""
+    """Raise this process's limit on open files, as far as the system allows.
+
+    Each call needs several descriptors. macOS allows 256 at first, and may refuse its own hard limit.
+    """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     for most in _MOST_FILES:
         wanted = most if hard == resource.RLIM_INFINITY else min(hard, most)

@@ -11,10 +11,13 @@ RunId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}-[1-9][0-9]*$")]
 
 
 def run_id(freeze: Digest, ordinal: int) -> RunId:
+    """The id of a freeze's Nth run."""
     return f"{hex_of(freeze)[:12]}-{ordinal}"
 
 
 class Run(Record):
+    """The record that opens a run. Each of the run's journals starts from its digest."""
+
     format: Literal[1] = 1
     id: RunId
     study: Name
@@ -32,6 +35,8 @@ class Run(Record):
 
 
 class Bundle(Record):
+    """A sealed run. It names the last entry of every journal, so its digest covers all the evidence."""
+
     format: Literal[1] = 1
     run: Digest
     # The bundle that this one extends.
@@ -49,7 +54,7 @@ class Bundle(Record):
 
 
 class Location(Record):
-    """Whose shelves hold a bundle's objects. It is a hint for finding them, and proves nothing."""
+    """The run and the study whose packs hold a bundle's objects. It is a hint, and proves nothing."""
 
     run: RunId
     study: Name

@@ -26,6 +26,8 @@ class Status(Record):
 
 
 class Process(Record):
+    """How a container ended. `status` is null if its init did not live to report."""
+
     status: Status | None
     out_of_memory: bool = False
     # Why the engine could not create or start the container.
@@ -69,6 +71,8 @@ class ExchangeHead(Record):
 
 
 class Exchange(ExchangeHead):
+    """One model request and its response, as the gateway saw them."""
+
     request: Digest
     response: Digest
     # In a published bundle, the sizes of the two bodies before they were redacted.
@@ -89,7 +93,10 @@ class Allowance(Record):
 
 
 class Usage(Record):
-    """`input` includes both cache counts, and `output` includes `reasoning`."""
+    """Counts of tokens. Null is unknown.
+
+    `input` includes both cache counts, and `output` includes `reasoning`.
+    """
 
     input: int | None = None
     cached_input: int | None = None

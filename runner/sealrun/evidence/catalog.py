@@ -15,10 +15,14 @@ from sealrun.store.objects.packed import PackedObjects
 
 
 class Pointer(Record):
+    """The value of a key that names an object."""
+
     digest: Digest
 
 
 class Catalog:
+    """Lists, finds and registers the freezes, runs and bundles of one store."""
+
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         # Runs whose record cannot be read. They are reported, and do not block the others.
@@ -29,14 +33,18 @@ class Catalog:
         self.backend.create(keys.MARKER, b"This folder is a sealrun store, format 1.\n")
 
     def study_objects(self, study: str) -> PackedObjects:
+        """The objects that all runs of a study share: its frozen inputs and images."""
         return PackedObjects(self.backend, [keys.study_shelf(study)])
 
     def freezes(self, study: str, inputs: Digest) -> list[Digest]:
-        """Oldest first. There are several if the images of an earlier one could no longer be had."""
+        """The freezes that were made from these inputs.
+
+        Oldest first. There are several if the images of an earlier one could no longer be had.
+        """
         return self._pointers(keys.freezes(study, inputs))
 
     def add_freeze(self, study: str, inputs: Digest, freeze: Digest, after: int) -> Digest:
-        """Returns the freeze that won, so that writers who freeze at the same time agree."""
+        """Register a freeze. Returns the one that was registered first, so that writers agree."""
         return self._point(keys.numbered(keys.freezes(study, inputs), after + 1), freeze)
 
     def image_archive(self, study: str, image: Digest) -> Digest | None:
@@ -49,7 +57,7 @@ class Catalog:
         return self._point(keys.image(study, image), archive)
 
     def runs(self) -> list[Run]:
-        """Oldest first."""
+        """Every run whose record can be read, oldest first. The others are noted in `damaged`."""
         return sorted(self._readable_runs(), key=lambda run: (run.created, run.ordinal))
 
     def claim_run(
@@ -83,24 +91,30 @@ class Catalog:
         return self._pointers(keys.seals(run))
 
     def is_open(self, run: str) -> bool:
+        """Whether the run is not sealed yet, or was reopened after its last seal."""
         sealed = len(self.backend.keys(keys.seals(run)))
         return not sealed or keys.numbered(keys.reopened(run), sealed) in self.backend.keys(
             keys.reopened(run)
         )
 
     def reopen(self, run: str) -> None:
-        """Its bundles stay as they are, and the next seal is a child of the newest."""
+        """Let a sealed run go on.
+
+        Its bundles stay as they are, and the next seal is a child of the newest.
+        """
         self.backend.create(keys.numbered(keys.reopened(run), len(self.seals(run))), b"")
 
     def add_seal(self, run: Run, bundle: Digest, after: int) -> Digest:
+        """Register a run's next bundle. Returns the one that was registered first in that place."""
         self.backend.create(keys.location(bundle), encode(Location(run=run.id, study=run.study)))
         return self._point(keys.numbered(keys.seals(run.id), after + 1), bundle)
 
     def find(self, ref: str) -> Evidence:
+        """Open what a REF names: a run, a bundle or an export. Raises InputError if it names none."""
         return open_export(Path(ref)) if names_export(ref) else self.find_stored(ref)
 
     def find_stored(self, ref: str) -> Evidence:
-        """For a command that adds to the run, which an export does not allow."""
+        """As `find`, for a command that adds to the run. An export raises InputError."""
         if names_export(ref):
             open_export(Path(ref))
             refuse_writing(ref)
@@ -112,6 +126,7 @@ class Catalog:
         return self.open_bundle(self.seals(name)[-1]).require_run(name)
 
     def open_run(self, run: str) -> Evidence:
+        """All that the store holds of a run, whether sealed or not."""
         data = self.backend.read(keys.run_record(run))
         record = decode(Run, data, keys.run_record(run))
         return Evidence(
@@ -119,6 +134,7 @@ class Catalog:
         ).require_run(run)
 
     def open_bundle(self, digest: Digest) -> Evidence:
+        """The evidence that one bundle seals."""
         where = decode(Location, self.backend.read(keys.location(digest)), keys.location(digest))
         objects = self._objects(where.run, where.study)
         return Evidence(self.backend, objects, objects.read(read_bundle(objects, digest).run), digest)

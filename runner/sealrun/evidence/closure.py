@@ -22,22 +22,22 @@ def line_of(evidence: Evidence) -> list[Evidence]:
 
 
 def objects_of(evidence: Evidence, earlier: dict[Digest, Digest] | None = None) -> Iterator[Digest]:
-    """Each once, with a conversation's requests in order, and without those that are withheld.
+    """Every object that a bundle needs, once each, without those that are withheld.
 
-    `earlier` gains, for each request, the one before it in its call.
+    A conversation's requests come in order. `earlier` gains, for each, the one before it in its call.
     """
     return _with_contents(evidence, _roots(evidence, {} if earlier is None else earlier))
 
 
 def frozen_objects(evidence: Evidence) -> Iterator[Digest]:
-    """Those of them that other runs of the study have too: its inputs and images."""
+    """The objects that other runs of the study have too: its inputs and images."""
     study = evidence.study
     roots = [Reference(digest, "") for digest in (*study.blobs(), *carried_images(evidence).values())]
     return _with_contents(evidence, roots + [Reference(digest, "", True) for digest in study.snapshots()])
 
 
 def attestation_keys(evidence: Evidence) -> list[str]:
-    """Those of the freeze, and of each bundle in the line."""
+    """The keys of the attestations of the freeze, the bundle and its ancestors."""
     subjects = [evidence.study.digest, *(each.bundle_digest for each in line_of(evidence))]
     return [key for each in subjects if each for key in evidence.backend.keys(keys.attestations(each))]
 

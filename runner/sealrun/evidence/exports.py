@@ -28,6 +28,7 @@ _NEVER_A_PATH = re.compile(r"latest|sha256:[0-9a-f]*|[0-9a-f]{64}|[0-9a-f]{12}-[
 
 
 def object_file(digest: Digest) -> str:
+    """The path of an object inside an export."""
     return OBJECTS + hex_of(digest)
 
 
@@ -58,6 +59,7 @@ def _is_bag(folder: str | Path) -> bool:
 
 
 def open_export(path: Path) -> Evidence:
+    """Open a folder or an archive. Raises InputError if it is no export, and EvidenceError if damaged."""
     if not (_is_bag(path) or (archive_suffix(path) and os.path.isfile(path))):
         raise InputError(
             f"There is no export at {path}. Name a folder or an archive ({', '.join(ARCHIVES)}) "
@@ -67,6 +69,7 @@ def open_export(path: Path) -> Evidence:
 
 
 def open_bag(files: BagFiles) -> Evidence:
+    """The evidence in an export's files. Raises EvidenceError if they name no bundle."""
     pointer = next(files.chunks(POINTER), b"") if POINTER in files.sizes else b""
     if not re.fullmatch(rb"sha256:[0-9a-f]{64}\n", pointer):
         raise files.refusal(f"{POINTER}, which names its bundle, is missing or damaged. Get another copy.")
@@ -76,13 +79,14 @@ def open_bag(files: BagFiles) -> Evidence:
 
 
 def refuse_writing(location: str) -> NoReturn:
+    """Raise the InputError which says that an export cannot be changed."""
     raise InputError(
         f"{location} is an export, which cannot be changed. Use this command on the run in a store."
     )
 
 
 class ExportBackend(Backend):
-    """The payload's files as keys, so that attestations are where a store has them."""
+    """A read-only store whose keys are an export's payload files."""
 
     def __init__(self, files: BagFiles) -> None:
         self.files = files
@@ -123,7 +127,7 @@ class ExportBackend(Backend):
 
 
 class _ExportObjects(PackedObjects):
-    """It has no shelves: each object is a file."""
+    """The objects of an export, where each is a plain file and none is in a pack."""
 
     def __init__(self, backend: ExportBackend) -> None:
         super().__init__(backend, [])

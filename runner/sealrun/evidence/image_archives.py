@@ -52,7 +52,7 @@ def fingerprint_of(architecture: str | None, layers: Sequence[str], settings: Ma
 
 
 def read_archive(chunks: Iterator[bytes]) -> ArchivedImage | None:
-    """Reads the stream to its end. None if it is not the archive of exactly one image."""
+    """Identify the image in an archive, reading to its end. None unless it holds exactly one."""
     try:
         members = _members(chunks)
         (entry,) = members.parsed("manifest.json")

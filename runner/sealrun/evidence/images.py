@@ -10,7 +10,7 @@ from sealrun.study.frozen.pins import ImagePin
 
 
 def carried_images(evidence: Evidence) -> dict[Digest, Digest]:
-    """The archive of each, by image id."""
+    """The archive of each image that the run carries, by image id."""
     events = (event for journal in evidence.starts() for event in journal.events)
     return {id: found for event in events if isinstance(event, Started) for id, found in event.images.items()}
 
@@ -23,7 +23,10 @@ def is_frozen_image(found: ArchivedImage, pin: ImagePin) -> bool:
 
 
 def check_archive(objects: ObjectReader, pin: ImagePin, archive: Digest) -> ArchivedImage:
-    """It must hold this image alone, with no name: loading a name would replace one of the user's images."""
+    """Raise EvidenceError unless the archive holds the pinned image alone, with no name.
+
+    Loading a name would replace one of the user's images.
+    """
     found = read_archive(objects.stream(archive))
     if found is None:
         raise EvidenceError(f"Object {archive} is not the archive of one image.")

@@ -18,6 +18,8 @@ Kind = Literal[
 
 
 class Removal(Record):
+    """The kinds of text that were removed from one object."""
+
     # The published object, or for what was in a receipt or a header, the published journal entry.
     object: Digest
     role: str
@@ -25,6 +27,8 @@ class Removal(Record):
 
 
 class Publication(Record):
+    """What a published bundle says about how it differs from its original."""
+
     format: Literal[1] = 1
     removals: tuple[Removal, ...] = ()
     # The study's own words that a rule would have removed. A replay spares them too.

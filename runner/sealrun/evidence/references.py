@@ -9,13 +9,18 @@ from sealrun.evidence.journals.review_entries import Answered, Closed, Imported,
 
 
 class Reference(NamedTuple):
+    """An object or a snapshot that the evidence names. `role` describes it in messages."""
+
     digest: Digest
     role: str
     is_snapshot: bool = False
 
 
 def references(events: Iterable[Event]) -> Iterator[Reference]:
-    """An intent's objects are stored with its receipt, so an open intent names none yet."""
+    """The objects that these journal events name.
+
+    An intent's objects are stored with its receipt, so an open intent names none yet.
+    """
     prompt = None
     for event in events:
         blobs: dict[str, Digest | None] = {}

@@ -16,7 +16,10 @@ from sealrun.study.frozen.schedule import Chain
 
 
 class Evidence:
-    """With a bundle, this is what the bundle seals and no more. Without one, all that the store holds now."""
+    """One run's frozen study, journals and objects.
+
+    With a bundle, it gives what the bundle seals and no more. Without one, it gives all that the store holds.
+    """
 
     def __init__(
         self,
@@ -46,14 +49,17 @@ class Evidence:
         self._positions = {chain.id: number for number, chain in enumerate(self.study.chains, 1)}
 
     def prefix(self, chain: Chain) -> str:
+        """Where the store keeps the chain's journal."""
         return keys.chain_journal(self.run.id, self._positions[chain.id])
 
     def journal(self, chain: Chain) -> Journal:
+        """The chain's journal. Raises EvidenceError if its links do not hold."""
         head = self._base.chains.get(chain.id, self.run_digest) if self._base else self.run_digest
         journal = self._sealed(head, chain.id)
         return journal if self.bundle else journal.catch_up(self.backend, self.prefix(chain))
 
     def starts(self) -> list[Journal]:
+        """The journal of each start of a supervisor, oldest first."""
         heads = self._base.starts if self._base else ()
         journals = [self._sealed(head, f"start {number}") for number, head in enumerate(heads, 1)]
         if self.bundle is None:
@@ -71,7 +77,7 @@ class Evidence:
         return self._base.reviews if self._base else ()
 
     def reviews(self) -> list[Journal]:
-        """Those that have been sealed."""
+        """The journals of the reviews and audits that have been sealed."""
         return [self._sealed(head, f"review {number}") for number, head in enumerate(self.review_heads, 1)]
 
     def _sealed(self, head: Digest, name: str) -> Journal:
@@ -97,4 +103,5 @@ class Evidence:
 
 
 def read_bundle(objects: PackedObjects, digest: Digest) -> Bundle:
+    """Read a bundle's record. Raises EvidenceError if it is missing or damaged."""
     return decode(Bundle, objects.read(digest), f"The bundle {digest}", MAX_VALUES)

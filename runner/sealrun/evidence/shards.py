@@ -16,6 +16,8 @@ MOST_SHARDS = 10_000
 
 
 class Shard(NamedTuple):
+    """Part K of N of a run."""
+
     number: int
     of: int
 
@@ -35,6 +37,8 @@ class Shard(NamedTuple):
 
 
 class Split(Record):
+    """The number of shards that a run's supervisors have agreed on."""
+
     shards: Annotated[int, Field(ge=1, le=MOST_SHARDS)]
 
 
@@ -47,7 +51,10 @@ def split_of(backend: Backend, run: str) -> int | None:
 
 
 def agree_on_split(backend: Backend, run: str, shards: int) -> None:
-    """The first shard to arrive decides. Those of another split would overlap with its own."""
+    """Record the number of shards, or raise InputError if the run already has another.
+
+    Shards of different splits would overlap, so the first to arrive decides.
+    """
     backend.create(keys.split(run), encode(Split(shards=shards)))
     if (agreed := split_of(backend, run)) != shards:
         raise InputError(
@@ -57,6 +64,7 @@ def agree_on_split(backend: Backend, run: str, shards: int) -> None:
 
 
 def shards_holding(schedule: Sequence[Block], shards: int, chains: set[str]) -> list[Shard]:
+    """The shards that any of these chains belong to."""
     numbers = {
         n % shards + 1 for n, block in enumerate(schedule) if any(c.id in chains for c in block.chains)
     }

@@ -39,7 +39,7 @@ _QUOTING = re.compile(
 
 
 class Recipe(Record):
-    """It stays in the author's store."""
+    """What a publication was asked to remove. It stays in the author's store."""
 
     salt: str
     patterns: tuple[str, ...]
@@ -47,6 +47,8 @@ class Recipe(Record):
 
 
 class Derivation:
+    """Makes the published form of a bundle. Raises InputError if a redaction would change a result."""
+
     def __init__(self, original: Evidence, parent: Digest, recipe: Recipe) -> None:
         self._original, self._parent, self._recipe = original, parent, recipe
         self._patterns = [_compiled(pattern) for pattern in recipe.patterns]

@@ -24,6 +24,8 @@ _HEADERS = 2048
 
 
 class Exported(Record):
+    """What `export` wrote."""
+
     run: str
     bundle: Digest
     path: str
@@ -32,7 +34,10 @@ class Exported(Record):
 
 
 def export(evidence: Evidence, target: Path) -> Exported:
-    """The target appears whole or not at all."""
+    """Write a sealed run as a folder or an archive, which appears whole or not at all.
+
+    Raises InputError if the run is open, or if the target cannot be used.
+    """
     run, bundle, suffix = evidence.run.id, evidence.bundle_digest, archive_suffix(target)
     if bundle is None:
         raise InputError(f"Run {run} is still open. Seal it first, with `sealrun resume {run}`.")
@@ -53,6 +58,7 @@ def export(evidence: Evidence, target: Path) -> Exported:
 
 
 def require_exportable_to(target: Path) -> None:
+    """Raise InputError if the target exists, or is a kind of archive that cannot be written."""
     if archive_suffix(target) is None and target.suffix.lower() in _OTHER_ARCHIVES:
         raise InputError(f"Cannot write a {target.suffix} archive. Use {', '.join(ARCHIVES)} or a folder.")
     if os.path.lexists(target):

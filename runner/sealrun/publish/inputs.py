@@ -17,7 +17,10 @@ _SKILL_NAME = re.compile(r"(?m)^name:\s*[\"']?([\w:.-]+)")
 
 
 class PublicInputs:
-    """Reads each once. `study` has its private inputs withheld."""
+    """Reads the public inputs once, to learn which objects and texts need no redaction.
+
+    `study` has its private inputs withheld. Raises InputError if a pattern matches a public one.
+    """
 
     def __init__(self, study: FrozenStudy, patterns: Sequence[re.Pattern[str]]) -> None:
         self.objects: set[Digest] = {trees.EMPTY, study.digest}

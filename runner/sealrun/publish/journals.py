@@ -15,6 +15,7 @@ from sealrun.wire.redaction.marks import mark
 
 
 def refuse(what: str) -> NoReturn:
+    """Raise the InputError which says that a redaction would change a result."""
     raise InputError(
         f"Nothing was published, because a redaction would change a result: {what}. "
         "Narrow the pattern that matches, or share the original bundle in private."
@@ -24,7 +25,10 @@ def refuse(what: str) -> NoReturn:
 def rebuild(
     copier: Copier, journal: Journal, role: str, change: Callable[[Event], Event]
 ) -> dict[Digest, Digest]:
-    """The published entry for each original one. This map is never stored."""
+    """Copy a journal with `change` applied to each event.
+
+    Returns the published entry for each original one. This map is never stored.
+    """
     entries, head = {journal.root: journal.root}, journal.root
     for number, line in enumerate(journal.lines, 1):
         event = change(_without_host(copier, line.event))
@@ -49,14 +53,20 @@ def _without_host(copier: Copier, event: Event) -> Event:
 
 
 def start_event(event: Event, keeps_images: bool) -> Event:
-    """An image may have been built from private inputs."""
+    """The published form of an event in a start's journal.
+
+    An image may have been built from private inputs.
+    """
     return (
         event.model_copy(update={"images": {}}) if isinstance(event, Started) and not keeps_images else event
     )
 
 
 def public_event(copier: Copier, state: ChainState, event: Event) -> Event:
-    """Follows the published chain as it is made, so each call is given what the last one left."""
+    """The published form of an event in a chain with no private inputs.
+
+    Follows the published chain as it is made, so each call is given what the last one left.
+    """
     step = state.next_step
     if isinstance(event, Intent):
         if not isinstance(step, Call) or (step.id, step.prompt) != (event.call.id, event.call.prompt):
@@ -102,7 +112,7 @@ def _receipt(copier: Copier, receipt: Receipt, call: Call, frozen_home: Digest) 
 
 
 def private_event(copier: Copier, event: Event) -> Event:
-    """In a chain that was given private inputs, any object could repeat them."""
+    """The published form of an event in a chain with private inputs, which any object could repeat."""
     if isinstance(event, Intent):
         given = dict.fromkeys(("prompt", "workspace", "home"), WITHHELD)
         return event.model_copy(update={"call": event.call.model_copy(update=given)})

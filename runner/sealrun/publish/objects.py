@@ -18,6 +18,8 @@ _SCORE_LINE = re.compile(rb"(?im)^[ \t]*(?:score *[:=] *)?[-+]?\.?[0-9][0-9.e+-]
 
 
 class Copier:
+    """Writes redacted copies of objects, and adds what each lost to `removals`."""
+
     def __init__(
         self, writer: ObjectWriter, redactor: Redactor, frozen: Collection[Digest], removals: list[Removal]
     ) -> None:

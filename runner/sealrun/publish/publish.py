@@ -17,7 +17,11 @@ from sealrun.verify.findings import Verdict
 def publish(
     catalog: Catalog, ref: str, patterns: Sequence[str] = (), host_paths: Sequence[str] = ()
 ) -> Evidence:
-    """The run's line of bundles stays as it is. If it stops, it has written nothing."""
+    """Seal a redacted child of a bundle. The run's id goes on naming the original.
+
+    Raises InputError if the run is open or a redaction would change a result, and EvidenceError if the
+    original does not verify. Nothing is written in either case.
+    """
     original = catalog.find(ref)
     if (parent := original.bundle_digest) is None:
         raise InputError(f"Run {original.run.id} is still open. Resume or abandon it, and then publish it.")
@@ -41,7 +45,7 @@ def publish(
 
 
 def with_derivation(verdict: Verdict, public: Evidence, original: Evidence) -> Verdict:
-    """Derives it again from the original, which must give the same digest."""
+    """Add to a verdict whether deriving the published bundle from its original gives the same digest."""
     if problem := _derivation_problem(public, original):
         return verdict.model_copy(
             update={"ok": False, "derived": False, "problems": (*verdict.problems, problem)}

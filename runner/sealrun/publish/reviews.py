@@ -13,6 +13,8 @@ from sealrun.publish.objects import Copier
 
 
 class ReviewCopy:
+    """Makes the published form of one review. Raises InputError if a judgment would change."""
+
     def __init__(
         self, copier: Copier, original: Evidence, public: Evidence, journal: Journal, number: int
     ) -> None:

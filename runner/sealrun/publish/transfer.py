@@ -24,6 +24,8 @@ Progress = Callable[[str, int, int], None]
 
 
 class Transfer(Record):
+    """What a push or a pull copied."""
+
     bundle: Digest
     run: str
     target: str
@@ -40,6 +42,11 @@ class Transfer(Record):
 
 
 def transfer(source: Evidence, target: Catalog, progress: Progress, repair: bool = False) -> Transfer:
+    """Copy a bundle and its attestations into another store.
+
+    Raises InputError if the run is open, and ObjectError if the target has a damaged copy of an object and
+    `repair` is not set.
+    """
     if source.bundle_digest is None:
         raise InputError(
             f"Run {source.run.id} is still open, so it has no bundle to copy. "

@@ -31,14 +31,18 @@ _UNPACK_IT = "If you trust it, unpack it yourself and name the folder."
 
 
 def archive_suffix(path: Path) -> str | None:
+    """The ending that makes this path an archive which sealrun reads, or None."""
     return next((suffix for suffix in ARCHIVES if path.name.lower().endswith(suffix)), None)
 
 
 def unpacked_limit(archive_size: int) -> int:
+    """The most bytes that an archive of this size may unpack to."""
     return 64 * MIB + 100 * archive_size
 
 
 class BagFiles:
+    """The files of an export, by their paths inside it."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.sizes: dict[str, int] = {}
@@ -66,6 +70,7 @@ class BagFiles:
 
 
 def open_files(path: Path) -> BagFiles:
+    """List an export's files. Raises EvidenceError if it is malformed or past a limit."""
     return _Folder(path) if path.is_dir() else _Archive(path)
 
 
@@ -99,7 +104,10 @@ class _Folder(BagFiles):
 
 
 class _Metered(io.RawIOBase):
-    """The standard library reads an archive's headers whole, however large they claim to be."""
+    """Limits how much of an archive can be read.
+
+    The standard library reads headers whole, however large they claim to be.
+    """
 
     def __init__(self, file: io.BufferedIOBase, files: BagFiles) -> None:
         self._file, self._files = file, files

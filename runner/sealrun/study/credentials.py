@@ -58,13 +58,18 @@ _NO_SECRET = re.compile(
 
 
 class Masked(NamedTuple):
+    """A text with its credentials replaced."""
+
     text: str
     # How many were replaced, by kind.
     found: Counter[str]
 
 
 def mask_credentials(text: str) -> Masked:
-    """Each becomes `[masked:KIND]`. Mask before clipping: half of a key no longer has a key's shape."""
+    """Replace each credential with `[masked:KIND]`.
+
+    Mask before clipping: half of a key does not have a key's shape.
+    """
     found: Counter[str] = Counter()
     for kind, rule in _rules_for(text):
         pieces, done = [], 0
@@ -77,7 +82,7 @@ def mask_credentials(text: str) -> Masked:
 
 
 def credential_spans(text: str) -> list[tuple[int, int]]:
-    """Where they are. Spans of different rules may overlap."""
+    """The start and end of each credential in a text. Spans of different rules may overlap."""
     return [span for _, rule in _rules_for(text) for span in _spans(rule, text)]
 
 

@@ -19,6 +19,8 @@ MANIFEST_NAMES = ("study.yaml", "study.yml")
 
 @dataclass(frozen=True)
 class Study:
+    """A study that has been read from its folder and has passed every check."""
+
     folder: Path
     path: Path
     source: bytes
@@ -29,7 +31,7 @@ class Study:
 
 
 def load_study(path: Path) -> Study:
-    """`path` is the study's folder or its manifest. The InputError lists every problem."""
+    """Read and check a study, given its folder or its manifest. The InputError lists every problem."""
     path = _find_manifest(path)
     source = read_start(path)
     manifest, document, lists = parse_manifest(source, path.name, on_disk(path.parent), path.parent)

@@ -27,6 +27,8 @@ RESOURCES = ("input_tokens", "output_tokens", "seconds", "cost")
 
 
 class Measure(NamedTuple):
+    """Something that is measured in each episode of `tasks`, and compared between arms."""
+
     name: str
     label: str
     better: Better
@@ -41,11 +43,13 @@ class Measure(NamedTuple):
 
 
 def planned_measures(manifest: Manifest) -> dict[str, Measure]:
+    """Every measure that the study will have, by name."""
     found = (*_of_episodes(manifest), *_of_reviews(manifest))
     return {each.name: directed(manifest, each) for each in found if each.tasks}
 
 
 def directed(manifest: Manifest, measure: Measure) -> Measure:
+    """The measure, made better when lower if `analysis.lower_is_better` lists it."""
     # A later review of the same criterion has the same direction.
     is_lower = measure.name.partition("@")[0] in manifest.analysis.lower_is_better
     return measure._replace(better="lower") if is_lower else measure
@@ -60,7 +64,10 @@ def judged_measure(
     tasks: Iterable[str],
     arms: Iterable[str],
 ) -> Measure:
-    """`key` is PART/CRITERION. `scores` are those of its scale, and none if it is pass or fail."""
+    """The measure that one reviewer's verdicts on one criterion give.
+
+    `key` is PART/CRITERION. `scores` are those of its scale, and none if it is pass or fail.
+    """
     numbers = [number for number in map(score_of, scores) if number is not None]
     part, _, criterion = key.partition("/")
     return Measure(
@@ -75,6 +82,7 @@ def judged_measure(
 
 
 def score_of(text: str) -> int | None:
+    """The whole number that a verdict spells, or None."""
     return int(text) if re.fullmatch(r"[+-]?[0-9]{1,15}", text) else None
 
 

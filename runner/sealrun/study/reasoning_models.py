@@ -17,17 +17,17 @@ def _version(pattern: re.Pattern[str], model: str) -> tuple[int, int]:
 
 
 def refuses_max_tokens(model: str) -> bool:
-    """In Chat Completions these take only `max_completion_tokens`."""
+    """Whether the model takes only `max_completion_tokens` in Chat Completions."""
     return _version(_GPT, model) >= (5, 0) or _O_SERIES.match(model) is not None
 
 
 def refuses_temperature(model: str, effort: object = None) -> bool:
-    """These take no `temperature` but their default."""
+    """Whether the model takes no `temperature` but its default."""
     if effort == "none" and _version(_GPT, model) >= (5, 1):
         return False
     return refuses_max_tokens(model) or _version(_CLAUDE, model) >= (4, 7)
 
 
 def refuses_tools(model: str, effort: object = None) -> bool:
-    """In Chat Completions these take function tools only with reasoning off."""
+    """Whether the model refuses function tools in Chat Completions at this reasoning effort."""
     return effort != "none" and _version(_GPT, model) >= ((5, 4) if effort else (5, 6))

@@ -10,17 +10,22 @@ from sealrun.verify.call_summary import CallSummary
 
 
 class Ability(Record):
+    """Whether one thing can be done with a bundle, and why."""
+
     possible: Literal["yes", "in part", "no"]
     reasons: tuple[str, ...]
 
 
 class Abilities(Record):
+    """Whether a bundle can be verified, replayed and run again."""
+
     verify: Ability
     replay: Ability
     rerun: Ability
 
 
 def abilities(evidence: Evidence, call_summary: CallSummary | None = None) -> Abilities:
+    """What can be done with this evidence. Pass `call_summary` to save reading the journals again."""
     call_summary = call_summary or CallSummary.of(evidence)
     return Abilities(
         verify=_verify(evidence, call_summary), replay=_replay(evidence, call_summary), rerun=_rerun(evidence)

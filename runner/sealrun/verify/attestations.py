@@ -18,6 +18,7 @@ def check_attestations(
     roots: Roots | None,
     first_call: datetime | None,
 ) -> Attested:
+    """Check the signatures and timestamps, add their problems to `findings`, and say what holds."""
     check = _Check(evidence, findings)
     on_freeze = check.signatures("freeze", evidence.study.digest, signers)
     on_bundle = check.signatures("bundle", evidence.bundle_digest, signers) if evidence.bundle_digest else ()

@@ -32,7 +32,10 @@ def verify(
     signers: Signers | None = None,
     roots: Roots | None = None,
 ) -> Verdict:
-    """With `strict`, a warning or a check that cannot be made is enough to fail."""
+    """Check the run that a REF names. Evidence that cannot be opened gives a failed verdict.
+
+    With `strict`, a warning or a check that cannot be made is enough to fail.
+    """
     try:
         evidence = catalog.find(ref)
     except EvidenceError as error:
@@ -43,6 +46,7 @@ def verify(
 def verify_evidence(
     evidence: Evidence, strict: bool = False, signers: Signers | None = None, roots: Roots | None = None
 ) -> Verdict:
+    """Hash every object again, derive every result again, and report all that does not hold."""
     findings = Findings()
     with findings.about("withheld"):
         findings.problems.extend(withholding_problems(evidence))

@@ -9,6 +9,8 @@ from sealrun.evidence.run_evidence import Evidence
 
 
 class CallSummary:
+    """When a run's first call was made, how many ended, and which were interrupted."""
+
     def __init__(self) -> None:
         self.first_call: datetime | None = None
         self.ended = 0

@@ -10,6 +10,7 @@ from sealrun.verify.findings import Verdict
 
 
 def keep(catalog: Catalog, verdict: Verdict) -> Digest:
+    """Record a verdict in the open run that it is about. Raises InputError for any other verdict."""
     if verdict.run is None or verdict.bundle is not None:
         raise InputError("--keep needs an open run that can be read. Save another verdict with --json.")
     evidence = catalog.open_run(verdict.run)

@@ -15,6 +15,7 @@ _NAMED = 100
 
 
 def check_export(evidence: Evidence, findings: Findings) -> None:
+    """If the evidence is an export, report each file that is changed, missing or extra."""
     if isinstance(evidence.backend, exports.ExportBackend) and evidence.bundle_digest:
         with findings.about("export"):
             problems = _problems(evidence, evidence.bundle_digest, evidence.backend.files)

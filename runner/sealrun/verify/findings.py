@@ -24,6 +24,8 @@ class Attested(Record):
 
 
 class Verdict(Record):
+    """The outcome of `verify`: whether the evidence holds, its problems, and how much was checked."""
+
     ok: bool
     problems: tuple[str, ...]
     warnings: tuple[str, ...] = ()
@@ -50,6 +52,8 @@ class Verdict(Record):
 
 
 class Findings:
+    """Collects problems, warnings and what could not be checked."""
+
     def __init__(self) -> None:
         self.problems: list[str] = []
         self.warnings: list[str] = []

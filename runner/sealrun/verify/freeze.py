@@ -23,7 +23,10 @@ from sealrun.verify.differences import differences
 
 
 def freeze_problems(evidence: Evidence) -> Iterator[str]:
-    """Rendered templates are taken as they are: rendering one from a bundle would run a stranger's code."""
+    """Each way in which the freeze does not follow from its manifest and its files.
+
+    Rendered templates are taken as they are: rendering one from a bundle would run a stranger's code.
+    """
     run, study = evidence.run, evidence.study
     if (run.id, run.study) != (run_id(run.freeze, run.ordinal), study.manifest.name):
         yield f"run {run.id} of {run.study}: its id or its study's name does not follow from its freeze"

@@ -8,6 +8,8 @@ from sealrun.verify.findings import Findings
 
 
 class ObjectCheck:
+    """Reads each object once, with all that a snapshot holds, and reports any that is missing or damaged."""
+
     def __init__(self, objects: ObjectReader, findings: Findings) -> None:
         self._objects, self._findings = objects, findings
         # Apart, because a file may have the same bytes as a tree, and the tree must still be opened.

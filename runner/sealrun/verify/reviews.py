@@ -19,7 +19,7 @@ _SENTENCES = re.compile(
 
 
 def check_reviews(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> int:
-    """Returns how many judgments were derived again."""
+    """Derive each review's outcome again, and report differences. Returns the number of judgments."""
     judgments = 0
     with findings.about("reviews"):
         ancestors = _ancestors(evidence) if evidence.bundle else set()

@@ -23,6 +23,7 @@ def disagreements(evidence: Evidence, document: Results) -> list[str]:
 
 
 def check_results(evidence: Evidence, document: Results, unreadable: set[str], findings: Findings) -> None:
+    """Report where the sealed results differ from `document`, which was computed from the evidence."""
     if evidence.bundle is None:
         return
     digest, computed = evidence.bundle.results, as_sealed(document)

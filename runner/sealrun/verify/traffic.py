@@ -17,6 +17,8 @@ from sealrun.wire.messages import Request
 
 
 class TrafficCheck:
+    """Reports recorded exchanges that the freeze does not allow, or that are copies of others."""
+
     def __init__(self, study: FrozenStudy, findings: Findings) -> None:
         self._study, self._findings = study, findings
         self._exchanges: dict[tuple[datetime, float | None, Digest], str] = {}

@@ -9,6 +9,7 @@ from sealrun.study.frozen.private_objects import private_objects
 
 
 def may_withhold(evidence: Evidence) -> set[Digest]:
+    """The objects that this bundle may leave out. Only a published one has any."""
     bundle, publication = evidence.bundle, evidence.publication
     if bundle is None or publication is None:
         return set()
@@ -16,6 +17,7 @@ def may_withhold(evidence: Evidence) -> set[Digest]:
 
 
 def withholding_problems(evidence: Evidence) -> Iterator[str]:
+    """Each object or review that the bundle leaves out and may not."""
     if evidence.bundle is None:
         return
     for digest in sorted(set(evidence.bundle.withheld) - may_withhold(evidence)):

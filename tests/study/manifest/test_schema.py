@@ -72,6 +72,11 @@ def test_every_key_has_a_line_that_describes_it(editor):
     assert [key for key, value in found if not re.fullmatch(r".{10,110}", value["description"])] == []
 
 
+def test_every_section_has_a_line_that_describes_it(editor):
+    for name, section in editor.schema["definitions"].items():
+        assert re.fullmatch(r".{10,110}", section["description"]), name
+
+
 def test_a_misspelt_cli_is_marked(editor):
     assert marks(editor, study_with("actor: {cli: claude}"))
 

@@ -18,12 +18,17 @@ MAX_COPIED_BYTES = 16 << 20
 
 
 class Attestation(NamedTuple):
+    """One signature, timestamp or receipt, with its file name."""
+
     name: str
     data: bytes
 
 
 def attach(backend: Backend, subject: Digest, kind: Kind, data: bytes) -> None:
-    """Named by its contents, so attaching the same bytes again changes nothing."""
+    """Store an attestation of a freeze or a bundle.
+
+    Named by its contents, so attaching the same bytes again changes nothing.
+    """
     key, present = keys.attestations(subject) + _name(kind, data), _keys(backend, subject, kind)
     if key not in present and len(present) >= MOST_OF_A_KIND:
         raise InputError(f"{subject} already has {MOST_OF_A_KIND} .{kind} files, which is the limit.")
@@ -31,6 +36,7 @@ def attach(backend: Backend, subject: Digest, kind: Kind, data: bytes) -> None:
 
 
 def attached(backend: Backend, subject: Digest, kind: Kind) -> list[Attestation]:
+    """The attestations of one kind. Raises EvidenceError if one is damaged or there are too many."""
     present = _keys(backend, subject, kind)
     if len(present) > MOST_OF_A_KIND:
         raise EvidenceError(f"{subject} has over {MOST_OF_A_KIND} .{kind} files, which sealrun never writes.")

@@ -19,7 +19,10 @@ _SIGNER_LINE = re.compile(rb"^[ \t]*[^#\s]\S*[ \t].*?(?:ssh|ecdsa|sk|rsa)-\S+[ \
 
 
 class Signer:
-    """`key` is a private key's file, or the public half of a key that an agent holds."""
+    """Signs freezes and bundles. Raises InputError at once if the key cannot sign.
+
+    `key` is a private key's file, or the public half of a key that an agent holds.
+    """
 
     def __init__(self, key: Path) -> None:
         self._key = key.absolute()
@@ -44,7 +47,7 @@ class Signer:
 
 
 class Signers:
-    """An auditor's `allowed_signers` file."""
+    """The people whom an auditor trusts, read from an OpenSSH `allowed_signers` file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -74,11 +77,12 @@ class Signers:
 
 
 def can_check() -> bool:
+    """Whether ssh-keygen, which checks signatures, is installed."""
     return shutil.which("ssh-keygen") is not None
 
 
 def is_signature_of(subject: Digest, signature: bytes) -> bool:
-    """By whatever key it names."""
+    """Whether this is a valid signature of the digest, by any key, trusted or not."""
     with _file(signature) as signed:
         return not _keygen(_message(subject), "check-novalidate", "-n", NAMESPACE, "-s", signed).returncode
 

@@ -19,6 +19,8 @@ _CERTIFICATES = 0xA0
 
 
 class Authority:
+    """A timestamp server. Raises InputError for an address that cannot be one."""
+
     def __init__(self, url: str) -> None:
         try:
             parts = urlsplit(url)
@@ -92,7 +94,7 @@ class Roots:
 
 
 def stated_time(subject: Digest, reply: bytes) -> datetime:
-    """What the timestamp says, whoever made it."""
+    """The time that a timestamp gives, without checking who made it."""
     return _read(subject, reply).tst_info.gen_time.replace(tzinfo=UTC)
 
 

@@ -24,7 +24,7 @@ class Call(Record):
 
 
 class Intent(Record):
-    """The claim on a call. It is durable before the container starts."""
+    """A supervisor is about to make this call. It is durable before the container starts."""
 
     kind: Literal["intent"] = "intent"
     at: AwareDatetime
@@ -40,6 +40,8 @@ Relaxation = Literal["root", "writable_root"]
 
 
 class Receipt(Record):
+    """What the supervisor recorded about one call, once its container had ended."""
+
     kind: Literal["receipt"] = "receipt"
     at: AwareDatetime
     call: str
@@ -72,6 +74,8 @@ class Receipt(Record):
 
 
 class CheckReceipt(Record):
+    """What the supervisor recorded about one run of a command check."""
+
     kind: Literal["check"] = "check"
     at: AwareDatetime
     call: str
@@ -94,6 +98,8 @@ class Retry(Record):
 
 
 class Started(Record):
+    """A supervisor began work on the run."""
+
     kind: Literal["started"] = "started"
     at: AwareDatetime
     sealrun: Build
@@ -107,6 +113,8 @@ class Started(Record):
 
 
 class Paused(Record):
+    """The supervisor stopped early, and the run can be continued."""
+
     kind: Literal["paused"] = "paused"
     at: AwareDatetime
     reason: str
@@ -156,6 +164,8 @@ Event = (
 
 
 class Entry(Record):
+    """One stored entry of a journal: an event, linked to what came before it."""
+
     # The digest of the entry before this one. A journal's first entry names the run's record.
     previous: Digest
     event: Annotated[Event, Field(discriminator="kind")]

@@ -13,12 +13,16 @@ MAX_ENTRIES = 100_000
 
 
 class Line(NamedTuple):
+    """A journal entry as it was read: its digest, its bytes and its event."""
+
     digest: Digest
     data: bytes
     event: Event
 
 
 class Journal:
+    """The entries of one journal, oldest first. `root` is the digest of the run's record."""
+
     def __init__(self, root: Digest) -> None:
         self.root = root
         self.lines: list[Line] = []
@@ -81,6 +85,7 @@ class Journal:
         return created
 
     def append(self, backend: Backend, prefix: str, event: Event) -> None:
+        """Add an event. Raises HeldError if another writer took this place first."""
         if not self.claim(backend, prefix, event):
             raise HeldError(
                 f"Another supervisor is writing to {prefix} in {backend.location}. Wait for it to end."

@@ -36,7 +36,7 @@ class Terms(Record):
 
 
 class Opened(Record):
-    """Durable before any packet leaves."""
+    """A review began. It is durable before any packet is sent to a reviewer."""
 
     kind: Literal["review opened"] = "review opened"
     at: AwareDatetime
@@ -53,6 +53,8 @@ class Opened(Record):
 
 
 class Asked(Record):
+    """A reviewer is about to be sent a packet."""
+
     kind: Literal["asked"] = "asked"
     at: AwareDatetime
     packet: str
@@ -61,6 +63,8 @@ class Asked(Record):
 
 
 class Answered(Record):
+    """What came of sending a packet to a reviewer."""
+
     kind: Literal["answered"] = "answered"
     at: AwareDatetime
     packet: str
@@ -76,6 +80,8 @@ class Answered(Record):
 
 
 class Imported(Record):
+    """A sheet of judgments that were made elsewhere was added to the review."""
+
     kind: Literal["imported"] = "imported"
     at: AwareDatetime
     reviewer: Name
@@ -84,6 +90,8 @@ class Imported(Record):
 
 
 class Closed(Record):
+    """The review ended, with this outcome."""
+
     kind: Literal["review closed"] = "review closed"
     at: AwareDatetime
     outcome: Digest

@@ -10,6 +10,8 @@ from sealrun.evidence.run_evidence import Evidence
 
 
 class Start:
+    """Opens the run's next start journal with the event `first`, and adds notes to it. Thread-safe."""
+
     def __init__(self, evidence: Evidence, first: Event) -> None:
         self._backend, self._journal = evidence.backend, Journal(evidence.run_digest)
         self._lock = threading.RLock()

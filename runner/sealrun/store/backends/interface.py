@@ -28,6 +28,7 @@ class StoreUnavailableError(NotReadyError):
 
 
 def unavailable(location: str | Path, error: OSError) -> StoreUnavailableError:
+    """The error that explains a failure of the disk under a store."""
     return StoreUnavailableError(
         f"Cannot use the store at {location}: {error.strerror}. "
         "Make room or correct its permissions, or choose another with --store."
@@ -44,10 +45,12 @@ def disk_errors(location: str | Path) -> Iterator[None]:
 
 
 def is_key(key: str) -> bool:
+    """Whether a store can hold something under this name."""
     return _KEY.fullmatch(key) is not None
 
 
 def checked_key(key: str) -> str:
+    """The key itself. Raises InputError if no store can hold it."""
     if not is_key(key):
         raise InputError(
             f"{key!r} cannot name anything in a store. Its parts must not be empty, start with a dot, "
@@ -145,7 +148,7 @@ class StagedFile:
 
 
 class Backend(Protocol):
-    """Safe for many threads and processes. Reading creates nothing."""
+    """A place that holds a store's keys. Safe for many threads and processes. Reading creates nothing."""
 
     location: str
 

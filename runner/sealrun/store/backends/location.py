@@ -11,7 +11,10 @@ from sealrun.store.backends.local import LocalBackend
 
 
 def open_backend(location: str) -> Backend:
-    """Creates nothing: a store comes into being with its first write."""
+    """Open the store in a folder or at s3://bucket/prefix. Raises InputError for anything else.
+
+    It creates nothing: a store comes into being with its first write.
+    """
     if location.startswith("s3://"):
         return _open_bucket(location)
     if scheme := re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", location):

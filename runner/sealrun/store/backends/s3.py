@@ -64,6 +64,8 @@ def _body(data: bytes) -> dict[str, Any]:
 
 
 class S3Backend(Backend):
+    """A store in an S3 bucket. Every write is conditional, so no key is overwritten."""
+
     def __init__(self, bucket: str, prefix: str, staging: Path, retention: Retention | None = None) -> None:
         self._bucket, self._prefix = bucket, checked_prefix(prefix)
         self.location = f"s3://{bucket}/{self._prefix}".removesuffix("/")

@@ -14,6 +14,8 @@ CHUNK = MIB // 4
 
 
 class ObjectReader(Protocol):
+    """Reads objects by digest, and checks their bytes against it."""
+
     def has(self, digest: Digest) -> bool: ...
 
     def size(self, digest: Digest) -> int: ...
@@ -29,7 +31,10 @@ class ObjectReader(Protocol):
 
 
 class ObjectWriter(ObjectReader, Protocol):
-    """Reads see what was put. `like` names an earlier object that this one mostly repeats."""
+    """Stores objects under their digests.
+
+    Reads see what was put. `like` names an earlier object that this one mostly repeats.
+    """
 
     def put(self, data: bytes, like: Digest | None = None) -> Digest: ...
 
@@ -54,6 +59,7 @@ def chunks_of(file: Path | BinaryIO) -> Iterator[bytes]:
 
 
 def over_limit(digest: Digest, size: int, limit: int) -> EvidenceError:
+    """The error for an object that is too large to be read whole."""
     return EvidenceError(f"Object {digest} is {size:,} bytes, over the limit of {limit:,} for this use.")
 
 
@@ -121,6 +127,7 @@ class HashOnly(MemoryObjects):
 
 
 def as_file(chunks: Iterator[bytes]) -> BinaryIO:
+    """A stream of chunks as a file that can be read once."""
     return io.BufferedReader(_Stream(chunks), CHUNK)
 
 

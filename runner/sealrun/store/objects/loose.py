@@ -11,7 +11,10 @@ from sealrun.store.objects.interface import READ_LIMIT, ObjectReader, ObjectWrit
 
 
 class LooseObjects(ObjectWriter):
-    """Thread-safe. Nothing is synced, and the store behind is never written."""
+    """Writes objects to a temporary folder, and reads any others from the store `behind`.
+
+    Thread-safe. Nothing is synced, and the store behind is never written.
+    """
 
     def __init__(self, folder: Path, behind: ObjectReader) -> None:
         folder.mkdir(parents=True, exist_ok=True)

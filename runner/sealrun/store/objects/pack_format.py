@@ -40,6 +40,8 @@ class Row(NamedTuple):
 
 
 class Index(NamedTuple):
+    """A pack's list of entries, still encoded."""
+
     rows: bytes
     # Where the stored entries end.
     end: int
@@ -80,7 +82,10 @@ def encode_index(rows: Sequence[Row]) -> bytes:
 
 
 def read_index(backend: Backend, key: str) -> Index:
-    """One ranged read for a small pack, and two for a large one."""
+    """Read a pack's index. Raises EvidenceError if it is damaged.
+
+    One ranged read for a small pack, and two for a large one.
+    """
     tail, size = backend.read_tail(key, _FIRST_READ)
     if len(tail) < TRAILER.size or not tail.endswith(MAGIC):
         raise EvidenceError("it is cut short, or is not a pack that this version can read")

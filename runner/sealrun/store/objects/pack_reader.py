@@ -57,6 +57,7 @@ _per_thread = _PerThread()
 
 
 def as_dictionary(base: bytes) -> zstandard.ZstdCompressionDict:
+    """A delta's base, in the form that zstd takes."""
     return zstandard.ZstdCompressionDict(base, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
 
 

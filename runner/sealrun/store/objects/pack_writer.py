@@ -39,6 +39,8 @@ def _delta(data: bytes, base: bytes) -> bytes:
 
 
 class OpenPack(Pack):
+    """A pack that is still being written. Its entries can be read already."""
+
     def __init__(self, backend: Backend, shelf: str, recent: Recent) -> None:
         # A name taken from the contents would collide with the damaged pack that a repair stands in for.
         super().__init__(shelf + secrets.token_hex(16) + SUFFIX, recent)

@@ -28,7 +28,10 @@ def _some(problems: dict[str, str]) -> str:
 
 
 class PackedObjects(ObjectReader):
-    """Reads from every shelf (a key prefix) and writes to the first. Safe for many threads."""
+    """The objects in a store's packs. Safe for many threads.
+
+    A shelf is a key prefix that holds packs. This reads from all `shelves`, and writes to the first.
+    """
 
     def __init__(self, backend: Backend, shelves: Sequence[str]) -> None:
         self._backend = backend
@@ -79,7 +82,7 @@ class PackedObjects(ObjectReader):
             self._opened.add(pack.key)
 
     def missing(self, digests: Iterable[Digest]) -> list[Digest]:
-        """Those that are in no pack, for one listing of the shelves where `has` takes one for each miss."""
+        """The digests that are in no pack. It lists the store once, where `has` does for each miss."""
         self.refresh()
         return [digest for digest in digests if digest not in self._first]
 

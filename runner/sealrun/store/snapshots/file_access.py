@@ -60,6 +60,7 @@ def open_folder(name: bytes, parent: int | None, need: int, final_mode: int | No
 
 
 def is_folder(name: bytes, parent: int | None) -> bool:
+    """Whether this name is a folder, and not a link to one."""
     try:
         return stat.S_ISDIR(os.stat(name, dir_fd=parent, follow_symlinks=False).st_mode)
     except FileNotFoundError:

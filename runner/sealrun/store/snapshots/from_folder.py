@@ -24,6 +24,8 @@ _FILE_NAMES = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 class SnapshotLimits(NamedTuple):
+    """The most that a folder may hold and still be recorded."""
+
     bytes: int
     # Folders, links and special files count too.
     files: int

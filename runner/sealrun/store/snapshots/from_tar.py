@@ -11,7 +11,10 @@ from sealrun.store.snapshots.tree_format import LINK_MODE, Entry, TooLargeError
 
 
 def snapshot_of_tar(writer: ObjectWriter, archive: BinaryIO, limits: SnapshotLimits, label: str) -> Digest:
-    """Every member's name starts with the folder's own. Owners and times are not kept, as in any snapshot."""
+    """Store the folder in a tar archive, and return its snapshot. Raises TooLargeError past a limit.
+
+    Every member's name starts with the folder's own. Owners and times are not kept, as in any snapshot.
+    """
     entries: dict[str, Entry] = {}
     size = 0
     with tarfile.open(fileobj=archive, mode="r:", encoding="utf-8") as tar:

@@ -20,7 +20,7 @@ def _stamp(status: os.stat_result) -> _Stamp:
 
 
 class StatCache:
-    """One per folder, in memory. Use it only while no process can write to the folder.
+    """Remembers the digests of one folder's files. Use it only while no process can write to the folder.
 
     A write through a mapping that is already open changes no timestamp, so no cache could notice it.
     """

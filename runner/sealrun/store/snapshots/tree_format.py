@@ -52,11 +52,13 @@ _LINE = re.compile(
 
 
 def to_bytes(text: str) -> bytes:
+    """The bytes of a name in a snapshot."""
     # Not os.fsencode, so that the locale cannot change a digest.
     return text.encode("utf-8", "surrogateescape")
 
 
 def to_text(raw: bytes) -> str:
+    """A file's name as text. Bytes that are not UTF-8 become surrogate escapes."""
     return raw.decode("utf-8", "surrogateescape")
 
 
@@ -100,6 +102,7 @@ def _line(name: bytes, entry: Entry) -> str:
 
 
 def encode_tree(entries: Iterable[Entry]) -> bytes:
+    """The bytes of a folder's listing. Raises InputError for a name that cannot be stored."""
     lines: dict[bytes, str] = {}
     try:
         for entry in entries:
@@ -157,6 +160,7 @@ def read_tree(objects: ObjectReader, digest: Digest) -> list[Entry]:
 
 
 def write_tree(writer: ObjectWriter, entries: Iterable[Entry]) -> Digest:
+    """Store a folder's listing, and return its digest."""
     data = encode_tree(entries)
     if len(data) > MAX_TREE_BYTES:
         raise TooLargeError(

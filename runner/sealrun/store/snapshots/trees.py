@@ -48,7 +48,7 @@ def subtree(entry: Entry | None) -> Digest:
 
 
 def contents(entry: Entry | None) -> Digest:
-    """The same, for a shared folder too."""
+    """What lies beneath a folder, shared or not. EMPTY for any other entry."""
     return entry.digest if entry and entry.kind in ("folder", "shared") and entry.digest else EMPTY
 
 
@@ -171,7 +171,7 @@ def diff(objects: ObjectReader, before: Digest, after: Digest) -> Iterator[Chang
 
 
 def diff_files(objects: ObjectReader, before: Digest, after: Digest) -> Iterator[Change]:
-    """A folder is only where files are: one that replaces a file means that the file was removed."""
+    """As `diff`, without folders. A folder that replaces a file counts as that file's removal."""
     for path, *sides in diff(objects, before, after):
         old, new = (side if side and side.kind != "folder" else None for side in sides)
         if old or new:

@@ -20,6 +20,7 @@ _MODEL = re.compile(r"""\A---[ \t\r]*\n(?:(?!---)[^\n]*\n)*?model:[ \t]*["']?([^
 def check_agent_models(
     manifest: Manifest, folders: Mapping[Reference, FolderScan | Listing], document: Document
 ) -> None:
+    """Warn of each file whose front matter names a model that its arm's actor may not ask for."""
     for ref, folder in folders.items():
         actors = [manifest.actor_of(arm) for arm in _arms_of(ref, manifest)]
         for cli in dict.fromkeys(actor.cli or "" for actor in actors if ref.role in WORKSPACE_ROLES):

@@ -15,6 +15,7 @@ def _some(names: list[str]) -> str:
 
 
 def warn_of_git(ref: Reference, listing: Listing, document: Document) -> None:
+    """Warn of what a commit's files will lack, and of what its history would show the actor."""
     name = shown(ref.location)
     if listing.left_out:
         paths = _some([f"{shown(path)} ({label})" for path, label in listing.left_out.items()])
@@ -32,6 +33,8 @@ def warn_of_git(ref: Reference, listing: Listing, document: Document) -> None:
 
 
 def warn_of_folder(ref: Reference, scan: FolderScan, document: Document) -> None:
+    """Warn of what is left out of a folder, and of links and histories that stay in it."""
+
     def name(path: Path) -> str:
         return shown(str(path.relative_to(scan.root)))
 

@@ -10,6 +10,7 @@ _CREATE = "Create it, or give its path relative to the study's folder."
 
 
 def path_fix(folder: Path, written: str, otherwise: str = _CREATE) -> str:
+    """The likely fix for a path that does not exist under `folder`."""
     if "\\" in written:
         return "Write paths with forward slashes."
     if written.startswith(("~", "$")):

@@ -32,6 +32,7 @@ from sealrun.study.reading.yaml_models import parse_draft
 
 
 def check_files(path: Path, manifest: Manifest, document: Document, lists: Collection[str]) -> None:
+    """Report each named file or folder that is missing, cannot be used, or would show hidden files."""
     folder = path.parent
     present = [ref for ref in references(manifest) if _is_present(folder, ref, document)]
     for ref in builds(manifest):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def check_arm_files(manifest: Manifest, document: Document) -> None:
+    """Report `remove` paths that are not valid, and tasks that name an arm which does not exist."""
     for place, path, _ in _removals(manifest):
         if document.sound(place):
             check_inner_path(path, document, place)
@@ -38,7 +39,10 @@ def check_arm_files(manifest: Manifest, document: Document) -> None:
 
 
 def check_removals(manifest: Manifest, paths: Mapping[str, Collection[str]], document: Document) -> None:
-    """`paths` has all that each folder holds, by `files_key`. An image is checked at the freeze."""
+    """Warn of each `remove` path that is in no workspace.
+
+    `paths` has all that each folder holds, by `files_key`. An image is checked at the freeze.
+    """
     shared = [manifest.files, *(profile.files for profile in manifest.profiles.values())]
     for place, path, tasks in _removals(manifest):
         environments = [environment_of(manifest, task) for task in tasks]
@@ -53,10 +57,12 @@ def check_removals(manifest: Manifest, paths: Mapping[str, Collection[str]], doc
 
 
 def has_removals(manifest: Manifest) -> bool:
+    """Whether any arm removes a path."""
     return any(_removals(manifest))
 
 
 def likely_path(path: str, names: Collection[str]) -> str:
+    """The likely fix for a path that is not among `names`."""
     if any(sign in path for sign in "*?["):
         return "Patterns are not expanded, so list each file or folder."
     if fix := accent_mismatch(posixpath.normpath(path), names):

@@ -30,7 +30,10 @@ _Command = tuple[tuple[str, ...] | None, tuple[Files | None, ...]]
 
 
 def check_saved_files(manifest: Manifest, scans: Mapping[Reference, FolderScan], document: Document) -> None:
-    """Only a check's or a solution's own script is an error. A workspace's may be the fault to be fixed."""
+    """Report scripts and instructions whose encoding or line endings a container would misread.
+
+    Only a check's or a solution's own script is an error. A workspace's may be the fault to be fixed.
+    """
     roots = {ref.path: scan.root for ref, scan in scans.items()}
     hidden = {ref.path for ref in scans if ref.role == "hidden"}
     for folder, name, by_shell in dict.fromkeys(_scripts(manifest, roots)):

@@ -21,7 +21,7 @@ _SHOWN_OF_ACTOR = frozenset({"cli", "version", "model", "effort", "provider", "w
 
 
 class Difference(Record):
-    """Null on the side that has no such value."""
+    """One value in which two freezes differ. It is null on the side that has no such value."""
 
     path: str
     before: JsonValue
@@ -29,6 +29,8 @@ class Difference(Record):
 
 
 class Amendment(Record):
+    """What a study changed from the freeze that it amends, and why."""
+
     freeze: Digest
     reason: str
     differences: tuple[Difference, ...]
@@ -37,7 +39,10 @@ class Amendment(Record):
 
 
 def compare_freezes(before: Freeze, after: Freeze, public: bool = False) -> tuple[Difference, ...]:
-    """Manifest keys, inputs and pins, but no private input. With `public`, no text of a task is given."""
+    """The differences in manifest keys, inputs and pins, leaving out private inputs.
+
+    With `public`, no text of a task is given.
+    """
     private = {*before.manifest.private, *after.manifest.private}
     old, new = (dict(_leaves(_compared(freeze, private), ())) for freeze in (before, after))
 
@@ -52,6 +57,7 @@ def compare_freezes(before: Freeze, after: Freeze, public: bool = False) -> tupl
 
 
 def amendment(study: FrozenStudy, public: bool = False) -> Amendment | None:
+    """Compare a study with the freeze that it amends. None if it amends none."""
     if (amends := study.manifest.amends) is None:
         return None
     earlier = decode(Freeze, study.objects.read(amends.freeze), f"The amended freeze {amends.freeze}")

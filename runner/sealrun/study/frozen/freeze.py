@@ -43,7 +43,10 @@ class Launch(Record):
 
 
 class Opening(Record):
-    """Its digest is a salted commitment: without this object, no guess at `digest` can be confirmed."""
+    """The true digest of a private input, with a salt.
+
+    Its digest is a salted commitment: without this object, no guess at `digest` can be confirmed.
+    """
 
     salt: str
     digest: Digest
@@ -109,6 +112,8 @@ class Replication(Record):
 
 
 class Freeze(Record):
+    """Everything decided before a run: the manifest, its files, the pinned software and the schedule."""
+
     format: Literal[1] = 1
     sealrun: Build
     git: GitState | None
@@ -135,6 +140,7 @@ def commit_prepared(prepared: Prepared, manifest: Manifest, writer: ObjectWriter
 
 
 def commit_private(contents: Contents, manifest: Manifest, writer: ObjectWriter) -> Contents:
+    """Replace each private input's digest with that of a new Opening."""
     private = manifest.private
     return contents.replacing(lambda path, digest: _commit(digest, writer) if path in private else digest)
 

@@ -45,6 +45,11 @@ class Assignment(NamedTuple):
 
 
 class FrozenStudy:
+    """A freeze with its objects. It answers what each planned episode is given.
+
+    Raises EvidenceError if the freeze is damaged, or names something that it does not hold.
+    """
+
     def __init__(
         self,
         digest: Digest,
@@ -79,11 +84,12 @@ class FrozenStudy:
         self._require_whole()
 
     def provider(self, arm: str) -> Provider | None:
+        """The provider of the arm's actor, if it has one."""
         name = self.actors[arm].provider
         return None if name is None else self.manifest.providers[name]
 
     def prices(self, arm: str) -> dict[str, Price]:
-        """Those of the models that the arm names."""
+        """The prices of the models that the arm names."""
         prices = self.manifest.prices
         return {model: prices[model] for model in self.actors[arm].models if model in prices}
 
@@ -122,7 +128,10 @@ class FrozenStudy:
     def starting_workspace(
         self, writer: ObjectWriter, assignment: Assignment, previous: Digest | None
     ) -> Digest:
-        """`previous` is what the chain's earlier episode left, if there was one."""
+        """The snapshot that an episode starts from.
+
+        `previous` is what the chain's earlier episode left, if there was one.
+        """
         layers, task = self.layers(assignment), assignment.task
         if previous is None:
             workspace = first_workspace(
@@ -157,6 +166,7 @@ class FrozenStudy:
         return self._layers[key][1]
 
     def hidden(self, check: Check) -> list[Digest]:
+        """The snapshot of a check's hidden files, as a list of one or none."""
         return [self.inputs.hidden[check.files]] if check.files else []
 
     def task_of(self, chain: Chain, episode: str) -> Task:
@@ -197,9 +207,11 @@ class FrozenStudy:
         return any(digest == WITHHELD or digest in self.withheld for digest in given)
 
     def blobs(self) -> Iterator[Digest]:
+        """The frozen objects that are not snapshots, less those that are withheld."""
         return filter(self._is_held, self._blobs())
 
     def snapshots(self) -> Iterator[Digest]:
+        """The frozen snapshots, less those that are withheld."""
         return filter(self._is_held, self._snapshots())
 
     def _is_held(self, digest: Digest) -> bool:

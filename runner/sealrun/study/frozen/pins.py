@@ -20,6 +20,8 @@ class ImagePin(Record):
 
 
 class ToolPin(Record):
+    """The exact build of an agent CLI that a study runs."""
+
     cli: str
     version: str
     architecture: str

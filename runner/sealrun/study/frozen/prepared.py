@@ -19,7 +19,10 @@ class PreparedWorkspace(NamedTuple):
 
 
 class Prepared(Record):
-    """In a study with private paths, each digest but the image's is that of an Opening."""
+    """The image and the prepared workspace of one environment.
+
+    In a study with private paths, each digest but the image's is that of an Opening.
+    """
 
     image: ImagePin
     snapshot: Digest
@@ -33,7 +36,7 @@ class Prepared(Record):
 
 
 def environment_key(manifest: Manifest, task: Task) -> str | None:
-    """Equal for tasks that start from one prepared workspace. None if there is nothing to make."""
+    """A name that tasks with one prepared workspace share. None if there is nothing to prepare."""
     environment, files = environment_of(manifest, task), prepared_files(manifest, task)
     if environment == Environment():
         return None

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 def with_repositories(freeze: Freeze, writer: ObjectWriter, say: Callable[[str], None]) -> Freeze:
-    """Only now is an image's content known, so this is also where an idle `remove` in one is found."""
+    """Add the starting commits to a freeze.
+
+    An image's content is not known any earlier, so this also warns of a `remove` that matches nothing in it.
+    """
     draft = MemoryObjects(writer)
     study = FrozenStudy(draft.put(encode(freeze)), draft)
     for warning in _unmatched_removals(study):

@@ -6,7 +6,10 @@ from sealrun.base.records import Record
 
 
 class RuleVersions(Record):
-    """The defaults are those of a freeze that names no versions."""
+    """The versions of the scoring, audit and redaction rules.
+
+    The defaults are those of a freeze that names no versions.
+    """
 
     # 2 tells a provider's faults from the actor's by their codes, and seals no sentences.
     scoring: Literal[1, 2] = 1

@@ -11,6 +11,8 @@ from sealrun.study.manifest.root import Manifest
 
 
 class Chain(Record):
+    """Episodes of one profile, arm and repetition that share a workspace, in order."""
+
     id: str
     profile: str
     arm: str
@@ -28,6 +30,7 @@ class Block(Record):
 
 
 def make_schedule(manifest: Manifest) -> tuple[Block, ...]:
+    """Every block of the study, in the order that its seeds give."""
     seed, ids = manifest.schedule.seed, tuple(task.id for task in manifest.tasks)
     arm_seed = seed if manifest.schedule.arm_seed is None else manifest.schedule.arm_seed
     groups = {"": ids} if manifest.chain else {f"/{task}": (task,) for task in ids}

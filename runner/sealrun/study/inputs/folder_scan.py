@@ -21,7 +21,7 @@ _Identity = tuple[int, int]
 
 @dataclass
 class FolderScan:
-    """Paths are absolute, under `root`."""
+    """What one of a study's folders holds, and what is left out. Paths are absolute, under `root`."""
 
     root: Path
     # With what each one is, or None if it is not worth a mention.
@@ -33,7 +33,7 @@ class FolderScan:
 
 
 def real(path: Path) -> Path:
-    """Path.resolve raises on a loop of links in some Python versions."""
+    """The path with its links resolved. Path.resolve raises on a loop of links in some Python versions."""
     return Path(os.path.realpath(path))
 
 
@@ -52,6 +52,8 @@ def _identity(path: Path) -> _Identity | None:
 
 
 class FolderScanner:
+    """Scans a study's folders, and leaves out what no actor may see, such as hidden files."""
+
     def __init__(
         self,
         manifest_path: Path,

@@ -43,7 +43,10 @@ class _Folder(NamedTuple):
 
 
 class CommitWriter:
-    """Objects are loose, so arms and tasks share them in the store, and no pack sets an arm's files apart."""
+    """Stores the `.git` folders of starting commits.
+
+    Objects are loose, so arms and tasks share them in the store, and no pack sets an arm's files apart.
+    """
 
     def __init__(self, writer: ObjectWriter) -> None:
         self._writer = writer

@@ -26,6 +26,8 @@ _PACKING = ("--threads=1", "--window=10", "--depth=50", "--compression=6", "--no
 
 
 class Committed(NamedTuple):
+    """One file of a commit, as `git ls-tree` gives it."""
+
     mode: int
     id: str
     size: int
@@ -33,7 +35,7 @@ class Committed(NamedTuple):
 
 @dataclass(frozen=True)
 class Listing:
-    """Paths are relative to `root`."""
+    """The files of one commit that an actor is given. Paths are relative to `root`."""
 
     root: Path
     commit: str
@@ -45,7 +47,10 @@ class Listing:
 
 
 def list_files(root: Path, source: GitFiles, barred: Mapping[str, str]) -> Listing:
-    """`barred` has the paths that no actor may see, each with what it is."""
+    """List a commit's files. Raises InputError if the repository or the ref cannot be used.
+
+    `barred` has the paths that no actor may see, each with what it is.
+    """
     commit = _resolve(root, source)
     files: dict[str, Committed] = {}
     submodules: list[str] = []
@@ -73,6 +78,7 @@ def list_files(root: Path, source: GitFiles, barred: Mapping[str, str]) -> Listi
 
 
 def lfs_pointers(listing: Listing) -> list[str]:
+    """The paths whose committed content is only a Git LFS pointer."""
     if not any(PurePosixPath(path).name == ".gitattributes" for path in listing.files):
         return []
     options = ("-l", "-z", "-F", "--no-full-name", "--no-recurse-submodules", "--no-color", "--no-textconv")
@@ -82,6 +88,7 @@ def lfs_pointers(listing: Listing) -> list[str]:
 
 
 def read_committed(listing: Listing, path: str) -> bytes:
+    """The bytes of one listed file."""
     return _git(listing.root, "cat-file", "blob", listing.files[path].id)
 
 
@@ -158,6 +165,7 @@ class GitReader:
 
 
 def steps_to(path: str) -> Iterator[str]:
+    """Each folder on the way to a path, and then the path: a, a/b, a/b/c."""
     parts = path.split("/")
     return ("/".join(parts[:end]) for end in range(1, len(parts) + 1))
 

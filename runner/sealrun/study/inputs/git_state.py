@@ -12,12 +12,17 @@ _SECONDS = 60
 
 
 class GitState(Record):
+    """The commit that a study's folder was at, and whether it had uncommitted changes."""
+
     commit: str
     dirty: bool
 
 
 def git_state(folder: Path, ignore: Collection[Path]) -> GitState | None:
-    """None without git or a commit. Only `folder`, less `ignore` and the schema, can make it dirty."""
+    """Ask git for the state of a study's folder.
+
+    None without git or a commit. Only `folder`, less `ignore` and the schema, can make it dirty.
+    """
     folder = real(folder)
     commit = _git(folder, {}, "rev-parse", "--verify", "--quiet", "HEAD^{commit}")
     if commit is None:
@@ -39,7 +44,7 @@ def _without_programs(folder: Path) -> dict[str, str]:
 
 
 def git_environment(settings: dict[str, str]) -> dict[str, str]:
-    """With `settings`, and with no hook or monitor that a repository could name."""
+    """The variables for running git with `settings`, and with no hook that a repository could name."""
     settings = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, **settings}
     # Inside a git hook, GIT_DIR and its kin would point at another repository.
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}

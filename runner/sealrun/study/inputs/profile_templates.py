@@ -13,7 +13,7 @@ from sealrun.study.manifest.user import SETUP
 
 
 class Rendered(Record):
-    """For one profile, by the path as written."""
+    """The templates as rendered for one profile, by the path as written."""
 
     # By template, then by the id of each task that uses it, since a task can change the criteria.
     prompts: dict[str, dict[str, Digest]]
@@ -22,6 +22,7 @@ class Rendered(Record):
 
 
 def render(manifest: Manifest, inputs: Inputs, writer: ObjectWriter) -> dict[str, Rendered]:
+    """Render and store every template for each profile. Raises InputError if one fails."""
     return {profile: _Renderer(manifest, profile, writer).all(inputs) for profile in manifest.profiles}
 
 

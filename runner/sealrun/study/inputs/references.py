@@ -16,6 +16,8 @@ Role = Literal[WorkspaceRole, "build", "dockerfile", "context", "hidden", "promp
 
 
 class Reference(NamedTuple):
+    """A file or a folder that a manifest names, with what it is for and where it is named."""
+
     role: Role
     # As written in the manifest.
     path: str
@@ -33,6 +35,7 @@ class Reference(NamedTuple):
 
 
 def references(manifest: Manifest) -> list[Reference]:
+    """Every input that the manifest names."""
     found = (
         Reference(role, files_key(files), place, files if isinstance(files, GitFiles) else None)
         for role, files, place in _slots(manifest)

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 
 class Inputs(Record):
-    """Each by its path as written. The manifest is under its file name.
+    """The digests of a study's files and folders, by the path as written.
 
-    For files from git, `files` has the id of the commit that the ref gave.
+    The manifest is under its file name. For files from git, `files` has the id of the commit.
     """
 
     files: dict[str, Digest]
@@ -35,7 +35,10 @@ class Inputs(Record):
 
 
 def read_inputs(study: "Study", writer: ObjectWriter, protected: Collection[Path]) -> Inputs:
-    """`protected` holds the store, the scratch folder and the cache."""
+    """Store a study's files and folders. Raises InputError if one cannot be read or is too large.
+
+    `protected` holds the store, the scratch folder and the cache.
+    """
     scanner = FolderScanner(study.path, study.manifest, protected, study.lists)
     files = {study.path.name: writer.put(study.source)}
     files |= {path: writer.put(data) for path, data in study.lists.items()}
@@ -72,7 +75,7 @@ def _folder(study: "Study", ref: Reference, scanner: FolderScanner, writer: Obje
 
 
 def changed_files(before: Inputs, after: Inputs, objects: ObjectReader) -> list[str]:
-    """Paths from the study's folder. `objects` must hold the trees of both."""
+    """The paths, from the study's folder, that differ. `objects` must hold the trees of both."""
     changed = {path for path, _ in before.files.items() ^ after.files.items()}
     for old, new in ((before.folders, after.folders), (before.hidden, after.hidden)):
         changed |= old.keys() ^ new.keys()

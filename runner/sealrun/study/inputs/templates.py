@@ -52,6 +52,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 def render_template(source: bytes, filename: str, manifest: Manifest, profile_name: str, task: str) -> bytes:
+    """Render a template for one profile and task. Raises ProblemsError with the line at fault."""
     text, profile = decode_text(source, filename), manifest.profiles[profile_name]
     criteria = criteria_by_task(manifest, profile_name)[task]
     topics = manifest.user.criteria if manifest.user else {}

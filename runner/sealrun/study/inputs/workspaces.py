@@ -34,6 +34,7 @@ class Layers(NamedTuple):
 
 
 def folder_of(folders: Mapping[str, Digest], files: Files | None) -> Digest:
+    """The snapshot of a `files` value, or EMPTY if there is none."""
     return folders[files_key(files)] if files else trees.EMPTY
 
 
@@ -45,6 +46,7 @@ def layers_of(
     arm: str,
     task: Task,
 ) -> Layers:
+    """What an arm is given in a task, from the study's `plain` folders and the profile's `rendered` ones."""
     own = task.arms.get(arm, TaskArm())
     return Layers(
         profile=folder_of(rendered, manifest.profiles[profile].files),
@@ -69,13 +71,17 @@ def shared_layers(
 
 
 def first_workspace(writer: ObjectWriter, shared: Sequence[Digest], layers: Layers) -> Digest:
+    """The workspace that a chain starts from: the shared layers, less removals, under the arm's files."""
     kept = [removed(writer, layer, layers.removes) for layer in shared]
     parts = [*kept, layers.arm, layers.task_arm]
     return trees.overlay(writer, [moved(writer, part, layers.moves) for part in parts])
 
 
 def next_workspace(writer: ObjectWriter, previous: Digest, layers: Layers, under_arm: bool) -> Digest:
-    """What the actor wrote stays, even at a path that its arm removed at the start."""
+    """The workspace of a chain's later episode: the task's files over what the last one left.
+
+    What the actor wrote stays, even at a path that its arm removed at the start.
+    """
     of_task = moved(writer, removed(writer, layers.task, layers.removes), layers.moves)
     if under_arm and of_task != trees.EMPTY:
         of_task = trees.without(writer, of_task, files_in(writer, moved(writer, layers.arm, layers.moves)))
@@ -84,11 +90,15 @@ def next_workspace(writer: ObjectWriter, previous: Digest, layers: Layers, under
 
 
 def files_in(objects: ObjectReader, snapshot: Digest) -> list[str]:
+    """The paths of everything in a snapshot but its folders."""
     return [path for path, entry in trees.walk(objects, snapshot) if entry.kind != "folder"]
 
 
 def removed(writer: ObjectWriter, layer: Digest, paths: Sequence[str]) -> Digest:
-    """An emptied folder goes too, and so does a link from beside it: each would show what was there."""
+    """A snapshot without these paths.
+
+    An emptied folder goes too, and so does a link from beside it: each would show what was there.
+    """
     for path in paths:
         if trees.find(writer, layer, path) is None:
             continue
@@ -107,6 +117,7 @@ def removed(writer: ObjectWriter, layer: Digest, paths: Sequence[str]) -> Digest
 
 
 def moved(writer: ObjectWriter, layer: Digest, moves: Mapping[str, str]) -> Digest:
+    """A snapshot with each old path moved to its new one, as `actor.relocate` asks."""
     for old, new in moves.items():
         if (entry := trees.find(writer, layer, old)) is not None:
             there = trees.with_entries(writer, trees.EMPTY, {new: entry})

@@ -33,6 +33,8 @@ _RESERVED_VARIABLES = ("HOME", "SEALRUN_CALL")
 
 
 class Source(Record):
+    """Where to get another build of the CLI, and the SHA-256 that it must have."""
+
     package: Text | None = None
     """NAME==VERSION on the package index. Give exactly one of `package`, `url` and `file`."""
     url: Text | None = None
@@ -59,7 +61,7 @@ class McpServer(Record):
 
 
 class Actor(Record):
-    """Every key is optional here, since an arm's keys complete the study's."""
+    """The program under test. Keys given under an arm replace those of the study's `actor`."""
 
     cli: Name | None = None
     """The kind of actor. With `command`, it is any program."""
@@ -99,6 +101,7 @@ class Actor(Record):
 
 
 def check_actors(manifest: Manifest, document: Document) -> None:
+    """Report what is wrong with the study's `actor`, and with each arm's once the two are merged."""
     arms = list(manifest.arms)
     merged = [manifest.actor_of(arm).cli for arm in arms]
     _check_written_actor(manifest, document, None, [manifest.actor.cli, *merged])

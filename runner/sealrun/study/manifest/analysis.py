@@ -23,7 +23,7 @@ _SOURCES = ("tasks", "user", "review", "prices", "chain", "profiles", "arms", "b
 
 
 class Threshold(Record):
-    """In the measure's own units and its better direction. With neither margin, the least gain is 0."""
+    """The margin that a measure must clear, in its own units. With none given, the least gain is 0."""
 
     min_gain: Margin | None = None
     """The least gain over the baseline, in the measure's units. Write 5 points as 0.05."""
@@ -49,6 +49,8 @@ class DecisionRule(Threshold):
 
 
 class Analysis(Record):
+    """How the results will be analysed, declared before there are any."""
+
     primary: Text = "passed"
     """The measure that answers the study's question."""
     exploratory: bool = False
@@ -64,6 +66,8 @@ class Analysis(Record):
 
 
 class Amends(Record):
+    """The earlier freeze that this study changes, and the reason."""
+
     freeze: Digest
     """The digest of the earlier freeze."""
     reason: Text
@@ -71,6 +75,8 @@ class Amends(Record):
 
 
 class DeclaredUsage(Record):
+    """The tokens that calls before the freeze used, by your own count."""
+
     input: Annotated[int, Field(ge=0)] | None = None
     """Input tokens."""
     output: Annotated[int, Field(ge=0)] | None = None
@@ -78,6 +84,8 @@ class DeclaredUsage(Record):
 
 
 class Diagnostic(Record):
+    """Calls that you made before the freeze. Reports list them apart from the results."""
+
     note: Text
     """What the calls were for."""
     run: Text | None = None
@@ -105,12 +113,14 @@ def objection(manifest: Manifest, choice: ClusterBy) -> str | None:
 
 
 def default_clustering(manifest: Manifest) -> ClusterBy:
+    """How blocks are clustered when `analysis.cluster` is not given."""
     if not objection(manifest, "cluster"):
         return "cluster"
     return "profile" if len(manifest.profiles) > 1 else "repetition" if manifest.chain else "task"
 
 
 def clustering(manifest: Manifest) -> ClusterBy:
+    """How blocks are clustered: as the manifest says if that is valid, and otherwise by the default."""
     # A bundle's manifest may never have met the rules.
     choice = manifest.analysis.cluster
     return choice if choice and not objection(manifest, choice) else default_clustering(manifest)
@@ -131,6 +141,7 @@ def cluster_namer(manifest: Manifest) -> Callable[[str, str, int], str]:
 
 
 def check_analysis(manifest: Manifest, document: Document) -> None:
+    """Report measures, clusters and decision rules that this study cannot have."""
     if not all(document.sound((key,)) for key in _SOURCES):
         return
     plan, measures = manifest.analysis, planned_measures(manifest)

@@ -11,6 +11,8 @@ from sealrun.study.manifest.values import StudyPath, Text
 
 
 class Arm(Record):
+    """One condition that is compared, such as with or without an instruction file."""
+
     actor: Actor = Actor()
     """Keys that replace those of the study's `actor`."""
     files: StudyPath | None = None
@@ -22,6 +24,8 @@ class Arm(Record):
 
 
 class Profile(Record):
+    """One simulated user or setting that every arm meets."""
+
     vars: dict[str, JsonValue] = Field(default={})
     """Values for templates."""
     files: StudyPath | None = None
@@ -31,5 +35,7 @@ class Profile(Record):
 
 
 class Payback(Record):
+    """The assumed cost of setting up an arm, to set against the replies that it saves."""
+
     setup_replies: tuple[Annotated[int, Field(ge=0)], ...] = ()
     """What setting up an arm is assumed to cost, in replies for each chain."""

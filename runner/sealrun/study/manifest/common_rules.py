@@ -9,11 +9,12 @@ from sealrun.study.reading.problems import shown, suggest
 
 
 def is_given(record: Record, key: str, document: Document, place: Place) -> bool:
-    """A value that was rejected still shows what the author meant to give."""
+    """Whether the author wrote this key, even with a value that was rejected."""
     return getattr(record, key) is not None or not document.sound((*place, key))
 
 
 def check_one_of(record: Record, keys: tuple[str, ...], document: Document, place: Place, label: str) -> None:
+    """Report unless exactly one of the keys is given."""
     usable = [key for key in keys if getattr(record, key) is not None]
     if len(usable) > 1:
         both = " and ".join(f"`{key}`" for key in usable)
@@ -23,6 +24,7 @@ def check_one_of(record: Record, keys: tuple[str, ...], document: Document, plac
 
 
 def check_distinct(document: Document, noun: str, names: Iterable[tuple[Place, str]]) -> None:
+    """Report each name that repeats an earlier one, in any letter case."""
     # Names end up in file names, and some file systems ignore case.
     seen: dict[str, tuple[Place, str]] = {}
     for place, name in names:
@@ -34,6 +36,7 @@ def check_distinct(document: Document, noun: str, names: Iterable[tuple[Place, s
 
 
 def check_command(words: tuple[str, ...] | None, document: Document, place: Place) -> None:
+    """Report a list of words that cannot be run."""
     if not words or not document.sound(place):
         return
     if any("\0" in word for word in words):
@@ -52,6 +55,7 @@ def is_inner_path(written: str) -> bool:
 
 
 def check_inner_path(written: str, document: Document, place: Place) -> None:
+    """Report a path that does not lie inside the workspace."""
     if not is_inner_path(written):
         document.report(
             place, f"{shown(written)} is not a path inside the workspace. Write one like out/a.txt."
@@ -63,11 +67,12 @@ def check_inner_path(written: str, document: Document, place: Place) -> None:
 def check_provider_name(
     name: str | None, declared: Collection[str], document: Document, place: Place
 ) -> None:
+    """Report a provider's name that is not declared."""
     if name and name not in declared and (declared or document.sound(("providers",))):
         fix = suggest(name, declared, "Declare it under `providers`.")
         document.report((*place, "provider"), f"there is no provider {shown(name)}. {fix}")
 
 
 def is_setup(place: tuple[str | int, ...]) -> bool:
-    """For a place that `Manifest.every_task` gives."""
+    """Whether a place that `Manifest.every_task` gives is that of a setup task."""
     return place[-2] == "setup"

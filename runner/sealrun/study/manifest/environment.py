@@ -25,6 +25,8 @@ PREPARE_SECONDS = 1800
 
 
 class GitFiles(Record):
+    """Files that are taken from one commit of a local git repository."""
+
     git: StudyPath
     """The folder of a local clone."""
     ref: Text = "HEAD"
@@ -37,7 +39,7 @@ Files = StudyPath | GitFiles
 
 
 class Environment(Record):
-    """Every key is optional, since a task's keys complete the study's."""
+    """The image and the workspace that calls and checks run in. A task's keys replace the study's."""
 
     image: Text | None = None
     """The image that calls and checks run in. By default it is the base image."""
@@ -65,7 +67,7 @@ def files_key(files: Files) -> str:
 
 
 def environment_of(manifest: Manifest, task: Task) -> Environment:
-    """The task's keys over the study's."""
+    """The environment of a task: its own keys over the study's."""
     shared, own = manifest.environment, task.environment
     keys = {key: value for key, value in own if value is not None}
     if own.image or own.dockerfile:
@@ -76,19 +78,23 @@ def environment_of(manifest: Manifest, task: Task) -> Environment:
 
 
 def workdir_of(environment: Environment) -> str:
+    """The absolute path at which the workspace is mounted."""
     return "/" + posixpath.normpath(environment.workdir or WORKDIR).lstrip("/")
 
 
 def dependencies_of(environment: Environment) -> list[str]:
+    """The folders that are mounted read-only, as normalised paths."""
     return [posixpath.normpath(path) for path in environment.dependencies or ()]
 
 
 def relaxations(environment: Environment) -> tuple[Literal["root", "writable_root"], ...]:
+    """What the environment allows beyond the usual isolation."""
     keys: tuple[Literal["root", "writable_root"], ...] = ("root", "writable_root")
     return tuple(key for key in keys if getattr(environment, key))
 
 
 def context_of(dockerfile: str) -> str:
+    """The folder that a Dockerfile is built from."""
     return posixpath.dirname(dockerfile) or "."
 
 
@@ -100,6 +106,7 @@ def prepared_files(manifest: Manifest, task: Task) -> Files | None:
 
 
 def check_environments(manifest: Manifest, document: Document) -> None:
+    """Report environments that are not valid, or that differ where tasks share a workspace."""
     _check_keys(manifest.environment, document, ("environment",))
     for place, task in manifest.every_task():
         _check_keys(task.environment, document, (*place, "environment"))

@@ -10,6 +10,8 @@ from sealrun.study.reading.document import Document
 
 
 class Retries(Record):
+    """When a call is made again after a fault of the provider."""
+
     attempts: Annotated[int, Field(ge=0, le=100)] = 0
     """Further attempts at a call that ended in a provider's fault."""
     backoff_seconds: Annotated[float, Field(ge=0, le=86400)] = 5
@@ -19,6 +21,8 @@ class Retries(Record):
 
 
 class Schedule(Record):
+    """The order in which chains run, and how many run at once."""
+
     seed: int = 1
     """Decides the order of the blocks."""
     arm_seed: int | None = None
@@ -30,6 +34,8 @@ class Schedule(Record):
 
 
 class Limits(Record):
+    """The most that each call, check and episode may use."""
+
     call_seconds: Seconds = 600
     """The time limit of one call."""
     check_seconds: Seconds = 600
@@ -57,6 +63,7 @@ class Limits(Record):
 
 
 def check_limits(limits: Limits, document: Document) -> None:
+    """Warn if `calls` and `replies` disagree, so that one of them can never be reached."""
     written = limits.model_fields_set
     if "replies" in written and limits.replies >= limits.calls:
         fix = f"Set `calls: {limits.replies + 1}` to allow them all."

@@ -21,6 +21,8 @@ _USES = {"cached_input": "reads from", "cache_write_input": "writes to"}
 
 
 class Rates(Record):
+    """The prices of a million tokens of each kind."""
+
     input: Money
     """The price of a million input tokens."""
     output: Money
@@ -32,11 +34,15 @@ class Rates(Record):
 
 
 class Tier(Rates):
+    """The prices for requests with more than a given number of input tokens."""
+
     above: Count
     """The rates apply to the whole of a request that has more input tokens than this."""
 
 
 class Price(Rates):
+    """What one model costs, for a million tokens."""
+
     tiers: tuple[Tier, ...] = added(())
     """Other rates for long requests."""
 
@@ -46,6 +52,8 @@ class Price(Rates):
 
 
 class Budget(Record):
+    """The most that the whole run may use, every attempt included."""
+
     requests: Count | None = None
     """The most model requests in the run."""
     tokens: Count | None = None
@@ -67,6 +75,7 @@ def lacking_rates(model: str, price: Price, keys: Iterable[str]) -> Iterator[tup
 
 
 def check_prices(manifest: Manifest, document: Document) -> None:
+    """Report a missing price that a limit on cost needs, and warn of one that leaves a cost unknown."""
     if not document.sound(("prices",)):
         return
     for model, price in manifest.prices.items():

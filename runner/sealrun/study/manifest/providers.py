@@ -27,6 +27,8 @@ _NEED_VERSION = ("api.openai.com", "api.anthropic.com")
 
 
 class Provider(Record):
+    """Where model requests go: a live API, or a script that plays the model."""
+
     base_url: Text | None = None
     """An address that ends with the API's version, such as https://api.openai.com/v1."""
     key_env: Text | None = None
@@ -57,6 +59,7 @@ def is_credential(name: str) -> bool:
 
 
 def check_provider(provider: Provider, document: Document, place: Place) -> None:
+    """Report an address, a header or a key's name that is not valid, or that holds a secret."""
     check_one_of(provider, ("base_url", "script"), document, place, f"provider {shown(str(place[-1]))}")
     if provider.base_url and (fault := _base_url_fault(provider.base_url)):
         document.report((*place, "base_url"), f"`base_url` {fault}")
@@ -127,6 +130,7 @@ def _base_url_fault(url: str) -> str | None:
 
 
 def url_fault(url: str) -> str | None:
+    """What is wrong with a provider's address, as the end of a sentence. None if nothing is."""
     malformed = "is not an http or https address. Write it as https://api.openai.com/v1."
     try:
         parts = urlsplit(url)

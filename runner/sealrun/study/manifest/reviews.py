@@ -25,6 +25,8 @@ _RESERVED_SETTINGS = ("model", "messages", "input", "system", "instructions")
 
 
 class Criterion(Record):
+    """One question that a reviewer answers."""
+
     question: Text
     """What the reviewer is asked."""
     scale: dict[Text, Text] | None = None
@@ -32,6 +34,8 @@ class Criterion(Record):
 
 
 class Rubric(Record):
+    """What reviewers are shown of an episode, and what they are asked about it."""
+
     judges: Annotated[tuple[Part, ...], Field(min_length=1)]
     """The parts of an episode to judge. Each gets its own verdict on each criterion."""
     criteria: Annotated[dict[Name, Criterion], Field(min_length=1)]
@@ -55,6 +59,8 @@ class Rubric(Record):
 
 
 class Reviewer(Record):
+    """A model that judges episodes."""
+
     provider: Name
     """The name of one of `providers`."""
     model: Text
@@ -68,6 +74,8 @@ class Reviewer(Record):
 
 
 class PanelBudget(Record):
+    """The most that the reviewers may use in all."""
+
     requests: Count | None = None
     """The most requests to reviewers."""
     tokens: Count | None = None
@@ -77,6 +85,8 @@ class PanelBudget(Record):
 
 
 class Panel(Record):
+    """Rubrics, and the reviewers who apply them."""
+
     rubrics: dict[Name, Rubric] = Field(default={})
     """What reviewers are shown and asked, by name."""
     reviewers: dict[Name, Reviewer] = Field(default={})
@@ -88,6 +98,8 @@ class Panel(Record):
 
 
 class Rules(Record):
+    """What an audit looks for without a model."""
+
     memory_files: tuple[Text, ...] = ()
     """Patterns of workspace paths, or of paths that start with ~/, that hold an agent's memory."""
     allowed_by: tuple[Text, ...] = ()
@@ -97,6 +109,8 @@ class Rules(Record):
 
 
 class Audit(Panel):
+    """Rubrics, reviewers and rules for the audit, in which the arm is not hidden."""
+
     rules: Rules = Rules()
     """What the audit looks for without a model."""
 
@@ -109,6 +123,7 @@ def check_panel(
     prices: Mapping[str, Price],
     document: Document,
 ) -> None:
+    """Report what is wrong with the rubrics and reviewers under `kind`, which is "review" or "audit"."""
     for name, rubric in panel.rubrics.items():
         _check_rubric(rubric, kind, manifest, document, (kind, "rubrics", name))
     for name, reviewer in panel.reviewers.items():

@@ -27,6 +27,8 @@ MAX_EPISODES = 100_000
 
 
 class Manifest(Record):
+    """A study: the actor, the arms that are compared, the tasks, and how the results are judged."""
+
     format: Literal[1]
     """The version of the manifest's format."""
     name: Name
@@ -126,6 +128,7 @@ class Manifest(Record):
 
 
 def check_rules(manifest: Manifest, document: Document) -> None:
+    """Add to `document` every problem and warning that needs no file but the manifest."""
     _check_size(manifest, document)
     check_distinct(document, "arm", ((("arms", name), name) for name in manifest.arms))
     check_distinct(document, "profile", ((("profiles", name), name) for name in manifest.profiles))

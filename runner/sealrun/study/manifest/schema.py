@@ -42,7 +42,7 @@ _SPELLINGS = {
 
 @cache
 def manifest_schema() -> dict[str, JsonValue]:
-    """In draft 7, the latest that every editor reads."""
+    """The JSON Schema of study.yaml, in draft 7, the latest that every editor reads."""
     builder = _Builder()
     root = builder.model(Manifest)
     task, defaults = builder.model(Task, partial=True), builder.model(Task, partial=True)

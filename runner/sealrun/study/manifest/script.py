@@ -22,6 +22,7 @@ _QUOTINGS: dict[str | None, Callable[[str], str]] = {
 
 
 def compiled(pattern: str) -> re.Pattern[str]:
+    """A rule's regular expression, in which ^ and $ match at each line."""
     return re.compile(pattern, re.MULTILINE)
 
 
@@ -80,6 +81,8 @@ Scope = Annotated[Match, _short_for("contains")]
 
 
 class When(Record):
+    """Conditions on a request. All must hold."""
+
     request: Scope = Match()
     context: Scope = Match()
     prompt: Scope = Match()
@@ -95,12 +98,16 @@ class When(Record):
 
 
 class Tool(Record):
+    """A tool call that the scripted model makes."""
+
     name: Text
     # Text is sent as it is, so a script can also play a model that writes bad arguments.
     arguments: dict[str, JsonValue] | str = {}
 
 
 class Tokens(Record):
+    """The usage that the scripted model reports."""
+
     input: Number
     output: Number
     cached_input: Number = 0
@@ -115,6 +122,8 @@ class Tokens(Record):
 
 
 class Failure(Record):
+    """An HTTP error that the scripted provider answers with."""
+
     status: Annotated[int, Field(ge=400, le=599)]
     retry_after: Number | None = None
     code: Text | None = None
@@ -122,6 +131,8 @@ class Failure(Record):
 
 
 class Rule(Record):
+    """How the scripted model responds to the requests that meet its conditions."""
+
     name: Text | None = None
     when: When = When()
     # The rule is passed over if any of these holds.
@@ -164,4 +175,6 @@ class Rule(Record):
 
 
 class Script(Record):
+    """The rules by which the scripted provider plays a model."""
+
     rules: Annotated[tuple[Rule, ...], Field(min_length=1)]

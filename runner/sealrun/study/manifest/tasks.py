@@ -28,6 +28,8 @@ _CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": 
 
 
 class Solution(Record):
+    """A reference solution, which shows that the task's checks can pass."""
+
     files: StudyPath | None = None
     """A folder that is laid over the starting workspace."""
     run: Command | None = None
@@ -48,6 +50,8 @@ class TaskArm(Record):
 
 
 class Check(Record):
+    """One test of an episode: of a file, of the actor's response, or by a command."""
+
     id: Name
     """The check's name. Beside it, give exactly one of `file`, `response_contains` and `run`."""
     file: Text | None = None
@@ -82,6 +86,8 @@ class Change(Record):
 
 
 class Task(Record):
+    """A prompt for the actor, with the files that it starts from and the checks that judge it."""
+
     id: Name
     """The task's name. Beside it, give exactly one of `prompt`, `prompt_file` and `prompt_template`."""
     prompt: Text | None = None
@@ -114,6 +120,7 @@ TaskArm.model_rebuild()
 
 
 def check_tasks(manifest: Manifest, document: Document) -> None:
+    """Report what is wrong with each task, its checks and its setup tasks."""
     check_distinct(document, "task", ((("tasks", n, "id"), task.id) for n, task in enumerate(manifest.tasks)))
     _check_setups(manifest, document)
     for place, task in manifest.every_task():

@@ -24,6 +24,8 @@ SETUP = ""
 
 
 class Prior(Record):
+    """A conversation from before the study, in which some topics were settled."""
+
     topics: Annotated[tuple[Text, ...], Field(min_length=1)]
     """The topics that were settled."""
     replies: Annotated[int, Field(ge=0)] = 1
@@ -31,6 +33,8 @@ class Prior(Record):
 
 
 class User(Record):
+    """A scripted user, who answers the actor's questions and judges its submissions."""
+
     criteria: Annotated[dict[Text, Annotated[dict[Text, Text], Field(min_length=1)]], Field(min_length=1)]
     """By topic, each allowed value with the user's words for it."""
     submit_fields: tuple[Text, ...] = ()
@@ -42,6 +46,7 @@ class User(Record):
 
 
 def criteria_by_task(manifest: Manifest, profile: str) -> dict[str, Criteria]:
+    """What a profile wants in each task, after the tasks' `changes`, by task id."""
     lasting = dict(manifest.profiles[profile].criteria)
     found = {SETUP: dict(lasting)}
     for task in manifest.tasks:
@@ -54,6 +59,7 @@ def criteria_by_task(manifest: Manifest, profile: str) -> dict[str, Criteria]:
 
 
 def check_criteria(manifest: Manifest, document: Document) -> None:
+    """Report topics and values on which the user, the profiles and the tasks disagree."""
     if not document.sound(("user",)):
         return
     user = manifest.user

@@ -10,6 +10,8 @@ Place = tuple[str | int, ...]
 
 @dataclass
 class Document:
+    """Collects the problems and warnings of one file, and knows the line of each of its keys."""
+
     filename: str
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)

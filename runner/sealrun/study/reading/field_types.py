@@ -27,6 +27,7 @@ def _cached(ask: Callable[[Any], _T]) -> Callable[[Any], _T]:
 
 @_cached
 def bare(annotation: Any) -> Any:
+    """An annotation without its constraints."""
     return get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
 
 
@@ -39,11 +40,13 @@ def choices(annotation: Any) -> Sequence[Any]:
 
 
 def allows_none(annotation: Any) -> bool:
+    """Whether null is a valid value."""
     return NoneType in choices(annotation)
 
 
 @_cached
 def form(annotation: Any) -> Form:
+    """How a value of this type is written in YAML."""
     kind = bare(annotation)
     if kind is JsonValue or kind is Any:
         return "any"
@@ -56,6 +59,7 @@ def form(annotation: Any) -> Form:
 
 @_cached
 def adapter(annotation: Any) -> TypeAdapter[Any]:
+    """The pydantic validator of an annotation."""
     return TypeAdapter(annotation)
 
 
@@ -66,7 +70,7 @@ def item_type(annotation: Any) -> Any:
 
 @cache
 def fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
-    """By the key that a user writes."""
+    """A model's fields, by the key that a user writes."""
     # Records defer their build, and forward references are unresolved until it is done.
     model.model_rebuild()
     return {info.alias or name: info for name, info in model.model_fields.items()}

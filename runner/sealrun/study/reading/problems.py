@@ -12,6 +12,8 @@ MAX_SHOWN = 100
 
 
 class Problem(NamedTuple):
+    """A fault at one line of a file. Its message names the fix."""
+
     file: str
     line: int
     message: str
@@ -35,6 +37,7 @@ class ProblemsError(InputError):
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The choice that is most like `word`, ignoring case. None if none is close."""
     folded = {choice.lower(): choice for choice in choices}
     matches = difflib.get_close_matches(word[:200].lower(), folded, n=1, cutoff=cutoff)
     return folded[matches[0]] if matches else None
@@ -60,6 +63,7 @@ def accent_mismatch(word: str, choices: Iterable[str]) -> str | None:
 
 
 def looks_like_key(text: str) -> bool:
+    """Whether a text may be a pasted API key, which no message may show."""
     unbroken = re.findall(r"[A-Za-z0-9]{20,}", text)
     return bool(re.search(r"\bsk-[\w-]{12}", text)) or any(re.search(r"\d", run) for run in unbroken)
 

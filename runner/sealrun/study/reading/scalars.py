@@ -16,10 +16,11 @@ SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, 
 
 
 class MismatchError(Exception):
-    """Its text follows the key's name in a message."""
+    """A value does not fit its type. The text follows the key's name in a message."""
 
 
 def read_scalar(node: Node, kind: Any) -> Any:
+    """Convert a scalar's text to `kind`. Raises MismatchError if it does not fit."""
     text = node.text
     if kind is bool:
         if text.lower() not in SWITCHES:
@@ -62,7 +63,7 @@ def read_free(node: Node) -> JsonValue:
 
 
 def explain(error: ErrorDetails) -> str:
-    """Follows the key's name in a message."""
+    """A pydantic error in plain words, which follow the key's name in a message."""
     context = error.get("ctx", {})
     if error["type"] in ("too_short", "string_too_short") and context["min_length"] == 1:
         return "is empty. Fill it in."

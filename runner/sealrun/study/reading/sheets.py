@@ -14,6 +14,8 @@ _HEADER_WITHIN = 50
 
 
 class Row(NamedTuple):
+    """One row of a sheet that is not blank."""
+
     # Where the row starts, since a quoted cell may span lines.
     line: int
     # By column name, without the space around them. Empty cells are left out.
@@ -21,13 +23,18 @@ class Row(NamedTuple):
 
 
 class Sheet(NamedTuple):
+    """The named columns and the rows of a CSV file."""
+
     header_line: int
     columns: list[str]
     rows: list[Row]
 
 
 def read_sheet(data: bytes, filename: str, required: Collection[str]) -> Sheet:
-    """The header is the first row that has every `required` column, compared by `plain_name`."""
+    """Read a CSV file. Raises ProblemsError if it has no header or a row is malformed.
+
+    The header is the first row that has every `required` column, compared by `plain_name`.
+    """
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise _fault(filename, 1, "this is a workbook, not text. Save it as CSV UTF-8.")
     text = decode_lines(data, filename).rstrip("\x1a")

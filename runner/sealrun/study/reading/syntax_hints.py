@@ -19,10 +19,12 @@ _NOT_JSON = (
 
 
 def yaml_cause(line: str) -> str | None:
+    """Why a YAML parser may have refused this line, with the fix. None if no usual cause fits."""
     return _first(_NOT_YAML, line)
 
 
 def json_cause(line: str) -> str | None:
+    """Why a JSON parser may have refused this line, with the fix. None if no usual cause fits."""
     return _first(_NOT_JSON, line)
 
 

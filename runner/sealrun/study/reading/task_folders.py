@@ -23,7 +23,10 @@ _FOLDERS = {"files": ("files",), "solution": ("solution", "files")}
 
 
 def list_folder(folder: Path) -> bytes:
-    """All that the tasks take from the folder's layout. It is frozen, so that `verify` can derive them."""
+    """List each task's folder with the parts that it has, as JSON.
+
+    All that the tasks take from the folder's layout. It is frozen, so that `verify` can derive them.
+    """
     listing = {}
     for name in _subfolders(folder):
         task = folder / name
@@ -36,6 +39,7 @@ def list_folder(folder: Path) -> bytes:
 
 
 def read_listing(data: bytes, name: str) -> dict[str, list[str]]:
+    """Parse what `list_folder` wrote. Raises InputError if it cannot be read."""
     try:
         return TypeAdapter(dict[str, list[str]]).validate_json(data)
     except ValidationError:

@@ -31,6 +31,8 @@ _ALTERNATIVES = (task_folders.PROMPT_KEYS, ("image", "dockerfile"))
 
 
 class Draft(NamedTuple):
+    """A manifest as far as it could be read, with its problems."""
+
     manifest: Manifest
     document: Document
     # What the tasks were read from, by path.
@@ -38,6 +40,8 @@ class Draft(NamedTuple):
 
 
 def on_disk(folder: Path) -> Fetch:
+    """A Fetch that reads from a study's folder."""
+
     def fetch(path: str) -> bytes | None:
         if path.endswith("/"):
             return task_folders.list_folder(folder / path) if os.path.isdir(folder / path) else None
@@ -47,7 +51,10 @@ def on_disk(folder: Path) -> Fetch:
 
 
 def parse_manifest(source: bytes, filename: str, fetch: Fetch, folder: Path | None = None) -> Draft:
-    """`folder` is the study's, if it is on disk. It serves only to explain a list that is missing."""
+    """Read a manifest and its list of tasks. Raises ProblemsError only if it is not YAML at all.
+
+    `folder` is the study's, if it is on disk. It serves only to explain a list that is missing.
+    """
     root, problems = read_tree(source, filename)
     document = Document(filename, problems, lines={(): root.line})
     expander = _Expander(document, fetch, folder)

@@ -19,7 +19,10 @@ _GAP = re.compile(r"[\s\ufeff\x1a,]*")
 
 
 def json_rows(data: bytes, filename: str) -> Iterator[Node]:
-    """Objects that span lines, and one array of objects, are read too."""
+    """One task for each object of a JSON Lines file.
+
+    Objects that span lines, and one array of objects, are read too.
+    """
     text = decode_lines(data, filename)
     decoder = json.JSONDecoder(parse_int=str)
     line, start, end = 1, 0, 0
@@ -52,6 +55,7 @@ def _syntax_problem(text: str, error: json.JSONDecodeError, filename: str, start
 
 
 def csv_rows(data: bytes, filename: str) -> Iterator[Node]:
+    """One task for each row of a CSV file. A column's dotted name is the path of a key."""
     sheet = read_sheet(data, filename, ["id"])
     columns: dict[str, _Column] = {}
     problems = []

@@ -11,7 +11,10 @@ MAX_TEXT_BYTES = 8 << 20
 
 
 def read_start(path: Path) -> bytes:
-    """At most one byte over the limit, which is enough to tell that the file is too large."""
+    """A file's bytes, cut one byte past MAX_TEXT_BYTES so that a caller can tell it is too large.
+
+    Raises InputError if it cannot be read.
+    """
     try:
         with path.open("rb") as file:
             return file.read(MAX_TEXT_BYTES + 1)
@@ -20,6 +23,10 @@ def read_start(path: Path) -> bytes:
 
 
 def decode_text(data: bytes, filename: str) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, and drop any byte-order mark.
+
+    Raises ProblemsError if the file is too large, or a line is not valid text.
+    """
     if len(data) > MAX_TEXT_BYTES:
         message = f"the file is over the limit of {MAX_TEXT_BYTES >> 20} MiB. Put long texts in other files."
         raise ProblemsError([Problem(filename, 1, message)])
@@ -33,10 +40,16 @@ def decode_text(data: bytes, filename: str) -> str:
 
 
 def decode_lines(data: bytes, filename: str) -> str:
-    """Every line ends in LF. CR CR LF is what a CRLF file becomes when it is converted a second time."""
+    """As `decode_text`, with every line ending in LF.
+
+    CR CR LF is one ending: it is what a CRLF file becomes when it is converted a second time.
+    """
     return re.sub(r"\r\r\n|\r\n?", "\n", decode_text(data, filename))
 
 
 def is_utf8(data: bytes) -> bool:
-    """A zero byte counts against it, since UTF-16 with no mark may have no other sign."""
+    """Whether the bytes are UTF-8 text.
+
+    A zero byte counts against it, since UTF-16 with no mark may have no other sign.
+    """
     return b"\0" not in data and data.decode(errors="replace").encode() == data

@@ -24,6 +24,8 @@ _QUOTE = "Check the indentation, and put quotes around text that holds `: ` or s
 
 
 class Event(NamedTuple):
+    """One step through a file: a scalar, an alias, or the start or end of a list or a mapping."""
+
     kind: Literal["scalar", "list", "mapping", "end", "alias"]
     line: int
     text: str = ""
@@ -41,6 +43,7 @@ class UnreadableError(Exception):
 
 
 def read_events(text: str) -> Iterator[Event]:
+    """The events of a YAML or JSON text. Iterating raises UnreadableError at a syntax error."""
     try:
         json.loads(text, parse_int=str)
     except (ValueError, RecursionError):

@@ -31,6 +31,7 @@ _CURLED = re.compile(r"[\u2018\u201c\u201e][^\u201c\u201d]*[\u2019\u201c\u201d]"
 
 
 def parse_model(data: bytes, filename: str, model: type[R]) -> R:
+    """Read a YAML file as a model. Raises ProblemsError with every fault."""
     value, document = parse_draft(data, filename, model)
     if document.problems:
         raise ProblemsError(document.problems)
@@ -45,6 +46,7 @@ def parse_draft(data: bytes, filename: str, model: type[R]) -> tuple[R, Document
 
 
 def read_draft(root: Node, document: Document, model: type[R]) -> R:
+    """As `parse_draft`, from a tree. Faults are added to `document`."""
     return cast("R", _Reader(document, model).read(root, model, ()))
 
 

@@ -15,7 +15,7 @@ MAX_CHARACTERS = 64 << 20
 
 @dataclass
 class Node:
-    """A scalar, unless it has `items` or `entries`."""
+    """One value of a file, with its line. It is a scalar, unless it has `items` or `entries`."""
 
     line: int
     text: str = ""
@@ -40,7 +40,7 @@ class Node:
 
 
 def read_tree(data: bytes, filename: str) -> tuple[Node, list[Problem]]:
-    """Raises ProblemsError if there is no tree to be had."""
+    """Parse YAML or JSON into a tree and its faults. Raises ProblemsError if no tree can be built."""
     stream = read_events(decode_lines(data, filename))
     builder = _Builder(stream, filename)
     try:
