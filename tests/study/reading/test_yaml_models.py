@@ -123,6 +123,11 @@ def test_a_legacy_encoding_is_refused_by_line():
     )
 
 
+def test_a_byte_order_mark_does_not_shift_the_line_of_a_bad_byte():
+    data = YAML.encode("utf-8-sig") + b"\xe9"
+    assert faults(data).startswith("study.yaml:10: this line is not valid UTF-8 text.")
+
+
 def test_size_and_aliases_are_limited():
     bomb = "x-0: &a0 [a, a]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
     deep = "x-0: &a0 [a]\n" + "".join(f"x-{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 60))
