@@ -3,7 +3,8 @@ from rich.console import Console, Group
 
 from sealrun.base.records import decode, encode
 from sealrun.judging.conduct.rules import SCOPE, Conduct, audit_rules
-from sealrun.report.terminal.conduct import show_conduct
+from sealrun.report.content.tables.conduct import conduct_tables
+from sealrun.report.terminal.drawing import draw_table
 from sealrun.study.manifest.reviews import Rules
 from tests.support.lab import CLAUDE, CODEX, Lab, shell, task
 
@@ -82,6 +83,7 @@ def test_it_says_what_it_could_not_apply_or_see(tmp_path):
     assert list(audit_rules(evidence, Rules()).not_applied) == ["question", "memory_write"]
     conduct = audit_rules(evidence, Rules(memory_files=("m*",)))
     with console.capture() as printed:
-        console.print(Group(*show_conduct(decode(Conduct, encode(conduct), "It"))))
+        for table in conduct_tables("Audit 1", decode(Conduct, encode(conduct), "It"), {}):
+            console.print(Group(*draw_table(table)))
     for words in ("1 flag.", r"> \x1b[2J", "no scripted user", "not observable", SCOPE):
         assert words in printed.get()

@@ -87,10 +87,10 @@ def test_each_figure_is_the_count_or_the_sum_of_the_episodes_that_it_leads_to(vi
     page = visit(report)
     for text, found in followed(page, "#arms a:not([href*=show])"):
         assert found.startswith(f"{text} episode")
-    sums = "#arms a[href*=show], #resources a, #payback td.n a"
+    sums = "#measures a, #resources a, #payback td.n a"
     for text, found in followed(page, sums):
         assert float(found.split(": ")[-1].split(". ")[0].replace(",", "")) == float(text.replace(",", ""))
-    for text, found in followed(page, ".comparisons td:last-child a"):
+    for text, found in followed(page, "#comparisons td:last-child a"):
         assert found.startswith(f"{2 * int(text)} episodes: the ")
     for text, found in followed(page, "#treatment a"):
         assert found.startswith(f"{text.split()[-3]} episode")

@@ -17,8 +17,7 @@ from sealrun.report.content.presented import present
 from sealrun.report.content.text import SCRIPTED
 from sealrun.report.html import episodes
 from sealrun.report.html.axes import Axis
-from sealrun.report.html.effects import families
-from sealrun.report.html.links import Links
+from sealrun.report.html.effects import effect_plot
 from sealrun.report.html.page import render_html
 from sealrun.scoring.costs.payback import payback
 from sealrun.study.frozen.amendments import Amendment, Difference
@@ -89,7 +88,7 @@ def test_changes_of_plan_and_audit_flags_are_reported(evidence, document):
     assert f'<a href="#transcript?episode={document.episodes[0].id}">{call}</a>' in page
 
 
-@pytest.mark.parametrize(("met", "words"), [(True, "rule is met"), (False, "rule is not met")])
+@pytest.mark.parametrize(("met", "words"), [(True, "rule met"), (False, "rule not met")])
 def test_the_first_screen_has_the_answer_the_notice_and_the_decision(evidence, document, met, words):
     decision = Decision(rule="B gains 5 points", met=met, reasons=("it gained 3",))
     page = render_html(evidence, document.model_copy(update={"decision": decision}))
@@ -98,16 +97,15 @@ def test_the_first_screen_has_the_answer_the_notice_and_the_decision(evidence, d
         assert text in header
 
 
-def test_the_plot_puts_the_estimate_its_interval_and_each_cluster_on_one_axis(evidence, document):
+def test_the_plot_puts_the_estimate_its_interval_and_each_cluster_on_one_axis(document):
     passed = next(each for each in document.comparisons if each.measure == "passed")
     cluster = passed.by_cluster[0].cluster
     changes = {"difference": 0.25, "low": -0.5, "high": 1.0}
     changes["by_cluster"] = (ClusterDifference(cluster=cluster, pairs=3, difference=0.5),)
-    shown = document.model_copy(update={"comparisons": (passed.model_copy(update=changes),)})
-    (family,) = families(evidence.study.manifest, shown, Links(shown))
-    (effect,) = family.effects
-    assert (family.zero, effect.at, effect.span, effect.marks[0].at) == (50, 62.5, (25, 100), 75)
-    assert [(tick.at, tick.text) for tick in family.ticks][::2] == [
+    plot = effect_plot([passed.model_copy(update=changes)])
+    (strip,) = plot.strips
+    assert (strip.estimate.at, strip.estimate.span, strip.marks[0].at) == (62.5, (25, 100), 75)
+    assert [(tick.at, tick.text) for tick in plot.ticks][::2] == [
         (0, "\u2212100"),
         (50, "0"),
         (100, "+100"),

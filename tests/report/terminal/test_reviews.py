@@ -1,12 +1,13 @@
 import io
 
 import pytest
-from rich.console import Console
+from rich.console import Console, Group
 
 from sealrun.base.records import digest_of
 from sealrun.judging.blind.tally import summarise
 from sealrun.judging.records import Leak, ReviewerResult, ReviewResult, RubricResult
-from sealrun.report.terminal.reviews import show_review
+from sealrun.report.content.tables.reviews import judgment_tables
+from sealrun.report.terminal.drawing import draw_table
 from tests.support.judgments import JUDGMENTS, RUBRIC
 
 
@@ -31,8 +32,8 @@ def shown(made_by="model", scripted=False):
         not_asked=2,
     )
     console = Console(file=io.StringIO(), width=120)
-    for part in show_review(review):
-        console.print(part)
+    for table in judgment_tables("Review 1", review):
+        console.print(Group(*draw_table(table)))
     return console.file.getvalue()
 
 

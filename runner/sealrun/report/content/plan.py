@@ -9,6 +9,8 @@ from sealrun.study.manifest.actor import Actor
 
 
 class Plan(Record):
+    """What a study would run, how its arms differ, and how small an effect it could find."""
+
     study: str
     question: str | None
     actors: dict[str, Actor]
@@ -24,6 +26,7 @@ class Plan(Record):
 
 
 def make_plan(study: Study) -> Plan:
+    """Plan a study from its folder alone. This needs no engine."""
     manifest = study.manifest
     schedule = make_schedule(manifest)
     chains, by_id = [chain for block in schedule for chain in block.chains], {t.id: t for t in manifest.tasks}

@@ -12,6 +12,8 @@ from sealrun.study.frozen.amendments import Amendment, amendment
 
 
 class Presented(Results):
+    """A run's results with its reviews, comparisons, answer and limitations."""
+
     # Oldest first. None of them changes a score above.
     reviews: tuple[Reviewed, ...] = ()
     amends: Amendment | None = None
@@ -24,10 +26,12 @@ class Presented(Results):
 
 
 def present(evidence: Evidence) -> Presented:
+    """Score a run from its evidence, and derive all that a report says of it."""
     return present_results(results(evidence), evidence)
 
 
 def present_results(document: Results, evidence: Evidence | None) -> Presented:
+    """Add what is derived on reading to results that are at hand. With no evidence, nothing is added."""
     if evidence is None:
         return Presented(**dict(document))
     judged = reviews(evidence)

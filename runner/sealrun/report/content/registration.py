@@ -58,6 +58,8 @@ class Input(Record):
 
 
 class Registration(Record):
+    """A freeze's design, models, pins and planned analysis, with none of its tasks' text."""
+
     format: Literal[1] = 1
     study: str
     question: str | None
@@ -87,6 +89,7 @@ class Registration(Record):
 
 
 def register(study: FrozenStudy) -> Registration:
+    """Describe a frozen study in the form that can be made public before its run."""
     manifest, freeze = study.manifest, study.freeze
     arm_seed = manifest.schedule.seed if manifest.schedule.arm_seed is None else manifest.schedule.arm_seed
     return Registration(

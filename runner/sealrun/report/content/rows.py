@@ -4,18 +4,21 @@ from collections.abc import Mapping
 
 from sealrun.analysis.observations import observe
 from sealrun.report.content.presented import Presented
-from sealrun.report.files.spreadsheet import Cell
 from sealrun.scoring.document import EpisodeResult
 from sealrun.study.manifest.analysis import cluster_namer
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.measures import RESOURCES, planned_measures, score_of
 
+Value = str | int | float | bool | None
 # By column, and then by episode id.
-Columns = Mapping[str, Mapping[str, Cell]]
+Columns = Mapping[str, Mapping[str, Value]]
 
 
-def episode_rows(document: Presented, manifest: Manifest) -> list[dict[str, Cell]]:
-    """In schedule order, without setup. All rows have the same keys, text is raw, and unknown is None."""
+def episode_rows(document: Presented, manifest: Manifest) -> list[dict[str, Value]]:
+    """A row for each episode, in schedule order and without setup.
+
+    All rows have the same keys, text is raw, and an unknown value is None.
+    """
     cluster_of = cluster_namer(manifest)
     columns = {**_measures(document, manifest), **_named_scores(document), **_checks(document, manifest)}
     return [
@@ -53,7 +56,7 @@ def _measures(document: Presented, manifest: Manifest) -> Columns:
 
 def _named_scores(document: Presented) -> Columns:
     """Verdicts on a scale of words are no measure, and would otherwise be lost."""
-    columns: dict[str, dict[str, Cell]] = {}
+    columns: dict[str, dict[str, Value]] = {}
     for review in document.reviews:
         for judgment in review.judgments:
             for key, verdict in judgment.verdicts.items():
@@ -64,7 +67,7 @@ def _named_scores(document: Presented) -> Columns:
 
 
 def _checks(document: Presented, manifest: Manifest) -> Columns:
-    columns: dict[str, dict[str, Cell]] = {
+    columns: dict[str, dict[str, Value]] = {
         f"check:{check.id}": {} for task in manifest.tasks for check in task.checks
     }
     for episode in document.episodes:
@@ -73,7 +76,7 @@ def _checks(document: Presented, manifest: Manifest) -> Columns:
     return columns
 
 
-def _of_calls(episode: EpisodeResult) -> dict[str, Cell]:
+def _of_calls(episode: EpisodeResult) -> dict[str, Value]:
     standing = [call for call in episode.calls if call.superseded is None]
     first, last = (standing[0], standing[-1]) if standing else (None, None)
     return {

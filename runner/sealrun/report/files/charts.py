@@ -17,11 +17,11 @@ from matplotlib.ticker import MaxNLocator
 from sealrun.analysis.records import Comparison
 from sealrun.base.records import hex_of
 from sealrun.report.content.answer import amount, interval
+from sealrun.report.content.charts import Curve, directions, pooled_curves, reach, scale
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.text import SCRIPTED, counted
-from sealrun.report.files.spreadsheet import Cell, to_csv
-from sealrun.report.terminal.drawing import plain
-from sealrun.scoring.document import Payback
+from sealrun.report.content.rows import Value
+from sealrun.report.content.text import SCRIPTED, counted, visible
+from sealrun.report.files.spreadsheet import to_csv
 
 # From Okabe and Ito's palette. A marker and a dash tell the lines apart too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -46,7 +46,7 @@ _STYLE: dict[str, Any] = {
     "legend.frameon": False,
 }
 
-Row = dict[str, Cell]
+Row = dict[str, Value]
 
 
 def chart_files(document: Presented) -> dict[str, bytes]:
@@ -59,7 +59,8 @@ def chart_files(document: Presented) -> dict[str, bytes]:
         if shown:
             files |= _files("effect", _effect(document, shown), list(_effect_rows(shown)), document)
         if payback := document.payback:
-            figure, rows = _replies(document, payback), list(_reply_rows(payback))
+            curves = [curve for curve in pooled_curves(payback) if not curve.is_assumed]
+            figure, rows = _replies(document, payback.tasks, curves), list(_reply_rows(payback.tasks, curves))
             files |= _files("cumulative-replies", figure, rows, document)
     return files
 
@@ -82,7 +83,7 @@ def _files(name: str, figure: Figure, rows: list[Row], document: Presented) -> d
 
 
 def _short(text: str, most: int) -> str:
-    line = "".join(c if c.isprintable() else "?" for c in plain(" ".join(text.split())).plain)
+    line = "".join(c if c.isprintable() else "?" for c in visible(" ".join(text.split())))
     # Long names often differ only in their ends.
     return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - most // 2 :]}"
 
@@ -121,7 +122,7 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 def _effect(document: Presented, shown: Sequence[Comparison]) -> Figure:
     first = shown[0]
-    scale, base = (100 if first.is_share else 1), _short(first.baseline, 24)
+    unit, base = scale(first), _short(first.baseline, 24)
     by = document.design.cluster_by if document.design else "cluster"
     notes = [f"The diamond is the mean difference. Each dot is one {by}."]
     if not first.primary:
@@ -138,24 +139,21 @@ def _effect(document: Presented, shown: Sequence[Comparison]) -> Figure:
     figure, axes = _sheet(document, title, notes, 1.0 + 0.7 * len(shown))
     axes.axvline(0, color=MUTED, linewidth=1)
     for row, each in enumerate(shown):
-        values = [cluster.difference * scale for cluster in each.by_cluster]
+        values = [cluster.difference * unit for cluster in each.by_cluster]
         axes.plot(values, [row + y for y in _spread(values)], "o", color=MUTED, alpha=0.55, ms=4.5, mew=0)
         if each.low is not None and each.high is not None:
-            axes.plot([each.low * scale, each.high * scale], [row - 0.15] * 2, color=COLOURS[0], lw=2.5)
+            axes.plot([each.low * unit, each.high * unit], [row - 0.15] * 2, color=COLOURS[0], lw=2.5)
         if each.difference is not None:
-            axes.plot(each.difference * scale, row - 0.15, "D", color=COLOURS[0], mec="white", ms=10)
-    # Even about zero, so that the axis favours neither direction.
-    ends = [abs(x) for each in shown for x in (each.low, each.high) if x]
-    ends += [abs(cluster.difference) for each in shown for cluster in each.by_cluster]
-    reach = 1.1 * scale * (max([*ends, 0.1 if first.is_share else 0]) or 1)
-    axes.set(xlim=(-reach, reach), ylim=(len(shown) - 0.45, -0.55))
+            axes.plot(each.difference * unit, row - 0.15, "D", color=COLOURS[0], mec="white", ms=10)
+    end = 1.1 * unit * (max(reach(shown), 0.1 if first.is_share else 0) or 1)
+    axes.set(xlim=(-end, end), ylim=(len(shown) - 0.45, -0.55))
     axes.set_yticks(range(len(shown)), [_short(each.arm, 24) for each in shown], weight="bold")
     figures = axes.secondary_yaxis("right")
     figures.set_yticks(range(len(shown)), [_figures(each) for each in shown])
     for side, name in ((axes, "left"), (figures, "right")):
         side.tick_params(axis="y", length=0)
         side.spines[name].set_visible(False)
-    sides = ("worse", "better") if first.better == "higher" else ("better", "worse")
+    sides = directions(first)
     axes.set_xlabel(f"← {sides[0]}      {'points' if first.is_share else 'difference'}      {sides[1]} →")
     axes.grid(axis="x")
     return figure
@@ -187,22 +185,19 @@ def _effect_rows(shown: Sequence[Comparison]) -> Iterator[Row]:
             yield row | dict(cluster) | dict.fromkeys(bounds)
 
 
-def _replies(document: Presented, payback: Payback) -> Figure:
-    lines = [line for line in payback.cumulative if line.profile is None]
+def _replies(document: Presented, tasks: Sequence[str], curves: Sequence[Curve]) -> Figure:
+    lines = [curve.line for curve in curves]
     has_setup = any(line.observed_setup is not None for line in lines)
-    notes = [f"Summed over {counted(lines[0].chains, 'chain')} an arm."]
-    notes.append(
-        "Only observed replies count: "
-        + ("setup is included." if has_setup else "no assumed setup is added.")
-    )
+    setup = "setup is included" if has_setup else "no assumed setup is added"
+    notes = [f"Summed over {counted(lines[0].chains, 'chain')} an arm. Only observed replies count: {setup}."]
     if any(line.missing for line in lines):
         notes.append("Missing episodes may have needed more.")
     title = "Cumulative replies from the user (fewer is better)"
     figure, axes = _sheet(document, title, notes, max(3.3, 0.25 * len(lines)))
-    stages = ["setup" if has_setup else "start", *payback.tasks]
+    stages = ["setup" if has_setup else "start", *tasks]
     drawn, labels, colours = [], [], cycle(COLOURS)
-    for number, line in enumerate(lines):
-        totals = [(line.observed_setup or 0) + count for count in (0, *line.observed)]
+    for number, curve in enumerate(curves):
+        line, totals = curve.line, curve.totals
         is_base = line.arm == document.baseline
         colour = MUTED if is_base else next(colours)
         marker = MARKERS[number % len(MARKERS)]
@@ -221,14 +216,14 @@ def _replies(document: Presented, payback: Payback) -> Figure:
     return figure
 
 
-def _reply_rows(payback: Payback) -> Iterator[Row]:
-    for line in (line for line in payback.cumulative if line.profile is None):
-        for task, count in zip((None, *payback.tasks), (0, *line.observed), strict=True):
-            replies = (line.observed_setup or 0) + count
+def _reply_rows(tasks: Sequence[str], curves: Sequence[Curve]) -> Iterator[Row]:
+    for curve in curves:
+        line = curve.line
+        for task, n in zip((None, *tasks), curve.totals, strict=True):
             yield {
                 "arm": line.arm,
                 "task": task,
-                "replies": replies,
+                "replies": n,
                 "chains": line.chains,
                 "missing": line.missing,
             }

@@ -13,6 +13,8 @@ from sealrun.report.files.targets import save_file, save_folder
 
 
 class Written(Record):
+    """Which files a report was written to."""
+
     run: str
     bundle: Digest | None
     format: str
@@ -24,6 +26,7 @@ class Written(Record):
 
 
 def render_text(evidence: Evidence, document: Presented, kind: str) -> bytes:
+    """The bytes of a report that is one file. `kind` is html, md or csv."""
     if kind == "html":
         from sealrun.report.html.page import render_html
 
@@ -41,12 +44,14 @@ def render_text(evidence: Evidence, document: Presented, kind: str) -> bytes:
 
 
 def write_file(evidence: Evidence, document: Presented, kind: str, target: Path) -> Written:
+    """Write an html, md or csv report to `target`, whole or not at all."""
     data = render_text(evidence, document, kind)
     save_file(target, data)
     return _written(document, kind, target, {target: len(data)}, ())
 
 
 def write_folder(evidence: Evidence, document: Presented, kind: str, target: Path) -> Written:
+    """Write an atif or charts report into the folder `target`. Raises InputError if it has no files."""
     warnings = []
     if kind == "atif":
         from sealrun.report.files.atif import trajectory_files

@@ -3,17 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from sealrun.analysis.records import Comparison
 from sealrun.base.bundled import this_build
-from sealrun.report.content.answer import amount, interval, p_value
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.text import SCRIPTED, counted, total
-from sealrun.report.terminal.drawing import plain
-from sealrun.report.terminal.treatment import uptake
-from sealrun.scoring.document import ArmResult
+from sealrun.report.content.tables.comparisons import decision
+from sealrun.report.content.tables.model import Table, text_of
+from sealrun.report.content.tables.sections import SECTIONS
+from sealrun.report.content.text import SCRIPTED, counted, visible
 
-# Five parts are bounded so, and the whole then fits the 65,536 characters of a GitHub comment.
-PART_BYTES = 8_000
+# A table, a list and all the tables together are bounded so that the whole fits the 65,536 characters of
+# a GitHub comment.
+PART_BYTES, TABLES_BYTES = 8_000, 36_000
 CELL_CHARACTERS, PROSE_CHARACTERS = 120, 1_000
 
 # A backslash does not stop GitHub from linking addresses, mentions and issues, but a code span does.
@@ -28,18 +27,34 @@ _ENTITIES = str.maketrans({"`": "&#96;", "|": "&#124;"})
 
 
 def render_markdown(document: Presented) -> str:
+    """The answer, the decision, the tables of the summary's sections, the limitations and the digests."""
+    tables = [decision(document.decision)] if document.decision else []
+    tables += [table for section in SECTIONS if section.in_summary for table in section.tables(document)]
     blocks = [
         f"## {prose(document.question or document.study)}",
         *([f"> **{SCRIPTED}**"] if document.scripted else []),
         *([prose(document.answer)] if document.answer else []),
-        *_decision(document),
-        *_comparisons(document),
-        *_arms(document),
-        *_treatment(document),
+        _bounded([draw_table(table) + "\n" for table in tables], "table", TABLES_BYTES).rstrip(),
         *_limitations(document),
         *_evidence(document),
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def draw_table(table: Table) -> str:
+    """Any table of a report, cut short if it is too long."""
+    blocks = [f"### {_inline(table.title, CELL_CHARACTERS)}"] if table.rows or table.summary else []
+    if table.summary:
+        blocks.append(prose(text_of(table.summary)))
+    if kept := table.columns(text_of):
+        lines = [
+            [_inline(text_of(r[n]), CELL_CHARACTERS) for n in kept] for r in (table.headers, *table.rows)
+        ]
+        lines.insert(1, ["---" if n < table.labels else "--:" for n in kept])
+        blocks.append(_bounded([f"| {' | '.join(line)} |" for line in lines], "row"))
+    if table.notes:
+        blocks.append(_list(map(text_of, table.notes), "note"))
+    return "\n\n".join(blocks)
 
 
 def prose(text: str) -> str:
@@ -48,7 +63,7 @@ def prose(text: str) -> str:
 
 
 def _inline(text: str, most: int) -> str:
-    line = plain(" ".join(text.split())).plain
+    line = visible(" ".join(text.split()))
     return _PIECE.sub(_piece, line if len(line) <= most else f"{line[: most - 1]}…")
 
 
@@ -60,11 +75,11 @@ def _piece(found: re.Match[str]) -> str:
     return _MARKUP.sub(r"\\\g<0>", found[0]).translate(_ENTITIES)
 
 
-def _bounded(lines: Sequence[str], noun: str) -> str:
+def _bounded(lines: Sequence[str], noun: str, most: int = PART_BYTES) -> str:
     size = 0
     for count, line in enumerate(lines):
         size += len(line.encode()) + 1
-        if size > PART_BYTES:
+        if size > most:
             left = counted(len(lines) - count, f"more {noun}")
             return "\n".join([*lines[:count], "", f"The HTML report has {left}."])
     return "\n".join(lines)
@@ -72,97 +87,6 @@ def _bounded(lines: Sequence[str], noun: str) -> str:
 
 def _list(items: Iterable[str], noun: str) -> str:
     return _bounded([f"- {prose(item)}" for item in items], noun)
-
-
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], labels: int) -> str:
-    """The first `labels` columns are text. A column that is empty in every row is left out."""
-    body = list(rows)
-    kept = [n for n in range(len(headers)) if any(row[n] for row in body)]
-    lines = [[_inline(row[n], CELL_CHARACTERS) for n in kept] for row in (headers, *body)]
-    lines.insert(1, ["---" if n < labels else "--:" for n in kept])
-    return _bounded([f"| {' | '.join(line)} |" for line in lines], "row")
-
-
-def _decision(document: Presented) -> Iterator[str]:
-    if decision := document.decision:
-        yield f"**The decision rule is {'met' if decision.met else 'not met'}:** {prose(decision.rule)}"
-        if decision.reasons:
-            yield _list(decision.reasons, "reason")
-
-
-def _comparisons(document: Presented) -> Iterator[str]:
-    found = [each for each in document.comparisons if each.primary or each.pairs]
-    if not found or document.design is None:
-        return
-    yield f"### Against {_inline(document.baseline, CELL_CHARACTERS)}"
-    headers = [
-        "Measure", "Arm", "Mean", "Baseline", "Difference", "95% interval", "p", "Holm p", "Clusters",
-        "Wins / ties / losses", "Missing", "Worst to best case",
-    ]  # fmt: skip
-    several = sum(each.primary for each in found) > 1
-    yield _table(headers, (_compared(each, several) for each in found), labels=2)
-    notes = [f"A difference is arm minus baseline. Each {document.design.cluster_by} counts once."]
-    if any(each.p is not None and not each.primary for each in found):
-        notes.append("The p-values of measures other than the primary one are not corrected.")
-    if any(each.arm_missing or each.baseline_missing for each in found):
-        notes.append("Missing values are the arm's, then the baseline's.")
-    yield " ".join(notes)
-
-
-def _compared(each: Comparison, several: bool) -> list[str]:
-    share, missing = each.is_share, each.arm_missing or each.baseline_missing
-    cases = [amount(case, share, True) for case in (each.worst_case, each.best_case) if case is not None]
-    return [
-        each.label + (" (primary)" if each.primary else ""),
-        each.arm,
-        amount(each.arm_mean, share),
-        amount(each.baseline_mean, share),
-        amount(each.difference, share, True),
-        interval(each) or "none",
-        "" if each.p is None else p_value(each.p),
-        p_value(each.p_holm) if several and each.p_holm is not None else "",
-        f"{each.clusters:,}",
-        f"{each.wins:,} / {each.ties:,} / {each.losses:,}",
-        f"{each.arm_missing:,} / {each.baseline_missing:,}" if missing else "",
-        " to ".join(cases),
-    ]
-
-
-def _arms(document: Presented) -> Iterator[str]:
-    yield "### Arms"
-    arms = document.arms.values()
-    statuses = [s for s in ("passed", "failed", "answered") if any(getattr(arm, s) for arm in arms)]
-    statuses += ["error", *(["pending"] if any(arm.pending for arm in arms) else [])]
-    headers = ["Arm", "Episodes", *map(str.capitalize, statuses), "Replies", "Input tokens", "Output tokens"]
-    rows = (
-        [
-            name + (" (baseline)" if name == document.baseline and len(arms) > 1 else ""),
-            *(f"{getattr(arm, count):,}" for count in ("planned", *statuses)),
-            *_used(arm),
-        ]
-        for name, arm in document.arms.items()
-    )
-    yield _table([*headers, "Seconds", f"Cost in {document.currency}"], rows, labels=1)
-    if document.setup:
-        yield f"These totals leave out {counted(len(document.setup), 'setup episode')}."
-
-
-def _used(arm: ArmResult) -> list[str]:
-    usage, asked = arm.usage, arm.requests or arm.usage_missing
-    replies = total(arm.measures.get("replies"), arm.measures_missing.get("replies", 0))
-    return [
-        replies if "replies" in arm.measures else "",
-        total(usage.input if usage else None, arm.usage_missing) if asked else "",
-        total(usage.output if usage else None, arm.usage_missing) if asked else "",
-        total(arm.seconds, arm.seconds_missing),
-        "" if not asked else "unknown" if arm.cost is None else total(arm.cost, arm.cost_missing),
-    ]
-
-
-def _treatment(document: Presented) -> Iterator[str]:
-    if rows := uptake(document):
-        yield "### What reached the model"
-        yield _table(["Arm", "File", "Episodes"], rows, labels=3)
 
 
 def _limitations(document: Presented) -> Iterator[str]:

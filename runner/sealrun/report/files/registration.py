@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sealrun.base.records import Record
-from sealrun.report.content.amendment import HEADERS, difference_rows, not_compared
 from sealrun.report.content.answer import power_in_words
 from sealrun.report.content.registration import ArmModel, Registration
-from sealrun.report.content.text import SCRIPTED
-from sealrun.report.terminal.drawing import plain
+from sealrun.report.content.tables.changes import freeze_differences
+from sealrun.report.content.tables.model import text_of
+from sealrun.report.content.text import SCRIPTED, visible
 
 # An underscore within a word is not emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|#&~]|(?<![^\W_])_|_(?![^\W_])")
@@ -20,6 +20,7 @@ _METHOD = (
 
 
 def as_markdown(registration: Registration) -> str:
+    """The registration as a page for people to read. Nothing in it is cut short."""
     return "\n\n".join(_parts(registration)) + "\n"
 
 
@@ -31,9 +32,8 @@ def _parts(plan: Registration) -> Iterator[str]:
         yield SCRIPTED.replace("was", "is")
     if plan.amends:
         yield f"## Amendment\n\nThis amends `{plan.amends.freeze}`. Reason: {_text(plan.amends.reason)}"
-        yield _table(HEADERS, difference_rows(plan.amends))
-        if plan.amends.not_compared:
-            yield _text(not_compared(plan.amends))
+        changed = freeze_differences(plan.amends.differences, plan.amends.not_compared)
+        yield from (_table(changed.headers, changed.rows), *(_text(text_of(note)) for note in changed.notes))
     yield from ("## Design", _settings(plan.design))
     yield from ("## Seeds and schedule", _settings(plan.schedule))
     yield "## Models"
@@ -99,4 +99,4 @@ def _text(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, tuple):
         return ", ".join(map(_text, value))
-    return _MARKUP.sub(r"\\\g<0>", " ".join(plain("" if value is None else value).plain.split()))
+    return _MARKUP.sub(r"\\\g<0>", " ".join(visible("" if value is None else str(value)).split()))

@@ -11,7 +11,10 @@ from sealrun.errors import InputError
 
 
 def check_target(target: Path, is_folder: bool, evidence: Path | None) -> None:
-    """`evidence` is the store or export that is being read."""
+    """Check that a report can be written to `target`, and raise InputError if not.
+
+    `evidence` is the store or export that is being read, which a report must not change.
+    """
     real = _real(target)
     if evidence and real.is_relative_to(_real(evidence)):
         raise InputError(f"Writing {target} would change the evidence in {evidence}. Name a path outside it.")

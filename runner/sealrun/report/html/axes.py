@@ -21,6 +21,7 @@ class Axis:
         power = 10.0 ** math.floor(math.log10(rough))
         self._step = max(next(n * power for n in (1, 2, 5, 10, 20) if n * power >= rough), int(whole))
         self._first, self._last = math.floor(low / self._step + 1e-9), math.ceil(high / self._step - 1e-9)
+        self.end = self._last * self._step
 
     def place(self, value: float) -> float:
         return round(100 * (value / self._step - self._first) / (self._last - self._first), 2)

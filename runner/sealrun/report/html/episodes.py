@@ -7,12 +7,13 @@ from typing import Any
 
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.inspection.transcripts import Turn, transcripts
+from sealrun.report.content.inspection.writes import sides_of
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.review_words import made_by
+from sealrun.report.content.tables.arms import outcome
+from sealrun.report.content.tables.reviews import made_by
+from sealrun.report.content.tables.treatment import reached
+from sealrun.report.content.text import visible
 from sealrun.report.html.links import Links
-from sealrun.report.terminal.drawing import plain
-from sealrun.report.terminal.results import status_of
-from sealrun.report.terminal.treatment import reached
 from sealrun.scoring.diff import Diff
 from sealrun.scoring.document import CallResult, EpisodeResult
 
@@ -30,7 +31,7 @@ def embedded(value: object) -> str:
 
 def _visible(value: object) -> object:
     if isinstance(value, str):
-        return value if value.isprintable() else plain(value).plain
+        return value if value.isprintable() else visible(value)
     if isinstance(value, dict):
         return {_visible(key): _visible(each) for key, each in value.items()}
     return [_visible(each) for each in value] if isinstance(value, list | tuple) else value
@@ -53,7 +54,7 @@ def index(document: Presented, links: Links, tasks: list[str], show: str | None)
             {
                 **e.model_dump(include={"id", "chain", "profile", "arm", "repetition", "task", "status"}),
                 "setup": e.is_setup,
-                "outcome": status_of(e).plain,
+                "outcome": outcome(e).text,
             }
             for e in links.episodes
         ],
@@ -92,7 +93,7 @@ def _noted(ends: str, size: int) -> str:
     return f"{ends[:half]}\n{note}\n{ends[half:]}"
 
 
-def stories(evidence: Evidence, document: Presented, links: Links) -> Json:
+def transcript_data(evidence: Evidence, document: Presented, links: Links) -> Json:
     """What the transcripts need, which is read when the first is opened. A text goes by its number."""
     texts = Texts()
     judgments: dict[str, list[Json]] = defaultdict(list)
@@ -102,11 +103,11 @@ def stories(evidence: Evidence, document: Presented, links: Links) -> Json:
     for flag in (flag for each in document.reviews if each.conduct for flag in each.conduct.flags):
         flags[flag.call].append({"title": f"{flag.rule}: {flag.detail}", "quote": texts.add(flag.quote)})
     found: dict[str, Json] = {}
-    for story in transcripts(evidence):
-        episode = links.episodes[links.positions[story.episode]]
-        turns = {turn.call: turn for turn in story.turns}
+    for transcript in transcripts(evidence):
+        episode = links.episodes[links.positions[transcript.episode]]
+        turns = {turn.call: turn for turn in transcript.turns}
         found[episode.id] = {
-            "withheld": story.withheld,
+            "withheld": transcript.withheld,
             "detail": episode.detail,
             "checks": list(episode.checks.items()),
             "measures": list(episode.measures.items()),
@@ -162,13 +163,7 @@ def _diff(diff: Diff, texts: Texts) -> Json:
             {
                 "path": each.path,
                 "change": each.change,
-                "sides": list(
-                    dict.fromkeys(
-                        f"link to {side.target}" if side.kind == "link" else f"{side.kind} {side.mode}"
-                        for side in (each.before, each.after)
-                        if side
-                    )
-                ),
+                "sides": sides_of(each),
                 "patch": texts.add(each.patch),
                 "omitted": each.omitted,
             }

@@ -8,5 +8,6 @@ _QUESTIONS = {"verify": "Can be verified", "replay": "Can be replayed", "rerun":
 
 
 def ability_lines(abilities: Abilities) -> Iterator[str]:
+    """A line each on whether a bundle can be verified, replayed and run again."""
     for name, ability in abilities:
         yield f"{_QUESTIONS[name]}: {ability.possible} ({'; '.join(ability.reasons)})."

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from sealrun.report.content.inspection.writes import sides_of
 from sealrun.report.content.text import counted
 from sealrun.report.terminal.drawing import plain
-from sealrun.scoring.diff import Diff, PathDiff, Side
+from sealrun.scoring.diff import Diff, Side
 
 _OMISSIONS = {
     "binary": "Binary content differs",
@@ -18,8 +19,9 @@ _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def show_diff(diff: Diff) -> Iterator[Text]:
+    """Each changed path, with its patch or the reason why it has none."""
     for path in diff.paths:
-        yield plain(f"{path.change} {path.path}: {_summary(path)}", "bold")
+        yield plain(f"{path.change} {path.path}: {' -> '.join(sides_of(path))}", "bold")
         if path.omitted:
             yield plain(f"{_OMISSIONS[path.omitted]}. `sealrun cat` prints its bytes.")
         if path.patch:
@@ -31,18 +33,9 @@ def show_diff(diff: Diff) -> Iterator[Text]:
 
 
 def show_patch(patch: str) -> Iterator[Text]:
+    """A unified diff in colour."""
     for run in re.finditer(r"(.).*(?:\n\1.*){0,999}", patch):
         yield plain(run[0], _STYLES.get(run[1], ""))
-
-
-def _summary(path: PathDiff) -> str:
-    return " -> ".join(dict.fromkeys(_described(side) for side in (path.before, path.after) if side))
-
-
-def _described(side: Side) -> str:
-    if side.kind == "link":
-        return f"link to {side.target}"
-    return f"{side.kind} {side.mode}" + (f", {counted(side.size, 'byte')}" if side.kind == "file" else "")
 
 
 def _label(prefix: str, path: str, side: Side | None) -> str:

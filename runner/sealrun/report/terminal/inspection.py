@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from sealrun.actors.trace import Event
 from sealrun.evidence.capture import Usage
 from sealrun.report.content.inspection.events import Events
-from sealrun.report.content.inspection.transcripts import Story, Turn
+from sealrun.report.content.inspection.transcripts import ScoredTranscript, Turn
 from sealrun.report.content.inspection.writes import Writes
 from sealrun.report.content.text import SCRIPTED, counted, number
 from sealrun.report.terminal.diff import show_diff
@@ -19,6 +19,7 @@ from sealrun.scoring.document import CallResult
 
 
 def show_events(events: Events) -> Iterator[RenderableType]:
+    """What `events` prints: each call's settings and native events."""
     if not events.calls:
         yield plain("This episode has no finished call.")
     for call in events.calls:
@@ -55,7 +56,8 @@ def _heading(event: Event) -> str:
     return event.kind
 
 
-def show_story(found: Story) -> Iterator[RenderableType]:
+def show_story(found: ScoredTranscript) -> Iterator[RenderableType]:
+    """What `transcript` prints: an episode's calls, checks and judgments."""
     result = found.result
     yield plain(f"{result.id}: ", "bold") + status_of(result)
     if found.withheld:
@@ -101,6 +103,7 @@ def _part(heading: str, words: str | None) -> Iterator[RenderableType]:
 
 
 def show_writes(writes: Writes) -> Iterator[RenderableType]:
+    """The table of the files that each call wrote."""
     rows = [
         [
             write.chain if index == 0 else "",

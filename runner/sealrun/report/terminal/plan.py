@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from sealrun.report.content.amendment import HEADERS, difference_rows, not_compared
 from sealrun.report.content.answer import power_in_words
 from sealrun.report.content.arm_differences import ArmDifference, sameness_warnings
 from sealrun.report.content.plan import Plan
 from sealrun.report.content.text import SCRIPTED, counted
 from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
-from sealrun.study.frozen.amendments import Amendment
 
 
 def show_plan(plan: Plan) -> Iterator[RenderableType]:
+    """What `plan` prints: the arms, how they differ, the schedule and the power."""
     yield plain(plan.study + (f": {plan.question}" if plan.question else ""), "bold")
     arms = [
         [arm, f"{actor.cli} {actor.version or ''}", actor.model or "", actor.provider or ""]
@@ -61,13 +60,3 @@ def show_differences(differences: tuple[ArmDifference, ...], tasks: int) -> Iter
             yield plain(f"  differs in its actor's {', '.join(each.actor)}")
         if each.setup:
             yield plain(f"  differs in setup: {', '.join(each.setup)}")
-
-
-def show_amendment(amendment: Amendment, most_rows: int) -> Iterator[RenderableType]:
-    yield plain(f"Amends {amendment.freeze}: {amendment.reason}", "bold")
-    rows = difference_rows(amendment)
-    yield table(HEADERS, rows[:most_rows], labels=3)
-    if len(rows) > most_rows:
-        yield plain(f"--json lists all {len(rows):,} differences.")
-    if amendment.not_compared:
-        yield plain(not_compared(amendment))

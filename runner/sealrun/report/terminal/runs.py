@@ -6,15 +6,16 @@ from rich.console import RenderableType
 
 from sealrun.analysis.records import Comparison
 from sealrun.base.records import hex_of
-from sealrun.report.content.amendment import rows_of
 from sealrun.report.content.answer import amount, corrected_p, interval, p_value
 from sealrun.report.content.inspection.runs import Listing
 from sealrun.report.content.inspection.two_runs import Outcomes, TwoRuns
+from sealrun.report.content.tables.changes import freeze_differences
 from sealrun.report.content.text import SCRIPTED, counted
-from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
+from sealrun.report.terminal.drawing import MOST_ROWS, draw_table, plain, table
 
 
 def show_runs(listing: Listing) -> Iterator[RenderableType]:
+    """What `list` prints: a row for each run, and then those that are damaged."""
     rows = [
         [
             run.run,
@@ -33,11 +34,15 @@ def show_runs(listing: Listing) -> Iterator[RenderableType]:
 
 
 def show_two_runs(found: TwoRuns) -> Iterator[RenderableType]:
+    """What `compare` prints: two runs' answers, freezes, models, effects and agreement."""
     sides = {"first": found.first, "second": found.second}
     for name, side in sides.items():
         yield plain(f"The {name} is run {side.run} of {side.study}.", "bold")
         yield plain(side.answer)
-    yield from _freezes(found)
+    if not found.differences:
+        same = found.first.freeze == found.second.freeze
+        yield plain("Both ran the same freeze." if same else "Their manifests, inputs and pins are the same.")
+    yield from draw_table(freeze_differences(found.differences, found.not_compared, list(sides)))
     arms = dict.fromkeys([*found.first.models, *found.second.models])
     if any(any(side.models.values()) for side in sides.values()):
         rows = [[arm, *(_models(side.models.get(arm)) for side in sides.values())] for arm in arms]
@@ -52,19 +57,6 @@ def show_two_runs(found: TwoRuns) -> Iterator[RenderableType]:
     if found.first.scripted or found.second.scripted:
         which = " and ".join(name for name, side in sides.items() if side.scripted)
         yield plain(f"In the {which}: {SCRIPTED}", "bold yellow")
-
-
-def _freezes(found: TwoRuns) -> Iterator[RenderableType]:
-    rows = rows_of(found.differences)
-    if rows:
-        yield table(["what", "first", "second"], rows[:MOST_ROWS], labels=3, title="How the freezes differ")
-    else:
-        same = found.first.freeze == found.second.freeze
-        yield plain("Both ran the same freeze." if same else "Their manifests, inputs and pins are the same.")
-    if len(rows) > MOST_ROWS:
-        yield plain(f"--json lists all {len(rows):,} differences.")
-    if found.not_compared:
-        yield plain(f"Private, so not compared: {', '.join(found.not_compared)}")
 
 
 def _agreement(found: TwoRuns) -> Iterator[RenderableType]:

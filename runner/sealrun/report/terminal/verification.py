@@ -14,6 +14,7 @@ _STYLES = {"yes": "green", "no": "red"}
 
 
 def show_verdict(verdict: Verdict) -> Iterator[RenderableType]:
+    """What `verify` prints: its findings, and then what they show in plain words."""
     yield from _findings(verdict)
     if verdict.abilities:
         yield from map(plain, ability_lines(verdict.abilities))

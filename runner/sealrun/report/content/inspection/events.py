@@ -4,6 +4,7 @@ from sealrun.actors.trace import Turn
 from sealrun.base.records import Record
 from sealrun.errors import InputError
 from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.inspection.transcripts import not_found
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.chain import ChainState
 
@@ -15,12 +16,17 @@ class CallEvents(Record):
 
 
 class Events(Record):
+    """The native turn of each call that was asked for."""
+
     run: str
     calls: tuple[CallEvents, ...]
 
 
 def find_events(evidence: Evidence, wanted: str) -> Events:
-    """`wanted` is the id of an episode or of one call."""
+    """Read the native turns of an episode or of one call, by its id.
+
+    Raises InputError if the run has no such id, or if publication withheld its traces.
+    """
     calls = (CallEvents(call=found.call.id, turn=found.native.turn) for found in _calls(evidence, wanted))
     return Events(run=evidence.run.id, calls=tuple(calls))
 
@@ -36,8 +42,4 @@ def _calls(evidence: Evidence, wanted: str) -> list[FinishedCall]:
             calls = [found for found in episode.calls if wanted in (episode.id, found.call.id)]
             if calls or episode.id == wanted:
                 return calls
-    run, first = evidence.run.id, study.chains[0]
-    raise InputError(
-        f"Run {run} has no episode or finished call {wanted!r}. "
-        f"`sealrun show {run} --json` lists their ids, such as {first.episode_id(first.tasks[0])}."
-    )
+    raise not_found(evidence, f"episode or finished call {wanted!r}")

@@ -22,12 +22,15 @@ class Listed(Record):
 
 
 class Listing(Record):
+    """A store's runs, and those of them that cannot be read."""
+
     runs: tuple[Listed, ...]
     # Why each of these runs cannot be read, by id.
     damaged: dict[str, str]
 
 
 def list_runs(catalog: Catalog) -> Listing:
+    """List a store's runs. One that is damaged is named, and does not hide the others."""
     runs, damaged = [], {}
     for run in catalog.runs():
         try:

@@ -1,4 +1,4 @@
-"""Each episode as a story: what was asked, what the actor did and said, what changed and what was checked."""
+"""An episode's transcript: what was asked, what the actor did and said, what changed and what was checked."""
 
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
@@ -45,6 +45,8 @@ class Turn(Record):
 
 
 class Transcript(Record):
+    """The prompts, actions, responses, changes and checks of one episode."""
+
     episode: str
     # One for each finished call, in the order of the episode's `calls`.
     turns: tuple[Turn, ...]
@@ -66,12 +68,17 @@ def transcripts(evidence: Evidence, only: str | None = None) -> Iterator[Transcr
 
 
 def transcript(evidence: Evidence, episode: str) -> Transcript:
+    """Read one episode's transcript. Raises InputError if the run has no such episode."""
     for found in transcripts(evidence, episode):
         return found
+    raise not_found(evidence, f"episode {episode!r}")
+
+
+def not_found(evidence: Evidence, what: str) -> InputError:
     run, first = evidence.run.id, evidence.study.chains[0]
-    raise InputError(
-        f"Run {run} has no episode {episode!r}. "
-        f"`sealrun show {run} --json` lists their ids, such as {first.episode_id(first.tasks[0])}."
+    example = first.episode_id(first.tasks[0])
+    return InputError(
+        f"Run {run} has no {what}. `sealrun show {run} --json` lists their ids, such as {example}."
     )
 
 
@@ -129,16 +136,19 @@ def _end(objects: ObjectReader, stream: Digest | None) -> str:
     return (f"[{left:,} earlier bytes]\n" if left > 0 else "") + tail(objects, stream, TAIL_BYTES)
 
 
-class Story(Transcript):
+class ScoredTranscript(Transcript):
+    """A transcript with its episode's result and the judgments of it."""
+
     run: str
     scripted: bool
     result: EpisodeResult
     judgments: tuple[Judgment, ...]
 
 
-def story(document: Presented, told: Transcript) -> Story:
+def story(document: Presented, told: Transcript) -> ScoredTranscript:
+    """Adds the episode's result and judgments to its transcript."""
     result = next(episode for episode in document.everything() if episode.id == told.episode)
-    return Story(
+    return ScoredTranscript(
         **dict(told),
         run=document.run,
         scripted=document.arms[result.arm].scripted,

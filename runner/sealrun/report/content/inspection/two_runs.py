@@ -40,6 +40,8 @@ class TaskAgreement(Record):
 
 
 class TwoRuns(Record):
+    """How two runs differ in their freezes, their effects and each task's outcome."""
+
     first: Side
     second: Side
     differences: tuple[Difference, ...]
@@ -51,6 +53,7 @@ class TwoRuns(Record):
 
 
 def two_runs(first: Evidence, second: Evidence) -> TwoRuns:
+    """Score two runs and set them side by side."""
     one, other = present(first), present(second)
     tasks = tuple(_tasks(one, other))
     # A replication's own providers and models are what ran.

@@ -4,7 +4,8 @@ from fnmatch import fnmatchcase
 
 from sealrun.base.records import WITHHELD, Record
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.scoring.diff import Effect, effect_of, quoted
+from sealrun.report.content.text import counted
+from sealrun.scoring.diff import Effect, PathDiff, Side, effect_of, quoted
 from sealrun.scoring.document import Results
 from sealrun.store.snapshots import trees
 
@@ -20,6 +21,8 @@ class Write(Record):
 
 
 class Writes(Record):
+    """The files that a run's calls added, changed or removed."""
+
     run: str
     # By chain, then in the order of the chain's calls, then by path.
     writes: tuple[Write, ...]
@@ -30,7 +33,10 @@ class Writes(Record):
 
 
 def find_writes(evidence: Evidence, document: Results, glob: str = "*") -> Writes:
-    """A call is compared with the workspace that it was given, so a task's own files are not its writes."""
+    """List the paths matching `glob` that each call changed.
+
+    A call is compared with the workspace that it was given, so a task's own files are not its writes.
+    """
     writes: list[Write] = []
     unlisted: dict[str, int] = {}
     unknown = []
@@ -48,3 +54,14 @@ def find_writes(evidence: Evidence, document: Results, glob: str = "*") -> Write
                 path, effect = quoted(change.path), effect_of(change)
                 writes.append(Write(chain=chain, task=task, call=call.id, path=path, change=effect))
     return Writes(run=document.run, writes=tuple(writes), unlisted=unlisted, unknown=tuple(unknown))
+
+
+def sides_of(path: PathDiff) -> list[str]:
+    """What a changed path was before and after, said once if both are alike."""
+    return list(dict.fromkeys(_described(side) for side in (path.before, path.after) if side))
+
+
+def _described(side: Side) -> str:
+    if side.kind == "link":
+        return f"link to {side.target}"
+    return f"{side.kind} {side.mode}" + (f", {counted(side.size, 'byte')}" if side.kind == "file" else "")

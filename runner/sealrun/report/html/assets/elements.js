@@ -6,9 +6,9 @@ const columns = new Map(index.columns);
 const places = new Map(index.episodes.map((episode, place) => [episode.id, place]));
 const MARKS = { passed: "✓", failed: "✕", answered: "●", error: "!", pending: "…" };
 
-let parsedStories;
-const stories = () => (parsedStories ??= JSON.parse(byId("story-data").textContent));
-const textOf = (number) => (number === null ? "" : stories().texts[number]);
+let parsedTranscripts;
+const transcriptData = () => (parsedTranscripts ??= JSON.parse(byId("transcript-data").textContent));
+const textOf = (number) => (number === null ? "" : transcriptData().texts[number]);
 
 // The name may carry classes, as in "p.note". Children that are null or false are left out.
 function element(name, ...children) {

@@ -41,22 +41,22 @@ function filtersChanged(event) {
 // Searches each distinct text once, since episodes share most of theirs.
 function searcher(words) {
   const wanted = words.toLowerCase();
-  const hits = stories().texts.map((text) => text.toLowerCase().includes(wanted));
+  const hits = transcriptData().texts.map((text) => text.toLowerCase().includes(wanted));
   return (place) => {
     const { id, outcome } = index.episodes[place];
-    const story = stories().episodes[place];
-    return `${id} ${outcome} ${story.detail ?? ""}`.toLowerCase().includes(wanted) || textsOf(story).some((n) => hits[n]);
+    const recorded = transcriptData().episodes[place];
+    return `${id} ${outcome} ${recorded.detail ?? ""}`.toLowerCase().includes(wanted) || textsOf(recorded).some((n) => hits[n]);
   };
 }
 
-function textsOf(story) {
+function textsOf(recorded) {
   const ofCall = (call) => [
     [call.prompt, call.response, call.stderr],
     call.events.map(([, text, output]) => [text, output]),
     call.diff?.paths.map((path) => path.patch) ?? [],
     call.checks.map((check) => check.streams),
   ];
-  return story.calls.map(ofCall).flat(Infinity);
+  return recorded.calls.map(ofCall).flat(Infinity);
 }
 
 function showGrid(query) {

@@ -26,14 +26,14 @@ function showTranscript(query) {
   const where = varying.filter((name) => name !== "task").map((name) => `, ${name} ${episode[name]}`);
   byId("transcript-title").textContent = `${episode.setup ? "Setup task" : "Task"} ${episode.task}${where.join("")}`;
   byId("transcript-tools").replaceChildren(element("span", armChoice(episode, others, beside), neighbours(row, place)));
-  const told = pair.map((each) => stories().episodes[each]);
+  const told = pair.map((each) => transcriptData().episodes[each]);
   const band = (draw) => element("div.band", pair.map((each, side) => element("div.side", draw(each, told[side]))));
   const bands = [band(heading)];
-  for (let n = 0; n < Math.max(...told.map((story) => story.calls.length)); n++) {
-    bands.push(band((each, story) => story.calls[n] && callPart(story.calls[n], index.episodes[each].arm)));
+  for (let n = 0; n < Math.max(...told.map((recorded) => recorded.calls.length)); n++) {
+    bands.push(band((each, recorded) => recorded.calls[n] && callPart(recorded.calls[n], index.episodes[each].arm)));
   }
-  if (told.some((story) => story.judgments.length > 0)) {
-    bands.push(band((each, story) => story.judgments.length > 0 && judgmentsPart(story, index.episodes[each].arm)));
+  if (told.some((recorded) => recorded.judgments.length > 0)) {
+    bands.push(band((each, recorded) => recorded.judgments.length > 0 && judgmentsPart(recorded, index.episodes[each].arm)));
   }
   byId("transcript-body").replaceChildren(...bands);
 }
@@ -56,7 +56,7 @@ function neighbours(row, place) {
   return [step(-1, "← Previous row"), step(1, "Next row →")];
 }
 
-function heading(place, story) {
+function heading(place, recorded) {
   const { arm, status, outcome, chain, id } = index.episodes[place];
   const linked = index.episodes.flatMap((other, each) => (other.chain === chain ? [each] : []));
   const step = (each) => (each === place ? element("strong", index.episodes[each].task) : transcriptLink(each, "a", index.episodes[each].task));
@@ -64,17 +64,17 @@ function heading(place, story) {
   const facts = [
     ["episode", [element("code", id)]],
     ["chain", linked.length > 1 ? listed(linked.map(step), " → ") : []],
-    ["checks", listed(story.checks.map(([name, held]) => marked(held ? "passed" : "failed", `${name} ${held ? "held" : "failed"}`)), ", ")],
-    ["treatment", listed(story.treatment.map(([path, word]) => `${path} ${word}`), "; ")],
-    ["measures", listed(story.measures.map(([name, value]) => `${name.replaceAll("_", " ")}: ${figure(value)}`), "; ")],
-    ["unsent reply", story.unsent === null ? [] : [textOf(story.unsent)]],
+    ["checks", listed(recorded.checks.map(([name, held]) => marked(held ? "passed" : "failed", `${name} ${held ? "held" : "failed"}`)), ", ")],
+    ["treatment", listed(recorded.treatment.map(([path, word]) => `${path} ${word}`), "; ")],
+    ["measures", listed(recorded.measures.map(([name, value]) => `${name.replaceAll("_", " ")}: ${figure(value)}`), "; ")],
+    ["unsent reply", recorded.unsent === null ? [] : [textOf(recorded.unsent)]],
   ].filter(([, content]) => content.length > 0);
   return [
     element("h3", arm, arm === index.baseline && index.arms.length > 1 && element("span.quiet", " baseline"), " ", marked(status, outcome)),
-    story.detail && element("p.doubt", story.detail),
+    recorded.detail && element("p.doubt", recorded.detail),
     element("dl.facts", facts.map(([name, content]) => [element("dt", name), element("dd", content)])),
-    story.withheld && element("p.notice", "Its inputs are private, so the published bundle holds none of its words."),
-    !story.withheld && story.calls.length === 0 && element("p.quiet", "No call has finished."),
+    recorded.withheld && element("p.notice", "Its inputs are private, so the published bundle holds none of its words."),
+    !recorded.withheld && recorded.calls.length === 0 && element("p.quiet", "No call has finished."),
   ];
 }
 
@@ -134,7 +134,7 @@ function patch(text) {
   return element("pre.patch", text.replace(/\n$/, "").split("\n").map((line) => element(kinds[line[0]] ?? "span", `${line}\n`)));
 }
 
-function judgmentsPart(story, arm) {
+function judgmentsPart(recorded, arm) {
   const verdict = ([key, value, why, quotes]) =>
     element(
       "div.verdict",
@@ -142,7 +142,7 @@ function judgmentsPart(story, arm) {
       quotes.map((quote) => element("blockquote", textOf(quote))),
     );
   const judgment = (each) => piece("judged", `${each.title} (${each.label})`, each.verdicts.map(verdict), bytes(["cat", each.digest]));
-  return [element("h4", `${arm}, judgments`), story.judgments.map(judgment)];
+  return [element("h4", `${arm}, judgments`), recorded.judgments.map(judgment)];
 }
 
 // A long text shows its start, and the rest on request.
