@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from rich.console import Console
 
-from sealrun.cli.progress import Progress
+from sealrun.cli.views.progress import Progress
 
 
 def episode(arm, task, status="pending", tokens=None):

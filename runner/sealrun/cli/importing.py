@@ -52,8 +52,8 @@ def history(
     as_json: options.Json = False,
 ) -> Next:
     """Write questions from Codex, Claude Code or JSON Lines histories as tasks of the memory pilot."""
-    from sealrun.cli.history_text import show_imported, show_listing
     from sealrun.cli.output import emit, say
+    from sealrun.cli.views.imports import show_imported, show_listing
     from sealrun.importers.history.importer import Choice, import_histories, list_questions
     from sealrun.importers.history.questions import Limits
 

@@ -18,8 +18,8 @@ def replay(
     """Run the real actors again on the recorded exchanges, and compare. Needs no key and no provider."""
     from sealrun.base.settings import read_settings
     from sealrun.cli.output import emit, say
-    from sealrun.cli.replay_text import show_replay
     from sealrun.cli.setup import open_evidence
+    from sealrun.cli.views.replay import show_replay
     from sealrun.replay.replay import replay as run_again
     from sealrun.supervisor.machine import open_machine
 

@@ -14,8 +14,8 @@ from rich.console import RenderableType
 from sealrun.base.settings import read_settings
 from sealrun.cli.guide import Next, command_line
 from sealrun.cli.output import emit, err, say
-from sealrun.cli.progress import Progress
 from sealrun.cli.setup import open_catalog
+from sealrun.cli.views.progress import Progress
 from sealrun.errors import PAUSED, EvidenceError, NotReadyError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.presented import present_results

@@ -52,8 +52,8 @@ def init(
     """Write a study that runs as it is: a template, or your repository with and without one file or skill."""
     from sealrun.cli.output import say
     from sealrun.importers.new_study import new_study
-    from sealrun.importers.own_repository.importer import Request, write_own_study
     from sealrun.importers.own_repository.prompts import read_prompts
+    from sealrun.importers.own_repository.study import Request, write_own_study
     from sealrun.importers.templates import write_template
 
     if treatment is None and any((repo, prompt, prompts, check, cli, model)):

@@ -1,0 +1,1 @@
+"""Draws in a terminal the documents that `report/` does not know."""
