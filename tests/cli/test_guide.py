@@ -1,5 +1,6 @@
 """What the commands tell a newcomer is true."""
 
+import re
 import shlex
 
 import pytest
@@ -37,7 +38,7 @@ def test_a_study_with_no_command_to_prove_is_sent_on_to_run(lab):
 
 
 def test_the_list_of_commands_cuts_no_summary():
-    listed = CliRunner().invoke(app, ["-h"]).stdout.partition("Commands:")[2]
+    listed = CliRunner().invoke(app, ["-h"]).stdout.partition("Start:")[2]
     assert "doctor" in listed
     assert "..." not in listed
 
@@ -59,3 +60,22 @@ def test_with_no_engine_the_demo_does_the_auditors_half_and_says_that_nothing_ra
     assert not lab.store.exists()
     assert "Next: sealrun replay" in lab.cli(*shlex.split(stderr.partition("Next: sealrun ")[2]))[1]
     assert (lab.root / "report.html").stat().st_size > 10_000
+
+
+def test_the_commands_are_listed_in_groups_with_the_demo_first():
+    shown = CliRunner().invoke(app, ["-h"]).stdout
+    assert re.findall(r"^(\w+):\n  (\w+)", shown, re.MULTILINE) == [
+        ("Start", "demo"),
+        ("Run", "run"),
+        ("Read", "show"),
+        ("Check", "verify"),
+        ("Share", "publish"),
+        ("Maintain", "doctor"),
+    ]
+
+
+def test_help_loads_nothing_slow(lab):
+    lab.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    loaded = set(re.findall(r"\| +(\w+)", lab.cli("--help")[1]))
+    assert "typer" in loaded
+    assert not loaded & {"pydantic", "rich", "docker", "aiohttp"}

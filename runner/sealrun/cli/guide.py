@@ -1,15 +1,22 @@
-"""What each command tells a newcomer: an example in its --help, and at its end the likely next command."""
+"""What the commands tell a newcomer: their groups, an example in each --help, and the likely next command."""
 
+import inspect
 import re
-import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import wraps
-from typing import NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import typer
+from typer.core import TyperGroup
+
+from sealrun.api.operation import command_line
+from sealrun.cli import options
+from sealrun.cli.output import say
 
 # The words after `sealrun`. A command returns them if what comes next depends on how it ended.
 Next = list[str]
+Command = Callable[..., Next | None]
 
 
 class Guide(NamedTuple):
@@ -18,75 +25,55 @@ class Guide(NamedTuple):
     then: str | None = None
 
 
-GUIDES = {
-    "demo": Guide("demo"),
-    "init": Guide(
-        'init ../my-study --with AGENTS.md --prompt "Fix the date parser." --check "sh test.sh"',
-        "plan {folder}",
-    ),
-    "schema": Guide("schema > my-study/study.schema.json", "plan STUDY"),
-    "doctor": Guide("doctor my-study", "demo"),
-    "plan": Guide("plan my-study"),
-    "validate": Guide("validate my-study --arm guided", "trial {study}"),
-    "trial": Guide("trial my-study --blocks 2", "run {study}"),
-    "freeze": Guide("freeze my-study --sign ~/.ssh/id_ed25519"),
-    "run": Guide("run my-study --jobs 4"),
-    "resume": Guide("resume latest"),
-    "retry": Guide('retry latest --reason "The provider was down."'),
-    "abandon": Guide('abandon latest --reason "The budget is spent."'),
-    "merge": Guide("merge shard-1 shard-2 --store merged"),
-    "list": Guide("list --store s3://my-bucket/studies"),
-    "show": Guide("show latest"),
-    "report": Guide("report latest -o report.html"),
-    "cat": Guide("cat latest sha256:HEX > stdout.txt", "show {ref} --json"),
-    "checkout": Guide("checkout latest sha256:HEX workspace", "writes {ref}"),
-    "diff": Guide("diff latest sha256:BEFORE sha256:AFTER", "checkout {ref} {after} DIR"),
-    "writes": Guide("writes latest --path 'notes/*'", "transcript {ref} EPISODE"),
-    "events": Guide("events latest default/guided/1/tax", "writes {ref}"),
-    "transcript": Guide("transcript latest default/guided/1/tax", "events {ref} {episode}"),
-    "compare": Guide("compare their-study.zip latest", "report {second} -o report.html"),
-    "rerun": Guide("rerun their-study.zip --base-url https://api.openai.com/v1 --key-env OPENAI_API_KEY"),
-    "review": Guide("review latest"),
-    "audit": Guide("audit latest"),
-    "sign": Guide("sign latest --key ~/.ssh/id_ed25519", "verify {ref} --signers allowed_signers"),
-    "verify": Guide("verify their-study.zip --signers allowed_signers", "report {ref} -o report.html"),
-    "replay": Guide("replay their-study.zip --trust", "report {ref} -o report.html"),
-    "publish": Guide("publish latest --pattern 'ACME-[0-9]+' -o my-study.zip"),
-    "export": Guide("export latest -o my-study.zip", "verify {target}"),
-    "push": Guide("push latest s3://my-bucket/studies"),
-    "pull": Guide("pull latest s3://their-bucket/studies"),
-    "clean": Guide("clean --dry-run", "list"),
-    "harbor": Guide("import harbor path/to/tasks my-study", "validate {folder}"),
-    "history": Guide("import history chats.jsonl my-study --sample 9"),
-}
+# By each command's name.
+GUIDES: dict[str, Guide] = {}
+_VERBOSE = inspect.Parameter(
+    "verbose", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=options.Verbose
+)
 
 
-def register(app: typer.Typer, command: Callable[..., Next | None]) -> None:
-    name = command.__name__.rstrip("_")
-    guide = GUIDES[name]
+class Group(typer.Typer):
+    """The commands that --help lists under one title, in the order in which they are defined."""
 
-    @wraps(command)
-    def guided(**parameters: object) -> None:
-        from sealrun.cli.output import say
+    def __init__(self, title: str) -> None:
+        super().__init__(rich_markup_mode=None)
+        self.title = title
 
-        if words := command(**parameters) or _filled(guide.then or "", parameters):
-            store = parameters.get("store") if "--store" not in words else None
-            say(f"Next: {command_line(*words, store=str(store or ''))}", "cyan")
+    def guided(self, example: str, then: str | None = None) -> Callable[[Command], Command]:
+        """Adds a function as a command. It gets --verbose, and ends by naming the next command."""
 
-    # Named outright, the summary is wrapped and not cut.
-    summary = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]
-    app.command(name, short_help=summary, epilog=example_of(name))(guided)
+        def add(command: Command) -> Command:
+            @wraps(command)
+            def guided(verbose: bool, **parameters: object) -> None:
+                usual = [word.format_map(parameters) for word in (then or "").split()]
+                if words := command(**parameters) or usual:
+                    store = parameters.get("store") if "--store" not in words else None
+                    say(f"Next: {command_line(*words, store=str(store or ''))}", "cyan")
+
+            own = inspect.signature(command).parameters.values()
+            vars(guided)["__signature__"] = inspect.Signature([*own, _VERBOSE])
+            name = command.__name__.rstrip("_")
+            GUIDES[name] = Guide(example, then)
+            # Named outright, the summary is wrapped and not cut.
+            summary = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]
+            self.command(name, short_help=summary, epilog=epilog_of(example), rich_help_panel=self.title)(
+                guided
+            )
+            return command
+
+        return add
 
 
-def example_of(name: str) -> str:
+class GroupedHelp(TyperGroup):
+    """Lists the commands under the titles of their groups, which Typer does only in its rich format."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, group in groupby(self.commands.items(), lambda named: vars(named[1])["rich_help_panel"]):
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), each.get_short_help_str()) for name, each in group])
+
+
+def epilog_of(example: str) -> str:
     # The \b keeps it on one line.
-    return f"\b\nExample:\n  sealrun {GUIDES[name].example}"
-
-
-def command_line(*words: str, store: str | None = None) -> str:
-    """Ready to paste into a shell."""
-    return shlex.join(["sealrun", *words, *(["--store", store] if store else [])])
-
-
-def _filled(template: str, parameters: Mapping[str, object]) -> Next:
-    return [word.format_map(parameters) for word in template.split()]
+    return f"\b\nExample:\n  sealrun {example}"

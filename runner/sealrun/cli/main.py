@@ -1,89 +1,27 @@
-"""The entry point: the list of commands, and the one place where a failure becomes an exit code."""
+"""The entry point: the groups of commands, and the one place where a failure becomes an exit code."""
 
 import atexit
 import gc
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
-from sealrun.cli import (
-    cleaning,
-    demonstrating,
-    diagnosing,
-    exporting,
-    freezing,
-    importing,
-    inspecting,
-    merging,
-    publishing,
-    reading,
-    replaying,
-    reporting,
-    rerunning,
-    reviewing,
-    running,
-    starting,
-    transferring,
-    trying,
-    verifying,
-)
-from sealrun.cli.guide import example_of, register
-from sealrun.errors import NotReadyError, SealrunError
+from sealrun.api.operation import os_errors_as_ours
+from sealrun.cli import check, maintain, options, read, run, share, start
+from sealrun.cli.guide import GroupedHelp
+from sealrun.cli.output import say
+from sealrun.errors import SealrunError
 
 app = typer.Typer(
+    cls=GroupedHelp,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_imports = typer.Typer(
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    help="Make a study from another tool's files.",
-    epilog=example_of("harbor"),
-)
-
-for command in (
-    demonstrating.demo,
-    starting.init,
-    starting.schema,
-    diagnosing.doctor,
-    running.plan,
-    trying.validate,
-    trying.trial,
-    freezing.freeze,
-    running.run,
-    running.resume,
-    running.retry,
-    running.abandon,
-    merging.merge,
-    reading.list_,
-    reading.show,
-    reporting.report,
-    reading.cat,
-    reading.checkout,
-    inspecting.diff,
-    inspecting.writes,
-    inspecting.events,
-    inspecting.transcript,
-    inspecting.compare,
-    rerunning.rerun,
-    reviewing.review,
-    reviewing.audit,
-    freezing.sign,
-    verifying.verify,
-    replaying.replay,
-    publishing.publish,
-    exporting.export,
-    transferring.push,
-    transferring.pull,
-    cleaning.clean,
-):
-    register(app, command)
-register(_imports, importing.harbor)
-register(_imports, importing.history)
-app.add_typer(_imports, name="import")
+for group in (start.group, run.group, read.group, check.group, share.group, maintain.group):
+    app.add_typer(group)
 
 
 def _print_version(asked: bool) -> None:
@@ -99,25 +37,21 @@ def sealrun(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
+    verbose: options.Verbose = False,
 ) -> None:
-    """Does this AGENTS.md, skill or memory make my agent better? Evidence that a stranger can check."""
+    """Does this AGENTS.md, skill or memory make my agent better? Evidence that a stranger can check.
+
+    A first study takes four commands: init, plan, run and show.
+    """
 
 
 def main() -> None:
+    """Run the command that the process was started with."""
     # Spares the interpreter its last collections, which walk everything that was imported.
     atexit.register(gc.freeze)
     try:
-        app(prog_name="sealrun")
+        with os_errors_as_ours():
+            app(prog_name="sealrun")
     except SealrunError as error:
-        _fail(str(error), error.exit_code)
-    except OSError as error:
-        _fail(
-            f"{error}. Check that the path can be used and that its disk has room.", NotReadyError.exit_code
-        )
-
-
-def _fail(message: str, code: int) -> NoReturn:
-    from sealrun.cli.output import say
-
-    say(message, "red")
-    sys.exit(code)
+        say(str(error), "red")
+        sys.exit(error.exit_code)

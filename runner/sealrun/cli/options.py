@@ -1,12 +1,12 @@
-"""The arguments and options that several commands share."""
+"""The arguments and options that several commands share, and what they become for `api`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from sealrun.supervisor.consent import Consent
+from sealrun import api
+from sealrun.cli.output import log_to_stderr, say
 
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's folder, or its study.yaml.")]
 Ref = Annotated[
@@ -35,9 +35,18 @@ SendKey = Annotated[
         "--send-key", metavar="VARIABLE=URL", help="With --trust, allow this key to go to this provider."
     ),
 ]
+RequireDecision = Annotated[
+    bool, typer.Option("--require-decision", help="Exit 5 unless the study's decision rule is met.")
+]
+Verbose = Annotated[
+    bool,
+    typer.Option("-v", "--verbose", callback=log_to_stderr, help="Log what sealrun is doing, on stderr."),
+]
 
 
-def consent_of(trust: bool, send_key: list[str] | None) -> "Consent":
-    from sealrun.supervisor.consent import Consent
+def context_of(store: str | None) -> "api.context.Context":
+    return api.context.Context(store, say)
 
-    return Consent(trust, tuple(send_key or ()))
+
+def consent_of(trust: bool, send_key: list[str] | None) -> "api.context.Consent":
+    return api.context.Consent(trust, tuple(send_key or ()))

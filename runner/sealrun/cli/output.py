@@ -1,32 +1,81 @@
-"""Results go to stdout. Progress and errors go to stderr."""
+"""Results go to stdout. Progress, errors and the log go to stderr."""
 
 import json
+import logging
 import os
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
-from rich.console import Console, RenderableType
-from rich.text import Text
+import typer
 
-from sealrun.base.records import Record
-from sealrun.report.terminal.drawing import plain
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
 
-R = TypeVar("R", bound=Record)
+    from sealrun.analysis.records import Decision
+    from sealrun.base.records import Record
+    from sealrun.report.content.presented import Presented
 
-out = Console(highlight=False)
+R = TypeVar("R", bound="Record")
+
+NOT_MET = 5
 # Some CI runners give a job a terminal, and keep every redraw in its log.
 _IN_CI = os.environ.get("CI", "").lower() not in ("", "0", "false")
-err = Console(highlight=False, stderr=True, force_interactive=False if _IN_CI else None)
+
+
+@cache
+def console(stderr: bool) -> "Console":
+    from rich.console import Console
+
+    return Console(highlight=False, stderr=stderr, force_interactive=False if stderr and _IN_CI else None)
 
 
 def say(message: str, style: str = "") -> None:
+    """Print on stderr. A warning is yellow."""
+    from sealrun.report.terminal.drawing import plain
+
+    text = plain(message, "yellow" if message.startswith("warning: ") else style)
     # Not wrapped, so that a command or a file:line in it can be copied.
-    err.print(plain(message, style), soft_wrap=True)
+    console(True).print(text, soft_wrap=True)
 
 
-def emit(document: R, as_json: bool, show: Callable[[R], Iterable[RenderableType]]) -> None:
+def emit(document: R, as_json: bool, view: Callable[[R], Iterable["RenderableType"]] | str) -> None:
+    """Print a command's result on stdout: as JSON, as `view` draws it, or as the one line that `view` is."""
+    from rich.text import Text
+
+    from sealrun.report.terminal.drawing import plain
+
     if as_json:
         print(json.dumps(document.model_dump(mode="json"), indent=1), flush=True)
         return
-    for part in show(document):
-        out.print(part, soft_wrap=isinstance(part, Text))
+    for part in [plain(view)] if isinstance(view, str) else view(document):
+        console(False).print(part, soft_wrap=isinstance(part, Text))
+
+
+def emit_results(document: "Presented", as_json: bool) -> None:
+    from sealrun.report.terminal.results import show_results
+
+    emit(document, as_json, show_results)
+
+
+def require_met(decision: "Decision | None") -> None:
+    if decision is None or not decision.met:
+        say(" ".join(["The decision rule is not met.", *(decision.reasons if decision else ())]))
+        raise typer.Exit(NOT_MET)
+
+
+class _Log(logging.Handler):
+    """Through `say`, which escapes control characters and prints above the live table."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record), "dim")
+
+
+def log_to_stderr(asked: bool) -> None:
+    """Only sealrun's own logger, since those of its libraries would show keys in requests' headers."""
+    logger = logging.getLogger("sealrun")
+    if asked and not any(isinstance(each, _Log) for each in logger.handlers):
+        handler = _Log()
+        handler.setFormatter(logging.Formatter("%(asctime)s.%(msecs)03d %(name)s: %(message)s", "%H:%M:%S"))
+        logger.addHandler(handler)
+        logger.setLevel(logging.DEBUG)

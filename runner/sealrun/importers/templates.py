@@ -9,11 +9,12 @@ from sealrun.study.reading.problems import suggest
 
 
 def find_templates() -> dict[str, Path]:
+    """The folder of each template, by its name."""
     return {path.parent.name: path.parent for path in bundled.folder("manifests").glob("*/study.yaml")}
 
 
 def write_template(name: str, draft: Path) -> list[str]:
-    """Returns what the user should know."""
+    """Copy a template into `draft`, and return what the user should know. Raises `InputError` if unknown."""
     templates = find_templates()
     if name not in templates:
         raise InputError(f"There is no template {name}. {suggest(name, sorted(templates))}")

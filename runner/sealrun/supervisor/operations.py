@@ -23,6 +23,7 @@ from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
 def run_study(
     machine: Machine, study: Study, watcher: Watcher, jobs: int | None, new: bool, with_images: bool = False
 ) -> Ended:
+    """Run a study to its seal or to a pause. Its open run is continued, unless `new` is set."""
     require_keys(study.manifest)
     evidence = choose_run(machine, study, new)
     return Supervisor(machine, evidence, watcher, jobs, with_images).supervise()
@@ -37,6 +38,7 @@ def run_shard(
     with_images: bool,
     shard: Shard,
 ) -> Ended:
+    """Run one shard of a study. The last shard to end seals the run."""
     require_keys(study.manifest)
     evidence = choose_run(machine, study, new, shard)
     return ShardSupervisor(machine, evidence, watcher, jobs, with_images, shard).supervise()
@@ -50,6 +52,7 @@ def run_trial(
     blocks: int | None,
     tasks: Sequence[str],
 ) -> Ended:
+    """Run a few of a study's blocks as a diagnostic run of its own."""
     chosen = choose_blocks(study.manifest, blocks, tasks)
     require_keys(study.manifest)
     known = runs_of(machine, study.manifest)
@@ -60,6 +63,7 @@ def run_trial(
 def resume_run(
     machine: Machine, evidence: Evidence, watcher: Watcher, jobs: int | None, consent: Consent
 ) -> Ended:
+    """Continue an open run from its frozen copy. For a sealed run it only gives the results."""
     if evidence.bundle is not None:
         machine.say(f"Run {evidence.run.id} is already sealed.")
         return Ended(results(evidence), None)
@@ -70,6 +74,7 @@ def resume_run(
 def abandon_run(
     machine: Machine, evidence: Evidence, watcher: Watcher, reason: str, consent: Consent
 ) -> Ended:
+    """Seal an open run as incomplete. Raises `InputError` if it is sealed already."""
     if evidence.bundle is not None:
         raise InputError(f"Run {evidence.run.id} is already sealed, so there is nothing to abandon.")
     require_trust(machine, evidence, consent)
@@ -116,6 +121,7 @@ def _retries(machine: Machine, evidence: Evidence) -> list[tuple[Chain, str]]:
 
 
 def require_trust(machine: Machine, evidence: Evidence, consent: Consent) -> None:
+    """Raises `InputError` for a freeze from another machine, unless `consent` allows all that it would do."""
     study = evidence.study
     if machine.scratch.trusts(study.digest):
         return

@@ -1,7 +1,7 @@
 import pytest
 
 from sealrun.errors import InputError
-from sealrun.importers.harbor.importer import import_harbor
+from sealrun.importers.harbor.importer import Harbor
 from sealrun.study.loader import load_study
 from tests.support.images import debian_image
 from tests.support.lab import Lab, outcomes, shell
@@ -44,7 +44,7 @@ def test_tasks_become_a_study_and_what_is_lost_is_named(tmp_path):
     harbor_task(tmp_path / "set/online", report="apt-get install -y jq")
     harbor_task(tmp_path / "set/steps", **{"task.toml": '[[steps]]\nname = "a"'})
     harbor_task(tmp_path / "set/broken", **{"task.toml": "[agent"})
-    imported = import_harbor(tmp_path / "set", tmp_path / "out")
+    imported = Harbor().write([tmp_path / "set"], tmp_path / "out")
     assert set(imported.skipped) == {"set/steps", "set/broken"}
     for word, tasks in (("apt-get", 1), ("environment.cpus", 2), ("JUDGE_KEY", 2)):
         assert [len(loss.tasks) for loss in imported.losses if word in loss.what] == [tasks]
@@ -57,7 +57,7 @@ def test_tasks_become_a_study_and_what_is_lost_is_named(tmp_path):
 
 def test_nothing_is_overwritten(tmp_path):
     with pytest.raises(InputError, match="is in use"):
-        import_harbor(harbor_task(tmp_path / "task"), write(tmp_path / "out", {"mine": "x"}))
+        Harbor().write([harbor_task(tmp_path / "task")], write(tmp_path / "out", {"mine": "x"}))
 
 
 @pytest.mark.engine

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sealrun.errors import InputError
-from sealrun.importers.history.importer import Choice, import_histories, list_questions
+from sealrun.importers.history.importer import Choice, Histories, list_questions
 from sealrun.importers.history.lines import MAX_LINE
 from sealrun.importers.history.questions import Limits
 from sealrun.study.loader import load_study
@@ -46,7 +46,7 @@ def talk(count, pad=""):
 
 def bring(path, *picks, **limits):
     study = path.parent / "study"
-    return import_histories([path], study, Choice(picks=picks), Limits(**limits), ["pager-write"])
+    return Histories(Choice(picks=picks), Limits(**limits), ["pager-write"]).write([path], study)
 
 
 def written(imported, name="files/context.json"):
@@ -161,7 +161,7 @@ def test_a_sample_follows_its_seed_and_not_the_order_of_files(tmp_path):
     files = [save(tmp_path, talk(40), name) for name in "ab"]
 
     def sample(folder, files, seed):
-        imported = import_histories(files, tmp_path / folder, Choice(sample=4, seed=seed), Limits(), [])
+        imported = Histories(Choice(sample=4, seed=seed), Limits()).write(files, tmp_path / folder)
         return [task.id for task in imported.tasks]
 
     assert sample("1", files, 7) == sample("2", files[::-1], 7) != sample("3", files, 8)

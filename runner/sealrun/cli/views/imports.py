@@ -1,15 +1,31 @@
-"""Shows what the history importer found and wrote."""
+"""What an importer found, wrote and could not carry over."""
 
 from collections.abc import Iterator
 from datetime import timedelta
+from typing import Any
 
 from rich.text import Text
 
-from sealrun.base.wording import all_of
+from sealrun.base.wording import all_of, first_few
 from sealrun.importers.history.importer import ImportedHistories, Listing
 from sealrun.importers.history.questions import HistoryFacts
+from sealrun.importers.interface import Imported
 from sealrun.report.content.text import counted
 from sealrun.report.terminal.drawing import plain
+
+
+def show_imported(imported: Imported[Any]) -> Iterator[Text]:
+    yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}.")
+    yield from _not_carried_over(imported)
+    yield plain("Set the actor and the arms in its study.yaml.")
+
+
+def _not_carried_over(imported: Imported[Any]) -> Iterator[Text]:
+    yield from (plain(f"Skipped {name}: {why}", "yellow") for name, why in imported.skipped.items())
+    yield plain("Not carried over:")
+    for loss in imported.losses:
+        which = first_few(loss.tasks, 5) if 0 < len(loss.tasks) < len(imported.tasks) else "every task"
+        yield plain(f"  {which}: {loss.what}")
 
 
 def show_listing(listing: Listing) -> Iterator[Text]:
@@ -21,7 +37,7 @@ def show_listing(listing: Listing) -> Iterator[Text]:
         yield plain(f"{listing.not_shown} more are not shown. Use --match TEXT, or raise --list-limit.")
 
 
-def show_imported(imported: ImportedHistories) -> Iterator[Text]:
+def show_histories(imported: ImportedHistories) -> Iterator[Text]:
     for history in imported.histories:
         yield from _history(history)
     for task in imported.tasks:
@@ -34,6 +50,7 @@ def show_imported(imported: ImportedHistories) -> Iterator[Text]:
             yield plain(f"  clipped {what} from {clip.chars:,} to {clip.kept:,} characters")
     copied = f", with the memory pilot's {all_of(imported.copied)}" if imported.copied else ""
     yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}{copied}.")
+    yield from _not_carried_over(imported)
     yield plain("Masking can miss a secret, so read the tasks.")
 
 

@@ -1,1 +1,4 @@
-"""Harbor's task folders."""
+"""Write Harbor's task folders as a study, and name what cannot be carried over.
+
+SOURCE is a Harbor task's folder, or a folder of them.
+"""

@@ -1,17 +1,17 @@
 """Writes Harbor's task folders as a study, and names what cannot be carried over."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from ruamel.yaml import YAML
 
 from sealrun.actors.registry import DEFAULT_CLI, adapter_named
-from sealrun.base.records import Record
 from sealrun.errors import InputError
 from sealrun.importers.harbor.scripts import SOLVE, STAGE, VERIFY
 from sealrun.importers.harbor.task import HarborTask
+from sealrun.importers.interface import Imported, Importer, Loss
 from sealrun.importers.new_study import free_name, new_study
 from sealrun.study.inputs.folder_scan import real, within
 
@@ -23,23 +23,27 @@ _ALWAYS = (
 )
 
 
-class Loss(Record):
-    what: str
-    # Empty if it holds for every task.
-    tasks: tuple[str, ...] = ()
+class Harbor:
+    """Imports a Harbor task's folder, or a folder that has some at any depth."""
+
+    def recognises(self, source: Path) -> bool:
+        return source.is_dir() and any(_task_folders(source))
+
+    def write(self, sources: Sequence[Path], target: Path) -> Imported[str]:
+        (source,) = sources
+        tasks, skipped = _read(source, target)
+        with new_study(real(target)) as draft:
+            for name, task in tasks.items():
+                _write_task(draft / "tasks" / name, task)
+            _write_yaml(draft / "study.yaml", _manifest(free_name(real(target).name), tasks))
+        return Imported(study=str(target), tasks=tuple(tasks), skipped=skipped, losses=tuple(_losses(tasks)))
 
 
-class Imported(Record):
-    format: Literal[1] = 1
-    study: str
-    tasks: tuple[str, ...]
-    # By the source's folder, why it was left out.
-    skipped: dict[str, str]
-    losses: tuple[Loss, ...]
+IMPORTER: Importer[Imported[str]] = Harbor()
 
 
-def import_harbor(source: Path, target: Path) -> Imported:
-    """`source` is one task's folder, or has task folders at any depth."""
+def _read(source: Path, target: Path) -> tuple[dict[str, HarborTask], dict[str, str]]:
+    """The tasks by their new ids, and by its folder why each other one is skipped."""
     if not source.is_dir():
         raise InputError(f"{source} is not a folder. Name a Harbor task's folder, or one that holds some.")
     source = real(source)
@@ -56,8 +60,7 @@ def import_harbor(source: Path, target: Path) -> Imported:
         reasons = "".join(f"\n{name}: {why}" for name, why in skipped.items())
         fix = "Each needs task.toml, instruction.md, tests/test.sh and an environment."
         raise InputError(f"{source} holds no Harbor task that can be imported. {fix}{reasons}")
-    _write(real(target), tasks)
-    return Imported(study=str(target), tasks=tuple(tasks), skipped=skipped, losses=tuple(_losses(tasks)))
+    return tasks, skipped
 
 
 def _task_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
@@ -89,13 +92,6 @@ def _losses(tasks: dict[str, HarborTask]) -> Iterator[Loss]:
             names.setdefault(what, []).append(name)
     yield from (Loss(what=what) for what in _ALWAYS)
     yield from (Loss(what=what, tasks=tuple(some)) for what, some in names.items())
-
-
-def _write(target: Path, tasks: dict[str, HarborTask]) -> None:
-    with new_study(target) as draft:
-        for name, task in tasks.items():
-            _write_task(draft / "tasks" / name, task)
-        _write_yaml(draft / "study.yaml", _manifest(free_name(target.name), tasks))
 
 
 def _manifest(name: str, tasks: dict[str, HarborTask]) -> dict[str, Any]:

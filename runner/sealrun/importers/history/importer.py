@@ -6,14 +6,18 @@ import re
 import shutil
 import tempfile
 from bisect import insort
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from sealrun.base import bundled
 from sealrun.base.records import Record
 from sealrun.errors import InputError
+from sealrun.importers.history.formats import HistoryReader
 from sealrun.importers.history.questions import History, HistoryFacts, Limits, Question
 from sealrun.importers.history.tasks import WrittenTask, lay_out, one_line
+from sealrun.importers.interface import Imported, Importer, Loss
 from sealrun.study.inputs.folder_scan import SCHEMA_FILE
 from sealrun.study.loader import MANIFEST_NAMES
 from sealrun.study.manifest.schema import add_schema
@@ -28,6 +32,8 @@ class Candidate(Record):
 
 
 class Listing(Record):
+    """The questions that can be picked."""
+
     format: Literal[1] = 1
     histories: tuple[HistoryFacts, ...]
     questions: tuple[Candidate, ...]
@@ -43,17 +49,17 @@ class Choice(Record):
     match: str = ""
 
 
-class ImportedHistories(Record):
-    format: Literal[1] = 1
-    study: str
+class ImportedHistories(Imported[WrittenTask]):
+    """Each task names its own clips and the messages that it leaves out, and each history its bad lines."""
+
     histories: tuple[HistoryFacts, ...]
     choice: Choice
     limits: Limits
-    tasks: tuple[WrittenTask, ...]
     copied: tuple[str, ...]
 
 
-def list_questions(files: list[Path], match: str, most: int) -> Listing:
+def list_questions(files: Sequence[Path], match: str, most: int) -> Listing:
+    """The first `most` questions that contain `match`. Raises `InputError` for a file with no message."""
     histories = _open(files, Limits(recent=0, archive=0))
     shown: list[Candidate] = []
     total = 0
@@ -66,32 +72,51 @@ def list_questions(files: list[Path], match: str, most: int) -> Listing:
     return Listing(histories=facts, questions=tuple(shown), not_shown=total - len(shown))
 
 
-def import_histories(
-    files: list[Path], target: Path, choice: Choice, limits: Limits, arms: list[str]
-) -> ImportedHistories:
-    if not choice.picks and not choice.sample:
-        raise InputError(
-            "No question is chosen. See them with --list, then give --pick NAME:ID or --sample N."
+@dataclass(frozen=True)
+class Histories:
+    """Imports the chosen questions of saved conversations. `arms` are those that get the intake."""
+
+    choice: Choice
+    limits: Limits
+    arms: Sequence[str] = ()
+
+    def recognises(self, source: Path) -> bool:
+        return source.is_file() and any(HistoryReader(source).read())
+
+    def write(self, sources: Sequence[Path], target: Path) -> ImportedHistories:
+        if not self.choice.picks and not self.choice.sample:
+            raise InputError(
+                "No question is chosen. See them with --list, then give --pick NAME:ID or --sample N."
+            )
+        if os.path.lexists(target) and not target.is_dir():
+            raise InputError(f"{target} is not a folder. Name the study's folder last.")
+        for arm in self.arms:
+            if not re.fullmatch(NAME_PATTERN, arm):
+                raise InputError(f"--intake-arm {arm!r} is not an arm's name. Give one as study.yaml has it.")
+        questions, facts = _choose(_open(sources, self.limits), self.choice)
+        laid = [lay_out(question, self.limits, self.arms) for question in questions]
+        try:
+            _write(target, {task.id: contents for task, contents in laid})
+            copied = _copy_template(target)
+        except OSError as error:
+            raise InputError(f"{target} cannot be written: {error.strerror}. Name another folder.") from None
+        return ImportedHistories(
+            study=str(target),
+            tasks=tuple(task for task, _ in laid),
+            losses=(
+                Loss(what="Tool calls, their output, and text that the CLI added: only messages are kept."),
+            ),
+            histories=facts,
+            choice=self.choice,
+            limits=self.limits,
+            copied=copied,
         )
-    if os.path.lexists(target) and not target.is_dir():
-        raise InputError(f"{target} is not a folder. Name the study's folder last.")
-    for arm in arms:
-        if not re.fullmatch(NAME_PATTERN, arm):
-            raise InputError(f"--intake-arm {arm!r} is not an arm's name. Give one as study.yaml has it.")
-    questions, facts = _choose(_open(files, limits), choice)
-    laid = [lay_out(question, limits, arms) for question in questions]
-    try:
-        _write(target, {task.id: contents for task, contents in laid})
-        copied = _copy_template(target)
-    except OSError as error:
-        raise InputError(f"{target} cannot be written: {error.strerror}. Name another folder.") from None
-    tasks = tuple(task for task, _ in laid)
-    return ImportedHistories(
-        study=str(target), histories=facts, choice=choice, limits=limits, tasks=tasks, copied=copied
-    )
 
 
-def _open(files: list[Path], limits: Limits) -> list[History]:
+IMPORTER: Importer[ImportedHistories] = Histories(Choice(), Limits())
+
+
+def _open(files: Sequence[Path], limits: Limits) -> list[History]:
     named: dict[str, History] = {}
     for history in (History(path, limits) for path in files):
         if (other := named.setdefault(history.name.lower(), history)) is not history:

@@ -16,6 +16,8 @@ _CLOCK_SLACK = timedelta(seconds=2)
 
 
 class Limits(Record):
+    """How much of what came before a question its task holds."""
+
     summary_chars: int = 6000
     recent: int = 4
     recent_chars: int = 1200
@@ -51,6 +53,8 @@ class Question(NamedTuple):
 
 
 class HistoryFacts(Record):
+    """What was found in one history's file."""
+
     name: str
     file: str
     kind: str

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
 
@@ -36,7 +37,7 @@ class WrittenTask(Record):
     clips: tuple[Clip, ...]
 
 
-def lay_out(question: Question, limits: Limits, arms: list[str]) -> tuple[WrittenTask, dict[str, str]]:
+def lay_out(question: Question, limits: Limits, arms: Sequence[str]) -> tuple[WrittenTask, dict[str, str]]:
     """The task's account, and its files by path. Only prompt.md is made from the question's text."""
     split = max(0, len(question.window) - limits.recent)
     archive, recent = question.window[:split], question.window[split:]
@@ -97,7 +98,7 @@ def _page(message: Message, limits: Limits) -> dict[str, str]:
     }
 
 
-def _settings(cluster: str, arms: list[str], batches: int) -> str:
+def _settings(cluster: str, arms: Sequence[str], batches: int) -> str:
     settings: dict[str, object] = {"cluster": cluster, "judged_by": "review"}
     if batches:
         settings["arms"] = {arm: {"setup": [_intake(n) for n in range(1, batches + 1)]} for arm in arms}

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from sealrun.actors.registry import adapter_named
 from sealrun.errors import InputError
 from sealrun.importers.new_study import free_name
 from sealrun.importers.own_repository.arms import Arms, choose_arms, lay_treatment
+from sealrun.importers.own_repository.prompts import read_prompts
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.inputs.git_files import Listing, list_files
 from sealrun.study.inputs.git_state import git_state
@@ -20,17 +21,21 @@ from sealrun.study.manifest.environment import GitFiles
 
 @dataclass(frozen=True)
 class Request:
+    """The options of `init --with`. `treatment` is the file or skill, and `folder` the new study's."""
+
     folder: Path
     treatment: Path
     repo: Path | None
-    prompts: Mapping[str, str]
+    prompts: Sequence[str]
+    prompts_from: Path | None
     checks: Sequence[str]
     cli: str | None
     model: str | None
 
 
 def write_own_study(request: Request, draft: Path) -> list[str]:
-    """Returns what the user should know."""
+    """Write the study into `draft`, and return what the user should know."""
+    prompts = read_prompts(request.prompts, request.prompts_from)
     listing = _list_repository(request.repo)
     arms = choose_arms(request.treatment, request.cli, request.model, listing)
     if real(request.folder).is_relative_to(arms.source):
@@ -38,11 +43,11 @@ def write_own_study(request: Request, draft: Path) -> list[str]:
     if not all(check.strip() for check in request.checks):
         raise InputError('--check is empty. Give a shell command, as in --check "python3 -m unittest".')
     lay_treatment(arms, draft / "arms" / f"with-{arms.kind}")
-    for name, prompt in request.prompts.items():
+    for name, prompt in prompts.items():
         (draft / "tasks" / name).mkdir(parents=True)
         (draft / "tasks" / name / "prompt.md").write_bytes(prompt.encode(errors="surrogateescape"))
     _render(request, listing, arms, draft)
-    return list(_notes(request, listing, arms))
+    return list(_notes(request, listing, arms, len(prompts)))
 
 
 def _list_repository(named: Path | None) -> Listing:
@@ -82,8 +87,7 @@ def _render(request: Request, listing: Listing, arms: Arms, draft: Path) -> None
         (draft / name).write_bytes(templates.get_template(f"{name}.j2").render(values).encode())
 
 
-def _notes(request: Request, listing: Listing, arms: Arms) -> Iterator[str]:
-    count = len(request.prompts)
+def _notes(request: Request, listing: Listing, arms: Arms, count: int) -> Iterator[str]:
     yield (
         f"Wrote {count} task{'s' * (count != 1)} for {arms.cli} on {listing.root} at {listing.commit[:12]}, "
         f"with and without {arms.target}."

@@ -16,7 +16,10 @@ _WAKE_SECONDS = 0.2
 
 @contextmanager
 def on_signals(first: Callable[[str], None], second: Callable[[str], None]) -> Iterator[None]:
-    """Each is given the signal's name. Signals after the second are ignored."""
+    """Call `first` at the first Ctrl-C or SIGTERM and `second` at the next, with the signal's name.
+
+    Later signals are ignored, and the earlier handlers are put back. Off the main thread it does nothing.
+    """
     handlers = [first, second]
 
     def handle(number: int, frame: FrameType | None) -> None:
@@ -25,7 +28,8 @@ def on_signals(first: Callable[[str], None], second: Callable[[str], None]) -> I
 
     # Only the main thread may set handlers.
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    earlier = {number: signal.signal(number, handle) for number in numbers}
+    # A handler that a program set from C reads as None, and could not be put back.
+    earlier = {n: signal.signal(n, handle) for n in numbers if signal.getsignal(n) is not None}
     try:
         yield
     finally:
@@ -34,8 +38,9 @@ def on_signals(first: Callable[[str], None], second: Callable[[str], None]) -> I
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]:
-    """Waits in short spells, because Python runs a handler only when the main thread is awake.
+    """Do `work` on each item, `jobs` at a time, and return the results in the order of the items.
 
+    It waits in short spells, because Python runs a signal's handler only when the main thread is awake.
     A signal does not wake it if another thread receives the signal, or if it comes just before a wait.
     """
     pool = ThreadPoolExecutor(jobs)

@@ -1,6 +1,7 @@
 """One start of a supervisor: take up the run's chains, work through them, and seal or pause."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, NoReturn, Protocol
@@ -26,24 +27,37 @@ from sealrun.supervisor.running.signals import on_signals
 from sealrun.supervisor.running.work_loop import open_resources, record_start, run_chains
 from sealrun.supervisor.upkeep.clean import clean_probes
 
+log = logging.getLogger(__name__)
+
 
 class Ended(NamedTuple):
+    """How a supervisor's work on a run ended: the results so far, and the reason if it paused."""
+
     document: Results
     # Why it stopped early. A shard that has done its part has no such reason, though the run is open.
     pause: str | None
 
 
 class Watcher(Protocol):
-    def began(self, document: Results, part: AssignedBlocks) -> None: ...
+    """Is told of a run's progress."""
+
+    def began(self, document: Results, part: AssignedBlocks) -> None:
+        """Called before the first call, with the results so far and this supervisor's blocks."""
 
     def finished(self, episode: EpisodeResult) -> None:
         """Called from the chains' threads."""
 
-    def leave(self, ended: Ended) -> NoReturn:
-        """End this process now. To the run that is the same as a kill, which costs nothing."""
+    @property
+    def leave(self) -> Callable[[Ended], NoReturn] | None:
+        """Ends this process at a second signal, or is None where the process is not sealrun's to end.
+
+        To the run that is the same as a kill, which costs nothing.
+        """
 
 
 class Supervisor:
+    """Works through the chains of an open run on this machine, and then seals or pauses it."""
+
     def __init__(
         self,
         machine: Machine,
@@ -62,11 +76,12 @@ class Supervisor:
         self._lineage: tuple[Moment, ...] = ()
 
     def supervise(self) -> Ended:
+        """Take the run as far as it goes. Raises `HeldError` if another supervisor has it."""
         with self.folder.held():
             return self.carry_on()
 
     def carry_on(self) -> Ended:
-        """For a caller that holds the run's folder."""
+        """As `supervise`, for a caller that already holds the run's folder."""
         if not self._take_stock():
             return self._as_sealed_by_another()
         if (document := self._document()).abandoned is not None:
@@ -78,6 +93,7 @@ class Supervisor:
             self._context(may_start=bool(unfinished)) as context,
             on_signals(self._stop, partial(self._leave, context.start)),
         ):
+            log.info("Running %d unfinished chains, %d at a time", len(unfinished), self.jobs)
             self.watcher.began(document, self.part)
             self._work(context, unfinished)
             return self._end(context.start, self.pause_policy.reason or context.ledger.refusal)
@@ -144,6 +160,7 @@ class Supervisor:
         return self._pause(start, reason or "some episodes are unfinished")
 
     def _pause(self, start: Start, reason: str) -> Ended:
+        log.info("Pausing run %s: %s", self.evidence.run.id, reason)
         # The store may be the very reason for the pause.
         with suppress(NotReadyError):
             start.note(Paused(at=now(), reason=self.machine.without_paths(reason)))
@@ -156,14 +173,18 @@ class Supervisor:
         self.machine.engine.remove_labelled(self.folder.labels)
         clean_probes(self.machine)
         bundle = seal(self.machine.catalog, self.evidence, document)
+        log.info("Sealed run %s as %s", self.evidence.run.id, bundle)
         self._remove_folder()
         return Ended(document.model_copy(update={"state": "sealed", "bundle": bundle}), None)
 
     def _stop(self, name: str) -> None:
         self.pause_policy.pause(f"stopped by {name}")
-        self.machine.say("Starting nothing new, and letting open calls finish. Do that again to leave now.")
+        sooner = "Do that again to leave now" if self.watcher.leave else "Killing this process loses nothing"
+        self.machine.say(f"Starting nothing new, and letting open calls finish. {sooner}.")
 
     def _leave(self, start: Start, name: str) -> None:
-        reason = f"left at a second signal ({name}); open calls go on, and will be adopted"
-        self._survey()
-        self.watcher.leave(self._pause(start, reason))
+        # An exception is no way out: it would close the gateway under the open calls.
+        if leave := self.watcher.leave:
+            reason = f"left at a second signal ({name}); open calls go on, and will be adopted"
+            self._survey()
+            leave(self._pause(start, reason))
