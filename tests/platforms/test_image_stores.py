@@ -13,9 +13,9 @@ import pytest
 
 from sealrun.base.settings import Settings
 from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.engine.dockerfile_builders import find_builder
 from sealrun.runtime.engine.endpoint import find_endpoint
 from sealrun.runtime.images import base_image
-from sealrun.runtime.images.dockerfile_builders import find_builder
 from sealrun.study.loader import load_study
 from sealrun.supervisor.freezing.images import store_images
 from sealrun.supervisor.machine import open_machine

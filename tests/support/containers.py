@@ -6,7 +6,7 @@ import secrets
 import tarfile
 from contextlib import contextmanager
 
-from sealrun.runtime.images.base_build import write_archive
+from sealrun.runtime.engine.image_archive import write_archive
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job
 from sealrun.study.manifest.limits import Limits

@@ -8,8 +8,9 @@ from contextlib import closing
 from sealrun.base.settings import Settings
 from sealrun.runtime.cache import key_of, locked, publish, staging
 from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.engine.image_archive import write_archive
 from sealrun.runtime.images import debian
-from sealrun.runtime.images.base_build import read_recipe, unpack_packages, write_archive
+from sealrun.runtime.images.base_build import read_recipe, unpack_packages
 
 SHELL = ("dash", "bash", "coreutils", "grep", "sed", "findutils", "base-files", "libc-bin")
 _PASSWD = "root:x:0:0::/root:/bin/bash\n"

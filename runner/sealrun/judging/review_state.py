@@ -9,7 +9,7 @@ from sealrun.evidence.journals.entries import Event, Receipt
 from sealrun.evidence.journals.review_entries import Answered, Asked, Closed, Imported, MadeBy, Opened, Terms
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.blind.packet_ids import index_packets
-from sealrun.judging.blind.requests import request_body
+from sealrun.judging.blind.prompts import request_body
 from sealrun.judging.blind.sheets import read_filled
 from sealrun.judging.blind.tally import summarise
 from sealrun.judging.blind.verdicts import read_verdicts, unknown

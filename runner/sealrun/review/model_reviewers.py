@@ -15,7 +15,7 @@ from sealrun.evidence.journals.review_entries import Answered, Asked
 from sealrun.gateway.client import Gateway
 from sealrun.gateway.routes import Route, Upstream
 from sealrun.gateway.spool import read_spool
-from sealrun.judging.blind.requests import request_path
+from sealrun.judging.blind.prompts import request_path
 from sealrun.judging.review_state import Question
 from sealrun.review.review_run import ReviewRun
 from sealrun.scoring.calls.traffic import Attempt, usage_of

@@ -16,7 +16,7 @@ from sealrun.evidence.capture import Process
 from sealrun.runtime.capture import read_process
 from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount, actor_user
 from sealrun.runtime.engine.docker_engine import Engine
-from sealrun.runtime.images.base_build import PATH
+from sealrun.runtime.engine.image_archive import PATH
 from sealrun.runtime.images.frozen_images import find_image
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
 from sealrun.runtime.paths import CallPaths, using_scratch

@@ -8,7 +8,7 @@ import pytest
 
 from sealrun.base.records import encode
 from sealrun.errors import InputError
-from sealrun.runtime.images.base_build import write_archive
+from sealrun.runtime.engine.image_archive import write_archive
 from tests.support.lab import CODEX, shell, task
 
 pytestmark = pytest.mark.engine

@@ -6,8 +6,8 @@ import pytest
 
 from sealrun.base.settings import Settings
 from sealrun.errors import NotReadyError
+from sealrun.runtime.engine.dockerfile_builders import build_dockerfile
 from sealrun.runtime.images.base_image import base_image, named_image, require_image
-from sealrun.runtime.images.dockerfile_builders import build_dockerfile
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.supervisor.upkeep.doctor import diagnose
 from tests.support.registry import ONLY_S390X, PRIVATE, RATE_LIMITED, UNKNOWN, refusing_registry

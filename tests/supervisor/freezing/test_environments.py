@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from sealrun.errors import InputError, NotReadyError
+from sealrun.runtime.engine import dockerfile_builders as builders
 from sealrun.runtime.images import base_image
-from sealrun.runtime.images import dockerfile_builders as builders
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout
 from sealrun.study.loader import load_study

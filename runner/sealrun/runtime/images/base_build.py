@@ -4,7 +4,6 @@ The host only downloads. mmdebstrap runs in a throwaway image of unpacked packag
 root, and its result does not depend on the host's distribution or user.
 """
 
-import io
 import json
 import os
 import secrets
@@ -14,19 +13,18 @@ import tarfile
 import tomllib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
 from pathlib import Path
 
 from sealrun.base import bundled
 from sealrun.base.records import Record
 from sealrun.errors import NotReadyError
-from sealrun.runtime.cache import Say, file_digest, key_of, publish, staging
+from sealrun.runtime.cache import Say, key_of, publish, staging
 from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount
 from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.engine.image_archive import write_archive
 from sealrun.runtime.images import debian
 from sealrun.runtime.markers import exchange_markers
 
-PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _BUILD_SECONDS = 1800
 # What dpkg and the packages' scripts need. All are among the engine's defaults.
 _CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "MKNOD", "SETGID", "SETUID", "SYS_CHROOT")
@@ -78,29 +76,6 @@ def build(engine: Engine, recipe: Recipe, mirror: str, archive: Path, say: Say) 
         name = recipe.name(engine.architecture)
         write_archive(layer, name, engine.architecture, recipe.epoch, work / "image.tar")
         publish(work / "image.tar", archive)
-
-
-def write_archive(layer: Path, name: str, architecture: str, epoch: int, archive: Path) -> None:
-    """An image of one layer. Unlike an import, loading it gives the same id every time."""
-    config = {
-        "architecture": architecture,
-        "os": "linux",
-        "created": datetime.fromtimestamp(epoch, UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "config": {"Env": [f"PATH={PATH}", "LANG=C.UTF-8"], "Cmd": ["bash"]},
-        "rootfs": {"type": "layers", "diff_ids": [file_digest(layer)]},
-    }
-    manifest = [{"Config": "config.json", "RepoTags": [name], "Layers": ["layer.tar"]}]
-    with tarfile.open(archive, "w") as tar, layer.open("rb") as file:
-        for filename, document in (("manifest.json", manifest), ("config.json", config)):
-            data = json.dumps(document).encode()
-            tar.addfile(_member(filename, len(data)), io.BytesIO(data))
-        tar.addfile(_member("layer.tar", layer.stat().st_size), file)
-
-
-def _member(name: str, size: int) -> tarfile.TarInfo:
-    member = tarfile.TarInfo(name)
-    member.size = size
-    return member
 
 
 def _script() -> Path:

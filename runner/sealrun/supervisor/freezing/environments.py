@@ -3,34 +3,23 @@
 import shutil
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 
 from sealrun.actors.registry import adapter_for
-from sealrun.base.records import Digest
 from sealrun.errors import InputError
 from sealrun.runtime.cache import key_of
+from sealrun.runtime.engine.dockerfile_builders import build_dockerfile
 from sealrun.runtime.images.base_image import named_image
-from sealrun.runtime.images.dockerfile_builders import build_dockerfile
-from sealrun.store.objects.interface import ObjectReader, ObjectWriter
-from sealrun.store.snapshots import trees
+from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots.checkout import checkout
-from sealrun.store.snapshots.from_tar import snapshot_of_tar
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import Prepared, environment_key
+from sealrun.study.frozen.prepared import environment_key
 from sealrun.study.inputs.stored_files import Inputs
 from sealrun.study.manifest.environment import (
-    Environment,
     context_of,
-    dependencies_of,
     environment_of,
-    files_key,
-    prepared_files,
-    workdir_of,
 )
 from sealrun.study.manifest.root import Manifest
-from sealrun.study.manifest.tasks import Task
-from sealrun.supervisor.calls.folders import snapshot_limits
-from sealrun.supervisor.freezing.prepare import prepare
 from sealrun.supervisor.machine import Machine
 
 
@@ -89,59 +78,3 @@ def build_image(machine: Machine, dockerfile: str, inputs: Inputs, objects: Obje
         build_dockerfile(machine.engine, context, recipe, dockerfile, name)
     pin = named_image(machine.engine, name, machine.say)
     return pin.model_copy(update={"origin": "built", "reference": dockerfile})
-
-
-class WorkspacePreparer:
-    """Makes the workspace that the tasks of each environment start from."""
-
-    def __init__(
-        self, machine: Machine, manifest: Manifest, inputs: Inputs, writer: ObjectWriter, base: ImagePin
-    ) -> None:
-        self._machine, self._manifest, self._inputs = machine, manifest, inputs
-        self._writer, self._base = writer, base
-        self._extracted: dict[tuple[Digest, str], Digest] = {}
-
-    def make(self, images: dict[str | None, ImagePin]) -> dict[str, Prepared]:
-        made: dict[str, Prepared] = {}
-        for _, task in self._manifest.every_task():
-            if (key := environment_key(self._manifest, task)) and key not in made:
-                made[key] = self._make(task, images[key])
-        return made
-
-    def _make(self, task: Task, image: ImagePin) -> Prepared:
-        manifest, environment = self._manifest, environment_of(self._manifest, task)
-        own = prepared_files(manifest, task)
-        layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
-        snapshot = trees.overlay(self._writer, [self._held(image, workdir_of(environment)), *layers])
-        made = Prepared(image=image, snapshot=snapshot)
-        label = f"task {task.id}" if own or environment != manifest.environment else "the study"
-        if environment.prepare:
-            made = prepare(self._machine, self._writer, self._base, made, environment, manifest.limits, label)
-        return made.model_copy(update={"snapshot": self._shared(made.snapshot, environment, label)})
-
-    def _held(self, image: ImagePin, workdir: str) -> Digest:
-        """What the image has at the working folder."""
-        if (image.id, workdir) not in self._extracted:
-            bounds = snapshot_limits(self._manifest.limits)
-            with TemporaryFile(dir=self._machine.scratch.root) as archive:
-                found = self._machine.engine.read_folder(image.id, workdir, archive)
-                archive.seek(0)
-                label = f"{workdir} in the image {image.reference}"
-                held = snapshot_of_tar(self._writer, archive, bounds, label) if found else trees.EMPTY
-            self._extracted[image.id, workdir] = held
-        return self._extracted[image.id, workdir]
-
-    def _shared(self, snapshot: Digest, environment: Environment, label: str) -> Digest:
-        entries = {}
-        for path in dependencies_of(environment):
-            entry = trees.find(self._writer, snapshot, path)
-            if entry is None or entry.kind != "folder":
-                parent = trees.find(self._writer, snapshot, str(PurePosixPath(path).parent))
-                names = [each.name for each in trees.read_tree(self._writer, trees.subtree(parent))]
-                raise InputError(
-                    f"`dependencies` names {path}, but the workspace of {label} has no such folder "
-                    f"(beside it: {', '.join(names[:12]) or 'nothing'}). "
-                    "Have `prepare` make it, or remove it from the list."
-                )
-            entries[path] = entry._replace(kind="shared")
-        return trees.with_entries(self._writer, snapshot, entries)

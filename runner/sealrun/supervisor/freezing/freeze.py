@@ -24,8 +24,9 @@ from sealrun.study.inputs.profile_templates import render
 from sealrun.study.inputs.stored_files import Inputs, read_inputs
 from sealrun.study.loader import Study
 from sealrun.study.manifest.actor import Actor, Source
-from sealrun.supervisor.freezing.environments import WorkspacePreparer, pin_images
+from sealrun.supervisor.freezing.environments import pin_images
 from sealrun.supervisor.freezing.images import require_current, require_images
+from sealrun.supervisor.freezing.prepare import WorkspacePreparer
 from sealrun.supervisor.machine import Machine
 
 _Tool = tuple[str, str, Source | None]

@@ -12,8 +12,8 @@ from sealrun.evidence.image_archives import read_archive
 from sealrun.evidence.images import carried_images, check_archive, is_frozen_image
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.runtime.engine.docker_engine import Image
+from sealrun.runtime.engine.dockerfile_features import buildkit_features
 from sealrun.runtime.images.base_image import require_image
-from sealrun.runtime.images.dockerfile_features import buildkit_features
 from sealrun.runtime.images.frozen_images import find_image, remember_fingerprint
 from sealrun.store.objects.interface import CHUNK
 from sealrun.study.frozen.frozen_study import FrozenStudy

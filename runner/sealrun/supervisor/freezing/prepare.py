@@ -1,10 +1,11 @@
-"""Runs an environment's `prepare` command: once, with the network and with no keys."""
+"""Makes the workspace that the tasks of each environment start from, and runs its `prepare` command."""
 
 import shlex
-from pathlib import Path
-from tempfile import mkdtemp
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile, mkdtemp
 
-from sealrun.errors import NotReadyError
+from sealrun.base.records import Digest
+from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.capture import Process
 from sealrun.runtime.engine.container import PROBE_LABELS
 from sealrun.runtime.engine.docker_engine import probe_name
@@ -13,11 +14,23 @@ from sealrun.runtime.sandbox import Job, Sandbox
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import remove_folder
+from sealrun.store.snapshots.from_tar import snapshot_of_tar
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import Prepared
-from sealrun.study.manifest.environment import PREPARE_SECONDS, Environment, workdir_of
+from sealrun.study.frozen.prepared import Prepared, environment_key
+from sealrun.study.inputs.stored_files import Inputs
+from sealrun.study.manifest.environment import (
+    PREPARE_SECONDS,
+    Environment,
+    dependencies_of,
+    environment_of,
+    files_key,
+    prepared_files,
+    workdir_of,
+)
 from sealrun.study.manifest.limits import Limits
-from sealrun.supervisor.calls.folders import Folder
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.tasks import Task
+from sealrun.supervisor.calls.folders import Folder, snapshot_limits
 from sealrun.supervisor.machine import Machine
 
 _SHOWN_BYTES = 2000
@@ -99,3 +112,59 @@ def _end_of(path: Path) -> str:
         file.seek(max(0, path.stat().st_size - _SHOWN_BYTES))
         text = file.read().decode(errors="replace").strip()
     return "".join(c if c.isprintable() or c in "\n\t" else " " for c in text)
+
+
+class WorkspacePreparer:
+    """Makes the workspace that the tasks of each environment start from."""
+
+    def __init__(
+        self, machine: Machine, manifest: Manifest, inputs: Inputs, writer: ObjectWriter, base: ImagePin
+    ) -> None:
+        self._machine, self._manifest, self._inputs = machine, manifest, inputs
+        self._writer, self._base = writer, base
+        self._extracted: dict[tuple[Digest, str], Digest] = {}
+
+    def make(self, images: dict[str | None, ImagePin]) -> dict[str, Prepared]:
+        made: dict[str, Prepared] = {}
+        for _, task in self._manifest.every_task():
+            if (key := environment_key(self._manifest, task)) and key not in made:
+                made[key] = self._make(task, images[key])
+        return made
+
+    def _make(self, task: Task, image: ImagePin) -> Prepared:
+        manifest, environment = self._manifest, environment_of(self._manifest, task)
+        own = prepared_files(manifest, task)
+        layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
+        snapshot = trees.overlay(self._writer, [self._held(image, workdir_of(environment)), *layers])
+        made = Prepared(image=image, snapshot=snapshot)
+        label = f"task {task.id}" if own or environment != manifest.environment else "the study"
+        if environment.prepare:
+            made = prepare(self._machine, self._writer, self._base, made, environment, manifest.limits, label)
+        return made.model_copy(update={"snapshot": self._shared(made.snapshot, environment, label)})
+
+    def _held(self, image: ImagePin, workdir: str) -> Digest:
+        """What the image has at the working folder."""
+        if (image.id, workdir) not in self._extracted:
+            bounds = snapshot_limits(self._manifest.limits)
+            with TemporaryFile(dir=self._machine.scratch.root) as archive:
+                found = self._machine.engine.read_folder(image.id, workdir, archive)
+                archive.seek(0)
+                label = f"{workdir} in the image {image.reference}"
+                held = snapshot_of_tar(self._writer, archive, bounds, label) if found else trees.EMPTY
+            self._extracted[image.id, workdir] = held
+        return self._extracted[image.id, workdir]
+
+    def _shared(self, snapshot: Digest, environment: Environment, label: str) -> Digest:
+        entries = {}
+        for path in dependencies_of(environment):
+            entry = trees.find(self._writer, snapshot, path)
+            if entry is None or entry.kind != "folder":
+                parent = trees.find(self._writer, snapshot, str(PurePosixPath(path).parent))
+                names = [each.name for each in trees.read_tree(self._writer, trees.subtree(parent))]
+                raise InputError(
+                    f"`dependencies` names {path}, but the workspace of {label} has no such folder "
+                    f"(beside it: {', '.join(names[:12]) or 'nothing'}). "
+                    "Have `prepare` make it, or remove it from the list."
+                )
+            entries[path] = entry._replace(kind="shared")
+        return trees.with_entries(self._writer, snapshot, entries)

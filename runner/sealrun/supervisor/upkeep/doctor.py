@@ -21,10 +21,10 @@ from sealrun.gateway.routes import Route, Scripted
 from sealrun.gateway.spool import read_spool
 from sealrun.runtime.cache import Say
 from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.engine.dockerfile_builders import find_builder
 from sealrun.runtime.engine.logins import Logins
 from sealrun.runtime.engine.remedies import missing_helpers
 from sealrun.runtime.images.base_image import base_image
-from sealrun.runtime.images.dockerfile_builders import find_builder
 from sealrun.runtime.platform import NO_LIMITS, find_platform
 from sealrun.runtime.probe import open_probe
 from sealrun.runtime.sandbox import Sandbox

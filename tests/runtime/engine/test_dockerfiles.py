@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from sealrun.errors import NotReadyError
-from sealrun.runtime.images.dockerfile_builders import build_dockerfile, find_builder, require_understood
-from sealrun.runtime.images.dockerfile_features import HERE_DOCUMENT, buildkit_features
+from sealrun.runtime.engine.dockerfile_builders import build_dockerfile, find_builder, require_understood
+from sealrun.runtime.engine.dockerfile_features import HERE_DOCUMENT, buildkit_features
 from tests.support.lab import shell
 
 WITH_BODY = "FROM a\nRUN <<EOF\ntrue\nEOF\n"

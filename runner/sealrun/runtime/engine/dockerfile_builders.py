@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from sealrun.errors import NotReadyError
 from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.engine.dockerfile_features import HERE_DOCUMENT, buildkit_features, names_frontend
 from sealrun.runtime.engine.logins import Logins
 from sealrun.runtime.engine.remedies import enable_emulation, remedy_for
-from sealrun.runtime.images.dockerfile_features import HERE_DOCUMENT, buildkit_features, names_frontend
 
 # The first versions whose own parsers know here-documents.
 _DOCKER_WITH_HERE_DOCUMENTS = (23, 0)
