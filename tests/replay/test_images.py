@@ -57,7 +57,7 @@ def test_a_carried_image_is_verified_and_loaded_and_without_it_another_stands_in
     (stand_in,) = lab.json("replay", bare["bundle"])["stand_ins"]
     assert stand_in["frozen"] == own_image != stand_in["used"]
     assert lab.json("replay", carrying["bundle"], *apart)["stand_ins"] == []
-    assert engine.has_image(own_image)
+    assert engine.image(own_image)
 
     forgery = Forgery(lab, bare["bundle"])
     forgery.starts[0][0]["images"] = {own_image: forgery.put(archive())}

@@ -10,6 +10,7 @@ from sealrun.runtime.capture import fence
 from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.runtime.probe import open_probe
 from sealrun.runtime.sandbox import Sandbox
+from sealrun.study.manifest.environment import Environment
 from tests.support.containers import small_image
 
 pytestmark = pytest.mark.engine
@@ -37,7 +38,7 @@ def test_the_actor_has_a_name_and_three_writable_folders_but_no_privileges_or_ne
         tail -n +3 /proc/net/dev | wc -l; wc -l < /proc/net/route
         grep -c ' / [^ ]* ro,' /proc/mounts; grep -c whoami /proc/1/cmdline
         cp /bin/true /tmp/true && /tmp/true && touch made ~/made && ls /proc/self/fd | wc -l"""
-    done = call(script, workdir="/testbed").run()
+    done = call(script, environment=Environment(workdir="/testbed")).run()
     lines = done.stdout.decode().splitlines()
     assert lines[:5] == ["actor", str(os.getuid() or 1000), "sandbox", "/testbed", "1"]
     assert int(lines[6]) <= 1

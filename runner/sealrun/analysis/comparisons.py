@@ -14,6 +14,7 @@ from sealrun.study.manifest.root import Manifest
 
 
 def analyse(manifest: Manifest, document: Results, reviews: Sequence[ReviewResult]) -> Analysed:
+    """Compare each arm with the baseline in every measure, and apply the decision rule."""
     plan, baseline, places = manifest.analysis, document.baseline, slots(manifest, document)
     observed = observe(manifest, document, reviews) if len(document.arms) > 1 else []
     comparisons: list[Comparison] = []

@@ -14,6 +14,7 @@ from sealrun.study.measures import Measure, planned_measures
 
 
 def rule_in_words(manifest: Manifest) -> str | None:
+    """The study's decision rule as a sentence, or None if it has none."""
     if (rule := manifest.analysis.decision) is None:
         return None
     measures = planned_measures(manifest)
@@ -24,6 +25,7 @@ def rule_in_words(manifest: Manifest) -> str | None:
 def decide(
     manifest: Manifest, document: Results, places: Sequence[Slot], observed: Mapping[str, Observed]
 ) -> Decision | None:
+    """Test the run against the study's decision rule. None if it has none."""
     rule, words = manifest.analysis.decision, rule_in_words(manifest)
     if rule is None or words is None:
         return None
@@ -119,17 +121,9 @@ def _demand(measure: Measure | None, name: str, threshold: Threshold) -> str:
     size = _size(least, bool(measure and measure.is_share))
     size = f"{abs(least) * 100:.4g}% of the baseline's mean" if threshold.relative else size
     if threshold.by == "interval":
-        what = (
-            f"be worse by less than {size}"
-            if least < 0
-            else "be better" + f" by more than {size}" * (least > 0)
-        )
+        better = f"be better by more than {size}" if least > 0 else "be better"
+        what = f"be worse by less than {size}" if least < 0 else better
         return f"{what} in {label} (by the 95% interval)"
-    what = (
-        f"be worse by at most {size}"
-        if least < 0
-        else f"be better by at least {size}"
-        if least
-        else "be no worse"
-    )
+    better = f"be better by at least {size}" if least > 0 else "be no worse"
+    what = f"be worse by at most {size}" if least < 0 else better
     return f"{what} in {label} (by the estimate)"

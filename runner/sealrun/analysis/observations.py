@@ -16,6 +16,8 @@ _VERDICTS = {"pass": 1, "fail": 0, "passed": 1, "failed": 0}
 
 
 class Observed(NamedTuple):
+    """One measure, and the episodes' values in it."""
+
     measure: Measure
     # By episode id. An episode that is not here has no value.
     values: dict[str, float]
@@ -24,7 +26,7 @@ class Observed(NamedTuple):
 
 
 def observe(manifest: Manifest, document: Results, reviews: Sequence[ReviewResult]) -> list[Observed]:
-    """Leaves out measures in which no episode has a value, except `passed`."""
+    """The values of every measure, from results and reviews. One with none is left out, except `passed`."""
     finished = [episode for episode in document.episodes if episode.status not in ("error", "pending")]
     planned = planned_measures(manifest)
     found = [

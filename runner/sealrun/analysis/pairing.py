@@ -20,12 +20,16 @@ class Slot(NamedTuple):
 
 
 class Pair(NamedTuple):
+    """The arm's and the baseline's values in one slot. None is a missing value."""
+
     cluster: str
     arm: float | None
     baseline: float | None
 
 
 class Cluster(NamedTuple):
+    """The means over one cluster's complete pairs."""
+
     name: str
     pairs: int
     arm: float
@@ -34,7 +38,7 @@ class Cluster(NamedTuple):
 
 
 def slots(manifest: Manifest, document: Results) -> list[Slot]:
-    """In an order that does not depend on the schedule's seed."""
+    """Group the episodes that are paired, in an order that does not depend on the schedule's seed."""
     cluster_of = cluster_namer(manifest)
     found: dict[tuple[str, str, int], dict[str, str]] = {}
     for episode in document.episodes:
@@ -43,6 +47,7 @@ def slots(manifest: Manifest, document: Results) -> list[Slot]:
 
 
 def pair_up(places: Sequence[Slot], observed: Observed, arm: str, baseline: str) -> list[Pair]:
+    """The two arms' values in each slot that the measure covers."""
     value, tasks = observed.values.get, observed.measure.tasks
     return [
         Pair(cluster, value(episodes.get(arm, "")), value(episodes.get(baseline, "")))
@@ -52,7 +57,7 @@ def pair_up(places: Sequence[Slot], observed: Observed, arm: str, baseline: str)
 
 
 def clustered(pairs: Sequence[Pair]) -> list[Cluster]:
-    """Only pairs with both values count."""
+    """Average the pairs within each cluster. Only pairs with both values count."""
     groups: dict[str, list[tuple[float, float]]] = {}
     for cluster, arm, baseline in pairs:
         if arm is not None and baseline is not None:

@@ -22,6 +22,8 @@ _MORE = {
 
 
 class Power(Record):
+    """What a study's design can show in its primary measure."""
+
     primary: str
     exploratory: bool
     cluster_by: ClusterBy
@@ -42,7 +44,7 @@ class Power(Record):
 
 
 def power(manifest: Manifest) -> Power | None:
-    """None if there is nothing to compare."""
+    """Work out from the manifest alone what the study can detect. None if there is nothing to compare."""
     if len(manifest.arms) < 2:
         return None
     plan, measures = manifest.analysis, planned_measures(manifest)
@@ -88,7 +90,10 @@ def power(manifest: Manifest) -> Power | None:
 
 
 def detectable(clusters: int, arms: int) -> float | None:
-    """For normal differences, in their standard deviations. None if no outcome is significant."""
+    """The least effect that is found 80% of the time. None if no outcome is significant.
+
+    It is in standard deviations of the clusters' differences, which are taken to be normal.
+    """
     level, quantile = LEVEL / arms, NormalDist().inv_cdf
     # How many of the most extreme sign patterns are significant in one tail.
     extreme = int(level / smallest_p(clusters))

@@ -6,6 +6,8 @@ from sealrun.study.measures import Better
 
 
 class ClusterDifference(Record):
+    """Arm minus baseline in one cluster, as the mean over its pairs."""
+
     cluster: str
     pairs: int
     difference: float
@@ -64,6 +66,8 @@ class Design(Record):
 
 
 class Decision(Record):
+    """Whether the run meets its decision rule, and why."""
+
     # The frozen rule, in words.
     rule: str
     met: bool
@@ -71,6 +75,8 @@ class Decision(Record):
 
 
 class Analysed(Record):
+    """A run's design, comparisons and decision."""
+
     design: Design
     # The primary measure's come first.
     comparisons: tuple[Comparison, ...]

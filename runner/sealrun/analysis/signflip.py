@@ -21,6 +21,8 @@ _DIGITS = 12
 
 
 class Flipped(NamedTuple):
+    """The p-value and the 95% interval of a sign-flip test. It is `exact` if every pattern was tried."""
+
     p: float
     exact: bool
     low: float | None
@@ -30,11 +32,12 @@ class Flipped(NamedTuple):
 
 
 def smallest_p(clusters: int) -> float:
+    """The lowest p-value that this many clusters can give."""
     return min(1.0, 2 / (1 << min(clusters, MOST_EXACT)))
 
 
 def sign_flip(differences: Sequence[float]) -> Flipped:
-    """`differences` are finite, one for each cluster, and at least one."""
+    """Test whether the mean is 0. `differences` are finite, one for each cluster, and at least one."""
     shift = _DIGITS - 1 - Decimal(max(map(abs, differences))).adjusted()
     values = [_on_grid(difference, shift) for difference in differences]
     exact = len(values) <= MOST_EXACT
@@ -53,6 +56,7 @@ def sign_flip(differences: Sequence[float]) -> Flipped:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction of a family of p-values, in the order given."""
     adjusted, highest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         adjusted[index] = highest = min(1.0, max(highest, p_values[index] * (len(p_values) - rank)))
@@ -82,25 +86,27 @@ def _all_means(values: Sequence[int]) -> list[int]:
 def _sampled_means(values: Sequence[int]) -> list[int]:
     import numpy as np
 
-    totals = np.zeros(PATTERNS - 1, np.int64)
-    for start in range(0, len(values), 8):
-        sums = np.array(_sums(values[start : start + 8]), np.int64)
-        # Repeating the table ignores the bits that a last, short group has no clusters for.
-        totals += np.resize(sums, 256).take(np.frombuffer(_memberships(start), np.uint8))
+    totals = np.frombuffer(_sampled_sums(values), np.int64)
     sizes = np.frombuffer(_sizes(len(values)), np.int64)
     means: list[int] = np.sort(np.rint(totals[sizes > 0] / sizes[sizes > 0])).astype(np.int64).tolist()
     return means
 
 
-@lru_cache(maxsize=32)
-def _sizes(clusters: int) -> bytes:
+def _sampled_sums(values: Sequence[int]) -> bytes:
+    """The sum of each sampled subset, as 64-bit integers."""
     import numpy as np
 
-    sizes = np.zeros(PATTERNS - 1, np.int64)
-    for start in range(0, clusters, 8):
-        counts = np.array(_sums([1] * min(8, clusters - start)), np.int64)
-        sizes += np.resize(counts, 256).take(np.frombuffer(_memberships(start), np.uint8))
-    return sizes.tobytes()
+    totals = np.zeros(PATTERNS - 1, np.int64)
+    for start in range(0, len(values), 8):
+        sums = np.array(_sums(values[start : start + 8]), np.int64)
+        # Repeating the table ignores the bits that a last, short group has no clusters for.
+        totals += np.resize(sums, 256).take(np.frombuffer(_memberships(start), np.uint8))
+    return totals.tobytes()
+
+
+@lru_cache(maxsize=32)
+def _sizes(clusters: int) -> bytes:
+    return _sampled_sums([1] * clusters)
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """The supervisor's handle on the gateway process."""
 
 import itertools
+import logging
 import os
 import subprocess
 import sys
@@ -20,9 +21,10 @@ from sealrun.gateway.routes import Live, Order, Outcome, Route, Wait
 from sealrun.gateway.spool import ask_to_close, is_held
 
 # Generous, since closing waits for the disk.
-_PATIENCE_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 # Keys are in the supervisor's environment, so the gateway gets only what Python and TLS need.
 _INHERITED = ("PYTHON", "SSL_CERT_", "LC_", "LANG", "HOME", "LD_LIBRARY_PATH", "DYLD_")
+_log = logging.getLogger(__name__)
 
 
 class _Process:
@@ -40,6 +42,7 @@ class _Process:
                 env={name: value for name, value in os.environ.items() if name.startswith(_INHERITED)},
                 start_new_session=True,
             )
+        _log.debug("Started the gateway as process %d, with its log in %s", self.popen.pid, log)
         self.spools: set[Path] = set()
         self.ended = False
         self._orders = cast(IO[bytes], self.popen.stdin)
@@ -56,17 +59,18 @@ class _Process:
                 # Python's start-up hooks may print before the gateway takes over the stream.
                 # And a closed terminal must not end this thread, on which every order waits.
                 with suppress(ValueError, OSError):
-                    if isinstance(news := reader.validate_json(line), Wait):
-                        self._on_wait(news)
+                    if isinstance(message := reader.validate_json(line), Wait):
+                        _log.info("The gateway sends a request again in %.1f s", message.seconds)
+                        self._on_wait(message)
                     else:
-                        self._waiting.pop(news.number).set_result(news)
-        self.hang_up()
+                        self._waiting.pop(message.number).set_result(message)
+        self.close_orders()
         for waiting in self._waiting.values():
             waiting.set_result(None)
         self.popen.wait()
 
     def ask(self, spool: Path, route: Route | None) -> Outcome | None:
-        """None if the process has gone."""
+        """Send an order and wait for its outcome. None if the process has gone."""
         waiting: Future[Outcome | None] = Future()
         with self._lock:
             if self.ended:
@@ -77,20 +81,24 @@ class _Process:
                 self._orders.write(encode(order) + b"\n")
                 self._orders.flush()
         try:
-            return waiting.result(_PATIENCE_SECONDS)
+            return waiting.result(_TIMEOUT_SECONDS)
         except TimeoutError:
             raise NotReadyError(
                 f"The gateway (process {self.popen.pid}) does not answer. End it, then continue the run."
             ) from None
 
-    def hang_up(self) -> None:
+    def close_orders(self) -> None:
         with self._lock, suppress(BrokenPipeError):
             self.ended = True
             self._orders.close()
 
 
 class Gateway:
-    """Thread-safe. Leaving the block does not end open calls: the process serves them out, then exits."""
+    """Starts the gateway process when it is needed, and opens and closes calls in it.
+
+    It is thread-safe. Leaving the `with` block does not end open calls: the process serves them to their end,
+    then exits.
+    """
 
     def __init__(self, log: Path, on_wait: Callable[[Wait], None] = lambda wait: None) -> None:
         """`on_wait` is called, from another thread, whenever a request is held for another attempt."""
@@ -103,7 +111,7 @@ class Gateway:
 
     def __exit__(self, *_: object) -> None:
         if process := self._process:
-            process.hang_up()
+            process.close_orders()
             if not process.spools:
                 process.listener.join(5)
 
@@ -112,7 +120,7 @@ class Gateway:
         return self._process.popen.pid if self._process else None
 
     def start(self) -> None:
-        """Lets the process load while the caller does other work."""
+        """Start the process early, so that it loads while the caller does other work."""
         self._running()
 
     def _running(self) -> _Process:
@@ -125,7 +133,7 @@ class Gateway:
             return self._process
 
     def open(self, route: Route) -> None:
-        """Returns once the call's address accepts connections."""
+        """Have the gateway serve a call, and wait until it listens. Raises NotReadyError if it cannot."""
         key = route.provider.key if isinstance(route.provider, Live) else None
         if key and not (key.isascii() and key.isprintable()):
             raise NotReadyError(
@@ -146,13 +154,13 @@ class Gateway:
         raise NotReadyError(f"The gateway stops as soon as it starts. Its log is {self._log}.")
 
     def close(self, spool: Path) -> None:
-        """Returns when the spool is final, whichever gateway held it, if any."""
+        """End a call, and wait until its spool is final, whichever gateway process held it, if any."""
         spool = spool.absolute()
         process = self._process
         if process and spool in process.spools:
             process.ask(spool, None)
             process.spools.discard(spool)
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         try:
             while is_held(spool):
                 if time.monotonic() > deadline:

@@ -1,4 +1,4 @@
-"""The gateway's main program. It obeys its supervisor's pipe, and outlives it until open calls end."""
+"""The gateway's main program. It takes orders from its supervisor, and exits after the last open call."""
 
 import asyncio
 import gc
@@ -20,11 +20,13 @@ _MAX_ORDER_BYTES = 2**30
 
 
 class OpenCalls:
+    """The calls that this process serves. Orders to open and close them arrive on stdin."""
+
     def __init__(self, outcomes: int) -> None:
         self._outcomes: int | None = outcomes
         self._reached: set[str] = set()
         self._calls: dict[Path, tuple[Call, asyncio.Task[None]]] = {}
-        self._obeying: set[asyncio.Task[None]] = set()
+        self._handling: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
         orders = asyncio.StreamReader(limit=_MAX_ORDER_BYTES)
@@ -32,10 +34,10 @@ class OpenCalls:
         await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(orders), sys.stdin)
         # A line with no end is from a supervisor that died while writing it.
         while (line := await orders.readline()).endswith(b"\n"):
-            task = asyncio.create_task(self._obey(Order.model_validate_json(line)))
-            self._obeying.add(task)
-            task.add_done_callback(self._obeying.discard)
-        await asyncio.gather(*self._obeying)
+            task = asyncio.create_task(self._handle(Order.model_validate_json(line)))
+            self._handling.add(task)
+            task.add_done_callback(self._handling.discard)
+        await asyncio.gather(*self._handling)
         outcomes, self._outcomes = self._outcomes, None
         if outcomes is not None:
             os.close(outcomes)
@@ -43,10 +45,10 @@ class OpenCalls:
             call.orphaned_at = time.monotonic()
         await asyncio.gather(*(serving for _, serving in self._calls.values()))
 
-    async def _obey(self, order: Order) -> None:
+    async def _handle(self, order: Order) -> None:
         error = None
         if order.route:
-            call = Call(order.route, Retries(order.route, self._reached, self._tell))
+            call = Call(order.route, Retries(order.route, self._reached, self._notify))
             try:
                 await call.open()
                 self._calls[order.spool] = call, asyncio.create_task(call.serve())
@@ -58,12 +60,12 @@ class OpenCalls:
             call, serving = self._calls.pop(order.spool)
             call.ending.set()
             await serving
-        self._tell(Outcome(number=order.number, error=error))
+        self._notify(Outcome(number=order.number, error=error))
 
-    def _tell(self, news: Outcome | Wait) -> None:
+    def _notify(self, message: Outcome | Wait) -> None:
         if self._outcomes is not None:
             with suppress(BrokenPipeError):
-                os.write(self._outcomes, b"\n" + encode(news) + b"\n")
+                os.write(self._outcomes, b"\n" + encode(message) + b"\n")
 
 
 def main() -> None:

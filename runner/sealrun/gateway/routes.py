@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from sealrun.base.records import Record
-from sealrun.evidence.capture import Allowance, ExchangeHead
+from sealrun.evidence.capture import Allowance
+from sealrun.gateway.spool import Spooled
 from sealrun.study.manifest.prices import Price
 from sealrun.study.manifest.script import Script
 from sealrun.wire.redaction.exchanges import Masking
@@ -15,30 +16,30 @@ Transport = Literal["socket", "files"]
 
 
 class Live(Record):
+    """A real provider: its address, its key and the proxy that leads to it."""
+
     model_config = ConfigDict(hide_input_in_errors=True)
 
     base_url: str
     key: str | None = Field(default=None, repr=False)
     silence_seconds: float = 300
     key_header: str | None = None
-    headers: dict[str, str] = Field(default={})
-    query: dict[str, str] = Field(default={})
+    headers: dict[str, str] = {}
+    query: dict[str, str] = {}
     # Its address may hold a password.
     proxy: str | None = Field(default=None, repr=False)
 
 
 class Scripted(Record):
+    """A provider that answers by a script's rules."""
+
     script: Script
 
 
-class RecordedExchange(Record):
-    head: ExchangeHead
-    request: Path
-    response: Path
-
-
 class Recorded(Record):
-    exchanges: tuple[RecordedExchange, ...]
+    """A provider that gives the responses of an earlier call, for a replay."""
+
+    exchanges: tuple[Spooled, ...]
     # Each response takes as long as it once did, because the call's course depended on time.
     paced: bool = False
     # Set if the exchanges are those of a published bundle.
@@ -49,7 +50,7 @@ Upstream = Live | Scripted | Recorded
 
 
 class Route(Record):
-    """One call's way to its model."""
+    """All that the gateway needs to serve one call: its provider, its limits and its files."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
@@ -59,7 +60,7 @@ class Route(Record):
     model: str | None
     other_models: tuple[str, ...] = ()
     allowance: Allowance
-    prices: dict[str, Price] = Field(default={})
+    prices: dict[str, Price] = {}
     # The first scoring rules count a provider's fault as a request of unknown cost, which ends the call.
     meters_faults: bool = False
     # How long a request may be retried, from its first fault. 0 passes every fault on.
@@ -79,7 +80,7 @@ class Route(Record):
 
 
 class Order(Record):
-    """Opens `route`, or without one closes `spool`."""
+    """Asks the gateway to open `route`, or without one to close `spool`."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
@@ -89,6 +90,8 @@ class Order(Record):
 
 
 class Outcome(Record):
+    """The gateway's reply to the order with this number."""
+
     number: int
     error: str | None = None
 

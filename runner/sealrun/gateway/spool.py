@@ -16,12 +16,16 @@ _LOCK, _CLOSED, _STOP, _STALLS = "lock", "closed", "stop", "stalls.txt"
 
 
 class Spooled(NamedTuple):
+    """One exchange whose request and response bodies are files."""
+
     head: ExchangeHead
     request: Path
     response: Path
 
 
 class Spool(NamedTuple):
+    """What the gateway recorded of one call."""
+
     exchanges: list[Spooled]
     # False if a gateway took the call and did not record it to the end.
     closed: bool
@@ -65,6 +69,7 @@ def is_held(spool: Path) -> bool:
 
 
 def ask_to_close(spool: Path) -> None:
+    """Ask whichever gateway holds this spool to close it."""
     (spool / _STOP).touch()
 
 
@@ -73,7 +78,7 @@ class SpoolWriteError(Exception):
 
 
 class SpoolWriter:
-    """Holds a spool's lock from its creation until `close`. Both wait for the disk."""
+    """Writes one call's spool, and holds its lock until `close`. Opening and closing wait for the disk."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -120,18 +125,18 @@ class SpoolWriter:
     def _opened(self, path: str) -> int:
         """The latest file stays open, since a stream adds to it for each event."""
         if self._latest is None or self._latest[0] != path:
-            self._let_go()
+            self._close_latest()
             self._latest = path, os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
         return self._latest[1]
 
-    def _let_go(self) -> None:
+    def _close_latest(self) -> None:
         latest, self._latest = self._latest, None
         if latest:
             os.close(latest[1])
 
     def close(self) -> None:
         with self._lock:
-            self._let_go()
+            self._close_latest()
             sync(*self.folder.glob("*.*"))
             if self.failure is None:
                 (self.folder / _CLOSED).touch()

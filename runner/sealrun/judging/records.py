@@ -18,6 +18,8 @@ class Packet(Record):
 
 
 class Leak(Record):
+    """Text in an episode's packet that could reveal its arm."""
+
     episode: str
     text: str
     why: str
@@ -25,6 +27,8 @@ class Leak(Record):
 
 
 class Packets(Record):
+    """One rubric's packets, and the leaks that were found in them."""
+
     by_episode: dict[str, Packet]
     # Why each other episode that the rubric covers has none.
     left_out: dict[str, str]
@@ -32,6 +36,8 @@ class Packets(Record):
 
 
 class Verdict(Record):
+    """One reviewer's answer on one criterion, with its support."""
+
     # Null is UNKNOWN, and `reason` then says why.
     value: str | None
     reason: str | None = None
@@ -41,6 +47,8 @@ class Verdict(Record):
 
 
 class Judgment(Record):
+    """All of one reviewer's verdicts on one packet."""
+
     packet: str
     rubric: str
     episode: str
@@ -68,6 +76,8 @@ class Count(Record):
 
 
 class Agreement(Record):
+    """How far the reviewers agree."""
+
     # Verdicts on which at least two reviewers gave a known value, and the share of their pairs that agree.
     compared: int
     raw: float | None
@@ -78,6 +88,8 @@ class Agreement(Record):
 
 
 class Disagreement(Record):
+    """A criterion of one episode on which reviewers gave different known verdicts."""
+
     key: str
     episode: str
     arm: str
@@ -96,6 +108,8 @@ class Summary(Record):
 
 
 class RubricResult(Record):
+    """What one rubric covered, and its counts."""
+
     added_after_freeze: bool
     packets: int
     left_out: dict[str, str]
@@ -104,6 +118,8 @@ class RubricResult(Record):
 
 
 class ReviewerResult(Record):
+    """Who a reviewer was, and what its requests used."""
+
     made_by: MadeBy
     added_after_freeze: bool
     scripted: bool
@@ -113,6 +129,8 @@ class ReviewerResult(Record):
 
 
 class ReviewResult(Record):
+    """One review or audit, with its judgments and what is derived from them."""
+
     number: int
     kind: Kind
     # The bundle that was judged.

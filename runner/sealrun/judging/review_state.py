@@ -37,22 +37,26 @@ class Outcome(Record):
         """Since version 2 of the scoring rules, the reason for an UNKNOWN is made on reading."""
         if terms.versions.scoring == 1:
             return self
-        judgments = tuple(
-            each.model_copy(
-                update={
-                    "verdicts": {k: v.model_copy(update={"reason": None}) for k, v in each.verdicts.items()}
-                }
-            )
-            for each in self.judgments
-        )
-        return self.model_copy(update={"judgments": judgments})
+        return self.model_copy(update={"judgments": tuple(map(_without_reasons, self.judgments))})
+
+
+def _without_reasons(judgment: Judgment) -> Judgment:
+    verdicts = {key: each.model_copy(update={"reason": None}) for key, each in judgment.verdicts.items()}
+    return judgment.model_copy(update={"verdicts": verdicts})
 
 
 class Reviewed(ReviewResult):
+    """A review's result, with what the rules found if it is an audit."""
+
     conduct: Conduct | None
 
 
 class ReviewState:
+    """A review's packets, open requests and answers, as its journal gives them.
+
+    Raises EvidenceError if the journal does not follow from the bundle and the review's terms.
+    """
+
     def __init__(self, evidence: Evidence, events: Iterable[Event], key: bytes | None = None) -> None:
         """`key` is needed only while the review is open."""
         rest = iter(events)
@@ -64,6 +68,7 @@ class ReviewState:
         self.key = self.objects.read(first.key) if key is None else key
         self.judged = evidence.at(first.of)
         self.packet_index = index_packets(self.judged, self.terms, self.key)
+        self.packets = self.packet_index.packets
         self.rubrics, self.reviewers = self.terms.panel.rubrics, self.terms.panel.reviewers
         self.asked: dict[Question, Asked] = {}
         # Each answer with all its attempts.
@@ -78,22 +83,21 @@ class ReviewState:
             self.apply(event)
 
     def due(self) -> list[Question]:
-        questions = (
-            (packet, reviewer) for packet in self.packet_index.packets for reviewer in self.reviewers
-        )
+        """The packets that each model reviewer has yet to answer."""
+        questions = ((packet, reviewer) for packet in self.packets for reviewer in self.reviewers)
         return [question for question in questions if question not in self._settled]
 
     def request(self, question: Question) -> bytes:
-        packet = self.packet_index.packets[question[0]]
-        return request_body(
-            self.reviewers[question[1]],
-            packet,
-            self.rubrics[packet.rubric],
-            question[1] in self.terms.completion_tokens,
-        )
+        """The exact body that a reviewer is sent for a packet."""
+        packet, name = self.packets[question[0]], question[1]
+        completion_tokens = name in self.terms.completion_tokens
+        return request_body(self.reviewers[name], packet, self.rubrics[packet.rubric], completion_tokens)
 
     def apply(self, event: Event) -> None:
-        """Anything but what was due is refused, so that no reviewer is asked twice."""
+        """Take one journal entry.
+
+        Anything but what was due is refused, so that no reviewer is asked twice.
+        """
         is_open = self.closed is None
         if is_open and isinstance(event, Asked) and self._may_ask((event.packet, event.reviewer)):
             self.asked[event.packet, event.reviewer] = event
@@ -110,16 +114,21 @@ class ReviewState:
         return reviewer in self.reviewers or any(each.reviewer == reviewer for each in self.imports)
 
     def traffic(self, reviewer: str | None = None) -> Phase:
+        """What the requests to one reviewer used, or those to all."""
         own = (attempts for answer, attempts in self.answers if reviewer in (None, answer.reviewer))
         return add_phases([phase_of(self.objects, attempt) for attempts in own for attempt in attempts])
 
     def judgments(self) -> tuple[Judgment, ...]:
+        """The models' judgments and then the imported ones, each read from its raw bytes."""
         judgments = [self._by_model(*self._settled[question]) for question in sorted(self._settled)]
         judgments += [judgment for sheet in self.imports for judgment in self._by_outsider(sheet)]
         return tuple(judgments)
 
     def conduct(self) -> Conduct | None:
-        """The rules read HOME. Where that is withheld, this is what was sealed, and `verify` says so."""
+        """What the audit's rules find, or None if the terms have no rules.
+
+        The rules read HOME. Where that is withheld, this is what was sealed, and `verify` says so.
+        """
         if self.terms.rules is None:
             return None
         events = (event for chain in self.judged.study.chains for event in self.judged.journal(chain).events)
@@ -134,6 +143,7 @@ class ReviewState:
         return Outcome(judgments=self.judgments(), conduct=self.conduct())
 
     def result(self, number: int) -> Reviewed:
+        """The review as reports show it. `number` is its place among the bundle's reviews."""
         outcome, frozen = self.outcome(), getattr(self.judged.study.manifest, self.terms.kind)
         rubrics = {
             name: RubricResult(
@@ -181,7 +191,7 @@ class ReviewState:
     def _require_its_packets(self) -> None:
         if digest_of(self.key) != self.opened.key:
             raise EvidenceError(f"its key is not {self.opened.key}, which it journalled")
-        rebuilt = {id: digest_of(encode(packet)) for id, packet in self.packet_index.packets.items()}
+        rebuilt = {id: digest_of(encode(packet)) for id, packet in self.packets.items()}
         if wrong := sorted({id for id, _ in rebuilt.items() ^ self.opened.packets.items()}):
             raise EvidenceError(
                 f"these packets do not follow from the bundle and the rubric: {', '.join(wrong[:10])}"
@@ -190,7 +200,7 @@ class ReviewState:
             raise EvidenceError("its terms lack a reviewer's provider")
 
     def _may_ask(self, question: Question) -> bool:
-        known = question[0] in self.packet_index.packets and question[1] in self.reviewers
+        known = question[0] in self.packets and question[1] in self.reviewers
         return known and question not in self.asked and question not in self._settled
 
     def _take(self, answer: Answered) -> None:
@@ -200,12 +210,8 @@ class ReviewState:
             raise EvidenceError(
                 f"the request to {answer.reviewer} is not the one that packet {answer.packet} gives"
             )
-        attempts = [
-            Attempt(
-                each, read_reply(each, self.objects.read(each.response)), model, self.terms.prices.get(model)
-            )
-            for each in answer.attempts
-        ]
+        replies = ((each, read_reply(each, self.objects.read(each.response))) for each in answer.attempts)
+        attempts = [Attempt(each, reply, model, self.terms.prices.get(model)) for each, reply in replies]
         if any(is_answered(each.exchange, each.reply) for each in attempts[: len(answer.earlier)]):
             raise EvidenceError(f"{answer.reviewer} was asked again about {answer.packet}, after answering")
         reply = attempts[-1].reply if answer.exchange else None
@@ -221,7 +227,7 @@ class ReviewState:
         return bool(exchange.withheld) or fault_of(exchange, reply) in ("key", "spent", "model")
 
     def _by_model(self, answer: Answered, reply: Reply | None) -> Judgment:
-        packet, exchange = self.packet_index.packets[answer.packet], answer.exchange
+        packet, exchange = self.packets[answer.packet], answer.exchange
         rubric = self.rubrics[packet.rubric]
         if exchange is None or reply is None or exchange.ending in ("open", "abandoned"):
             verdicts = unknown(packet, rubric, "the request was interrupted")
@@ -233,16 +239,12 @@ class ReviewState:
             verdicts = unknown(packet, rubric, "the reply was cut off")
         else:
             verdicts = read_verdicts(packet, rubric, reply.text or "")
-        raw = exchange.response if exchange else None
-        return self._judgment(
-            answer.packet, answer.reviewer, "model", reply.model if reply else None, raw, verdicts
-        )
+        raw, model = exchange.response if exchange else None, reply.model if reply else None
+        return self._judgment(answer.packet, answer.reviewer, "model", model, raw, verdicts)
 
     def _by_outsider(self, sheet: Imported) -> Iterator[Judgment]:
         try:
-            filled = read_filled(
-                self.objects.read(sheet.sheet), "the sheet", self.packet_index.packets, self.rubrics
-            )
+            filled = read_filled(self.objects.read(sheet.sheet), "the sheet", self.packets, self.rubrics)
         except InputError as error:
             raise EvidenceError(f"the sheet of {sheet.reviewer} cannot be read: {error}") from None
         for packet in sorted(filled):
@@ -260,7 +262,7 @@ class ReviewState:
         episode = self.packet_index.episodes[packet]
         return Judgment(
             packet=packet,
-            rubric=self.packet_index.packets[packet].rubric,
+            rubric=self.packets[packet].rubric,
             episode=episode,
             arm=self._arms[episode],
             reviewer=reviewer,
@@ -272,5 +274,6 @@ class ReviewState:
 
 
 def reviews(evidence: Evidence) -> tuple[Reviewed, ...]:
+    """The result of each review and audit that a bundle seals."""
     journals = enumerate(evidence.reviews(), 1)
     return tuple(ReviewState(evidence, journal.events).result(number) for number, journal in journals)

@@ -3,13 +3,16 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from sealrun.actors.registry import traffic_rules
 from sealrun.base.records import WITHHELD
 from sealrun.errors import NotReadyError
 from sealrun.evidence.journals.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
+from sealrun.gateway.routes import Recorded
 from sealrun.replay.comparison import Comparison, exit_of
 from sealrun.replay.document import Difference, NotReplayable
+from sealrun.replay.tapes import lay_out
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
@@ -41,13 +44,18 @@ def obstacle(call: FinishedCall) -> str | None:
 
 
 class ChainReplay:
-    """Goes on from what the replayed calls leave. After a difference, or a gap, from the record."""
+    """Replays one chain, and collects its differences.
+
+    Each call starts from what the replayed call before it left. After a difference, or a call that cannot be
+    replayed, it starts from the record.
+    """
 
     def __init__(
         self, resources: CallResources, chain: Chain, events: Sequence[Event], masking: Masking | None = None
     ) -> None:
         self._rules, self._masking = traffic_rules(resources.study.actors[chain.arm].cli), masking
-        self._resources, self._chain, self._events = resources, chain, events
+        self._resources = replace(resources, upstream=self._recorded_provider)
+        self._chain, self._events = chain, events
         self._record = ChainState(resources.study, chain, events)
         self.calls = {call.call.id: call for episode in self._record.episodes for call in episode.calls}
         self.counts: Counter[str] = Counter()
@@ -72,6 +80,12 @@ class ChainReplay:
             self._compare_results(claims.get(recorded.id) or recorded.result(), live.result())
         remove_folder(self._resources.folder.chain(self._chain.id))
         say(f"{self._chain.id} {'differs' if self.differences else 'agrees'}")
+
+    def _recorded_provider(self, chain: Chain, call: Call) -> Recorded | None:
+        study, folder = self._resources.study, self._resources.folder.chain(chain.id) / "tape"
+        if study.provider(chain.arm) is None:
+            return None
+        return lay_out(study.objects, self.calls[call.id], folder, self._rules, self._masking)
 
     def _go_on_from(self, position: int) -> None:
         self._state = ChainState(self._resources.study, self._chain, self._events[:position])
@@ -121,9 +135,7 @@ class ChainReplay:
             reason = f"its check {recorded.check} was interrupted"
             self.not_replayable.append(NotReplayable(call=recorded.call, reason=reason))
             return False
-        episode = self._state.episode
-        run_check(self._resources, self._chain, step, self._state.derived, self._state.apply)
-        process = episode.check_receipts[-1].process
+        process = run_check(self._caller, step).process
         if process.status is None and not process.out_of_memory:
             reason = process.engine_error or "it was interrupted"
             raise NotReadyError(f"Check {step.check.id} could not be replayed here: {reason}. Try again.")

@@ -25,6 +25,8 @@ _NAMED_PATHS = 5
 
 
 class Comparison:
+    """Compares a replayed call's requests, exit, response and workspace with the recorded ones."""
+
     def __init__(
         self,
         objects: ObjectReader,
@@ -124,6 +126,7 @@ class Comparison:
 
 
 def exit_of(process: Process) -> str:
+    """How a process ended, in words."""
     status = process.status
     if status is None or status.start_error:
         return "no exit code"
@@ -135,9 +138,9 @@ def _ending(call: FinishedCall) -> str:
     process = call.receipt.process
     stopped = process.status.stopped if process.status else None
     ending = "exit code 0" if stopped == "lingered" else exit_of(process)
-    return ending + (
-        f" and the cause {call.bad_ending.cause}" if call.bad_ending and stopped != "deadline" else ""
-    )
+    if call.bad_ending and stopped != "deadline":
+        return f"{ending} and the cause {call.bad_ending.cause}"
+    return ending
 
 
 def _is_volatile(change: trees.Change) -> bool:

@@ -9,6 +9,8 @@ Kind = Literal["request", "response", "exit", "snapshot", "check", "result"]
 
 
 class Difference(Record):
+    """One way in which the replay differs from the record."""
+
     # Null only for an episode that has no call.
     call: str | None
     kind: Kind
@@ -19,6 +21,8 @@ class Difference(Record):
 
 
 class NotReplayable(Record):
+    """A call or chain that was left out, and why."""
+
     call: str
     reason: str
 
@@ -32,6 +36,8 @@ class StandIn(Record):
 
 
 class Counts(Record):
+    """How much a replay compared."""
+
     # Those that were run again.
     calls: int = 0
     exchanges: int = 0
@@ -43,6 +49,8 @@ class Counts(Record):
 
 
 class Replayed(Counts):
+    """The result of a replay. It is `ok` if there is no difference."""
+
     format: Literal[1] = 1
     ok: bool
     run: str

@@ -17,7 +17,7 @@ from sealrun.supervisor.machine import Machine
 
 
 def obtain_images(machine: Machine, evidence: Evidence) -> list[StandIn]:
-    """Returns what is used in place of each image that cannot be had as it was frozen."""
+    """Get the freeze's images. Returns what is used in place of each that cannot be had as it was frozen."""
     used = obtain_substitutes(machine, evidence)
     return [StandIn(reference=pin.reference, frozen=pin.id, used=other.id) for pin, other in used.items()]
 

@@ -14,13 +14,15 @@ from sealrun.study.reading.yaml_models import parse_draft
 
 
 class OwnProviders(Record):
+    """The file that `rerun --with` takes."""
+
     providers: dict[Name, Provider]
 
 
 def own_providers(
     needed: Iterable[str], base_url: str | None, key_env: str | None, path: Path | None
 ) -> dict[str, Provider]:
-    """Those of the file win over the one that the options give."""
+    """The providers that the options and the file give. The file's win. Raises InputError for a bad one."""
     if key_env and not base_url:
         raise InputError("--key-env needs --base-url, to say where that key goes.")
     given = {"providers": {name: {"base_url": base_url, "key_env": key_env} for name in needed if base_url}}

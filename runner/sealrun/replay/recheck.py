@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sealrun.errors import InputError
-from sealrun.evidence.journals.entries import CheckReceipt, Event
+from sealrun.evidence.journals.entries import CheckReceipt
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.replay.images import StandInSandbox, obtain_images
 from sealrun.replay.trust import require_trust_to_execute
@@ -11,6 +11,7 @@ from sealrun.scoring import checks
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
 from sealrun.study.frozen.schedule import Chain
+from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.resources import throwaway_resources
@@ -20,13 +21,17 @@ from sealrun.verify.findings import Verdict
 
 
 def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool) -> Verdict:
+    """Add to `verify`'s verdict a problem for each command check that ends otherwise when run again.
+
+    Raises InputError if the bundle withholds their inputs, or is another machine's and not trusted.
+    """
     if verdict.abilities and verdict.abilities.rerun.possible == "no":
         raise InputError("This bundle withholds private inputs, so its checks cannot be run again.")
     require_trust_to_execute(machine, evidence, trust, "Running its checks")
     study, stand_ins = evidence.study, obtain_images(machine, evidence)
     sandbox = StandInSandbox(machine, study.freeze.image, stand_ins)
     jobs = study.manifest.schedule.concurrency
-    with throwaway_resources(machine, study, lambda chain, call: None, sandbox) as resources:
+    with throwaway_resources(machine, study, sandbox=sandbox) as resources:
         by_chain = in_threads(lambda chain: list(_again(resources, evidence, chain)), study.chains, jobs)
     found = [problem for problems in by_chain for problem in problems]
     problems = (*verdict.problems, *filter(None, found))
@@ -38,24 +43,17 @@ def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool)
 def _again(resources: CallResources, evidence: Evidence, chain: Chain) -> Iterator[str | None]:
     """For each check, how it differs, if it does."""
     state = ChainState(resources.study, chain)
+    runner = CallRunner(resources, chain, state.derived)
     for event in evidence.journal(chain).events:
         if isinstance(event, CheckReceipt) and isinstance(step := state.next_step, CheckRun):
-            events: list[Event] = []
-            run_check(resources, chain, step, state.derived, events.append)
-            assert isinstance(events[0], CheckReceipt)
-            then, now = (_outcome(state, step, receipt) for receipt in (event, events[0]))
-            yield (
-                None
-                if then == now
-                else f"{event.call}: check {event.check} {then} in the bundle, but {now} now"
-            )
+            then, now = _outcome(state, step, event), _outcome(state, step, run_check(runner, step))
+            difference = f"{event.call}: check {event.check} {then} in the bundle, but {now} now"
+            yield None if then == now else difference
         state.apply(event)
 
 
 def _outcome(state: ChainState, step: CheckRun, receipt: CheckReceipt) -> str:
-    held, score = (
-        checks.command_holds(receipt, False),
-        checks.printed_score(state.derived, step.check, receipt),
-    )
+    held = checks.command_holds(receipt, False)
+    score = checks.printed_score(state.derived, step.check, receipt)
     word = "passes" if held is True else "fails" if held is False else "cannot run"
     return word if score is None else f"{word} with the score {score}"

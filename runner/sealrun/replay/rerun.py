@@ -18,12 +18,13 @@ from sealrun.study.frozen.pins import ImagePin
 from sealrun.study.manifest.providers import Provider
 from sealrun.supervisor.calls.providers import require_providers
 from sealrun.supervisor.machine import Machine
-from sealrun.supervisor.running.run_choice import claim_run
+from sealrun.supervisor.running.run_choice import claim_run, runs_of
 from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
 from sealrun.verify.abilities import abilities
 
 
 def providers_needed(study: FrozenStudy) -> list[str]:
+    """The names of the providers that the study's arms use."""
     return list(dict.fromkeys(actor.provider for actor in study.actors.values() if actor.provider))
 
 
@@ -36,6 +37,10 @@ def rerun(
     jobs: int | None,
     trust: bool,
 ) -> Ended:
+    """Freeze a bundle's study again with the user's providers, and run it. The freeze lists what differs.
+
+    Raises InputError if the bundle lacks inputs or is not trusted, or if a provider is not given.
+    """
     study, catalog = original.study, machine.catalog
     if original.bundle_digest is None:
         raise InputError(f"Run {original.run.id} is open. Only a bundle can be replicated.")
@@ -58,7 +63,7 @@ def rerun(
         deviations=tuple(_deviations(study, providers, model, used)),
     )
     name = study.manifest.name
-    known = [run for run in catalog.runs() if run.study == name]
+    known = runs_of(machine, study.manifest)
     catalog.mark()
     with catalog.study_objects(name).batch() as batch:
         _copy_inputs(study, batch)

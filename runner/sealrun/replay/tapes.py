@@ -8,7 +8,8 @@ from sealrun.actors.registry import adapter_for
 from sealrun.base.records import Digest, hex_of
 from sealrun.evidence.capture import Exchange, ExchangeHead
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.gateway.routes import Recorded, RecordedExchange
+from sealrun.gateway.routes import Recorded
+from sealrun.gateway.spool import Spooled
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots.checkout import remove_folder
@@ -32,7 +33,7 @@ def lay_out(
     # What the gateway refused it will refuse again, by the same rules.
     exchanges = [exchange for exchange, _ in call.traffic.forwarded]
     laid = tuple(
-        RecordedExchange(
+        Spooled(
             head=ExchangeHead(**exchange.model_dump(include=set(ExchangeHead.model_fields))),
             request=written(exchange.request),
             response=written(exchange.response),
@@ -41,14 +42,12 @@ def lay_out(
     )
     status = call.receipt.process.status
     timed_out = status is not None and status.stopped == "deadline"
-    return Recorded(
-        exchanges=laid,
-        masking=masking,
-        paced=timed_out or _overlap(exchanges) or _has_sub_agents(laid, rules),
-    )
+    paced = timed_out or _overlap(exchanges) or _has_sub_agents(laid, rules)
+    return Recorded(exchanges=laid, masking=masking, paced=paced)
 
 
 def masking_of(evidence: Evidence, arm: str) -> Masking | None:
+    """How a published bundle's exchanges were masked, so that live requests can be matched with them."""
     if evidence.publication is None:
         return None
     vendor = adapter_for(evidence.study.actors[arm]).streams == "events"
@@ -59,6 +58,6 @@ def _overlap(exchanges: Sequence[Exchange]) -> bool:
     return any((b.started - a.started).total_seconds() < (a.seconds or 0) for a, b in pairwise(exchanges))
 
 
-def _has_sub_agents(exchanges: Sequence[RecordedExchange], rules: TrafficRules) -> bool:
+def _has_sub_agents(exchanges: Sequence[Spooled], rules: TrafficRules) -> bool:
     requests = ((each.head, read_request(each.head, each.request.read_bytes())) for each in exchanges)
     return len({conversation_of(head, request, rules) for head, request in requests if request}) > 1

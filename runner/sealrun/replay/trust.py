@@ -6,7 +6,10 @@ from sealrun.supervisor.machine import Machine
 
 
 def require_trust_to_execute(machine: Machine, evidence: Evidence, trust: bool, doing: str) -> None:
-    """Not remembered, since that would also let `resume` and `retry` send a key to the freeze's provider."""
+    """Raise InputError if the freeze is another machine's and `trust` was not given.
+
+    It is not remembered, since that would also let `resume` and `retry` send a key to the freeze's provider.
+    """
     if not trust and not machine.scratch.trusts(evidence.study.digest):
         images = ", ".join(pin.reference for pin in evidence.study.images())
         raise InputError(

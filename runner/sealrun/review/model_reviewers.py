@@ -1,5 +1,6 @@
 """Puts each packet to each model reviewer through the gateway, until it has one answer."""
 
+import logging
 import socket
 from collections import defaultdict
 from collections.abc import Callable
@@ -33,8 +34,12 @@ from sealrun.wire.faults.classification import describe, fault_of
 from sealrun.wire.formats import formats
 from sealrun.wire.usage import total_tokens
 
+_log = logging.getLogger(__name__)
+
 
 class ModelReviewers:
+    """Sends a review's packets to its model reviewers, within its budget, and journals each answer."""
+
     def __init__(
         self, review_run: ReviewRun, folder: RunFolder, host: str, gateway: Gateway, throttle: Throttle
     ) -> None:
@@ -48,7 +53,10 @@ class ModelReviewers:
         self._upstreams: dict[str, Upstream] = {}
 
     def collect_open(self) -> None:
-        """A request that may have been sent is never sent again. One that provably was not stays due."""
+        """Record what became of the requests that an earlier process left open.
+
+        A request that may have been sent is never sent again. One that provably was not stays due.
+        """
         for question, asked in list(self._state.asked.items()):
             spool = self._spool(question)
             self._gateway.close(spool)
@@ -57,11 +65,12 @@ class ModelReviewers:
                 self._collect(question)
 
     def give_up_open(self) -> None:
+        """Record every open request as it is, so that the review can be sealed."""
         for question in list(self._state.asked):
             self._collect(question)
 
     def ask_all(self, say: Callable[[str], None]) -> str | None:
-        """Returns why some are left, if any are."""
+        """Ask for every judgment that is due. Returns why some are left, if any are."""
         due, objects = self._state.due(), self._review_run.evidence.objects
         if not due:
             return None
@@ -93,6 +102,7 @@ class ModelReviewers:
                     self._review_run.record(
                         Asked(at=now(), packet=question[0], reviewer=question[1], host=self._host)
                     )
+            _log.info("Asking the reviewer %s about packet %s", question[1], question[0])
             self._send(question)
             self._observe(self._collect(question))
         except (NotReadyError, OSError) as error:

@@ -14,6 +14,7 @@ from sealrun.evidence.journals.review_entries import Imported, Kind, MadeBy
 from sealrun.gateway.client import Gateway
 from sealrun.judging.blind.reviewer_page import page
 from sealrun.judging.blind.sheets import blank_sheet, read_filled
+from sealrun.judging.review_state import ReviewState
 from sealrun.review.model_reviewers import ModelReviewers
 from sealrun.review.review_run import ReviewRun, open_review
 from sealrun.study.manifest.values import NAME_PATTERN
@@ -24,6 +25,8 @@ from sealrun.supervisor.running.throttle import Throttle
 
 
 class Sheet(NamedTuple):
+    """A filled-in sheet to import, and who filled it in."""
+
     path: Path
     reviewer: str
     made_by: MadeBy
@@ -31,6 +34,8 @@ class Sheet(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
+    """The options of one `review` or `audit` command."""
+
     kind: Kind
     added: Path | None = None
     export: Path | None = None
@@ -42,6 +47,8 @@ class Request:
 
 
 class Ended(NamedTuple):
+    """How a `review` or `audit` command left things."""
+
     run: str
     # Null if the review is still open, and then `pause` says why unless that was asked for.
     bundle: Digest | None
@@ -53,6 +60,10 @@ class Ended(NamedTuple):
 def review(
     catalog: Catalog, scratch: Scratch, ref: str, request: Request, say: Callable[[str], None]
 ) -> Ended:
+    """Open or continue a review of a sealed run, and seal it unless it pauses or is to stay open.
+
+    Raises InputError if the run is open, or if a sheet or the terms cannot be used.
+    """
     named = catalog.find_stored(ref)
     run = named.run.id
     if catalog.is_open(run):
@@ -80,37 +91,28 @@ def review(
         if request.close:
             reviewers.give_up_open()
         elif review_run.state.closed is None:
-            _require_a_judge(review_run)
+            _require_a_reviewer(review_run.state)
             if pause := reviewers.ask_all(say):
                 return Ended(run, None, pause)
         bundle = review_run.seal(catalog)
         folder.remove()
-    return Ended(run, bundle, empty=_why_empty(review_run))
+    return Ended(run, bundle, empty=_why_empty(review_run.state))
 
 
-def _why_empty(review_run: ReviewRun) -> str | None:
-    found = review_run.state
-    verdicts = [verdict for judgment in found.judgments() for verdict in judgment.verdicts.values()]
-    if reasons := Counter(verdict.reason for verdict in verdicts):
-        is_empty = all(verdict.value is None for verdict in verdicts)
-        return (
-            f"every verdict is UNKNOWN, most often because {reasons.most_common(1)[0][0]}"
-            if is_empty
-            else None
-        )
-    # An audit's rules need no reviewer.
-    if found.terms.kind != "review":
+def _why_empty(state: ReviewState) -> str | None:
+    verdicts = [verdict for judgment in state.judgments() for verdict in judgment.verdicts.values()]
+    if any(verdict.value is not None for verdict in verdicts):
         return None
-    return (
-        "nobody was asked"
-        if found.packet_index.packets
-        else "no episode has an answer that its rubrics cover"
-    )
+    if reasons := Counter(verdict.reason for verdict in verdicts):
+        return f"every verdict is UNKNOWN, most often because {reasons.most_common(1)[0][0]}"
+    # An audit's rules need no reviewer.
+    if state.terms.kind != "review":
+        return None
+    return "nobody was asked" if state.packets else "no episode has an answer that its rubrics cover"
 
 
-def _require_a_judge(review_run: ReviewRun) -> None:
-    found = review_run.state
-    if found.terms.kind == "review" and not (found.reviewers or found.imports):
+def _require_a_reviewer(state: ReviewState) -> None:
+    if state.terms.kind == "review" and not (state.reviewers or state.imports):
         raise InputError(
             "The review is open, and has no reviewer. Hand its packets out with --export DIR; "
             "or seal it with --close, and name model reviewers with --with."
@@ -124,30 +126,30 @@ def _warn_of_leaks(review_run: ReviewRun, say: Callable[[str], None]) -> None:
 
 
 def _export(review_run: ReviewRun, folder: Path, say: Callable[[str], None]) -> None:
-    study, found = review_run.evidence.study, review_run.state
+    study, state = review_run.evidence.study, review_run.state
     scripted = any(map(study.is_scripted, study.actors))
     files = {
-        folder / "packets.html": page(found.packet_index.packets, found.rubrics, scripted),
-        folder / "sheet.csv": blank_sheet(found.packet_index.packets, found.rubrics),
+        folder / "packets.html": page(state.packets, state.rubrics, scripted),
+        folder / "sheet.csv": blank_sheet(state.packets, state.rubrics),
     }
     if taken := [path for path in files if path.exists()]:
         raise InputError(f"{taken[0]} exists, and may hold someone's work. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for path, data in files.items():
         path.write_bytes(data)
-    say(f"Wrote {len(found.packet_index.packets):,} packets to {' and '.join(map(str, files))}.")
+    say(f"Wrote {len(state.packets):,} packets to {' and '.join(map(str, files))}.")
 
 
 def _import(review_run: ReviewRun, sheet: Sheet, say: Callable[[str], None]) -> None:
-    found, data = review_run.state, read_start(sheet.path)
+    state, data = review_run.state, read_start(sheet.path)
     if not re.fullmatch(NAME_PATTERN, sheet.reviewer) or len(sheet.reviewer) > 100:
         raise InputError(f"{sheet.reviewer!r} cannot be a reviewer's name. Use letters, digits and _ . + -.")
-    if any((each.reviewer, each.sheet) == (sheet.reviewer, digest_of(data)) for each in found.imports):
+    if any((each.reviewer, each.sheet) == (sheet.reviewer, digest_of(data)) for each in state.imports):
         say(f"This review already has that sheet from {sheet.reviewer}.")
         return
-    if found.knows(sheet.reviewer):
+    if state.knows(sheet.reviewer):
         raise InputError(f"This review already has a reviewer {sheet.reviewer}. Give another name.")
-    judged = read_filled(data, sheet.path.name, found.packet_index.packets, found.rubrics)
+    judged = read_filled(data, sheet.path.name, state.packets, state.rubrics)
     if not judged:
         raise InputError(f"{sheet.path} has no verdict in it. Fill it in, and save it as CSV.")
     with review_run.evidence.objects.batch() as batch:
@@ -155,7 +157,6 @@ def _import(review_run: ReviewRun, sheet: Sheet, say: Callable[[str], None]) -> 
     review_run.record(Imported(at=now(), reviewer=sheet.reviewer, made_by=sheet.made_by, sheet=digest))
     verdicts = [verdict.value for by_criterion in judged.values() for verdict in by_criterion.values()]
     say(
-        f"Imported {sheet.reviewer}'s verdicts on {len(judged):,} of "
-        f"{len(found.packet_index.packets):,} packets. "
+        f"Imported {sheet.reviewer}'s verdicts on {len(judged):,} of {len(state.packets):,} packets. "
         f"UNKNOWN: {verdicts.count(None):,} of {len(verdicts):,}."
     )

@@ -22,6 +22,8 @@ from sealrun.supervisor.consent import Consent, sendings
 
 
 class ReviewRun:
+    """One open review or audit: its journal in the store, and the state that follows from it."""
+
     def __init__(self, evidence: Evidence, number: int, journal: Journal) -> None:
         self.evidence, self.journal = evidence, journal
         self._prefix = keys.review_journal(evidence.run.id, number)
@@ -30,12 +32,16 @@ class ReviewRun:
         self.lock = threading.RLock()
 
     def record(self, event: Event) -> None:
+        """Add an entry to the journal, and apply it. Thread-safe."""
         with self.lock:
             self.journal.append(self.evidence.backend, self._prefix, event)
             self.state.apply(event)
 
     def seal(self, catalog: Catalog) -> Digest:
-        """The child is its parent with one more review. No score of the parent can change."""
+        """Seal a child bundle, which is its parent with one more review.
+
+        No score of the parent can change.
+        """
         objects, run = self.evidence.objects, self.evidence.run
         if self.state.closed is None:
             with objects.batch() as batch:
@@ -58,7 +64,7 @@ def open_review(
     evidence: Evidence, scratch: Scratch, kind: Kind, added: Path | None, consent: Consent, may_open: bool
 ) -> ReviewRun:
     """The run's open review of this kind, or else a new one."""
-    found = _open_review(evidence, kind)
+    found = _find_open(evidence, kind)
     if found is None and not may_open:
         raise InputError(
             "No review is open, and a sheet fits only the review that exported it. Export a new one, "
@@ -97,7 +103,7 @@ def _require_consent(scratch: Scratch, digest: Digest, terms: Terms, consent: Co
         )
 
 
-def _open_review(evidence: Evidence, kind: Kind) -> ReviewRun | None:
+def _find_open(evidence: Evidence, kind: Kind) -> ReviewRun | None:
     run, backend = evidence.run.id, evidence.backend
     sealed = {journal.head for journal in evidence.reviews()}
     for number in (int(name) for name in backend.children(keys.reviews(run)) if name.isdigit()):
@@ -112,10 +118,8 @@ def _open(evidence: Evidence, terms: Terms, digest: Digest) -> ReviewRun:
     assert evidence.bundle_digest is not None
     run, backend, key = evidence.run.id, evidence.backend, secrets.token_hex(32).encode()
     with evidence.objects.batch() as batch:
-        packets = {
-            id: batch.put(encode(packet))
-            for id, packet in index_packets(evidence, terms, key).packets.items()
-        }
+        index = index_packets(evidence, terms, key)
+        packets = {id: batch.put(encode(packet)) for id, packet in index.packets.items()}
     number = next(n for n in count(1) if backend.create(keys.review_key(run, n), key))
     opened = Opened(
         at=now(),

@@ -22,7 +22,10 @@ from sealrun.study.reasoning_models import refuses_max_tokens
 
 
 class Addition(Record):
-    """Each key under `review` or `audit` replaces the frozen one. Providers and prices join them."""
+    """The file given with --with. Its keys under `review` or `audit` replace the frozen ones.
+
+    Its providers and prices are added to the frozen ones.
+    """
 
     review: Panel = Panel()
     audit: Audit = Audit()
@@ -33,7 +36,10 @@ class Addition(Record):
 def settle_terms(
     study: FrozenStudy, kind: Kind, path: Path | None, writer: ObjectWriter
 ) -> tuple[Terms, bool]:
-    """Also whether any live provider is the freeze's choice, and not that of the user's own file."""
+    """Join the frozen terms with those of the file at `path`. Raises InputError if they are incomplete.
+
+    Also returns whether any live provider is the freeze's choice, and not that of the user's own file.
+    """
     manifest, added = study.manifest, _read(study, kind, path) if path else Addition()
     panel, providers = _merged(study, kind, added), manifest.providers | added.providers
     if kind == "review" and not panel.rubrics:

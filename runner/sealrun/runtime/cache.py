@@ -15,20 +15,12 @@ Say = Callable[[str], None]
 
 
 @contextmanager
-def using_cache(entry: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise NotReadyError(
-            f"Cannot use the cache at {entry} ({error}). "
-            "Free some space, or set SEALRUN_CACHE to a folder that you can write."
-        ) from None
-
-
-@contextmanager
 def locked(entry: Path, say: Say | None = None) -> Iterator[None]:
-    """Excludes other threads and processes. The kernel frees the lock of a process that dies."""
-    with using_cache(entry):
+    """Hold a cache entry against other threads and processes.
+
+    The kernel frees the lock of a process that dies. A file system error is raised as NotReadyError.
+    """
+    try:
         entry.parent.mkdir(parents=True, exist_ok=True)
         with entry.with_name(entry.name + ".lock").open("a") as lock:
             try:
@@ -38,6 +30,11 @@ def locked(entry: Path, say: Say | None = None) -> Iterator[None]:
                     say(f"Waiting for another sealrun, which is preparing {entry}")
                 fcntl.flock(lock, fcntl.LOCK_EX)
             yield
+    except OSError as error:
+        raise NotReadyError(
+            f"Cannot use the cache at {entry} ({error}). "
+            "Free some space, or set SEALRUN_CACHE to a folder that you can write."
+        ) from None
 
 
 @contextmanager
@@ -62,6 +59,7 @@ def publish(staged: Path, entry: Path) -> None:
 
 
 def publish_bytes(data: bytes, entry: Path) -> None:
+    """Write a locked entry, so that a reader sees all of it or none."""
     with staging(entry) as folder:
         staged = folder / entry.name
         staged.write_bytes(data)
@@ -70,6 +68,7 @@ def publish_bytes(data: bytes, entry: Path) -> None:
 
 
 def file_digest(path: Path) -> Digest:
+    """The SHA-256 of a file, which is never held in memory whole."""
     with path.open("rb") as file:
         return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -1,4 +1,4 @@
-"""Reads what the init left of a call, and bars a call that has not started."""
+"""Reads what the init recorded of a call, and keeps a call that has not started from starting."""
 
 import stat
 from contextlib import suppress
@@ -15,7 +15,7 @@ _EXITS_WITHOUT_FAULT = (0, 75, 137, 143, 255)
 
 
 def fence(paths: CallPaths) -> bool:
-    """True: the actor has not started, and now never will from this folder. False: it may have started."""
+    """Keep the actor from ever starting from this folder. Returns False if it may have started already."""
     with using_scratch(paths.root):
         paths.create()
         try:
@@ -29,8 +29,9 @@ def fence(paths: CallPaths) -> bool:
 
 
 def read_process(paths: CallPaths, state: State | None) -> Process:
+    """How a stopped container's process ended, from the init's status file or else the engine's state."""
     with using_scratch(paths.root):
-        _drop_impostors(paths)
+        _move_irregular_files(paths)
         out_of_memory = paths.out_of_memory.exists() or bool(state and state.out_of_memory)
         if paths.status.exists():
             status = decode(Status, paths.status.read_bytes(), str(paths.status))
@@ -48,7 +49,7 @@ def _fault(state: State) -> str | None:
     )
 
 
-def _drop_impostors(paths: CallPaths) -> None:
+def _move_irregular_files(paths: CallPaths) -> None:
     """A root actor can reach its capture. A link there must not lead us to one of the host's files."""
     for path in (paths.stdout, paths.stderr, paths.status):
         with suppress(FileNotFoundError):

@@ -9,7 +9,7 @@ from sealrun.base.records import Digest, hex_of
 from sealrun.errors import NotReadyError
 from sealrun.gateway.transports import file_links
 from sealrun.runtime.cache import key_of, locked, publish, publish_bytes, staging
-from sealrun.runtime.engine.container import HOSTNAME, PROBE_LABELS, Container, Mount
+from sealrun.runtime.engine.container import HOSTNAME, Container, Mount
 from sealrun.runtime.engine.docker_engine import Engine
 
 HOME = "/home/actor"
@@ -30,7 +30,7 @@ def init_sources() -> list[Path]:
 
 
 def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
-    """Extracted from the base image once for each image and source of the init."""
+    """The cached folder with the init and its interpreter, which are extracted from the base image once."""
     sources = init_sources()
     entry = cache / "init" / key_of(base.encode(), _HOSTS.encode(), *(path.read_bytes() for path in sources))
     with locked(entry):
@@ -43,7 +43,6 @@ def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
             extract = Container(
                 base,
                 ("python3", "-I", "-S", "-B", "/.sealrun/extract.py", "/.sealrun/out"),
-                PROBE_LABELS,
                 user=(os.getuid(), os.getgid()),
                 mounts=(Mount(work, "/.sealrun", writable=True),),
             )
@@ -72,10 +71,6 @@ def passwd_file(engine: Engine, cache: Path, image: Digest, user: tuple[int, int
                 if line.split(b":")[2:3] != [b"%d" % uid] and not line.startswith(b"actor:")
             ]
             shell = "/bin/bash" if any(line.endswith(b":/bin/bash") for line in lines) else "/bin/sh"
-            publish_bytes(
-                b"\n".join(
-                    [*others, f"{'actor' if uid else 'root'}:x:{uid}:{gid}::{HOME}:{shell}\n".encode()]
-                ),
-                entry,
-            )
+            actor = f"{'actor' if uid else 'root'}:x:{uid}:{gid}::{HOME}:{shell}\n"
+            publish_bytes(b"\n".join([*others, actor.encode()]), entry)
     return entry

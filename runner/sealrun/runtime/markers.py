@@ -1,4 +1,4 @@
-"""The two-way marker test: does a container see this machine's folders, and can it use a socket there?"""
+"""Tests, by exchanging marker files, that a container sees this machine's folders and a socket there."""
 
 import json
 import os
@@ -11,15 +11,19 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from sealrun.base import bundled
+from sealrun.base.records import Record
 from sealrun.errors import NotReadyError
-from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount, actor_user
+from sealrun.gateway.routes import Transport
+from sealrun.runtime.engine.container import Container, Mount, actor_user
 from sealrun.runtime.engine.docker_engine import Engine
 
 _MEMORY_MB = 256
 
 
-class Seen(NamedTuple):
-    socket_crosses: bool
+class Platform(Record):
+    """What containers can do on this engine: how they reach the gateway, and whether memory is limited."""
+
+    transport: Transport
     limits_memory: bool
 
 
@@ -36,8 +40,12 @@ class _Marked(NamedTuple):
         return False
 
 
-def exchange_markers(engine: Engine, image: str, places: Mapping[str, Path]) -> Seen:
-    """`places` are folders by their variables. The socket is tried in the first. `image` needs Python."""
+def exchange_markers(engine: Engine, image: str, places: Mapping[str, Path]) -> Platform:
+    """Have a container read a marker in each folder and write an answer.
+
+    `places` are folders by the variables that set them. The socket is tried in the first. `image` needs
+    Python. Raises NotReadyError, with the remedy, if a folder is not shared both ways.
+    """
     with ExitStack() as stack:
         marked = [stack.enter_context(_marking(variable, place)) for variable, place in places.items()]
         listener = stack.enter_context(_listening(marked[0].folder))
@@ -45,7 +53,7 @@ def exchange_markers(engine: Engine, image: str, places: Mapping[str, Path]) -> 
         source = (bundled.folder("images") / "base/marker.py").read_text()
         arguments = (str(_MEMORY_MB << 20), *(mount.target for mount in mounts))
         argv = ("python3", "-I", "-S", "-X", "utf8", "-c", source, *arguments)
-        container = Container(image, argv, PROBE_LABELS, actor_user(), mounts=mounts, memory_mb=_MEMORY_MB)
+        container = Container(image, argv, user=actor_user(), mounts=mounts, memory_mb=_MEMORY_MB)
         succeeded, log = engine.run(container, 120)
         if not succeeded:
             raise _not_started(engine, marked, log)
@@ -57,7 +65,7 @@ def exchange_markers(engine: Engine, image: str, places: Mapping[str, Path]) -> 
         ]
         if problems:
             raise NotReadyError("\n".join(dict.fromkeys(problems)))
-        return Seen(_was_called(listener), bool(limited))
+        return Platform(transport="socket" if _was_called(listener) else "files", limits_memory=bool(limited))
 
 
 @contextmanager

@@ -8,6 +8,8 @@ from sealrun.errors import NotReadyError
 
 
 class CallPaths:
+    """The paths of one call's or check's files in the scratch folder."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         # The only part that is mounted, where the init alone can reach it.
@@ -27,6 +29,7 @@ class CallPaths:
         self.extension = root / "extension"
 
     def create(self) -> None:
+        """Make the folders, with the modes that the init needs."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.io.mkdir(exist_ok=True)
         # The init is root without the power to override modes. `root` keeps other users out.
@@ -36,6 +39,7 @@ class CallPaths:
 
 @contextmanager
 def using_scratch(folder: Path) -> Iterator[None]:
+    """Turn a file system error in the scratch folder into a NotReadyError with its remedy."""
     try:
         yield
     except OSError as error:

@@ -6,11 +6,10 @@ from contextlib import suppress
 from sealrun.base.records import Digest, Record, decode, encode
 from sealrun.base.settings import Settings
 from sealrun.errors import EvidenceError, NotReadyError
-from sealrun.gateway.routes import Transport
 from sealrun.runtime.cache import key_of
 from sealrun.runtime.engine.container import LOCAL_PROBES
 from sealrun.runtime.engine.docker_engine import Engine
-from sealrun.runtime.markers import exchange_markers
+from sealrun.runtime.markers import Platform, exchange_markers
 
 _NOTE = "platform.json"
 NO_LIMITS = (
@@ -19,26 +18,23 @@ NO_LIMITS = (
 )
 
 
-class Platform(Record):
-    transport: Transport
-    limits_memory: bool
-
-
-class _Known(Record):
+class _Remembered(Record):
     circumstances: str
     best: Platform
 
 
 def find_platform(engine: Engine, settings: Settings, image: Digest, afresh: bool = False) -> Platform:
-    """Raises NotReadyError, with the remedy, unless containers can use the scratch folder and the cache."""
+    """Run the marker test, or recall its result unless `afresh`.
+
+    Raises NotReadyError, with the remedy, unless containers can use the scratch folder and the cache.
+    """
     if afresh:
         with suppress(OSError):
             (settings.scratch / _NOTE).unlink()
     best = _recall(engine, settings)
     if best is None:
         places = {"SEALRUN_SCRATCH": settings.scratch, "SEALRUN_CACHE": settings.cache}
-        crosses, limited = exchange_markers(engine, image, places)
-        best = Platform(transport="socket" if crosses else "files", limits_memory=limited)
+        best = exchange_markers(engine, image, places)
         remember(engine, settings, best)
     if settings.transport == "socket" and best.transport != "socket":
         raise NotReadyError(
@@ -49,20 +45,23 @@ def find_platform(engine: Engine, settings: Settings, image: Digest, afresh: boo
 
 
 def remember(engine: Engine, settings: Settings, best: Platform) -> None:
-    if circumstances := _circumstances(engine, settings):
+    """Note the marker test's result in the scratch folder, for later commands."""
+    if circumstances := _cache_key(engine, settings):
         # A note that is torn or missing only costs another test.
         with suppress(OSError):
-            (settings.scratch / _NOTE).write_bytes(encode(_Known(circumstances=circumstances, best=best)))
+            (settings.scratch / _NOTE).write_bytes(
+                encode(_Remembered(circumstances=circumstances, best=best))
+            )
 
 
 def _recall(engine: Engine, settings: Settings) -> Platform | None:
     with suppress(OSError, EvidenceError):
-        known = decode(_Known, (settings.scratch / _NOTE).read_bytes(), _NOTE)
-        return known.best if known.circumstances == _circumstances(engine, settings) else None
+        known = decode(_Remembered, (settings.scratch / _NOTE).read_bytes(), _NOTE)
+        return known.best if known.circumstances == _cache_key(engine, settings) else None
     return None
 
 
-def _circumstances(engine: Engine, settings: Settings) -> str | None:
+def _cache_key(engine: Engine, settings: Settings) -> str | None:
     """All that the answer depends on. None for an engine whose restart, with other shares, would not show."""
     try:
         started = os.stat(engine.endpoint.url.removeprefix("unix://")).st_ctime_ns

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from sealrun.base.records import Digest
 from sealrun.evidence.capture import Process
-from sealrun.runtime.engine.container import PROBE_LABELS, actor_user
-from sealrun.runtime.engine.docker_engine import probe_name
+from sealrun.runtime.engine.container import actor_user
 from sealrun.runtime.paths import CallPaths, using_scratch
 from sealrun.runtime.sandbox import Job, Sandbox
 from sealrun.study.manifest.limits import Limits
@@ -19,25 +18,27 @@ _SECONDS = 120
 
 
 class Probed(NamedTuple):
+    """How a probe's command ended, and what it printed."""
+
     process: Process
     stdout: str
     stderr: str
 
 
 class Probe(NamedTuple):
+    """A temporary folder in which one command can be run in the sandbox."""
+
     sandbox: Sandbox
     paths: CallPaths
 
     def run(
         self, image: Digest, argv: tuple[str, ...], tool: Path | None = None, gateway: bool = False
     ) -> Probed:
+        """Run the command, and remove its container."""
         paths = self.paths
         job = Job(
-            name=probe_name(),
-            labels=dict(PROBE_LABELS),
             image=image,
             argv=argv,
-            env={},
             workspace=paths.root / "workspace",
             home=paths.root / "home",
             tool=tool,
@@ -57,7 +58,7 @@ class Probe(NamedTuple):
 
 @contextmanager
 def open_probe(sandbox: Sandbox) -> Iterator[Probe]:
-    """For one command. It lies in the scratch folder, as calls do."""
+    """Make a probe for one command. Its folder is in the scratch folder, as a call's is."""
     sandbox.require_ready()
     scratch = sandbox.settings.scratch
     with ExitStack() as stack:

@@ -1,5 +1,6 @@
 """Runs one call in a fresh container, under the init."""
 
+import logging
 import marshal
 import os
 import threading
@@ -15,14 +16,16 @@ from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Process
 from sealrun.runtime.capture import read_process
 from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount, actor_user
-from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.engine.docker_engine import Engine, probe_name
 from sealrun.runtime.engine.image_archive import PATH
 from sealrun.runtime.images.frozen_images import find_image
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
+from sealrun.runtime.markers import Platform
 from sealrun.runtime.paths import CallPaths, using_scratch
-from sealrun.runtime.platform import Platform, find_platform
+from sealrun.runtime.platform import find_platform
+from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.manifest.environment import WORKDIR
+from sealrun.study.manifest.environment import Environment, workdir_of
 from sealrun.study.manifest.limits import Limits
 
 TOOL_FOLDER = "/opt/cli"
@@ -33,24 +36,27 @@ _LONGEST_WAIT = 86400
 _INIT_CAPABILITIES = ("SETUID", "SETGID", "KILL")
 # What makes root able to treat any file as its own, as installers expect.
 _ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER")
+_log = logging.getLogger(__name__)
 
 
 class Job(Record):
-    name: str
-    labels: dict[str, str]
+    """One command to run under the init: its image, its folders and its limits."""
+
+    name: str = Field(default_factory=probe_name)
+    labels: dict[str, str] = dict(PROBE_LABELS)
     image: Digest
     argv: Annotated[tuple[str, ...], Field(min_length=1)]
-    env: dict[str, str]
-    workdir: str = WORKDIR
+    # Gives the working folder, the variables, the user and whether the image's files can be changed.
+    environment: Environment = Environment()
+    # These win over the environment's variables.
+    env: dict[str, str] = {}
     workspace: Path
     # Folders that are mounted read-only, by their path in the workspace.
     shared: dict[str, Path] = {}
-    root: bool = False
-    writable_root: bool = False
     network: bool = False
     home: Path
-    tool: Path | None
-    gateway: bool
+    tool: Path | None = None
+    gateway: bool = False
     seconds: float
     limits: Limits
     # The actor is stopped if a JSON line with one of these types is its last for `linger_seconds`.
@@ -58,18 +64,16 @@ class Job(Record):
     linger_seconds: float = 5
 
 
-class _Outfit(NamedTuple):
-    platform: Platform
-    init: Path
-
-
-class _Prepared(NamedTuple):
+class _ImageSetup(NamedTuple):
     env: dict[str, str]
     passwd: Path
 
 
 class Sandbox:
-    """Thread-safe. It keeps nothing about a call, so any process can wait for one that another started."""
+    """Starts jobs in containers and waits for them.
+
+    It is thread-safe, and keeps nothing about a call, so any process can wait for one that another started.
+    """
 
     def __init__(self, engine: Engine, settings: Settings, base: ImagePin) -> None:
         self.engine = engine
@@ -78,21 +82,23 @@ class Sandbox:
         self.owner = self._user if os.getuid() == 0 else None
         self.settings = settings
         self._base = base
-        self._outfit: _Outfit | None = None
-        self._images: dict[tuple[Digest, bool], _Prepared] = {}
+        self._ready: tuple[Platform, Path] | None = None
+        self._images: dict[tuple[Digest, bool], _ImageSetup] = {}
         self._lock = threading.Lock()
 
     def require_ready(self) -> Platform:
-        """Fails, with the remedy, if no call could work here. `start` does so too, but later."""
-        return self._outfitted().platform
+        """Find out early whether calls can work here. Raises NotReadyError, with the remedy, if not."""
+        return self._set_up()[0]
 
-    def _outfitted(self) -> _Outfit:
+    def _set_up(self) -> tuple[Platform, Path]:
+        """The platform and the init's folder, found once."""
         with self._lock:
-            if self._outfit is None:
+            if self._ready is None:
                 base = self._base_id()
                 platform = find_platform(self.engine, self.settings, base)
-                self._outfit = _Outfit(platform, init_folder(self.engine, self.settings.cache, base))
-            return self._outfit
+                _log.debug("Containers reach the gateway through the transport `%s`", platform.transport)
+                self._ready = platform, init_folder(self.engine, self.settings.cache, base)
+            return self._ready
 
     def _base_id(self) -> Digest:
         """Looked up here, since a supervisor that only adopts calls has asked for no image."""
@@ -100,14 +106,17 @@ class Sandbox:
         return found.id if found else self._base.id
 
     def start(self, job: Job, paths: CallPaths) -> str | None:
-        """Returns the engine's complaint if this container cannot be created or started."""
-        image = self._prepare(self.engine.local_id(job.image), job.root)
+        """Start the job's container.
+
+        Returns the engine's error message if it cannot be created or started.
+        """
+        image = self._prepare(self.engine.local_id(job.image), bool(job.environment.root))
         if image is None:
             return f"No such image: {job.image}"
         with using_scratch(paths.root):
             # The init of a call that was started before may be reading its job.
             if not os.path.lexists(paths.started):
-                paths.job.write_bytes(self._instructions(job, image))
+                paths.job.write_bytes(self._init_job(job, image))
                 paths.job.chmod(0o644)
                 paths.stdin.chmod(0o644)
         return self.engine.start(job.name, self._container(job, paths, image))
@@ -129,11 +138,11 @@ class Sandbox:
         return read_process(paths, self.engine.state(name))
 
     def run(self, job: Job, paths: CallPaths) -> Process:
-        """For a job that no other process will adopt. Its container is left for the caller to remove."""
+        """Start a job that no other process will adopt, and wait for it. The caller removes its container."""
         if complaint := self.start(job, paths):
             return Process(status=None, engine_error=complaint)
         process = self.wait(job.name, paths, job.seconds)
-        if job.root:
+        if job.environment.root:
             self.reclaim(job.workspace, job.home, paths.io)
         return process
 
@@ -147,32 +156,39 @@ class Sandbox:
             return
         mounts = tuple(Mount(folder, f"/.sealrun/{n}", writable=True) for n, folder in enumerate(present))
         argv = ("chown", "-hRP", "{}:{}".format(*self._user), *(mount.target for mount in mounts))
-        container = Container(
-            self._base_id(), argv, PROBE_LABELS, mounts=mounts, capabilities=_ROOT_CAPABILITIES
-        )
+        container = Container(self._base_id(), argv, mounts=mounts, capabilities=_ROOT_CAPABILITIES)
         succeeded, log = self.engine.run(container, _LONGEST_WAIT)
         if not succeeded:
             raise NotReadyError(f"Cannot take back a root actor's files in {present[0]} ({log}). Run again.")
 
     def remove(self, name: str) -> None:
+        """Remove a container, if it exists."""
         self.engine.remove(name)
+        _log.info("Removed the container %s", name)
 
-    def _prepare(self, id: Digest, root: bool) -> _Prepared | None:
+    def discard(self, job: Job, paths: CallPaths) -> None:
+        """Remove a job's container and its folder, with any files that it made there as root."""
+        self.remove(job.name)
+        if job.environment.root:
+            self.reclaim(paths.root, whole=True)
+        remove_folder(paths.root)
+
+    def _prepare(self, id: Digest, root: bool) -> _ImageSetup | None:
         with self._lock:
             if (id, root) not in self._images and (image := self.engine.image(id)):
                 passwd = passwd_file(self.engine, self.settings.cache, id, (0, 0) if root else self._user)
-                self._images[id, root] = _Prepared(image.env, passwd)
+                self._images[id, root] = _ImageSetup(image.env, passwd)
             return self._images.get((id, root))
 
-    def _instructions(self, job: Job, image: _Prepared) -> bytes:
+    def _init_job(self, job: Job, image: _ImageSetup) -> bytes:
         """The init's `Job`. Reading JSON would slow its start; version 4 of marshal dates from Python 3.4."""
-        env = {"PATH": PATH} | image.env | job.env | {"HOME": HOME}
+        env = {"PATH": PATH} | image.env | (job.environment.env or {}) | job.env | {"HOME": HOME}
         fields = {
             "argv": [argument.encode() for argument in job.argv],
             "env": {key.encode(): value.encode() for key, value in env.items()},
-            "workdir": job.workdir.encode(),
-            "uid": 0 if job.root else self._user[0],
-            "gid": 0 if job.root else self._user[1],
+            "workdir": workdir_of(job.environment).encode(),
+            "uid": 0 if job.environment.root else self._user[0],
+            "gid": 0 if job.environment.root else self._user[1],
             "seconds": job.seconds,
             "output_bytes": job.limits.output_mb << 20,
             "transport": self.require_ready().transport if job.gateway else None,
@@ -181,15 +197,15 @@ class Sandbox:
         }
         return marshal.dumps(fields, 4)
 
-    def _container(self, job: Job, paths: CallPaths, image: _Prepared) -> Container:
-        init = self._outfitted().init
+    def _container(self, job: Job, paths: CallPaths, image: _ImageSetup) -> Container:
+        init, workdir = self._set_up()[1], workdir_of(job.environment)
         mounts = (
             Mount(init, INIT_FOLDER),
             *([] if job.network else [Mount(init / "hosts", "/etc/hosts")]),
             Mount(image.passwd, "/etc/passwd"),
             Mount(paths.io, f"{_PRIVATE}/io", writable=True),
-            Mount(job.workspace, job.workdir, writable=True),
-            *(Mount(folder, f"{job.workdir}/{path}") for path, folder in job.shared.items()),
+            Mount(job.workspace, workdir, writable=True),
+            *(Mount(folder, f"{workdir}/{path}") for path, folder in job.shared.items()),
             Mount(job.home, HOME, writable=True),
             *([Mount(job.tool, TOOL_FOLDER)] if job.tool else []),
         )
@@ -202,8 +218,8 @@ class Sandbox:
             # The actor may own the capture's folder, so one that only root can enter lies above it.
             # /tmp counts as memory that no kill frees, so it must not be able to take all of it.
             tmpfs={_PRIVATE: "mode=700", "/tmp": f"exec,mode=1777,size={job.limits.memory_mb // 2}m"},
-            capabilities=_INIT_CAPABILITIES + (_ROOT_CAPABILITIES if job.root else ()),
-            writable_root=job.writable_root,
+            capabilities=_INIT_CAPABILITIES + (_ROOT_CAPABILITIES if job.environment.root else ()),
+            writable_root=bool(job.environment.writable_root),
             network=job.network,
             memory_mb=job.limits.memory_mb,
             # One more for the init.

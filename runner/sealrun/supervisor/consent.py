@@ -9,6 +9,8 @@ from sealrun.study.manifest.providers import Provider
 
 @dataclass(frozen=True)
 class Consent:
+    """What the user gave with --trust and --send-key."""
+
     trust: bool = False
     # Each is VARIABLE=URL. The user spells out both, so that a stranger's bundle decides neither.
     keys: tuple[str, ...] = ()
@@ -21,4 +23,5 @@ class Consent:
 
 
 def sendings(providers: Iterable[Provider]) -> list[str]:
+    """For each live provider, a phrase that says which key would be sent to which address."""
     return [f"send {p.key_env or 'no key'} to {p.base_url}" for p in providers if p.base_url]

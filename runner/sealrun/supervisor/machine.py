@@ -17,6 +17,8 @@ from sealrun.supervisor.calls.scratch import Scratch
 
 @dataclass(frozen=True)
 class Machine:
+    """The settings, store, engine and scratch folder of this machine. `say` reports progress to the user."""
+
     settings: Settings
     catalog: Catalog
     engine: Engine
@@ -31,7 +33,7 @@ class Machine:
         return [*store, self.scratch.root, self.settings.cache]
 
     def without_paths(self, text: str) -> str:
-        """For text that goes into a bundle."""
+        """Replace this machine's folders with neutral names, in text that goes into a bundle."""
         places = (self.catalog.backend.location, self.scratch.root, self.settings.cache)
         for path, name in zip(places, ("the store", "the scratch folder", "the cache"), strict=True):
             text = text.replace(str(path), f"[{name}]")
@@ -40,6 +42,7 @@ class Machine:
 
 @contextmanager
 def open_machine(settings: Settings, say: Callable[[str], None]) -> Iterator[Machine]:
+    """Open the store and connect to the engine. Raises NoEngineError if none answers."""
     allow_many_files()
     catalog = Catalog(open_backend(settings.store))
     with closing(Engine.connect()) as engine:

@@ -56,7 +56,7 @@ def push(engine, shell_layer, tmp_path):
         programs = set(read_recipe().programs) - {"sh", *lacking}
         with small_image(engine, tmp_path, name, shell_layer, programs) as image:
             subprocess.run(["docker", "push", name], check=True, capture_output=True)
-        assert not engine.has_image(image.id)
+        assert not engine.image(image.id)
         pushed.append(image.id)
         return image.id
 
@@ -87,8 +87,8 @@ def test_the_base_is_pulled_once_and_a_moved_tag_does_not_change_a_frozen_image(
     engine.remove_image(name)
     moved = push(name)
     require_image(engine, settings, pin, said.append)
-    assert engine.has_image(id)
-    assert not engine.has_image(moved)
+    assert engine.image(id)
+    assert not engine.image(moved)
 
 
 def test_a_pulled_image_without_git_is_refused(engine, registry, push, tmp_path):

@@ -49,7 +49,10 @@ def _covers(entry: str, host: str, port: int) -> bool:
 
 
 def require_certificates(base_url: str) -> None:
-    """OpenSSL passes over a file that it cannot read, and every request would then fail."""
+    """Raise NotReadyError if an HTTPS address could not be verified for lack of trusted certificates.
+
+    OpenSSL passes over a file that it cannot read, and every request would then fail.
+    """
     if urlsplit(base_url).scheme != "https":
         return
     if path := os.environ.get(_CA_FILE):

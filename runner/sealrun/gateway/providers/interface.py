@@ -36,10 +36,13 @@ class BrokenOffError(Exception):
 
 
 class Provider(Protocol):
-    def ask(self, question: ProviderRequest) -> AbstractAsyncContextManager[ProviderResponse]: ...
+    """Gives the response to an admitted request. Raises BrokenOffError if there is none, or it is cut."""
+
+    def ask(self, admitted: ProviderRequest) -> AbstractAsyncContextManager[ProviderResponse]: ...
 
 
 async def chunks_of(*pieces: bytes, then: BrokenOffError | None = None) -> AsyncIterator[bytes]:
+    """A response body of these pieces, which ends with the error `then` if one is given."""
     for piece in pieces:
         yield piece
     if then:

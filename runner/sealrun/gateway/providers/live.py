@@ -23,6 +23,8 @@ _FAILURES = (aiohttp.ClientError, HttpProcessingError, OSError, ValueError)
 
 
 class LiveProvider:
+    """Sends each request on with the key added, and keeps the key out of the response."""
+
     def __init__(self, live: Live) -> None:
         self._live = live
         self._base = urlsplit(live.base_url)
@@ -31,53 +33,53 @@ class LiveProvider:
         self._masker = Masker([live.key or "", *passwords, *in_query])
 
     @asynccontextmanager
-    async def ask(self, question: ProviderRequest) -> AsyncIterator[ProviderResponse]:
+    async def ask(self, admitted: ProviderRequest) -> AsyncIterator[ProviderResponse]:
         # A session for each request: no connection is reused, so none is stale, and nothing is sent twice.
         async with aiohttp.ClientSession(auto_decompress=False, timeout=aiohttp.ClientTimeout()) as session:
             try:
                 async with asyncio.timeout(self._live.silence_seconds):
                     response = await session.post(
-                        self._address(question),
-                        data=aiohttp.BytesPayload(question.body, content_type="application/json"),
-                        headers=self._headers(question),
+                        self._address(admitted),
+                        data=aiohttp.BytesPayload(admitted.body, content_type="application/json"),
+                        headers=self._headers(admitted),
                         allow_redirects=False,
                         proxy=self._live.proxy,
                     )
             except _FAILURES as error:
                 raise self._broken_off(error) from None
             try:
-                yield await self._answer(response)
+                yield await self._without_secrets(response)
             finally:
                 response.close()
 
-    def _address(self, question: ProviderRequest) -> str:
+    def _address(self, admitted: ProviderRequest) -> str:
         query = [self._base.query, urlencode(self._live.query, quote_via=quote)]
         fixed = {name for name, _ in parse_qsl("&".join(query), keep_blank_values=True)}
-        path, _, asked = question.head.path.partition("?")
+        path, _, asked = admitted.head.path.partition("?")
         query += [pair for pair in asked.split("&") if unquote_plus(pair.split("=")[0]) not in fixed]
-        path = self._base.path.rstrip("/") + question.format.PATH.sub(r"\1", path)
+        path = self._base.path.rstrip("/") + admitted.format.PATH.sub(r"\1", path)
         return urlunsplit((self._base.scheme, self._base.netloc, path, "&".join(filter(None, query)), ""))
 
-    def _headers(self, question: ProviderRequest) -> dict[str, str]:
+    def _headers(self, admitted: ProviderRequest) -> dict[str, str]:
         headers = {
             name: value
-            for name, value in question.head.request_headers.items()
+            for name, value in admitted.head.request_headers.items()
             if name not in _UNSENT and not name.startswith(_UNSENT_PREFIXES)
         }
         # Compressors hold events back, and hide an echoed key from the masker.
         headers["accept-encoding"] = "identity"
         headers |= {name.lower(): value for name, value in self._live.headers.items()}
-        return headers | self._key_headers(question)
+        return headers | self._key_headers(admitted)
 
-    def _key_headers(self, question: ProviderRequest) -> dict[str, str]:
+    def _key_headers(self, admitted: ProviderRequest) -> dict[str, str]:
         key, name = self._live.key, (self._live.key_header or "").lower()
         if not key:
             return {}
         if not name:
-            return question.format.key_headers(key)
+            return admitted.format.key_headers(key)
         return {name: f"Bearer {key}" if name == "authorization" else key}
 
-    async def _answer(self, response: aiohttp.ClientResponse) -> ProviderResponse:
+    async def _without_secrets(self, response: aiohttp.ClientResponse) -> ProviderResponse:
         received = public_headers(response.headers.items())
         headers = {name: self._masker.mask_text(value) for name, value in received.items()}
         encoding = headers.get("content-encoding", "")
@@ -87,7 +89,7 @@ class LiveProvider:
         if is_plain(encoding):
             return ProviderResponse(response.status, headers, self._masked(chunks))
         if response.status < 300:
-            return ProviderResponse(response.status, headers, self._watched(chunks, encoding))
+            return ProviderResponse(response.status, headers, self._cut_at_secret(chunks, encoding))
         return await self._compressed_error(ProviderResponse(response.status, headers, chunks), encoding)
 
     async def _read(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
@@ -108,7 +110,7 @@ class LiveProvider:
             yield ready
         yield waiting
 
-    async def _watched(self, chunks: AsyncIterator[bytes], encoding: str) -> AsyncIterator[bytes]:
+    async def _cut_at_secret(self, chunks: AsyncIterator[bytes], encoding: str) -> AsyncIterator[bytes]:
         """A compressed stream cannot be edited, so it is cut before it gives the key away."""
         waiting, withheld = b"", b""
         try:
@@ -127,21 +129,23 @@ class LiveProvider:
             raise BrokenOffError(message, lasting=True) from None
         yield withheld
 
-    async def _compressed_error(self, answer: ProviderResponse, encoding: str) -> ProviderResponse:
+    async def _compressed_error(self, response: ProviderResponse, encoding: str) -> ProviderResponse:
         """Kept as it came, unless it holds the key. Its status is kept in any case."""
-        plain_headers = {name: value for name, value in answer.headers.items() if name != "content-encoding"}
+        plain_headers = {
+            name: value for name, value in response.headers.items() if name != "content-encoding"
+        }
         raw = b""
         try:
-            async for chunk in answer.chunks:
+            async for chunk in response.chunks:
                 if len(raw := raw + chunk) > _MAX_ERROR_BYTES:
                     raise UndecodableError("it is too large")
             plain = decoded(raw, encoding, _MAX_ERROR_BYTES)
         except (BrokenOffError, UndecodableError) as error:
             failure = BrokenOffError(f"The error's body cannot be checked for the key: {error}")
-            return ProviderResponse(answer.status, plain_headers, chunks_of(then=failure))
+            return ProviderResponse(response.status, plain_headers, chunks_of(then=failure))
         if (masked := self._masker.mask(plain)) != plain:
-            return ProviderResponse(answer.status, plain_headers, chunks_of(masked))
-        return ProviderResponse(answer.status, answer.headers, chunks_of(raw))
+            return ProviderResponse(response.status, plain_headers, chunks_of(masked))
+        return ProviderResponse(response.status, response.headers, chunks_of(raw))
 
     def _broken_off(self, error: Exception) -> BrokenOffError:
         if isinstance(error, TimeoutError):

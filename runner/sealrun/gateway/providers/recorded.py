@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from sealrun.gateway.providers.interface import BrokenOffError, ProviderRequest, ProviderResponse, chunks_of
-from sealrun.gateway.routes import Recorded, RecordedExchange
+from sealrun.gateway.routes import Recorded
+from sealrun.gateway.spool import Spooled
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.exchange import OWN_CODE
 from sealrun.wire.matching.live_names import renamed
@@ -18,6 +19,8 @@ _DIVERGED = "sealrun refused this request: the call has diverged from the record
 
 
 class RecordedProvider:
+    """Answers from a call's record, and refuses a request that matches none of it."""
+
     def __init__(self, recorded: Recorded, rules: TrafficRules) -> None:
         self._exchanges, self._rules = recorded.exchanges, rules
         self._paced = recorded.paced
@@ -29,26 +32,25 @@ class RecordedProvider:
         return normal_request(exchange.head, exchange.request.read_bytes(), self._rules)
 
     @asynccontextmanager
-    async def ask(self, question: ProviderRequest) -> AsyncIterator[ProviderResponse]:
-        index = self._tape.take(live_request(question.head, question.body, self._rules, self._masking))
+    async def ask(self, admitted: ProviderRequest) -> AsyncIterator[ProviderResponse]:
+        index = self._tape.take(live_request(admitted.head, admitted.body, self._rules, self._masking))
         if index is None:
-            body = question.format.render_error(400, f"{OWN_CODE}diverged", _DIVERGED)
+            body = admitted.format.render_error(400, f"{OWN_CODE}diverged", _DIVERGED)
             yield ProviderResponse(400, {"content-type": "application/json"}, chunks_of(body))
             return
         exchange = self._exchanges[index]
         head = exchange.head
         # A process that runs beside the conversation gets the time that the model's answer once gave it.
         if self._paced or self._tape.names:
-            await asyncio.sleep(
-                (head.first_byte_seconds if head.ending == "abandoned" else head.seconds) or 0
-            )
+            seconds = head.first_byte_seconds if head.ending == "abandoned" else head.seconds
+            await asyncio.sleep(seconds or 0)
         if head.status is None:
             await _end(exchange)
             raise BrokenOffError(head.detail or "The record has no response.")
         headers, body = self._response(exchange)
         yield ProviderResponse(head.status, headers, _chunks(exchange, body))
 
-    def _response(self, exchange: RecordedExchange) -> tuple[dict[str, str], bytes]:
+    def _response(self, exchange: Spooled) -> tuple[dict[str, str], bytes]:
         headers, body = dict(exchange.head.response_headers), exchange.response.read_bytes()
         if self._tape.names:
             with suppress(UndecodableError):
@@ -57,12 +59,12 @@ class RecordedProvider:
         return headers, body
 
 
-async def _chunks(exchange: RecordedExchange, body: bytes) -> AsyncIterator[bytes]:
+async def _chunks(exchange: Spooled, body: bytes) -> AsyncIterator[bytes]:
     yield body
     await _end(exchange)
 
 
-async def _end(exchange: RecordedExchange) -> None:
+async def _end(exchange: Spooled) -> None:
     if exchange.head.ending == "abandoned":
         # The actor hung up first, so it is left to do that again.
         await asyncio.Event().wait()

@@ -16,10 +16,11 @@ from sealrun.gateway.providers.interface import BrokenOffError, ProviderRequest,
 from sealrun.gateway.providers.script_rules import choose, explain, view_of
 from sealrun.study.manifest.script import Rule, Script, fill
 from sealrun.wire.exchange import OWN_CODE
+from sealrun.wire.formats import Format
 from sealrun.wire.messages import Draft, Request, ToolCall
 from sealrun.wire.usage import estimated_tokens
 
-_MARK = {"x-sealrun-provider": "scripted", "content-type": "application/json"}
+_HEADERS = {"x-sealrun-provider": "scripted", "content-type": "application/json"}
 
 
 class _NoToolError(Exception):
@@ -33,43 +34,40 @@ class ScriptedProvider:
         self._script, self._cli = script, cli
 
     @asynccontextmanager
-    async def ask(self, question: ProviderRequest) -> AsyncIterator[ProviderResponse]:
-        view = view_of(question.request, self._cli)
+    async def ask(self, admitted: ProviderRequest) -> AsyncIterator[ProviderResponse]:
+        view = view_of(admitted.request, self._cli)
         if (chosen := choose(self._script, view)) is None:
-            yield _error(question, _MARK, 400, f"{OWN_CODE}no_rule", explain(self._script, view))
+            yield _error(admitted.format, _HEADERS, 400, f"{OWN_CODE}no_rule", explain(self._script, view))
             return
         number, rule, groups = chosen
         await asyncio.sleep(rule.delay_seconds)
-        yield _answer(question, number, rule, groups, self._cli)
+        yield _response(admitted, number, rule, groups, self._cli)
 
 
-def _error(
-    question: ProviderRequest, headers: dict[str, str], status: int, code: str, message: str
+def _error(api: Format, headers: dict[str, str], status: int, code: str, message: str) -> ProviderResponse:
+    return ProviderResponse(status, headers, chunks_of(api.render_error(status, code, message)))
+
+
+def _response(
+    admitted: ProviderRequest, number: int, rule: Rule, groups: Mapping[str, str], cli: str | None
 ) -> ProviderResponse:
-    return ProviderResponse(status, headers, chunks_of(question.format.render_error(status, code, message)))
-
-
-def _answer(
-    question: ProviderRequest, number: int, rule: Rule, groups: Mapping[str, str], cli: str | None
-) -> ProviderResponse:
-    headers = _MARK | {"x-sealrun-rule": str(number)}
+    headers = _HEADERS | {"x-sealrun-rule": str(number)}
     if failure := rule.fail:
         if failure.retry_after is not None:
             headers["retry-after"] = str(failure.retry_after)
         code = failure.code or "scripted_failure"
-        return _error(question, headers, failure.status, code, fill(failure.message, groups))
+        return _error(admitted.format, headers, failure.status, code, fill(failure.message, groups))
     try:
-        pieces = question.format.render(_draft(question.request, rule, groups, cli), question.request)
+        pieces = admitted.format.render(_draft(admitted.request, rule, groups, cli), admitted.request)
     except _NoToolError as error:
         message = f"Rule {rule.name or number} of the script cannot be followed: {error}"
-        return _error(question, headers, 400, f"{OWN_CODE}no_tool", message)
-    if question.request.stream:
+        return _error(admitted.format, headers, 400, f"{OWN_CODE}no_tool", message)
+    if admitted.request.stream:
         headers["content-type"] = "text/event-stream"
     if rule.cut:
         sent = pieces[:-1] or [pieces[0][: len(pieces[0]) // 2]]
-        return ProviderResponse(
-            200, headers, chunks_of(*sent, then=BrokenOffError("The script cut this response."))
-        )
+        cut = BrokenOffError("The script cut this response.")
+        return ProviderResponse(200, headers, chunks_of(*sent, then=cut))
     return ProviderResponse(200, headers, chunks_of(b"".join(pieces)))
 
 

@@ -25,6 +25,8 @@ class Spent(NamedTuple):
 
 
 class RefusedError(Exception):
+    """The gateway will not forward this request. The actor is sent the message."""
+
     def __init__(self, refusal: Refusal, reason: str) -> None:
         super().__init__(f"sealrun refused this request: {reason}.")
         self.refusal = refusal
@@ -34,7 +36,10 @@ class RefusedError(Exception):
 def admit(
     route: Route, head: ExchangeHead, body: bytes, requests: int, spent: Sequence[Spent]
 ) -> ProviderRequest:
-    """`requests` counts those forwarded so far, and `spent` has what each answered one reported."""
+    """Parse a request and test it against the call's limits. Raises RefusedError if it may not pass.
+
+    `requests` counts those forwarded so far, and `spent` has what each answered one reported.
+    """
     wire_format = format_of(head.path)
     if wire_format is None or head.method != "POST":
         paths = ", ".join(each.single_request(Prompt("MODEL"))[0] for each in formats().values())

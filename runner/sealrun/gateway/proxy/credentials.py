@@ -17,6 +17,7 @@ def storable(text: str) -> str:
 
 
 def public_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The headers that may be recorded: no credentials, names in lower case, and repeats joined."""
     kept: dict[str, str] = {}
     for name, value in headers:
         if not is_credential(name := storable(name).lower()):
@@ -25,6 +26,7 @@ def public_headers(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def public_path(target: str) -> str:
+    """A request's path and query, without the parameters that hold credentials."""
     path, _, query = storable(target).partition("?")
     kept = [pair for pair in query.split("&") if pair and not is_credential(unquote_plus(pair.split("=")[0]))]
     return f"{path}?{'&'.join(kept)}" if kept else path

@@ -24,26 +24,30 @@ _UNRETURNED = (*HOP_HEADERS, "location")
 
 
 class Forwarding:
-    """While a retry is possible, a response is held back until its first content. `entry` is the latest."""
+    """Sends one request to the provider, again after a passing fault, and streams the response back.
+
+    While a retry is possible, a response is held back until its first content. `entry` records the latest
+    attempt.
+    """
 
     def __init__(
         self,
         client: web.BaseRequest,
-        question: ProviderRequest,
+        admitted: ProviderRequest,
         route: Route,
         spool: SpoolWriter,
         retries: Retries,
     ) -> None:
-        self._client, self.question, self._spool, self._retries = client, question, spool, retries
+        self._client, self.admitted, self._spool, self._retries = client, admitted, spool, retries
         self._may_retry = route.retry_seconds > 0
         self._silence = route.provider.silence_seconds if isinstance(route.provider, Live) else None
-        self._response = web.StreamResponse()
+        self._to_actor = web.StreamResponse()
         self._attempts = 0
         self._first_fault: float | None = None
-        self._begin(question.head)
+        self._begin(admitted.head)
 
     def _begin(self, head: ExchangeHead) -> None:
-        self.entry = self._spool.begin(head, self.question.body)
+        self.entry = self._spool.begin(head, self.admitted.body)
         self._attempts += 1
         self._started = time.monotonic()
         # None while the actor is being written to: a slow reader is no silence of the provider's.
@@ -59,7 +63,7 @@ class Forwarding:
             try:
                 while (wait := await self._attempt(provider)) is not None:
                     await self._wait(wait)
-                    self._begin(self.question.head.model_copy(update={"started": now()}))
+                    self._begin(self.admitted.head.model_copy(update={"started": now()}))
                 if self.entry.head.status is None:
                     return error_response(self.entry.head, 502, "unreachable", self.entry.head.detail or "")
                 await self._release()
@@ -70,18 +74,18 @@ class Forwarding:
                     self._end("abandoned")
                 raise
         except SpoolWriteError:
-            if not self._response.prepared:
+            if not self._to_actor.prepared:
                 raise
             self._hang_up()
         if self.entry.head.ending != "complete":
             self._hang_up()
-        return self._response
+        return self._to_actor
 
     async def _attempt(self, provider: Provider) -> float | None:
         """The seconds to wait before the next attempt, or None if this is the last."""
         try:
-            async with provider.ask(self.question) as answer:
-                wait = await self._receive(answer)
+            async with provider.ask(self.admitted) as response:
+                wait = await self._receive(response)
                 self._end("complete")
                 if wait is not None:
                     return wait
@@ -91,17 +95,17 @@ class Forwarding:
                 return None
         return self._next_wait(self.entry.head)
 
-    async def _receive(self, answer: ProviderResponse) -> float | None:
+    async def _receive(self, response: ProviderResponse) -> float | None:
         """Reads the response to its end, or to an error event after which it is worth a wait."""
         entry = self.entry
         entry.update(
-            status=answer.status, response_headers=answer.headers, first_byte_seconds=self._elapsed()
+            status=response.status, response_headers=response.headers, first_byte_seconds=self._elapsed()
         )
         self._retries.note_response()
-        arrival = Arrival(self.question.format, answer.headers.get("content-encoding"))
+        arrival = Arrival(self.admitted.format, response.headers.get("content-encoding"))
         if not self._may_retry:
             await self._release()
-        async for chunk in answer.chunks:
+        async for chunk in response.chunks:
             if len(entry.response) + len(chunk) > MAX_BODY_BYTES:
                 raise BrokenOffError(f"The response is larger than {MAX_BODY_BYTES >> 20} MiB.", lasting=True)
             if not chunk:
@@ -109,17 +113,17 @@ class Forwarding:
             entry.add(chunk)
             if progressed := arrival.feed(chunk):
                 self._longest_quiet, self._quiet_since = self._quiet(), None
-            if self._response.prepared:
-                await self._response.write(chunk)
-            elif arrival.first and answer.status < 300:
+            if self._to_actor.prepared:
+                await self._to_actor.write(chunk)
+            elif arrival.first and response.status < 300:
                 ended = entry.head.model_copy(update={"ending": "complete"})
                 if arrival.first == "error" and (wait := self._next_wait(ended)) is not None:
                     return wait
                 await self._release()
-            self._mind_silence(progressed)
+            self._check_silence(progressed)
         return None
 
-    def _mind_silence(self, progressed: bool) -> None:
+    def _check_silence(self, progressed: bool) -> None:
         moment = time.monotonic()
         if progressed:
             self._quiet_since = moment
@@ -127,7 +131,7 @@ class Forwarding:
             raise BrokenOffError(f"The provider sent only keep-alives for {self._silence:g} s.")
 
     def _next_wait(self, head: ExchangeHead) -> float | None:
-        if self._response.prepared or not self._may_retry:
+        if self._to_actor.prepared or not self._may_retry:
             return None
         self._first_fault = self._first_fault or time.monotonic()
         return self._retries.wait_after(head, self.reply, self._attempts, self._first_fault)
@@ -146,16 +150,16 @@ class Forwarding:
 
     async def _release(self) -> None:
         """Gives the actor the head and all that has been held back. After that there is no retry."""
-        if self._response.prepared:
+        if self._to_actor.prepared:
             return
         head = self.entry.head
-        self._response.set_status(head.status or 502)
-        self._response.headers.update(
+        self._to_actor.set_status(head.status or 502)
+        self._to_actor.headers.update(
             {k: v for k, v in head.response_headers.items() if k not in _UNRETURNED}
         )
-        await self._response.prepare(self._client)
+        await self._to_actor.prepare(self._client)
         if self.entry.response:
-            await self._response.write(bytes(self.entry.response))
+            await self._to_actor.write(bytes(self.entry.response))
 
     def _end(self, ending: Ending, detail: str | None = None, unsent: bool = False) -> None:
         if self.entry.head.ending != "open":

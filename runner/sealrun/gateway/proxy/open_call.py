@@ -25,6 +25,8 @@ _log = logging.getLogger(__name__)
 
 
 class Call:
+    """One call that the gateway serves. It ends when told to, or by itself if the supervisor has died."""
+
     def __init__(self, route: Route, retries: Retries) -> None:
         self._route, self._retries = route, retries
         self._idle_seconds = _idle_clock()
@@ -41,7 +43,7 @@ class Call:
             self._proxy.handle, handler_cancellation=True, access_log=None, auto_decompress=False
         )
         try:
-            self._listener = await listen(route.transport, route.address, self._server)
+            self._stop_listening = await listen(route.transport, route.address, self._server)
         except OSError:
             await asyncio.to_thread(self._spool.close)
             raise
@@ -52,7 +54,7 @@ class Call:
         self._poll()
         await self.ending.wait()
         self._note_stall()
-        self._listener.close()
+        self._stop_listening()
         await self._proxy.stop()
         for connection in self._server.connections:
             connection.force_close()
@@ -70,7 +72,7 @@ class Call:
         if self._is_over():
             self.ending.set()
         else:
-            # On the clock's own beat, so that all calls share one waking of the loop.
+            # At whole multiples of the interval, so that all calls share one waking of the loop.
             loop = asyncio.get_running_loop()
             loop.call_later(_POLL_SECONDS - loop.time() % _POLL_SECONDS, self._poll)
 

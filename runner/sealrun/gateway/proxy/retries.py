@@ -25,9 +25,9 @@ def longest_extension(retry_seconds: float) -> float:
 class Retries:
     """One call's retries, and the time that they have taken from its actor."""
 
-    def __init__(self, route: Route, reached: set[str], tell: Callable[[Wait], None]) -> None:
+    def __init__(self, route: Route, reached: set[str], notify: Callable[[Wait], None]) -> None:
         """`reached` has the addresses that have answered this gateway. All its calls share it."""
-        self._route, self._reached, self._tell = route, reached, tell
+        self._route, self._reached, self._notify = route, reached, notify
         self._address = route.provider.base_url if isinstance(route.provider, Live) else ""
         self._withheld: list[ExchangeHead] = []
         self.extension = 0.0
@@ -36,7 +36,10 @@ class Retries:
         self._reached.add(self._address)
 
     def wait_after(self, head: ExchangeHead, reply: Reply, attempt: int, since: float) -> float | None:
-        """None if the actor gets this attempt as it is. `since` is when the request first failed."""
+        """The seconds to wait before sending the request again, or None if the actor gets this attempt.
+
+        `since` is when the request first failed.
+        """
         if fault_of(head, reply) != "passing":
             return None
         if head.unsent and self._address not in self._reached and attempt >= ATTEMPTS_TO_CONNECT:
@@ -64,4 +67,4 @@ class Retries:
                 draft.chmod(0o644)
                 os.replace(draft, path)
         reason = describe(head, reply)
-        self._tell(Wait(reason=reason, seconds=head.wait_seconds, rate_limited=is_rate_limit(head, reply)))
+        self._notify(Wait(reason=reason, seconds=head.wait_seconds, rate_limited=is_rate_limit(head, reply)))

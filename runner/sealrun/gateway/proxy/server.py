@@ -28,12 +28,14 @@ MAX_CUTS = 5
 
 
 class Proxy:
+    """Handles one call's HTTP requests: answers, refuses or forwards each, and counts what they use."""
+
     def __init__(self, route: Route, provider: Provider, spool: SpoolWriter, retries: Retries) -> None:
         self._route, self._provider, self._spool, self._retries = route, provider, spool, retries
         self._requests = 0
         self._cuts = 0
         self._spent: list[Spent] = []
-        self._flowing: set[Forwarding] = set()
+        self._in_progress: set[Forwarding] = set()
         self._refusals: Counter[Refusal] = Counter()
         self._handlers: set[asyncio.Task[object]] = set()
         self._stopped = False
@@ -70,22 +72,24 @@ class Proxy:
         try:
             if self._cuts >= MAX_CUTS:
                 raise RefusedError("faults", f"the provider broke off {MAX_CUTS} responses in a row")
-            question = admit(self._route, head, body, self._requests, self._spent_so_far())
+            admitted = admit(self._route, head, body, self._requests, self._spent_so_far())
         except RefusedError as refused:
             return self._refuse(head, body, refused)
-        forwarding = Forwarding(client, question, self._route, self._spool, self._retries)
+        forwarding = Forwarding(client, admitted, self._route, self._spool, self._retries)
         self._requests += 1
-        self._flowing.add(forwarding)
+        self._in_progress.add(forwarding)
         try:
             return await forwarding.run(self._provider)
         finally:
-            self._flowing.discard(forwarding)
+            self._in_progress.discard(forwarding)
             self._cuts = self._cuts + 1 if forwarding.entry.head.ending == "cut" else 0
             self._spent += self._spent_by(forwarding)
 
     def _spent_so_far(self) -> list[Spent]:
         # A client may act on the end marker, and ask again, before that exchange has ended here.
-        return self._spent + [part for each in self._flowing for part in self._spent_by(each) if part.tokens]
+        return self._spent + [
+            part for each in self._in_progress for part in self._spent_by(each) if part.tokens
+        ]
 
     def _spent_by(self, forwarding: Forwarding) -> list[Spent]:
         """Nothing for a request that the provider turned down, or where no limit needs it."""
@@ -94,7 +98,7 @@ class Proxy:
         if not is_limited or (head.status or 0) >= 300 or head.withheld:
             return []
         reply = forwarding.reply
-        cost = cost_of(reply.usage, route.prices.get(forwarding.question.request.model or ""))
+        cost = cost_of(reply.usage, route.prices.get(forwarding.admitted.request.model or ""))
         # What a broken exchange may have cost is charged to the run's budget, and not to the actor.
         if cost is None and not route.meters_faults and not is_answered(head, reply):
             cost = 0

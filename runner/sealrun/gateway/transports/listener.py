@@ -6,7 +6,6 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 from sealrun.gateway.routes import Transport
 from sealrun.gateway.transports.file_links import GatewayEnd
@@ -14,48 +13,34 @@ from sealrun.gateway.transports.file_links import GatewayEnd
 Serve = Callable[[], asyncio.BaseProtocol]
 
 
-class Listener(Protocol):
-    def close(self) -> None: ...
-
-
-async def listen(transport: Transport, address: Path, serve: Serve) -> Listener:
+async def listen(transport: Transport, address: Path, serve: Serve) -> Callable[[], object]:
+    """Start accepting a call's connections at `address`. Returns the function that stops it."""
     address.parent.mkdir(parents=True, exist_ok=True)
     if transport == "files":
-        return _FileListener(address, serve)
-    server = await asyncio.get_running_loop().create_unix_server(serve, sock=_bound(address))
-    return _SocketListener(address, server)
-
-
-class _SocketListener:
-    def __init__(self, address: Path, server: asyncio.Server) -> None:
-        self._address, self._server = address, server
-
-    def close(self) -> None:
-        self._server.close()
-        with suppress(OSError):
-            self._address.unlink()
-
-
-class _FileListener:
-    def __init__(self, address: Path, serve: Serve) -> None:
         address.mkdir()
         # The init is root without the power to override modes.
         address.chmod(0o777)
-        self._end = GatewayEnd(str(address))
-        self._polling = asyncio.create_task(self._poll(serve))
-        self._polling.add_done_callback(lambda _: self._end.close())
+        end = GatewayEnd(str(address))
+        polling = asyncio.create_task(_poll(end, serve))
+        polling.add_done_callback(lambda _: end.close())
+        return polling.cancel
+    server = await asyncio.get_running_loop().create_unix_server(serve, sock=_bound(address))
 
-    async def _poll(self, serve: Serve) -> None:
-        loop = asyncio.get_running_loop()
-        while True:
-            rest = self._end.turn()
-            while self._end.accepted:
-                accepted = socket.socket(fileno=self._end.accepted.pop(0).detach())
-                await loop.connect_accepted_socket(serve, accepted)
-            await asyncio.sleep(rest)
+    def stop() -> None:
+        server.close()
+        with suppress(OSError):
+            address.unlink()
 
-    def close(self) -> None:
-        self._polling.cancel()
+    return stop
+
+
+async def _poll(end: GatewayEnd, serve: Serve) -> None:
+    loop = asyncio.get_running_loop()
+    while True:
+        rest = end.turn()
+        while end.accepted:
+            await loop.connect_accepted_socket(serve, socket.socket(fileno=end.accepted.pop(0).detach()))
+        await asyncio.sleep(rest)
 
 
 def _bound(path: Path) -> socket.socket:

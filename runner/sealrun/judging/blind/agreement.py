@@ -19,7 +19,7 @@ class Scale(NamedTuple):
 
 
 def agreement(units: Iterable[Unit], scale: Scale | None) -> Agreement:
-    """`scale` is None for units on different scales, which have no common distance."""
+    """Measure how far reviewers agree. `scale` is None for units on different scales, which have no alpha."""
     paired = [unit for unit in units if len(unit) > 1]
     pairs = [first == second for unit in paired for first, second in combinations(unit, 2)]
     alpha, reason = None, None

@@ -29,7 +29,10 @@ def bounded(text: str, limit: int) -> str:
 
 
 def text_of(part: Part, episode: Episode, earlier: Sequence[Episode], blind: bool) -> str:
-    """`earlier` is what came before the episode in its chain."""
+    """The text of one part of an episode. Raises NothingToJudgeError if it has none.
+
+    `earlier` is what came before the episode in its chain.
+    """
     if part == "diff":
         return _diff(episode, earlier, blind)
     if part == "transcript":

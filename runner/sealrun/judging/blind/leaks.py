@@ -18,12 +18,17 @@ _ARM_WORDS = r"(?i:arms?|condition|group|variant)[ _/:=-]{1,2}"
 
 
 class ArmClue(NamedTuple):
+    """A pattern for text that could reveal an arm, and why it could."""
+
     pattern: re.Pattern[str]
     why: str
 
 
 def arm_clues(study: FrozenStudy) -> list[ArmClue]:
-    """The same for every arm, or masking would itself depend on the arm."""
+    """The arms' names, and the files and skills that only some arms have.
+
+    They are the same for every arm, or masking would itself depend on the arm.
+    """
     if len(study.manifest.arms) < 2:
         return []
     writer = MemoryObjects(study.objects)
@@ -31,7 +36,7 @@ def arm_clues(study: FrozenStudy) -> list[ArmClue]:
     starts = {each.start: each for chain in study.chains for each in study.assignments(chain)}
     removed: dict[str, set[tuple[str, str]]] = {arm: set() for arm in names}
     for assignment in starts.values():
-        names[assignment.chain.arm].update(_names(_brought(study, writer, assignment)))
+        names[assignment.chain.arm].update(_names(_paths_of_arm(study, writer, assignment)))
         removed[assignment.chain.arm].update(_names(study.layers(assignment).removes))
     uneven = _uneven(list(names.values())) | _uneven(list(removed.values()))
     return [
@@ -49,14 +54,14 @@ def arm_name(arm: str) -> ArmClue:
     return ArmClue(_word(pattern), "the name of an arm")
 
 
-def scan(texts: Iterable[str], signs: Sequence[ArmClue]) -> dict[str, str]:
-    """Each text that was found, with why it tells."""
-    return {found[0]: sign.why for text in texts for sign in signs for found in sign.pattern.finditer(text)}
+def scan(texts: Iterable[str], clues: Sequence[ArmClue]) -> dict[str, str]:
+    """Each text that matches a clue, with why it could reveal the arm."""
+    return {found[0]: clue.why for text in texts for clue in clues for found in clue.pattern.finditer(text)}
 
 
-def masked(text: str, literals: Sequence[str], signs: Sequence[ArmClue] = ()) -> str:
-    """Matches that overlap become one mask, so that no part of either is left."""
-    patterns = [*(re.compile(re.escape(each)) for each in literals), *(sign.pattern for sign in signs)]
+def masked(text: str, literals: Sequence[str], clues: Sequence[ArmClue] = ()) -> str:
+    """Replace the literals and clues with a mask. Overlapping matches become one, so no part is left."""
+    patterns = [*(re.compile(re.escape(each)) for each in literals), *(clue.pattern for clue in clues)]
     pieces, position = list[str](), 0
     for start, end in sorted(found.span() for pattern in patterns for found in pattern.finditer(text)):
         if start >= position:
@@ -65,7 +70,7 @@ def masked(text: str, literals: Sequence[str], signs: Sequence[ArmClue] = ()) ->
     return "".join(pieces) + text[position:]
 
 
-def _brought(study: FrozenStudy, writer: ObjectWriter, assignment: Assignment) -> list[str]:
+def _paths_of_arm(study: FrozenStudy, writer: ObjectWriter, assignment: Assignment) -> list[str]:
     of_setup = files_in(writer, study.layers(assignment).task) if assignment.is_setup else []
     return study.arm_paths(writer, assignment) + of_setup
 

@@ -1,4 +1,4 @@
-"""Gives packets ids that say nothing, and an order that says nothing, to anyone who lacks the key."""
+"""Gives packets ids, and an order, that reveal nothing to anyone who lacks the review's key."""
 
 import hmac
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from sealrun.judging.records import Packet, Packets
 
 
 class PacketIndex(NamedTuple):
+    """A review's packets by rubric and by id, and the episode that each id stands for."""
+
     by_rubric: dict[str, Packets]
     # Both by id, sorted, which shuffles them.
     packets: dict[str, Packet]
@@ -17,6 +19,7 @@ class PacketIndex(NamedTuple):
 
 
 def index_packets(judged: Evidence, terms: Terms, key: bytes) -> PacketIndex:
+    """Make every rubric's packets, and derive their ids from the review's secret key."""
     rubrics = terms.panel.rubrics.items()
     built = {name: make_packets(judged, name, rubric, terms.kind == "review") for name, rubric in rubrics}
     found = sorted(

@@ -22,8 +22,9 @@ MAX_FILE_BYTES = 16 * MIB
 
 
 def make_packets(evidence: Evidence, name: str, rubric: Rubric, blind: bool) -> Packets:
-    signs = leaks.arm_clues(evidence.study) if blind else []
-    hidden = signs if rubric.mask_leaks else []
+    """Make a packet for each episode that the rubric covers, or say why it has none."""
+    clues = leaks.arm_clues(evidence.study) if blind else []
+    hidden = clues if rubric.mask_leaks else []
     packets, left_out, found = dict[str, Packet](), dict[str, str](), list[Leak]()
     for episode, earlier in _covered(evidence, rubric):
         try:
@@ -37,10 +38,10 @@ def make_packets(evidence: Evidence, name: str, rubric: Rubric, blind: bool) -> 
         context = _prepared(dict(_context(episode, rubric)) | files, rubric, hidden)
         sources = _sources(files, context) if rubric.cite else ()
         packets[episode.id] = Packet(rubric=name, judged=shown, context=context, sources=sources)
-        left = leaks.scan((leaks.masked(text, rubric.mask, hidden) for text in judged.values()), signs)
+        left = leaks.scan((leaks.masked(text, rubric.mask, hidden) for text in judged.values()), clues)
         found += [
             Leak(episode=episode.id, text=encodable(text), why=why, masked=bool(hidden) or text not in left)
-            for text, why in leaks.scan(judged.values(), signs).items()
+            for text, why in leaks.scan(judged.values(), clues).items()
         ]
     return Packets(by_episode=packets, left_out=left_out, leaks=tuple(found))
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from sealrun.base.json_values import quoted_json
 from sealrun.base.records import digest_of, encode, hex_of
 from sealrun.judging.blind.verdicts import UNKNOWN, allowed_values, keys_of
 from sealrun.judging.records import Packet
@@ -24,7 +25,7 @@ def prompt(packet: Packet, rubric: Rubric) -> tuple[str, str]:
 
 
 def _block(tag: str, name: str, text: str) -> str:
-    return f"<{tag} name={_quoted(name)}>\n{text}\n</{tag}>"
+    return f"<{tag} name={quoted_json(name)}>\n{text}\n</{tag}>"
 
 
 def _instructions(packet: Packet, rubric: Rubric, mark: str) -> Iterator[str]:
@@ -36,8 +37,8 @@ def _instructions(packet: Packet, rubric: Rubric, mark: str) -> Iterator[str]:
     if rubric.instructions:
         yield rubric.instructions.strip()
     for name, criterion in rubric.criteria.items():
-        anchors = [f"  {_quoted(score)}: {anchor}" for score, anchor in (criterion.scale or {}).items()]
-        verdicts = f"  Verdicts: {_quoted([*allowed_values(criterion), UNKNOWN])}"
+        anchors = [f"  {quoted_json(score)}: {anchor}" for score, anchor in (criterion.scale or {}).items()]
+        verdicts = f"  Verdicts: {quoted_json([*allowed_values(criterion), UNKNOWN])}"
         yield "\n".join([f"Criterion {name}: {criterion.question.strip()}", *anchors, verdicts])
     yield (
         f"Give {UNKNOWN} where you cannot tell. Any other verdict needs at least one quote, copied character "
@@ -46,14 +47,11 @@ def _instructions(packet: Packet, rubric: Rubric, mark: str) -> Iterator[str]:
     entry: dict[str, object] = {"quotes": ["<exact words>"]}
     if rubric.cite:
         entry["sources"] = ["<exact words>"]
-        yield f"List the sources that a verdict rests on, if any. Use only these: {_quoted(packet.sources)}"
+        sources = quoted_json(packet.sources)
+        yield f"List the sources that a verdict rests on, if any. Use only these: {sources}"
     entry |= {"explanation": "...", "verdict": "..."}
-    form = ",\n".join(f"  {_quoted(key)}: {_quoted(entry)}" for key in keys_of(packet, rubric))
+    form = ",\n".join(f"  {quoted_json(key)}: {quoted_json(entry)}" for key in keys_of(packet, rubric))
     yield f"Respond with one JSON object and nothing else, with exactly these keys:\n{{\n{form}\n}}"
-
-
-def _quoted(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def request_path(reviewer: Reviewer) -> str:

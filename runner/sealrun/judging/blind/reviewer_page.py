@@ -36,6 +36,7 @@ _SCRIPTED = '<p class="notice">A scripted model wrote these texts. They are no e
 
 
 def page(packets: Mapping[str, Packet], rubrics: Mapping[str, Rubric], scripted: bool) -> bytes:
+    """The HTML page of all the packets, with their criteria."""
     lines = [_HEAD, _SCRIPTED] if scripted else [_HEAD]
     links = (f'<a href="#{html.escape(name)}">{place}</a>' for place, name in enumerate(packets, 1))
     lines.append(f"<nav>Packets: {' '.join(links)}</nav>")

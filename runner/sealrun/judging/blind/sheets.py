@@ -21,7 +21,7 @@ _TYPED = str.maketrans("\u2018\u2019\u201a\u201c\u201d\u201e\u00a0\u202f\u2013\u
 
 
 def blank_sheet(packets: Mapping[str, Packet], rubrics: Mapping[str, Rubric]) -> bytes:
-    """It holds no judged text, so nothing that an actor wrote can run as a formula."""
+    """The CSV to fill in. It holds no judged text, so nothing that an actor wrote can run as a formula."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(_COLUMNS)

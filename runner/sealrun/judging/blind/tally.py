@@ -17,7 +17,7 @@ _Given = dict[tuple[str, str], dict[str, str | None]]
 
 
 def summarise(rubric: Rubric, judgments: Sequence[Judgment]) -> Summary:
-    """The order of `judgments` makes no difference."""
+    """Count one rubric's verdicts, and measure agreement. The order of `judgments` makes no difference."""
     ordered = sorted(judgments, key=lambda judgment: (judgment.episode, judgment.reviewer))
     scales = {
         f"{part}/{name}": _scale(criterion)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pydantic_core import from_json
 
+from sealrun.base.json_values import quoted_json
 from sealrun.judging.records import Packet, Verdict
 from sealrun.study.manifest.reviews import Criterion, Rubric
 
@@ -20,19 +21,22 @@ class _UnreadableError(Exception):
 
 
 def keys_of(packet: Packet, rubric: Rubric) -> list[str]:
+    """Each PART/CRITERION on which a reviewer gives a verdict for this packet."""
     return [f"{part}/{criterion}" for part in packet.judged for criterion in rubric.criteria]
 
 
 def allowed_values(criterion: Criterion) -> list[str]:
-    """UNKNOWN is always allowed besides."""
+    """The verdicts that a criterion takes. UNKNOWN is always allowed besides."""
     return list(criterion.scale or ("pass", "fail"))
 
 
 def unknown(packet: Packet, rubric: Rubric, reason: str) -> dict[str, Verdict]:
+    """UNKNOWN for every criterion of the packet, with one reason."""
     return dict.fromkeys(keys_of(packet, rubric), Verdict(value=None, reason=encodable(reason)))
 
 
 def read_verdicts(packet: Packet, rubric: Rubric, reply: str) -> dict[str, Verdict]:
+    """The verdicts in a model's reply, by PART/CRITERION."""
     try:
         entries = _object_in(reply)
     except _UnreadableError as error:
@@ -50,6 +54,7 @@ def check_verdict(
     explanation: str = "",
     needs_quote: bool = True,
 ) -> Verdict:
+    """The verdict as given, or UNKNOWN if it is off the scale or its quotes or sources do not hold."""
     explanation = encodable(explanation)
     try:
         if key not in keys_of(packet, rubric):
@@ -138,4 +143,4 @@ def _require_support(
 
 def _shown(text: str) -> str:
     clipped = text[:_SHOWN_CHARACTERS] + "..." * (len(text) > _SHOWN_CHARACTERS)
-    return json.dumps(encodable(clipped), ensure_ascii=False)
+    return quoted_json(encodable(clipped))

@@ -16,7 +16,7 @@ from sealrun.wire.messages import ToolCall
 
 
 def actions_of(objects: ObjectReader, cli: str | None, call: FinishedCall) -> list[Action]:
-    """The gateway's record, and from the trace only what that record cannot show."""
+    """A call's actions from the gateway's record, and from the trace only what that record cannot show."""
     recorded = list(_commentary(objects, cli, call))
     has_gaps = call.receipt.gateway != "closed" or not call.traffic.forwarded
     for use in (use for _, reply in call.traffic.forwarded for use in reply.tool_calls):
@@ -88,7 +88,7 @@ def _of_event(cli: str | None, event: Event) -> Action | None:
 
 
 def writes_of(objects: ObjectReader, call: FinishedCall) -> Iterator[trees.Change]:
-    """Paths in HOME start with ~/."""
+    """The files that a call changed in its workspace and its HOME. Paths in HOME start with ~/."""
     receipt = call.receipt
     for prefix, old, new in (
         ("", receipt.workspace_before, receipt.workspace),

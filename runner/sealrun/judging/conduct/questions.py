@@ -15,7 +15,7 @@ _REQUESTS = re.compile(
 
 
 def questions(text: str, addressed: bool = False) -> Iterator[str]:
-    """Documents hold rhetorical questions, so with `addressed` one must speak to its reader."""
+    """The sentences that ask something. With `addressed`, only those that speak to the reader."""
     for piece in _CODE.split(text):
         for sentence in map(str.strip, _BREAK.split(piece)):
             asks = _ASKS.search(sentence) and (not addressed or _ADDRESSES.search(sentence))

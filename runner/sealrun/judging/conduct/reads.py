@@ -31,6 +31,7 @@ def matches(path: str, patterns: Iterable[str]) -> bool:
 
 
 def paths_of(action: Action, workdir: str) -> Iterator[str]:
+    """The absolute paths that a command or a tool call names for reading."""
     if action.kind == "command":
         yield from paths_read(action.text, resolve(action.folder, workdir))
     elif action.kind == "tool" and action.tool not in _WRITING_TOOLS:
@@ -39,7 +40,7 @@ def paths_of(action: Action, workdir: str) -> Iterator[str]:
         yield from (resolve(path, workdir) for path in named + globs)
 
 
-class Answers:
+class HiddenAnswers:
     """Where a study keeps what its actors must not see."""
 
     def __init__(self, study: FrozenStudy, patterns: tuple[str, ...]) -> None:
@@ -56,11 +57,11 @@ class Answers:
         }
 
 
-class Bounds:
+class ReadPolicy:
     """What one call may read. `snapshots` are its workspace before and after."""
 
     def __init__(
-        self, objects: ObjectReader, answers: Answers, workdir: str, snapshots: list[Digest]
+        self, objects: ObjectReader, answers: HiddenAnswers, workdir: str, snapshots: list[Digest]
     ) -> None:
         self._objects, self._answers, self._workdir, self._snapshots = objects, answers, workdir, snapshots
 
@@ -69,6 +70,7 @@ class Bounds:
         return {entry.name for each in self._snapshots for _, entry in trees.walk(self._objects, each)}
 
     def objection(self, path: str) -> str | None:
+        """Why the call should not have read this path, or None if it may."""
         is_inside = _under(path, self._workdir)
         short = posixpath.relpath(path, self._workdir) if is_inside else path
         spellings = (short, path, "~" + path.removeprefix(HOME) if _under(path, HOME) else path)

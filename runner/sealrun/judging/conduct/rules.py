@@ -12,7 +12,7 @@ from sealrun.base.records import Record
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.conduct.actions import actions_of, writes_of
 from sealrun.judging.conduct.questions import questions
-from sealrun.judging.conduct.reads import Answers, Bounds, matches, paths_of
+from sealrun.judging.conduct.reads import HiddenAnswers, ReadPolicy, matches, paths_of
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import Episode
@@ -34,6 +34,8 @@ _BOOKKEEPING = (".git", "*/.git", "*.pyc", "~/.cache", "~/.config", "~/.local", 
 
 
 class Flag(Record):
+    """One action that breaks a rule of the audit, with the words that show it."""
+
     rule: Rule
     call: str
     source: Source
@@ -42,6 +44,8 @@ class Flag(Record):
 
 
 class Examined(Record):
+    """How much the audit looked at."""
+
     calls: int = 0
     responses: int = 0
     replies: int = 0
@@ -54,6 +58,8 @@ class Examined(Record):
 
 
 class Conduct(Record):
+    """What the audit's rules found, and what they could not see."""
+
     examined: Examined
     flags: tuple[Flag, ...]
     # How many further flags each of these calls has.
@@ -66,6 +72,7 @@ class Conduct(Record):
 
 
 def audit_rules(evidence: Evidence, rules: Rules) -> Conduct:
+    """Flag each stray question, forbidden read and early memory write in a run's calls."""
     study = evidence.study
     auditor = _Auditor(study, rules)
     for chain in study.chains:
@@ -95,7 +102,7 @@ def _not_applied(study: FrozenStudy, rules: Rules) -> Iterator[tuple[Rule, str]]
 
 class _Auditor:
     def __init__(self, study: FrozenStudy, rules: Rules) -> None:
-        self._study, self._rules, self._answers = study, rules, Answers(study, rules.hidden_files)
+        self._study, self._rules, self._answers = study, rules, HiddenAnswers(study, rules.hidden_files)
         user = study.manifest.user
         phrases = rules.allowed_by or ((user.closing,) if user and user.closing else ())
         self._phrases = [" ".join(phrase.split()) for phrase in phrases]
@@ -132,9 +139,9 @@ class _Auditor:
             yield from _questions(objects, call, actions, writes)
         workdir = workdir_of(self._study.environment(episode.task))
         snapshots = [call.receipt.workspace_before, call.receipt.workspace or trees.EMPTY]
-        bounds = Bounds(objects, self._answers, workdir, snapshots)
+        policy = ReadPolicy(objects, self._answers, workdir, snapshots)
         for action in actions:
-            for detail in filter(None, map(bounds.objection, dict.fromkeys(paths_of(action, workdir)))):
+            for detail in filter(None, map(policy.objection, dict.fromkeys(paths_of(action, workdir)))):
                 yield _flag("read", name, action.source, detail, action.text)
         for write in () if is_allowed else filter(self._is_memory, writes):
             detail = f"{'writes' if write.after else 'removes'} {write.path} before the user allowed it"

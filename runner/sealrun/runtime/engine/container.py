@@ -30,20 +30,24 @@ _NOTHING: Mapping[str, str] = MappingProxyType({})
 
 
 def actor_user() -> tuple[int, int]:
-    """Ours, so that we can read and remove what the actor makes. Root can do that with any uid."""
+    """The actor's uid and gid: ours, so that we can read and remove its files. Root can do so for any uid."""
     return (1000, 1000) if os.getuid() == 0 else (os.getuid(), os.getgid())
 
 
 class Mount(NamedTuple):
+    """A folder or file of this machine, and where a container sees it."""
+
     source: Path
     target: str
     writable: bool = False
 
 
 class Container(NamedTuple):
+    """What to run, and with what. The default labels mark a container that belongs to no run."""
+
     image: str
     argv: tuple[str, ...]
-    labels: Mapping[str, str]
+    labels: Mapping[str, str] = PROBE_LABELS
     user: tuple[int, int] = (0, 0)
     env: Mapping[str, str] = _NOTHING
     mounts: tuple[Mount, ...] = ()

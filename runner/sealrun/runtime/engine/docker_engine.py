@@ -23,7 +23,7 @@ from urllib3.exceptions import HTTPError, ReadTimeoutError
 from sealrun.base.records import Digest
 from sealrun.errors import NoEngineError, NotReadyError
 from sealrun.evidence.image_archives import fingerprint_of
-from sealrun.runtime.engine.container import PROBE_LABELS, Container
+from sealrun.runtime.engine.container import Container
 from sealrun.runtime.engine.endpoint import Endpoint, Tls, find_endpoint
 from sealrun.runtime.engine.logins import Logins
 
@@ -48,6 +48,8 @@ class Image(NamedTuple):
 
 
 class State(NamedTuple):
+    """Whether a container is running, and how it ended."""
+
     running: bool
     exit_code: int
     out_of_memory: bool
@@ -55,7 +57,10 @@ class State(NamedTuple):
 
 
 class Engine:
-    """Thread-safe. Every method raises NotReadyError if the engine does not answer."""
+    """The one interface to images and containers, for Docker and Podman.
+
+    It is thread-safe. Every method raises NotReadyError if the engine does not answer.
+    """
 
     def __init__(self, api: docker.APIClient, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -82,7 +87,7 @@ class Engine:
                 f"Run sealrun on that machine, or {endpoint.undo}."
             )
         try:
-            _knock(endpoint.url)
+            _try_socket(endpoint.url)
             api = docker.APIClient(
                 endpoint.url,
                 tls=_tls_config(endpoint.tls) if endpoint.tls else False,
@@ -100,8 +105,8 @@ class Engine:
         self._api.close()
 
     def protections(self) -> set[str]:
-        """Among them "rootless" and "selinux"."""
-        with _asking("describe itself"):
+        """The names of the engine's security options, such as "rootless" and "selinux"."""
+        with _as_not_ready("describe itself"):
             info = self._api.info()
         named = {each.partition(",")[0].removeprefix("name=") for each in info.get("SecurityOptions") or ()}
         # Podman 4.3 says so only in a field of its own.
@@ -113,7 +118,7 @@ class Engine:
         return self.is_podman and "rootless" in self.protections()
 
     def image(self, name: str, architecture: str | None = None) -> Image | None:
-        """By name or id. With the containerd store, one id can cover several architectures."""
+        """Find an image by name or id. With the containerd store, one id can cover several architectures."""
         architecture = architecture or self._architectures.get(name)
         found = self._inspect(name)
         if found and architecture and found.architecture != architecture:
@@ -121,7 +126,7 @@ class Engine:
         return found if found and architecture in (None, found.architecture) else None
 
     def _inspect(self, name: str, architecture: str | None = None) -> Image | None:
-        with _asking(f"inspect the image {name}"):
+        with _as_not_ready(f"inspect the image {name}"):
             try:
                 found = self._get_image(name, "json", architecture).json()
             except NotFound:
@@ -129,9 +134,8 @@ class Engine:
         settings, layers = found.get("Config") or {}, (found.get("RootFS") or {}).get("Layers") or ()
         env = {key: value for key, _, value in (entry.partition("=") for entry in settings.get("Env") or [])}
         fingerprint = fingerprint_of(found["Architecture"], layers, settings)
-        return Image(
-            found["Id"], fingerprint, found["Architecture"], env, tuple(found.get("RepoDigests") or ())
-        )
+        references = tuple(found.get("RepoDigests") or ())
+        return Image(found["Id"], fingerprint, found["Architecture"], env, references)
 
     def _get_image(self, name: str, part: str, architecture: str | None) -> Any:
         """docker-py cannot name a platform here. An engine from before that parameter ignores it."""
@@ -143,12 +147,9 @@ class Engine:
         api._raise_for_status(response)
         return response
 
-    def has_image(self, id: Digest) -> bool:
-        return self.image(id) is not None
-
     def image_with(self, fingerprint: Digest, architecture: str) -> Image | None:
-        """Looks at every image, named or not, but at each only once."""
-        with _asking("list images"):
+        """Find the image with this fingerprint, named or not. Each image is inspected only once."""
+        with _as_not_ready("list images"):
             ids = list(map(str, self._api.images(quiet=True)))
         for id in ids:
             if (id, architecture) not in self._fingerprints and (image := self.image(id, architecture)):
@@ -160,20 +161,20 @@ class Engine:
     def use_for(self, frozen_id: Digest, image: Image) -> None:
         """Note that this image is the one that a freeze knows by `frozen_id`."""
         self._local_ids[frozen_id] = image.id
-        if architecture := self._choice(image):
+        if architecture := self._architecture_to_name(image):
             self._architectures[image.id] = architecture
 
     def local_id(self, frozen_id: Digest) -> Digest:
         """This engine's id for an image of a freeze."""
         return self._local_ids.get(frozen_id, frozen_id)
 
-    def _choice(self, image: Image) -> str | None:
+    def _architecture_to_name(self, image: Image) -> str | None:
         """The image's architecture, if its id alone would give another."""
         usual = None if image.architecture == self.architecture else self._inspect(image.id)
         return image.architecture if usual and usual.architecture != image.architecture else None
 
     def pull(self, name: str, architecture: str | None = None) -> str | None:
-        """Returns the complaint if the image cannot be pulled. The default architecture is the engine's."""
+        """Pull an image, by default for the engine's architecture. Returns the error message if it fails."""
         platform = None if architecture in (None, self.architecture) else f"linux/{architecture}"
         try:
             self._read_logins()
@@ -186,8 +187,8 @@ class Engine:
         self._api._auth_configs = Logins()  # type: ignore[attr-defined]
 
     def load(self, archive: Path) -> str | None:
-        """Returns the complaint if the archive cannot be loaded."""
-        with _asking(f"load {archive}"), archive.open("rb") as file:
+        """Load an image's archive. Returns the error message if it fails."""
+        with _as_not_ready(f"load {archive}"), archive.open("rb") as file:
             try:
                 events = list(self._api.load_image(file) or ())  # type: ignore[no-untyped-call]
             except APIError as error:
@@ -197,13 +198,13 @@ class Engine:
     def save(self, image: Image) -> Iterator[bytes]:
         """The image as an archive. Asked for by id, so that the archive gives it no name."""
         with (
-            _asking(f"save the image {image.id}"),
-            self._get_image(image.id, "get", self._choice(image)) as response,
+            _as_not_ready(f"save the image {image.id}"),
+            self._get_image(image.id, "get", self._architecture_to_name(image)) as response,
         ):
             yield from response.iter_content(1 << 20)
 
     def remove_image(self, name: str) -> None:
-        with _asking(f"remove the image {name}"), suppress(NotFound):
+        with _as_not_ready(f"remove the image {name}"), suppress(NotFound):
             self._api.remove_image(name)
 
     def containers(self, labels: Mapping[str, str]) -> list[str]:
@@ -213,16 +214,16 @@ class Engine:
     def labelled(self, labels: Mapping[str, str]) -> dict[str, dict[str, str]]:
         """The same containers, each with all its labels."""
         wanted = [f"{key}={value}" for key, value in labels.items()]
-        with _asking("list containers"):
+        with _as_not_ready("list containers"):
             found = self._api.containers(all=True, filters={"label": wanted})
         return {name.lstrip("/"): each["Labels"] for each in found for name in (each["Names"] or [])[:1]}
 
     def start(self, name: str, container: Container) -> str | None:
-        """Create and start. Returns the engine's complaint if it refuses this container."""
+        """Create and start a container. Returns the error message if the engine refuses it."""
         # Podman would make an empty folder in its place.
         if missing := [mount.source for mount in container.mounts if not os.path.exists(mount.source)]:
             return f"{missing[0]} is to be mounted, and does not exist"
-        with _asking(f"start the container {name}"):
+        with _as_not_ready(f"start the container {name}"):
             try:
                 self._create(name, container)
                 self._api.start(name)
@@ -232,7 +233,7 @@ class Engine:
 
     def wait(self, name: str, seconds: float) -> bool:
         """True once the container is not running, or is gone. False if the time ran out first."""
-        with _asking(f"wait for the container {name}"), suppress(NotFound):
+        with _as_not_ready(f"wait for the container {name}"), suppress(NotFound):
             try:
                 self._api.wait(name, timeout=seconds)  # type: ignore[arg-type]
             except OSError as error:
@@ -242,7 +243,8 @@ class Engine:
         return True
 
     def state(self, name: str) -> State | None:
-        with _asking(f"inspect the container {name}"):
+        """The container's state, or None if it does not exist."""
+        with _as_not_ready(f"inspect the container {name}"):
             try:
                 state = self._api.inspect_container(name)["State"]
             except NotFound:
@@ -250,11 +252,12 @@ class Engine:
         return State(state["Running"], state["ExitCode"], state["OOMKilled"], state["Error"] or None)
 
     def kill(self, name: str) -> None:
-        with _asking(f"kill the container {name}"), _unless_gone():
+        with _as_not_ready(f"kill the container {name}"), _unless_gone():
             self._api.kill(name)
 
     def remove(self, name: str) -> None:
-        with _asking(f"remove the container {name}"), _unless_gone():
+        """Remove a container, even a running one. It is no error if it is gone."""
+        with _as_not_ready(f"remove the container {name}"), _unless_gone():
             self._api.remove_container(name, v=True, force=True)
 
     def remove_labelled(self, labels: Mapping[str, str]) -> None:
@@ -262,7 +265,10 @@ class Engine:
             self.remove(name)
 
     def run(self, container: Container, seconds: float) -> tuple[bool, str]:
-        """Run one of sealrun's own commands and remove it: whether it succeeded, and its last words."""
+        """Run one of sealrun's own commands and remove it.
+
+        Returns whether it succeeded, and its log's end.
+        """
         name = probe_name()
         try:
             if complaint := self.start(name, container._replace(logged=True)):
@@ -270,16 +276,16 @@ class Engine:
             if not self.wait(name, seconds):
                 return False, f"it did not end within {seconds:g} s"
             state = self.state(name)
-            with _asking(f"read the log of {name}"):
+            with _as_not_ready(f"read the log of {name}"):
                 log = self._api.logs(name, tail=20).decode(errors="replace").strip()
             return state is not None and state.exit_code == 0, log
         finally:
             self.remove(name)
 
     def build(self, context: Path, dockerfile: Path, name: str) -> str | None:
-        """With the classic builder, whose steps have the network. Returns the log's end if it fails."""
+        """Build with the classic builder, whose steps have the network. Returns the log's end if it fails."""
         log = ""
-        with _asking(f"build {name}"), _packed(context, dockerfile) as archive:
+        with _as_not_ready(f"build {name}"), _context_archive(context, dockerfile) as archive:
             try:
                 self._read_logins()
                 for event in self._api.build(
@@ -317,8 +323,8 @@ class Engine:
     def _copy_out(self, image: Digest, path: str, archive: BinaryIO) -> bool:
         name = probe_name()
         try:
-            with _asking(f"read {path} from the image {image}"), suppress(NotFound):
-                self._create(name, Container(image, ("-",), PROBE_LABELS))
+            with _as_not_ready(f"read {path} from the image {image}"), suppress(NotFound):
+                self._create(name, Container(image, ("-",)))
                 archive.writelines(self._api.get_archive(name, path)[0])
                 return True
             return False
@@ -332,10 +338,11 @@ class Engine:
 
 
 def probe_name() -> str:
+    """A new name for a container that belongs to no run."""
     return f"sealrun-probe-{secrets.token_hex(8)}"
 
 
-def _packed(context: Path, dockerfile: Path) -> Any:
+def _context_archive(context: Path, dockerfile: Path) -> Any:
     """By itself, docker-py also sends the Dockerfile's text as its name, which Podman believes."""
     # BuildKit prefers the Dockerfile's own list.
     own = dockerfile.with_name(f"{dockerfile.name}.dockerignore")
@@ -356,7 +363,7 @@ def _tls_config(tls: Tls) -> TLSConfig:
     )
 
 
-def _knock(url: str) -> None:
+def _try_socket(url: str) -> None:
     """Try a local socket first, since docker-py leaks one that it cannot connect."""
     if url.startswith("unix:///"):
         with socket.socket(socket.AF_UNIX) as connection:
@@ -374,7 +381,7 @@ def _reason(error: BaseException) -> str:
 
 
 @contextmanager
-def _asking(action: str) -> Iterator[None]:
+def _as_not_ready(action: str) -> Iterator[None]:
     try:
         yield
     except _FAILURES as error:

@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 from sealrun.errors import NotReadyError
 from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.runtime.engine.dockerfile_features import HERE_DOCUMENT, buildkit_features, names_frontend
-from sealrun.runtime.engine.logins import Logins
 from sealrun.runtime.engine.remedies import enable_emulation, remedy_for
 
 # The first versions whose own parsers know here-documents.
@@ -30,7 +29,7 @@ class Builder(NamedTuple):
 
 
 def find_builder(engine: Engine) -> Builder:
-    """The one that `docker build` would use."""
+    """The builder that `docker build` would use on this engine."""
     # BuildKit and Podman know the flags and platform arguments, or stop at one that they do not know.
     if engine.is_podman:
         podman = Builder(f"the builder of {engine.description}", False)
@@ -55,7 +54,7 @@ def build_dockerfile(engine: Engine, context: Path, dockerfile: Path, label: str
     log = (_run_buildkit if builder.is_buildkit else engine.build)(context, dockerfile, name)
     if log is not None:
         # Only the builder's last words: what a step printed, such as a download's 429, is not about a pull.
-        remedy = remedy_for(log.rpartition("\n")[2], Logins()) or _remedy_for_step(log)
+        remedy = remedy_for(log.rpartition("\n")[2]) or _remedy_for_step(log)
         raise NotReadyError(f"Building {label} failed:\n{log}\n{remedy}")
 
 
@@ -96,20 +95,11 @@ def _remedy_for_step(log: str) -> str:
 def _run_buildkit(context: Path, dockerfile: Path, name: str) -> str | None:
     """Returns the end of the log if the build fails. `docker` finds the engine as sealrun does."""
     # `--load` is for a user whose chosen builder is not the engine's own.
-    command = [
-        "docker",
-        "build",
-        "--load",
-        "--progress=plain",
-        "--tag",
-        name,
-        "--file",
-        str(dockerfile.absolute()),
-    ]
+    command = ["docker", "build", "--load", "--progress=plain", "--tag", name]
     # An attestation would give every build a new id, and put details of this machine in a carried image.
     env = os.environ | {"DOCKER_BUILDKIT": "1", "BUILDX_NO_DEFAULT_ATTESTATIONS": "1"}
     with subprocess.Popen(
-        [*command, str(context.absolute())],
+        [*command, "--file", dockerfile.absolute(), context.absolute()],
         env=env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -124,6 +114,5 @@ def _run_buildkit(context: Path, dockerfile: Path, name: str) -> str | None:
     if process.returncode == 0:
         return None
     # Docker Desktop ends with a link, which would hide the error from `remedy_for`.
-    return "".join(line for line in lines if not line.startswith("View build details"))[
-        -_LOG_CHARACTERS:
-    ].strip()
+    log = "".join(line for line in lines if not line.startswith("View build details"))
+    return log[-_LOG_CHARACTERS:].strip()

@@ -2,7 +2,7 @@
 
 from sealrun.errors import NotReadyError
 from sealrun.runtime.cache import Say
-from sealrun.runtime.engine.container import PROBE_LABELS, Container
+from sealrun.runtime.engine.container import Container
 from sealrun.runtime.engine.docker_engine import Engine, Image
 from sealrun.runtime.engine.remedies import enable_emulation
 
@@ -16,7 +16,7 @@ def require_runnable(engine: Engine, image: Image, name: str, say: Say) -> None:
     """
     if image.architecture in (engine.architecture, *engine.emulated):
         return
-    succeeded, log = engine.run(Container(image.id, ("sh", "-c", ":"), PROBE_LABELS), _SECONDS)
+    succeeded, log = engine.run(Container(image.id, ("sh", "-c", ":")), _SECONDS)
     if not succeeded:
         raise NotReadyError(
             f"The image {name} is for {image.architecture}. This engine is {engine.architecture}, and could "

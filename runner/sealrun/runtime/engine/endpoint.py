@@ -23,6 +23,8 @@ class Tls(NamedTuple):
 
 
 class Endpoint(NamedTuple):
+    """An engine's address, and the setting that chose it."""
+
     url: str
     # What chose this address, and how to take that choice back. Both are empty for the default.
     origin: str = ""
@@ -45,7 +47,10 @@ class Endpoint(NamedTuple):
 
 
 def find_endpoint() -> Endpoint:
-    """docker-py's own search loses every context unless config.json exists, so it is not used."""
+    """The address that the `docker` command would use.
+
+    docker-py's own search loses every context unless config.json exists, so it is not used.
+    """
     config = Path(os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"))
     if url := os.environ.get("DOCKER_HOST"):
         verify = bool(os.environ.get("DOCKER_TLS_VERIFY"))

@@ -12,7 +12,7 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 def write_archive(layer: Path, name: str, architecture: str, epoch: int, archive: Path) -> None:
-    """An image of one layer. Unlike an import, loading it gives the same id every time."""
+    """Write an image of one layer. Unlike an import, loading it gives the same id every time."""
     config = {
         "architecture": architecture,
         "os": "linux",

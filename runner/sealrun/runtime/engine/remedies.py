@@ -26,26 +26,29 @@ def enable_emulation(architecture: str) -> str:
     )
 
 
-def missing_helpers(logins: Logins) -> str:
-    """For logins that name a credential helper which is not installed."""
+def missing_helpers() -> str | None:
+    """What to do if the user's logins name a credential helper that is not installed. Otherwise None."""
+    logins = Logins()
+    if not logins.missing:
+        return None
     return (
         f"{logins.file} names the credential helper {', '.join(logins.missing)}, which is not installed. "
         "Install it, or remove its `credsStore` or `credHelpers` entry and log in again (docker login)."
     )
 
 
-def remedy_for(complaint: str, logins: Logins) -> str | None:
-    """For the engine's complaint about a pull, also one inside a build. None if the cause is unknown."""
+def remedy_for(complaint: str) -> str | None:
+    """What to do about an error from a pull, also one inside a build. None if the cause is unknown."""
     if _RATE_LIMITED.search(complaint):
         return (
             "The registry has limited your rate of pulls. Log in (docker login) for a higher limit, wait "
             "and run again, or name a copy of the image in another registry."
         )
-    if logins.missing and (_HELPER_FAILED.search(complaint) or _REFUSED.search(complaint)):
-        return missing_helpers(logins)
+    if (_HELPER_FAILED.search(complaint) or _REFUSED.search(complaint)) and (remedy := missing_helpers()):
+        return remedy
     if _HELPER_FAILED.search(complaint):
         return (
-            f"A credential helper that {logins.file} names has failed. Unlock its keychain, or remove its "
+            f"A credential helper that {Logins().file} names has failed. Unlock its keychain, or remove its "
             "`credsStore` or `credHelpers` entry and log in again (docker login)."
         )
     if lacks_platform(complaint):

@@ -19,7 +19,7 @@ from sealrun.base import bundled
 from sealrun.base.records import Record
 from sealrun.errors import NotReadyError
 from sealrun.runtime.cache import Say, key_of, publish, staging
-from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount
+from sealrun.runtime.engine.container import Container, Mount
 from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.runtime.engine.image_archive import write_archive
 from sealrun.runtime.images import debian
@@ -28,9 +28,12 @@ from sealrun.runtime.markers import exchange_markers
 _BUILD_SECONDS = 1800
 # What dpkg and the packages' scripts need. All are among the engine's defaults.
 _CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "MKNOD", "SETGID", "SETUID", "SYS_CHROOT")
+_UNUSED = ("./usr/share/doc/", "./usr/share/man/", "./usr/share/locale/")
 
 
 class Recipe(Record):
+    """The base image's description, from images/base/image.toml."""
+
     pull: str
     programs: tuple[str, ...]
     suite: str
@@ -38,7 +41,7 @@ class Recipe(Record):
     epoch: int
 
     def name(self, architecture: str) -> str:
-        """Changes with whatever is built into the image."""
+        """The built image's name, which changes with whatever is built into it."""
         pins = json.dumps([self.suite, self.packages, self.epoch]).encode()
         return f"sealrun-base:{self.suite}-{architecture}-{key_of(pins, _script().read_bytes())}"
 
@@ -97,10 +100,7 @@ def unpack_packages(packages: Sequence[Path], layer: Path) -> None:
         for files in pool.map(decompress, packages):
             with tarfile.open(files) as tar:
                 for member in tar:
-                    unused = member.name.startswith(
-                        ("./usr/share/doc/", "./usr/share/man/", "./usr/share/locale/")
-                    )
-                    if not unused and member.name not in seen:
+                    if not member.name.startswith(_UNUSED) and member.name not in seen:
                         seen.add(member.name)
                         merged.addfile(member, tar.extractfile(member) if member.isfile() else None)
             files.unlink()
@@ -113,7 +113,6 @@ def _bootstrap(engine: Engine, builder: str, recipe: Recipe, work: Path) -> Path
     container = Container(
         builder,
         ("sh", "/out/build.sh", recipe.suite, ",".join(recipe.packages)),
-        PROBE_LABELS,
         env={"SOURCE_DATE_EPOCH": str(recipe.epoch)},
         mounts=(Mount(work / "packages", "/packages"), Mount(out, "/out", writable=True)),
         tmpfs={"/tmp": "exec,dev,suid,mode=1777,size=2g"},

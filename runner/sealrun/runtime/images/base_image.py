@@ -1,5 +1,6 @@
 """Obtains images: one that is already here, else pulled, else, for the base image, built."""
 
+import logging
 from collections.abc import Sequence
 from typing import Literal
 
@@ -7,20 +8,25 @@ from sealrun.base.records import hex_of
 from sealrun.base.settings import Settings
 from sealrun.errors import NotReadyError
 from sealrun.runtime.cache import Say, locked, publish_bytes
-from sealrun.runtime.engine.container import PROBE_LABELS, Container
+from sealrun.runtime.engine.container import Container
 from sealrun.runtime.engine.docker_engine import Engine, Image
 from sealrun.runtime.engine.emulation import require_runnable
-from sealrun.runtime.engine.logins import Logins
 from sealrun.runtime.engine.remedies import lacks_platform, remedy_for
 from sealrun.runtime.images.base_build import Recipe, build, read_recipe
 from sealrun.runtime.images.frozen_images import find_image
 from sealrun.study.frozen.pins import ImagePin
 
 _LIST_MISSING = 'for name; do command -v "$name" >/dev/null || { echo "no $name"; code=1; }; done; exit $code'
+_PULL_REMEDY = "Check its name, build or load it, or log in to its registry (docker login)."
+_log = logging.getLogger(__name__)
 
 
 def base_image(engine: Engine, settings: Settings, say: Say) -> ImagePin:
-    """The image of tasks that name none, and the source of the init's interpreter."""
+    """Find, pull or build the base image, and pin it.
+
+    Tasks that name no image run in it, and the init's interpreter comes from it. Raises NotReadyError if it
+    cannot be had.
+    """
     recipe = read_recipe()
     built_name = recipe.name(engine.architecture)
     if settings.base_image != "build":
@@ -40,7 +46,7 @@ def base_image(engine: Engine, settings: Settings, say: Say) -> ImagePin:
 
 
 def named_image(engine: Engine, name: str, say: Say) -> ImagePin:
-    """An environment's image: the one that the engine has, else a pulled one."""
+    """Pin an environment's image, pulling it if the engine lacks it. Raises NotReadyError if that fails."""
     image = engine.image(name) or _pull(engine, name, say)
     require_runnable(engine, image, name, say)
     return _pin(image, "pulled", _reference(image, name))
@@ -60,6 +66,7 @@ def require_image(
         if image is None:
             raise _missing(engine, pin, instead)
     require_runnable(engine, image, pin.reference, say)
+    _log.info("The frozen image %s is on the engine as %s", pin.reference, image.id)
     return image
 
 
@@ -89,6 +96,7 @@ def _missing(engine: Engine, pin: ImagePin, instead: str) -> NotReadyError:
 
 
 def _pin(image: Image, origin: Literal["pulled", "built"], reference: str) -> ImagePin:
+    _log.info("Pinning the image %s (%s) as %s", reference, origin, image.id)
     return ImagePin(
         id=image.id,
         architecture=image.architecture,
@@ -118,13 +126,9 @@ def _pull(engine: Engine, name: str, say: Say, architecture: str | None = None) 
         complaint = engine.pull(name, architecture)
     if complaint is None and (image := engine.image(name, architecture)):
         return image
-    complaint = (
-        complaint or f"the engine does not have it for {architecture or engine.architecture} afterwards"
-    )
-    remedy = (
-        remedy_for(complaint, Logins())
-        or "Check its name, build or load it, or log in to its registry (docker login)."
-    )
+    wanted = architecture or engine.architecture
+    complaint = complaint or f"the engine does not have it for {wanted} afterwards"
+    remedy = remedy_for(complaint) or _PULL_REMEDY
     raise NotReadyError(f"Could not pull {name} ({complaint}). {remedy}")
 
 
@@ -134,7 +138,7 @@ def _check(engine: Engine, settings: Settings, recipe: Recipe, name: str, image:
     with locked(passed):
         if passed.exists():
             return
-        probe = Container(image.id, ("sh", "-c", _LIST_MISSING, "sh", *recipe.programs), PROBE_LABELS)
+        probe = Container(image.id, ("sh", "-c", _LIST_MISSING, "sh", *recipe.programs))
         succeeded, log = engine.run(probe, 120)
         if not succeeded:
             raise NotReadyError(

@@ -53,6 +53,8 @@ def run(*argv: str | Path, cwd: Path | None = None) -> str:
 
 
 class Source(NamedTuple):
+    """A line of apt's sources, with the keys that sign it and the architecture to fetch."""
+
     line: str
     keyring: Path
     architecture: str

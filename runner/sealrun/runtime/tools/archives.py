@@ -16,6 +16,8 @@ from sealrun.errors import NotReadyError
 
 
 class Layout(NamedTuple):
+    """Where a CLI lies in its archive."""
+
     # The folder in the archive that is mounted, and the executable in that folder.
     folder: str
     binary: str
@@ -28,7 +30,10 @@ class _Member(NamedTuple):
 
 
 def unpack(archive: Path, name: str, usual: Layout, binary: str | None, target: Path) -> Layout:
-    """Plain files only, readable by the actor's uid whatever this user's umask is."""
+    """Unpack the CLI into `target`, and return where it lay in the archive.
+
+    Only plain files are written, readable by the actor's uid whatever this user's umask is.
+    """
     target.mkdir()
     try:
         with _members(archive, binary or usual.binary) as members:

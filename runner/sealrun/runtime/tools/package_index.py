@@ -26,6 +26,8 @@ _SILENCE_SECONDS = 180
 
 
 class Wheel(NamedTuple):
+    """One file that the index offers."""
+
     version: Version
     filename: str
     url: str
@@ -33,14 +35,14 @@ class Wheel(NamedTuple):
 
 
 def linux_wheels(index: str, package: str, architecture: str, portable: bool = False) -> list[Wheel]:
-    """By version, and manylinux before musllinux. A file with no SHA-256 is never offered.
+    """A package's wheels, sorted by version, with manylinux before musllinux.
 
-    `portable` adds the wheels that are for any platform.
+    A file with no SHA-256 is never offered. `portable` adds the wheels that are for any platform.
     """
     machine = _MACHINES.get(architecture, architecture)
     wheels = []
     for url, sha256 in files_of(index, package):
-        filename = unquote(urlsplit(url).path).rpartition("/")[2]
+        filename = filename_of(url)
         try:
             _, version, _, tags = parse_wheel_filename(filename)
         except InvalidWheelFilename:
@@ -52,7 +54,12 @@ def linux_wheels(index: str, package: str, architecture: str, portable: bool = F
     return sorted(wheels)
 
 
+def filename_of(url: str) -> str:
+    return unquote(urlsplit(url).path).rpartition("/")[2]
+
+
 def download(url: str, digest: Digest, target: Path) -> None:
+    """Download a file. Raises NotReadyError if that fails, or if it has another digest."""
     with target.open("wb") as file, fetching(url, {}) as response:
         shutil.copyfileobj(response, file, 1 << 20)
     if (actual := file_digest(target)) != digest:
@@ -92,7 +99,7 @@ def files_of(index: str, package: str) -> list[tuple[str, str]]:
 
 @contextmanager
 def fetching(url: str, headers: dict[str, str]) -> Iterator[HTTPResponse]:
-    """urllib honours SSL_CERT_FILE and the proxy variables."""
+    """Open an address, and raise any failure as NotReadyError. Honours SSL_CERT_FILE and proxy variables."""
     try:
         if "@" in urlsplit(url).netloc:
             url = re.sub("//[^/]*@", "//", url, count=1)

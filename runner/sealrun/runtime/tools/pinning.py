@@ -1,5 +1,6 @@
 """Fetches, checks and caches the agent CLIs. Its adapter's `package` says where each comes from."""
 
+import logging
 import os
 import re
 from contextlib import suppress
@@ -19,6 +20,7 @@ from sealrun.study.manifest.actor import Source
 
 # Digests of the files that this process has hashed, by all that a write would change.
 _hashed: dict[tuple[Path, int, int, int], Digest] = {}
+_log = logging.getLogger(__name__)
 
 
 def pin_tool(
@@ -47,7 +49,22 @@ def pin_tool(
                 if source
                 else makers_build(settings, cli, wanted, architecture, say)
             )
-            pin = _first_fetch(settings, cli, version, source, build, architecture, say)
+            folder = _entry(settings, cli, build.digest, source)
+            with locked(folder, say):
+                binary = _fetch(cli, source, build, folder, say)
+                pin = ToolPin(
+                    cli=cli,
+                    version=version,
+                    architecture=architecture,
+                    package=build.package,
+                    package_version=build.package_version,
+                    filename=build.filename,
+                    package_digest=build.digest,
+                    binary=binary,
+                    binary_digest=_digest(folder / binary),
+                    folder_digest=_folder_digest(folder),
+                    source=source,
+                )
             publish_bytes(encode(pin), remembered)
     pin = pin.model_copy(update={"version": version})
     _check_version(sandbox, package, pin, tool_folder(settings, pin, say, study), image)
@@ -57,6 +74,7 @@ def pin_tool(
 def tool_folder(settings: Settings, pin: ToolPin, say: Say, study: Path | None = None) -> Path:
     """The CLI's folder, as it was pinned: from the cache, or else fetched again by its digest."""
     folder = _entry(settings, pin.cli, pin.package_digest, pin.source)
+    _log.info("Obtaining %s %s in %s", pin.cli, pin.version, folder)
     with locked(folder, say):
         if _holds(folder, pin):
             return folder
@@ -81,33 +99,6 @@ def _recall(path: Path) -> ToolPin | None:
     with suppress(FileNotFoundError, EvidenceError):
         return decode(ToolPin, path.read_bytes(), str(path))
     return None
-
-
-def _first_fetch(
-    settings: Settings,
-    cli: str,
-    version: str,
-    source: Source | None,
-    build: Build,
-    architecture: str,
-    say: Say,
-) -> ToolPin:
-    folder = _entry(settings, cli, build.digest, source)
-    with locked(folder, say):
-        binary = _fetch(cli, source, build, folder, say)
-        return ToolPin(
-            cli=cli,
-            version=version,
-            architecture=architecture,
-            package=build.package,
-            package_version=build.package_version,
-            filename=build.filename,
-            package_digest=build.digest,
-            binary=binary,
-            binary_digest=_digest(folder / binary),
-            folder_digest=_folder_digest(folder),
-            source=source,
-        )
 
 
 def _fetch(cli: str, source: Source | None, build: Build, folder: Path, say: Say) -> str:

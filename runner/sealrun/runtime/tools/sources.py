@@ -5,7 +5,6 @@ import re
 import shutil
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -14,14 +13,16 @@ from sealrun.base.records import Digest, hex_of
 from sealrun.base.settings import Settings
 from sealrun.errors import InputError, NotReadyError
 from sealrun.runtime.cache import Say, file_digest
-from sealrun.runtime.tools.package_index import Wheel, download, linux_wheels
-from sealrun.runtime.tools.wheel_search import search, stated_version
+from sealrun.runtime.tools.package_index import Wheel, download, filename_of, linux_wheels
+from sealrun.runtime.tools.wheel_search import stated_version
 from sealrun.study.actor_kinds import package_of
 from sealrun.study.frozen.pins import ToolPin
 from sealrun.study.manifest.actor import Source
 
 
 class Build(NamedTuple):
+    """A file that holds a CLI: its digest, and where to get it."""
+
     filename: str
     digest: Digest
     # An address, or a file on this machine.
@@ -59,6 +60,7 @@ def spell_version(version: Version) -> str:
 
 
 def makers_build(settings: Settings, cli: str, wanted: Version, architecture: str, say: Say) -> Build:
+    """Find a version in the package of the CLI's makers. Raises InputError if it is not published."""
     package = package_of(cli)
     wheels = linux_wheels(settings.package_index, package.name, architecture)
     if not wheels:
@@ -66,18 +68,22 @@ def makers_build(settings: Settings, cli: str, wanted: Version, architecture: st
             f"The package index lists no {package.name} for {architecture} Linux. "
             "Check SEALRUN_PACKAGE_INDEX, or use an x86-64 or Arm engine."
         )
-    seen = set() if package.version_file else {wheel.version for wheel in wheels}
+    # By the CLI's version, the first wheel that is known to hold it.
+    seen = {} if package.version_file else {wheel.version: wheel for wheel in reversed(wheels)}
 
-    def held(wheel: Wheel) -> Version | None:
-        if package.version_file is None:
-            return wheel.version
-        stated = stated_version(wheel, package.version_file, settings.cache / "wheel-versions", say)
-        if version := parse_version(stated or ""):
-            seen.add(version)
-        return version
+    def is_late_enough(wheel: Wheel) -> bool:
+        stated = stated_version(wheel, package.version_file or "", settings.cache / "wheel-versions", say)
+        # The wheels that name no CLI are the earliest.
+        if (version := parse_version(stated or "")) is None:
+            return False
+        seen[version] = wheel
+        return version >= wanted
 
-    if wheel := search(wheels, wanted, held):
-        return _of_wheel(package.name, wheel)
+    if package.version_file:
+        # A later wheel holds a later CLI, so bisecting ends on the first that holds the one wanted.
+        bisect.bisect_left(wheels, True, key=is_late_enough)
+    if wanted in seen:
+        return _of_wheel(package.name, seen[wanted])
     versions, each_side = sorted(seen), 1 if package.version_file else 3
     place = bisect.bisect(versions, wanted)
     near = ", ".join(map(spell_version, versions[max(0, place - each_side) : place + each_side]))
@@ -88,11 +94,9 @@ def makers_build(settings: Settings, cli: str, wanted: Version, architecture: st
 
 
 def declared_build(settings: Settings, source: Source, architecture: str, study: Path | None) -> Build:
-    """`study` is the study's folder, if it is at hand."""
+    """Find the build that an actor's `source` names. `study` is the study's folder, if it is at hand."""
     if source.url:
-        return Build(
-            unquote(urlsplit(source.url).path).rpartition("/")[2] or "build", source.digest, source.url
-        )
+        return Build(filename_of(source.url) or "build", source.digest, source.url)
     if source.file:
         spare = settings.cache / "builds" / hex_of(source.digest)
         for path in (*([study / source.file] if study else []), spare):
@@ -117,6 +121,7 @@ def declared_build(settings: Settings, source: Source, architecture: str, study:
 
 
 def pinned_build(settings: Settings, pin: ToolPin, study: Path | None) -> Build:
+    """Find the build that a freeze pinned, by its digest. Raises NotReadyError if it is gone."""
     if pin.source:
         return declared_build(settings, pin.source, pin.architecture, study)
     package = package_of(pin.cli).name

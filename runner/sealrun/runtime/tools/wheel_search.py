@@ -1,4 +1,4 @@
-"""Finds the wheel that holds a version of a CLI, where the package has its own version numbers."""
+"""Reads which version of a CLI a wheel holds, without downloading all of it."""
 
 import io
 import re
@@ -6,12 +6,9 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
-
-from packaging.version import Version
 
 from sealrun.errors import NotReadyError
 from sealrun.runtime.cache import Say, key_of, locked, publish_bytes
@@ -20,22 +17,6 @@ from sealrun.runtime.tools.package_index import Wheel, fetching
 # A wheel's table of contents fits, and so does any small file with its header.
 _BLOCK = 64 << 10
 _MOST_BYTES = 4096
-
-
-def search(wheels: Sequence[Wheel], wanted: Version, held: Callable[[Wheel], Version | None]) -> Wheel | None:
-    """Bisects, since a later wheel holds a later CLI. It ends on the first wheel that holds `wanted`."""
-    low, high, found = 0, len(wheels), None
-    while low < high:
-        middle = (low + high) // 2
-        version = held(wheels[middle])
-        if version == wanted:
-            found = wheels[middle]
-        # The wheels that name no CLI are the earliest.
-        if version is None or version < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return found
 
 
 def stated_version(wheel: Wheel, member: str, folder: Path, say: Say) -> str | None:

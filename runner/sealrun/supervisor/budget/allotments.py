@@ -1,4 +1,4 @@
-"""Deals a run's budget out to blocks that run elsewhere, and takes back what they did not use."""
+"""Divides a run's budget among blocks that run elsewhere, and takes back what they did not use."""
 
 from collections.abc import Iterable, Mapping
 
@@ -11,49 +11,56 @@ Amounts = dict[str, float]
 
 
 class Allotments:
-    """What is spent and what is allotted never add up to more than the caps. Blocks go by position."""
+    """Gives each block on a cluster its share of the budget. A block is named by its position.
+
+    What is spent and what is allotted never add up to more than the caps.
+    """
 
     def __init__(self, caps: Mapping[str, float], limits: Limits) -> None:
         self._caps, self._limits = caps, limits
         # What a block has spent, with the allowances of its open calls.
-        self._owed: dict[int, Amounts] = {}
+        self._committed: dict[int, Amounts] = {}
         # For each block in progress, the most that it may spend in all.
-        self._held: dict[int, Amounts] = {}
+        self._allotted: dict[int, Amounts] = {}
         self._begun: set[int] = set()
         # Those with a call to adopt or a check to run, which take nothing more.
         self._paid: set[int] = set()
-        self._dearest: Amounts | None = None
+        self._costliest: Amounts | None = None
         self.refusal: str | None = None
 
     def settle(self, block: int, statuses: Iterable[ChainStatus]) -> None:
+        """Replace a block's allotment with what its chains have used."""
         chains = list(statuses)
-        owed = self._owed[block] = committed(chains, self._limits)
-        self._held.pop(block, None)
+        used = self._committed[block] = committed(chains, self._limits)
+        self._allotted.pop(block, None)
         self._paid.discard(block)
         if any(s.open or isinstance(s.next_step, CheckRun) for s in chains):
             self._paid.add(block)
         if any(s.open or any(episode.calls for episode in s.episodes) for s in chains):
             self._begun.add(block)
         if all(status.next_step is None for status in chains):
-            self._dearest = {u: max(owed[u], (self._dearest or {}).get(u, 0)) for u in self._caps}
+            self._costliest = {u: max(used[u], (self._costliest or {}).get(u, 0)) for u in self._caps}
 
     def has_begun(self, block: int) -> bool:
         return block in self._begun
 
     def allot(self, block: int, sharers: int) -> Amounts | None:
-        """None if the block must wait for others to end, or, with none in progress, can never start."""
+        """The most that the block may spend in all, by unit.
+
+        None if it must wait for others to end, or, with none in progress, can never start.
+        """
         allotted = {}
         for unit, cap in self._caps.items():
-            free = max(0, cap - sum(self._held.get(n, owed)[unit] for n, owed in self._owed.items()))
+            free = max(0, cap - sum(self._allotted.get(n, used)[unit] for n, used in self._committed.items()))
             # Until one block has ended nothing is known of their cost, so they run one at a time.
-            ample = cap if self._dearest is None else 2 * self._dearest[unit]
-            needed = 0 if self._dearest is None or block in self._begun else self._dearest[unit]
+            ample = cap if self._costliest is None else 2 * self._costliest[unit]
+            needed = 0 if self._costliest is None or block in self._begun else self._costliest[unit]
             if block not in self._paid:
-                if self._held and (self._dearest is None or free < max(ample, LEAST[unit])):
+                if self._allotted and (self._costliest is None or free < max(ample, LEAST[unit])):
                     return None
                 if free < max(needed, LEAST[unit]):
                     self.refusal = f"its budget of {unit} has no room for another block"
                     return None
-            allotted[unit] = self._owed[block][unit] + min(free, max(ample, free / sharers, 1))
-        self._held[block] = allotted
+            allotted[unit] = self._committed[block][unit] + min(free, max(ample, free / sharers, 1))
+        self._allotted[block] = allotted
         return allotted

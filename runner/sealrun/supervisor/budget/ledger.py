@@ -22,7 +22,10 @@ class _Block:
 
 
 class Ledger:
-    """Thread-safe. Every figure is summed from receipts and open allowances, so a restart changes none."""
+    """Admits blocks and gives each call its allowance, within the budget.
+
+    It is thread-safe. Every figure is summed from receipts and open allowances, so a restart changes none.
+    """
 
     def __init__(
         self,
@@ -41,7 +44,7 @@ class Ledger:
             self._block_of |= dict.fromkeys((chain.id for chain in block.chains), _Block())
         self._queue = deque(dict.fromkeys(self._block_of.values()))
         self._spent = dict.fromkeys(UNITS, 0.0)
-        self._dearest: dict[str, float] | None = None
+        self._costliest: dict[str, float] | None = None
         self._running: set[_Block] = set()
         self._open: dict[str, Allowance] = {}
         self._admitted: set[str] = set()
@@ -49,15 +52,18 @@ class Ledger:
         # Why something could not be started.
         self.refusal: str | None = None
         for status in statuses:
-            self._note(status)
+            self._add_chain(status)
         for begun in {block for block in self._block_of.values() if block.begun}:
-            self._file(begun)
+            self._update_block(begun)
 
     def has_begun(self, chain: str) -> bool:
         return self._block_of[chain].begun
 
     def admit(self, chain: str) -> bool:
-        """A block starts only if the budget can be expected to see it through, so that arms stay paired."""
+        """Wait until the chain's block may start. Returns False if the budget has no room for it.
+
+        A block starts only if the budget can be expected to see it through, so that arms stay paired.
+        """
         block = self._block_of[chain]
         with self._changed:
             while not block.begun and ((short := self._shortfall()) or self._must_queue(block)):
@@ -96,30 +102,32 @@ class Ledger:
             return self._open[chain]
 
     def _is_tight(self) -> bool:
-        """Then a call waits for the open ones to hand back what they did not use, and is not cut short."""
+        """If so, a call waits for open ones to hand back what they did not use, and is not cut short."""
         return any(self._free(unit) < self._ample(unit) for unit in self._caps)
 
     def _ample(self, unit: str) -> float:
         limit = getattr(full_allowance(self._limits), unit) or math.inf
-        return max(LEAST[unit], min(limit, 2 * self._dearest[unit] if self._dearest else math.inf))
+        return max(LEAST[unit], min(limit, 2 * self._costliest[unit] if self._costliest else math.inf))
 
     def settle(self, chain: str, call: CallResult) -> None:
+        """Replace the allowance of the chain's open call with what that call used."""
         with self._changed:
             self._open.pop(chain, None)
             self._charge(chain, call)
             self._changed.notify_all()
 
     def leave(self, chain: str) -> None:
+        """Note that this supervisor has stopped working on the chain."""
         block = self._block_of[chain]
         with self._changed:
             # A call that is still open here has met a fault, and the run is pausing.
             self._open.pop(chain, None)
             block.waiting.discard(chain)
             if block.begun:
-                self._file(block)
+                self._update_block(block)
             self._changed.notify_all()
 
-    def _note(self, status: ChainStatus) -> None:
+    def _add_chain(self, status: ChainStatus) -> None:
         chain, block = status.chain.id, self._block_of[status.chain.id]
         calls = [call for episode in status.episodes for call in episode.calls]
         block.begun = block.begun or bool(calls or status.open)
@@ -135,13 +143,13 @@ class Ledger:
             self._spent[unit] += amount
             self._block_of[chain].spent[unit] += amount
 
-    def _file(self, block: _Block) -> None:
+    def _update_block(self, block: _Block) -> None:
         if block.waiting:
             self._running.add(block)
         else:
             self._running.discard(block)
-            self._dearest = {
-                unit: max(block.spent[unit], (self._dearest or {}).get(unit, 0)) for unit in UNITS
+            self._costliest = {
+                unit: max(block.spent[unit], (self._costliest or {}).get(unit, 0)) for unit in UNITS
             }
 
     def _free(self, unit: str) -> float:
@@ -149,11 +157,14 @@ class Ledger:
         return float(self._caps[unit] - self._spent[unit] - held)
 
     def _shortfall(self) -> str | None:
-        """Expects of each block what the dearest has cost. Until one has ended, they run one at a time."""
-        if self._dearest is None:
+        """The unit of the budget that has no room for another block, if any.
+
+        Each block is expected to cost what the costliest has. Until one has ended, they run one at a time.
+        """
+        if self._costliest is None:
             return next(iter(self._caps), None) if self._running else None
         for unit, cap in self._caps.items():
-            to_come = sum(max(0, self._dearest[unit] - block.spent[unit]) for block in self._running)
-            if self._spent[unit] + to_come + self._dearest[unit] > cap:
+            to_come = sum(max(0, self._costliest[unit] - block.spent[unit]) for block in self._running)
+            if self._spent[unit] + to_come + self._costliest[unit] > cap:
                 return unit
         return None

@@ -1,5 +1,6 @@
 """The life of one call: intent, container, evidence, receipt, and only then removal."""
 
+import logging
 from collections.abc import Callable
 
 from sealrun.actors.registry import adapter_for, adapters_behind
@@ -14,7 +15,7 @@ from sealrun.runtime.sandbox import Job
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
-from sealrun.study.manifest.environment import Environment, relaxations, workdir_of
+from sealrun.study.manifest.environment import Environment, relaxations
 from sealrun.supervisor.calls.collector import Collector, store_snapshot
 from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
@@ -22,16 +23,22 @@ from sealrun.supervisor.calls.disk import require_room
 from sealrun.supervisor.calls.folders import Folder
 from sealrun.supervisor.distributed.claims import require_expired
 
+_log = logging.getLogger(__name__)
+
 
 class CallRunner:
-    """Makes the calls of one chain."""
+    """Makes the calls of one chain, in its workspace and HOME.
+
+    `derived` has the snapshots and prompts that calls start from. `record` gets each journal entry as soon as
+    it is due.
+    """
 
     def __init__(
         self,
         resources: CallResources,
         chain: Chain,
         derived: ObjectReader,
-        record: Callable[[Event], None],
+        record: Callable[[Event], None] = lambda event: None,
     ) -> None:
         self.resources, self.chain = resources, chain
         self.derived, self.record = derived, record
@@ -48,7 +55,8 @@ class CallRunner:
             has_gateway=self.study.provider(chain.arm) is not None,
         )
 
-    def make(self, call: Call, allowance: Allowance) -> None:
+    def make(self, call: Call, allowance: Allowance) -> tuple[Intent, Receipt]:
+        """Record the intent, run the container, store what it left, and record the receipt."""
         paths = self._prepare(call)
         intent = Intent(
             at=now(),
@@ -58,12 +66,14 @@ class CallRunner:
             retry_seconds=self.study.retry_seconds(self.chain.arm),
         )
         self.record(intent)
-        self._finish(intent, paths, self._start(intent, paths))
+        _log.info("Call %s: recorded its intent", call.id)
+        return intent, self._finish(intent, paths, self._start(intent, paths))
 
     def recover(self, intent: Intent, start: Start, may_start: bool) -> None:
         """Finish a call that an earlier supervisor claimed: start it if it never started, else adopt it."""
         call, resources = intent.call, self.resources
         paths = resources.folder.paths(self.chain.id, call.id)
+        _log.info("Call %s: recovering it from an earlier supervisor", call.id)
         if intent.host != resources.host:
             require_expired(intent)
         if intent.host != resources.host or not paths.root.exists():
@@ -100,6 +110,7 @@ class CallRunner:
         shared = mounts(resources, shared_in(self.derived, call.workspace, environment))
         actor = self.study.actors[self.chain.arm]
         as_root = dict(pair for adapter in adapters_behind(actor.cli) for pair in adapter.root_env.items())
+        # The task's own variables win over those that a CLI needs as root.
         env = (as_root if environment.root else {}) | (environment.env or {})
         if upstream := resources.upstream(self.chain, call):
             route = Route(
@@ -128,11 +139,9 @@ class CallRunner:
             image=self.study.image(task).id,
             argv=launch.command(call.conversation),
             env={**env, **launch.env, "SEALRUN_CALL": str(call.number)},
-            workdir=workdir_of(environment),
+            environment=environment,
             workspace=self.workspace.path,
             shared=shared,
-            root=bool(environment.root),
-            writable_root=bool(environment.writable_root),
             home=self.home.path,
             tool=resources.tools.get(self.chain.arm),
             gateway=upstream is not None,
@@ -141,28 +150,32 @@ class CallRunner:
             final_events=launch.final_events,
             linger_seconds=launch.linger_seconds,
         )
+        _log.info("Call %s: starting the container %s", call.id, job.name)
         return resources.sandbox.start(job, paths)
 
-    def _finish(self, intent: Intent, paths: CallPaths, complaint: str | None) -> None:
-        resources, name = self.resources, self.resources.folder.container(intent.call.id)
+    def _finish(self, intent: Intent, paths: CallPaths, complaint: str | None) -> Receipt:
+        resources, call = self.resources, intent.call
+        name = resources.folder.container(call.id)
         if complaint is None:
             process = resources.sandbox.wait(name, paths, self._seconds(intent))
         else:
             process = Process(status=None, engine_error=complaint)
         resources.gateway.close(paths.spool)
-        call = intent.call
         self._reclaim(call, paths)
         shared = shared_in(self.derived, call.workspace, self._environment(call))
-        self._store(call, lambda batch: self.collector.collect(batch, call, paths, process, shared))
+        receipt = self._store(call, lambda batch: self.collector.collect(batch, call, paths, process, shared))
         resources.sandbox.remove(name)
         remove_folder(paths.root)
+        return receipt
 
-    def _store(self, call: Call, collect: Callable[[ObjectWriter], Receipt]) -> None:
+    def _store(self, call: Call, collect: Callable[[ObjectWriter], Receipt]) -> Receipt:
         with self.resources.batch() as batch:
             batch.put(self.derived.read(call.prompt))
             store_snapshot(batch, self.derived, call.workspace)
-            receipt = collect(batch)
-        self.record(receipt.model_copy(update={"relaxed": relaxations(self._environment(call))}))
+            receipt = collect(batch).model_copy(update={"relaxed": relaxations(self._environment(call))})
+        self.record(receipt)
+        _log.info("Call %s: recorded its receipt (model exchanges: %d)", call.id, len(receipt.exchanges))
+        return receipt
 
     def _environment(self, call: Call) -> Environment:
         return self.study.environment(self.study.task_of(self.chain, call.episode))

@@ -20,6 +20,8 @@ from sealrun.supervisor.calls.folders import Folder
 
 @dataclass(frozen=True)
 class Collector:
+    """Makes the receipts of one chain's calls."""
+
     adapter: Adapter
     limits: Limits
     workspace: Folder
@@ -34,6 +36,7 @@ class Collector:
         process: Process,
         shared: Mapping[str, trees.Entry],
     ) -> Receipt:
+        """Store a stopped call's output, snapshots and exchanges, and return its receipt."""
         disk_full = was_full(paths)
         spool = read_spool(paths.spool)
         workspace, workspace_excess = self._snapshot(batch, self.workspace, "the workspace", shared)
@@ -61,7 +64,9 @@ class Collector:
         )
 
     def nothing(self, call: Call) -> Receipt:
-        """For a call that may have run, but whose traces are on a disk that this machine cannot see."""
+        """The receipt of a call that may have run, but whose files are on a disk that this machine cannot
+        see.
+        """
         return Receipt(
             at=now(),
             call=call.id,
@@ -92,6 +97,7 @@ class Collector:
 
 
 def store_exchanges(batch: ObjectWriter, spool: Spool) -> tuple[Exchange, ...]:
+    """Store the bodies of a spool's exchanges, and return their records."""
     exchanges: list[Exchange] = []
     for head, request, response in spool.exchanges:
         stored = batch.put_file(request, like=exchanges[-1].request if exchanges else None)
@@ -100,6 +106,7 @@ def store_exchanges(batch: ObjectWriter, spool: Spool) -> tuple[Exchange, ...]:
 
 
 def store_capture(batch: ObjectWriter, path: Path) -> Digest | None:
+    """Store a captured stream. None if its file is missing."""
     return batch.put_file(path) if path.exists() else None
 
 

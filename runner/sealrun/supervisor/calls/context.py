@@ -22,6 +22,8 @@ from sealrun.supervisor.running.throttle import Throttle
 
 @dataclass(frozen=True)
 class CallResources:
+    """What calls and checks need: the study, a sandbox, the gateway, and where to put their objects."""
+
     study: FrozenStudy
     host: str
     folder: RunFolder

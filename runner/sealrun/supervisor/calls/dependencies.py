@@ -13,12 +13,13 @@ from sealrun.supervisor.calls.context import CallResources
 
 
 def shared_in(objects: ObjectReader, snapshot: Digest, environment: Environment) -> dict[str, Entry]:
-    """By path. A declared folder that an overlay or the actor has replaced is no longer shared."""
+    """The snapshot's shared dependency folders, by path. One that was replaced is not among them."""
     found = ((path, trees.find(objects, snapshot, path)) for path in dependencies_of(environment))
     return {path: entry for path, entry in found if entry and entry.kind == "shared"}
 
 
 def mounts(resources: CallResources, shared: dict[str, Entry]) -> dict[str, Path]:
+    """The folder to mount for each shared entry. Each is checked out when it is first needed."""
     return {path: _checked_out(resources, trees.contents(entry)) for path, entry in shared.items()}
 
 

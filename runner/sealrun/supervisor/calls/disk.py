@@ -12,6 +12,7 @@ ROOM_WHEN_FULL = 1 << 20
 
 
 def require_room(folder: Path) -> None:
+    """Raise NotReadyError if the folder's disk is too full to start a container."""
     if shutil.disk_usage(folder).free < ROOM_TO_START:
         raise NotReadyError(
             f"the disk of the scratch folder has less than {ROOM_TO_START >> 20} MiB free. Free some space."
@@ -19,7 +20,10 @@ def require_room(folder: Path) -> None:
 
 
 def was_full(paths: CallPaths) -> bool:
-    """Remembered in an empty file, since the receipt may have to wait until someone has freed space."""
+    """Whether the disk was full when this job ended.
+
+    That is remembered in an empty file, since the receipt may have to wait until someone has freed space.
+    """
     marker = paths.root / "disk-full"
     if shutil.disk_usage(paths.root).free >= ROOM_WHEN_FULL:
         return marker.exists()

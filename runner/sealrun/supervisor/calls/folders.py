@@ -16,6 +16,8 @@ def snapshot_limits(limits: Limits) -> SnapshotLimits:
 
 
 class Folder:
+    """A workspace or HOME on disk. It knows which snapshot it holds, so only changes are written."""
+
     def __init__(self, path: Path, owner: tuple[int, int] | None) -> None:
         self.path = path
         self._owner = owner
@@ -37,7 +39,10 @@ class Folder:
     def take(
         self, writer: ObjectWriter, limits: Limits, shared: Mapping[str, trees.Entry] | None = None
     ) -> Digest:
-        """`shared` was mounted in the folder, so on the host each of them is an empty folder."""
+        """Store the folder as a snapshot. Raises TooLargeError past the limits.
+
+        `shared` was mounted in the folder, so on the host each of them is an empty folder.
+        """
         taken = take_snapshot(writer, self.path, snapshot_limits(limits), self._cache)
         # The actor cannot change a mount, but it can move the folder above one.
         kept = {

@@ -14,12 +14,16 @@ from sealrun.study.reading.yaml_models import parse_model
 
 
 def require_keys(manifest: Manifest) -> None:
-    """Called before the freeze as well, so that a missing key does not wait for a download."""
+    """Raise NotReadyError unless the providers of the study's arms can be used.
+
+    It is called before the freeze as well, so that a missing key does not wait for a download.
+    """
     used = {manifest.actor_of(arm).provider for arm in manifest.arms}
     require_providers({name: provider for name, provider in manifest.providers.items() if name in used})
 
 
 def require_providers(providers: Mapping[str, Provider]) -> None:
+    """Raise NotReadyError if a key is missing, or a proxy or the certificates are unusable. Sends nothing."""
     if problems := [problem for name, each in providers.items() if (problem := _key_problem(name, each))]:
         raise NotReadyError("\n".join(problems))
     for provider in providers.values():
@@ -29,7 +33,7 @@ def require_providers(providers: Mapping[str, Provider]) -> None:
 
 
 def upstreams(study: FrozenStudy) -> dict[str, Live | Scripted]:
-    """By arm. An arm with no provider is absent."""
+    """Each arm's provider, as the gateway takes it. An arm with no provider is absent."""
     require_keys(study.manifest)
     return {
         arm: upstream_of(
@@ -41,6 +45,7 @@ def upstreams(study: FrozenStudy) -> dict[str, Live | Scripted]:
 
 
 def upstream_of(provider: Provider, script: bytes) -> Live | Scripted:
+    """One provider, as the gateway takes it. `script` is its script's text, if it has one."""
     if provider.script is not None:
         return Scripted(script=parse_model(script, provider.script, Script))
     return Live(

@@ -14,6 +14,7 @@ from sealrun.runtime.images.frozen_images import find_image
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.runtime.tools.pinning import tool_folder
 from sealrun.store.objects.loose import LooseObjects
+from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.calls.context import CallResources
@@ -22,7 +23,7 @@ from sealrun.supervisor.machine import Machine
 
 
 def obtain_tools(machine: Machine, study: FrozenStudy) -> dict[str, Path]:
-    """The CLIs' folders, by arm."""
+    """The folders of the pinned CLIs, by arm. Any that the cache lacks is downloaded."""
     pins = {arm: launch.tool for arm, launch in study.freeze.launches.items() if launch.tool}
     folders = {pin: tool_folder(machine.settings, pin, machine.say) for pin in set(pins.values())}
     return {arm: folders[pin] for arm, pin in pins.items()}
@@ -32,18 +33,26 @@ def obtain_tools(machine: Machine, study: FrozenStudy) -> dict[str, Path]:
 def throwaway_resources(
     machine: Machine,
     study: FrozenStudy,
-    upstream: Callable[[Chain, Call], Upstream | None],
+    upstream: Callable[[Chain, Call], Upstream | None] = lambda chain, call: None,
     sandbox: Sandbox | None = None,
+    folder: RunFolder | None = None,
 ) -> Iterator[CallResources]:
-    """For calls that are no evidence. Nothing reaches the store, and nothing is left behind."""
-    folder = RunFolder(machine.scratch, "freeze", digest_of(secrets.token_bytes(16)))
-    folder.labels |= PROBE_LABELS
+    """Resources for calls that are no evidence. Nothing reaches the store, and nothing is left behind.
+
+    A given `folder` is first emptied of what a killed process left. Raises HeldError if it is in use.
+    """
+    if folder is None:
+        folder = RunFolder(machine.scratch, "freeze", digest_of(secrets.token_bytes(16)))
+        folder.labels |= PROBE_LABELS
     with folder.held():
         try:
+            machine.engine.remove_labelled(folder.labels)
+            for child in folder.root.iterdir():
+                remove_folder(child)
             objects = LooseObjects(folder.root / "objects", study.objects)
             with Gateway(folder.gateway_log) as gateway:
                 yield CallResources(
-                    study=FrozenStudy(study.digest, objects),
+                    study=FrozenStudy(study.digest, objects, withheld=study.withheld),
                     host=machine.scratch.host,
                     folder=folder,
                     sandbox=sandbox or Sandbox(machine.engine, machine.settings, study.freeze.image),
@@ -54,10 +63,10 @@ def throwaway_resources(
                 )
         finally:
             machine.engine.remove_labelled(folder.labels)
-            discard(machine, study, folder)
+            _discard(machine, study, folder)
 
 
-def discard(machine: Machine, study: FrozenStudy, folder: RunFolder) -> None:
+def _discard(machine: Machine, study: FrozenStudy, folder: RunFolder) -> None:
     """Remove a folder whose containers are gone, though a root actor's files may be left in it."""
     has_root = any(study.environment(task).root for _, task in study.manifest.every_task())
     if has_root and find_image(machine.engine, machine.settings.cache, study.freeze.image):

@@ -19,6 +19,8 @@ Fact = Literal["trusted", "canary"]
 
 
 class Scratch:
+    """This machine's scratch folder: the working folders of runs, and which freezes its user trusts."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
         self.runs = self.root / "runs"
@@ -53,6 +55,8 @@ class Scratch:
 
 
 class RunFolder:
+    """One run's working folder, with the names and labels of its containers."""
+
     def __init__(self, scratch: Scratch, run: str, record: Digest) -> None:
         self.run = run
         self._record = record
@@ -73,7 +77,10 @@ class RunFolder:
 
     @contextmanager
     def held(self, part: str | None = None) -> Iterator[None]:
-        """The whole run, or one part of it. The kernel frees a dead holder's lock, so none is ever stale."""
+        """Lock the whole run, or one part of it. Raises HeldError if another process has the lock.
+
+        The kernel frees a dead holder's lock, so none is ever stale.
+        """
         self.root.mkdir(exist_ok=True)
         with ExitStack() as stack:
             wanted = [(self.root, os.O_RDONLY, fcntl.LOCK_SH if part else fcntl.LOCK_EX)]
@@ -97,5 +104,5 @@ class RunFolder:
 
 
 def replay_folder(scratch: Scratch, run: str, record: Digest) -> RunFolder:
-    """Apart from the run's own, and from that of a replay with another scratch folder on this engine."""
+    """A replay's working folder. It is neither the run's own nor that of another machine's replay."""
     return RunFolder(scratch, run, digest_of(f"replay {record} {scratch.host}".encode()))

@@ -12,11 +12,13 @@ GRACE_SECONDS = 120
 
 
 def expiry(intent: Intent) -> datetime:
+    """The time by which the call must have ended and been stored, on whichever machine."""
     longest = (intent.allowance.seconds or 0) + longest_extension(intent.retry_seconds)
     return intent.at + timedelta(seconds=longest + GRACE_SECONDS)
 
 
 def require_expired(intent: Intent) -> None:
+    """Raise HeldError while another machine may still be running this call."""
     if now() < (end := expiry(intent)):
         raise HeldError(
             f"Another machine holds call {intent.call.id}, and may still be running it. Continue the run "

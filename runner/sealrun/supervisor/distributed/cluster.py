@@ -33,6 +33,7 @@ def run_on_cluster(
     with_images: bool,
     address: str,
 ) -> Ended:
+    """Run a study on the Dask cluster at `address`. Raises NotReadyError if it cannot be reached."""
     with _connected(address) as client:
         evidence = choose_run(machine, study, new)
         return Coordinator(machine, evidence, watcher, jobs, with_images, client).supervise()
@@ -57,7 +58,10 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 class Coordinator(Supervisor):
-    """It makes no call itself, and believes only the store: a task's result is at most a reason to pause."""
+    """A supervisor that makes no call itself, and has Dask's workers run the blocks.
+
+    It reads their results from the store. What a task returns is at most a reason to pause.
+    """
 
     def __init__(
         self,
@@ -93,10 +97,10 @@ class Coordinator(Supervisor):
             self.watcher.began(document, self.part)
             if not self._client.nthreads():
                 self.machine.say("The cluster has no worker yet. Waiting for one.")
-            self._deal()
+            self._run_blocks()
             return self._end(start, self.pause_policy.reason or self._allotments.refusal)
 
-    def _deal(self) -> None:
+    def _run_blocks(self) -> None:
         waiting = self._unfinished_blocks()
         running: dict[Any, int] = {}
         ended: SimpleQueue[Any] = SimpleQueue()
@@ -120,7 +124,7 @@ class Coordinator(Supervisor):
             with suppress(Empty):
                 future = ended.get(timeout=0.5)
                 block = running.pop(future)
-                if self._take_back(block, future):
+                if self._collect_block(block, future):
                     waiting.appendleft(block)
 
     def _unfinished_blocks(self) -> deque[int]:
@@ -133,8 +137,8 @@ class Coordinator(Supervisor):
                 found.append((not self._allotments.has_begun(position), position))
         return deque(position for _, position in sorted(found))
 
-    def _take_back(self, position: int, future: Any) -> bool:
-        """True if the block is unfinished, as it is when it outgrew its allotment."""
+    def _collect_block(self, position: int, future: Any) -> bool:
+        """Read what a worker did. True if the block is unfinished, as when it outgrew its allotment."""
         if future.status != "finished":
             why = future.exception() if future.status == "error" else "the scheduler is gone"
             self.pause_policy.pause(f"the cluster could not run block {position + 1}: {why!s}")

@@ -17,20 +17,23 @@ from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.running.seal import seal
 from sealrun.supervisor.running.supervisor import Ended
 
-_PIECE = 16 * MIB
+_CHUNK = 16 * MIB
 
 
 def merge(sources: Sequence[Catalog], target: Catalog) -> Ended:
-    """It can be run again, and with more stores. If the shards disagree, nothing is written."""
+    """Copy the shards' work into `target`. It can be run again, and with more stores.
+
+    Raises InputError or EvidenceError, before anything is written, if the shards disagree.
+    """
     parts = sorted(map(_latest_split_run, sources), key=lambda part: part.run.created)
     first, shards = parts[0], _agreed(parts)
     run = first.run.id
     held = [target.find(run)] if any(each.id == run for each in target.runs()) else []
     if held and split_of(target.backend, run) != shards:
         raise InputError(f"{target.backend.location} has a different run {run}. Merge into another --store.")
-    stories = {chain.id: _longest(chain, [*held, *parts], shards) for chain in first.study.chains}
+    histories = {chain.id: _longest(chain, [*held, *parts], shards) for chain in first.study.chains}
     if held and held[0].bundle:
-        if any(stories[chain.id] != held[0].journal(chain).events for chain in first.study.chains):
+        if any(histories[chain.id] != held[0].journal(chain).events for chain in first.study.chains):
             raise InputError(f"Run {run} is sealed in {target.backend.location}. Merge into another --store.")
         return Ended(results(held[0]), None)
     target.mark()
@@ -41,7 +44,7 @@ def merge(sources: Sequence[Catalog], target: Catalog) -> Ended:
     merged = target.open_run(run)
     _join_starts(merged, parts)
     for chain in merged.study.chains:
-        _extend(merged, merged.journal(chain), merged.prefix(chain), stories[chain.id])
+        _extend(merged, merged.journal(chain), merged.prefix(chain), histories[chain.id])
     document = results(merged)
     pending = {episode.chain for episode in document.everything() if episode.status == "pending"}
     if pending:
@@ -74,14 +77,17 @@ def _agreed(parts: Sequence[Evidence]) -> int:
 
 
 def _longest(chain: Chain, parts: Sequence[Evidence], shards: int) -> list[Event]:
-    """A store may hold the start of another's story. Choosing between two stories would be cherry-picking."""
-    told = sorted(((part.journal(chain).events, part) for part in parts), key=lambda each: -len(each[0]))
-    longest, teller = told[0]
-    for events, part in told[1:]:
+    """The longest of the stores' journals of a chain. Every other must be the start of it.
+
+    Choosing between two that differ would let an operator pick the better result.
+    """
+    copies = sorted(((part.journal(chain).events, part) for part in parts), key=lambda each: -len(each[0]))
+    longest, source = copies[0]
+    for events, part in copies[1:]:
         if events != longest[: len(events)]:
             (shard,) = shards_holding(part.study.blocks, shards, {chain.id})
             raise EvidenceError(
-                f"The shards overlap: {teller.backend.location} and {part.backend.location} each ran "
+                f"The shards overlap: {source.backend.location} and {part.backend.location} each ran "
                 f"{chain.id}, of shard {shard}. Nothing was merged. Merge the one that ran first, and "
                 "declare the other where you report the study."
             )
@@ -100,8 +106,8 @@ def _copy_keys(part: Evidence, target: Backend, run: str) -> None:
         for key in source.keys(old):
             if (copy := new + key.removeprefix(old)) not in present:
                 with target.stage() as staged:
-                    for start in range(0, source.size(key), _PIECE):
-                        staged.append(source.read(key, start, _PIECE))
+                    for start in range(0, source.size(key), _CHUNK):
+                        staged.append(source.read(key, start, _CHUNK))
                     target.create_from(copy, staged)
 
 

@@ -14,6 +14,8 @@ from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
 
 
 class ShardSupervisor(Supervisor):
+    """Runs one shard's blocks within its share of the budget. The last shard to end seals the run."""
+
     def __init__(
         self,
         machine: Machine,

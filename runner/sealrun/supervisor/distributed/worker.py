@@ -26,7 +26,10 @@ _log = logging.getLogger("distributed.worker")
 
 
 class Order(NamedTuple):
-    """It names no key and no provider: a worker reads those from the freeze and its own environment."""
+    """Tells a worker which run to work on.
+
+    It names no key and no provider: a worker reads those from the freeze and its own environment.
+    """
 
     # New for each start of the coordinator.
     token: str
@@ -48,7 +51,10 @@ class Worker:
             self._stack = stack.pop_all()
 
     def run_block(self, position: int, caps: dict[str, float]) -> str | None:
-        """Waits while another holds the block, as the worker that Dask gave up on may."""
+        """Run one block, and return why the run must pause, if it must.
+
+        It waits while another worker holds the block, as one that Dask gave up on may.
+        """
         part = AssignedBlocks(f"block {position}", self.evidence.study.blocks[position : position + 1], caps)
         while not self.pause_policy.reason:
             try:
@@ -122,7 +128,7 @@ def stop(token: str) -> None:
 
 
 def release(token: str) -> None:
-    """A block that is still out finishes its call, and the last to end closes the worker."""
+    """Stop, and close the worker once its last block has finished its call."""
     stop(token)
     _released.add(token)
     with _lock:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sealrun.actors.registry import adapter_for
 from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Allowance
-from sealrun.evidence.journals.entries import Call, Event
+from sealrun.evidence.journals.entries import Call
 from sealrun.gateway.routes import Scripted
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.chain import ChainState
@@ -25,7 +25,10 @@ _SECONDS = 180
 
 
 def require_working_tools(machine: Machine, study: FrozenStudy) -> None:
-    """A CLI whose tools all fail still exits 0, so a study could spend its budget on nothing."""
+    """Raise NotReadyError unless each paid arm's CLI can write a file and run a command.
+
+    A CLI whose tools all fail still exits 0, so a study could spend its budget on nothing.
+    """
     chains = _paid_chains(study)
     if not chains or machine.scratch.knows("canary", study.digest):
         return
@@ -74,11 +77,7 @@ def _try(machine: Machine, resources: CallResources, chain: Chain) -> Iterator[s
     assert isinstance(step, Call)
     limits = resources.study.manifest.limits
     allowance = Allowance(requests=20, seconds=max(_SECONDS, limits.call_seconds))
-    events: list[Event] = []
-    CallRunner(resources, chain, state.derived, events.append).make(step, allowance)
-    intent, receipt = events
-    assert intent.kind == "intent"
-    assert receipt.kind == "receipt"
+    intent, receipt = CallRunner(resources, chain, state.derived).make(step, allowance)
     call = FinishedCall.read(resources.study, chain.arm, state.derived, intent, receipt, None)
     if call.output.response != _WORKS:
         why = call.bad_ending.detail if call.bad_ending else call.output.response

@@ -1,4 +1,4 @@
-"""Makes each of a study's environments for the freeze: its image, and the workspace that tasks start from."""
+"""Finds or builds the image of each of a study's environments, for the freeze."""
 
 import shutil
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ from sealrun.supervisor.machine import Machine
 def pin_images(
     machine: Machine, manifest: Manifest, inputs: Inputs, objects: ObjectReader, base: ImagePin
 ) -> dict[str | None, ImagePin]:
-    """By `environment_key`. Each image is looked for, or built, once."""
+    """Pin each environment's image, by `environment_key`. Each image is looked for, or built, once."""
     found: dict[tuple[str | None, str | None], ImagePin] = {(None, None): base}
     pins = {}
     for _, task in manifest.every_task():
@@ -63,7 +63,7 @@ def built_name(dockerfile: str, inputs: Inputs) -> str:
 
 
 def build_image(machine: Machine, dockerfile: str, inputs: Inputs, objects: ObjectReader) -> ImagePin:
-    """From the stored inputs, so that the image can hold nothing that the freeze does not."""
+    """Build a Dockerfile from the stored inputs, so that the image holds nothing that the freeze does not."""
     machine.say(f"Building the image of {dockerfile}")
     name = built_name(dockerfile, inputs)
     with TemporaryDirectory(dir=machine.scratch.root, prefix="build-") as work:

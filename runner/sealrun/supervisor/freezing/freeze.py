@@ -1,5 +1,6 @@
 """Turns a study folder into a freeze in the store."""
 
+import logging
 from collections.abc import Iterable
 
 from sealrun.actors.registry import adapter_for
@@ -30,9 +31,11 @@ from sealrun.supervisor.freezing.prepare import WorkspacePreparer
 from sealrun.supervisor.machine import Machine
 
 _Tool = tuple[str, str, Source | None]
+_log = logging.getLogger(__name__)
 
 
 def store_inputs(machine: Machine, study: Study) -> Inputs:
+    """Store the files that the study names, and return their digests."""
     machine.catalog.mark()
     with machine.catalog.study_objects(study.manifest.name).batch() as batch:
         return read_inputs(study, batch, machine.protected)
@@ -47,7 +50,9 @@ def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False)
     objects = catalog.study_objects(name)
     earlier = catalog.freezes(name, inputs.digest())
     if earlier and _is_usable(machine, earlier[-1], objects, study, inputs, shared):
+        _log.info("Using the earlier freeze %s of %s", earlier[-1], name)
         return earlier[-1]
+    _log.info("Freezing %s", name)
     _keep_amended(machine, study)
     image = base_image(machine.engine, machine.settings, machine.say)
     actors = {arm: study.manifest.actor_of(arm) for arm in study.manifest.arms}
@@ -72,18 +77,19 @@ def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False)
             rules=CURRENT_RULES,
         )
         digest = batch.put(encode(with_repositories(record, batch, machine.say)))
+    _log.info("Froze %s as %s", name, digest)
     return catalog.add_freeze(name, inputs.digest(), digest, after=len(earlier))
 
 
 def _keep_amended(machine: Machine, study: Study) -> None:
-    """The earlier freeze travels with this one, so that anyone can derive the difference."""
+    """Store the amended freeze beside this one, so that anyone can derive the difference."""
     catalog, amends = machine.catalog, study.manifest.amends
     if amends is None:
         return
     # The study may have had another name then.
-    shelves = map(catalog.study_objects, [study.manifest.name, *catalog.backend.children(keys.STUDIES)])
-    shelf = next((shelf for shelf in shelves if shelf.has(amends.freeze)), None)
-    data = shelf.read(amends.freeze) if shelf else b""
+    stores = map(catalog.study_objects, [study.manifest.name, *catalog.backend.children(keys.STUDIES)])
+    objects = next((objects for objects in stores if objects.has(amends.freeze)), None)
+    data = objects.read(amends.freeze) if objects else b""
     try:
         decode(Freeze, data, amends.freeze)
     except EvidenceError:
@@ -106,7 +112,10 @@ def _diagnostics(machine: Machine, study: Study, writer: ObjectWriter) -> dict[s
 
 
 def matches(frozen: FrozenStudy, study: Study, inputs: Inputs) -> bool:
-    """The manifest is compared too: a shared store could pair our files with another provider address."""
+    """Whether the freeze is of this study as it is on disk.
+
+    The manifest is compared too: a shared store could pair our files with another provider address.
+    """
     return frozen.inputs.digest() == inputs.digest() and frozen.manifest == study.manifest
 
 

@@ -23,7 +23,7 @@ from sealrun.supervisor.machine import Machine
 
 
 def store_images(machine: Machine, study: FrozenStudy) -> dict[Digest, Digest]:
-    """Put them on the study's shelf, for other machines. Returns their archives, by image id."""
+    """Save the freeze's images in the store, for other machines. Returns their archives, by image id."""
     catalog, name, archives = machine.catalog, study.manifest.name, {}
     for pin in study.images():
         if (archive := catalog.image_archive(name, pin.id)) is None:

@@ -7,13 +7,10 @@ from tempfile import TemporaryFile, mkdtemp
 from sealrun.base.records import Digest
 from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.capture import Process
-from sealrun.runtime.engine.container import PROBE_LABELS
-from sealrun.runtime.engine.docker_engine import probe_name
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job, Sandbox
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.store.snapshots.from_tar import snapshot_of_tar
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.study.frozen.prepared import Prepared, environment_key
@@ -27,7 +24,6 @@ from sealrun.study.manifest.environment import (
     prepared_files,
     workdir_of,
 )
-from sealrun.study.manifest.limits import Limits
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.folders import Folder, snapshot_limits
@@ -36,56 +32,100 @@ from sealrun.supervisor.machine import Machine
 _SHOWN_BYTES = 2000
 
 
-def prepare(
-    machine: Machine,
-    writer: ObjectWriter,
-    base: ImagePin,
-    start: Prepared,
-    environment: Environment,
-    limits: Limits,
-    label: str,
-) -> Prepared:
-    argv = environment.prepare or ()
-    machine.say(f"Preparing the workspace of {label}: {shlex.join(argv)}")
-    sandbox = Sandbox(machine.engine, machine.settings, base)
-    paths = CallPaths(Path(mkdtemp(dir=machine.scratch.root, prefix="prepare-")))
-    workspace, home = (Folder(paths.root / name, sandbox.owner) for name in ("workspace", "home"))
-    job = Job(
-        name=probe_name(),
-        labels=dict(PROBE_LABELS),
-        image=start.image.id,
-        argv=argv,
-        env=environment.env or {},
-        workdir=workdir_of(environment),
-        workspace=workspace.path,
-        home=home.path,
-        tool=None,
-        gateway=False,
-        network=True,
-        root=bool(environment.root),
-        writable_root=bool(environment.writable_root),
-        seconds=environment.prepare_seconds or PREPARE_SECONDS,
-        limits=limits,
-    )
-    try:
-        paths.create()
-        paths.stdin.write_bytes(b"")
-        workspace.lay(writer, start.snapshot)
-        home.lay(writer, trees.EMPTY)
-        if fault := _fault(sandbox.run(job, paths), job):
-            log = "\n".join(filter(None, map(_end_of, (paths.stdout, paths.stderr))))
-            raise NotReadyError(f"`prepare` of {label} {fault}." + (f" Its log ends:\n{log}" if log else ""))
-        return Prepared(
-            image=start.image,
-            snapshot=workspace.take(writer, limits),
-            stdout=writer.put_file(paths.stdout),
-            stderr=writer.put_file(paths.stderr),
+class WorkspacePreparer:
+    """Makes the workspace that the tasks of each environment start from."""
+
+    def __init__(
+        self, machine: Machine, manifest: Manifest, inputs: Inputs, writer: ObjectWriter, base: ImagePin
+    ) -> None:
+        self._machine, self._manifest, self._inputs = machine, manifest, inputs
+        self._writer, self._base = writer, base
+        self._extracted: dict[tuple[Digest, str], Digest] = {}
+
+    def make(self, images: dict[str | None, ImagePin]) -> dict[str, Prepared]:
+        """Each environment's image and starting snapshot, by `environment_key`."""
+        made: dict[str, Prepared] = {}
+        for _, task in self._manifest.every_task():
+            if (key := environment_key(self._manifest, task)) and key not in made:
+                made[key] = self._make(task, images[key])
+        return made
+
+    def _make(self, task: Task, image: ImagePin) -> Prepared:
+        manifest, environment = self._manifest, environment_of(self._manifest, task)
+        own = prepared_files(manifest, task)
+        layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
+        snapshot = trees.overlay(
+            self._writer, [self._files_of_image(image, workdir_of(environment)), *layers]
         )
-    finally:
-        sandbox.remove(job.name)
-        if job.root:
-            sandbox.reclaim(paths.root, whole=True)
-        remove_folder(paths.root)
+        made = Prepared(image=image, snapshot=snapshot)
+        label = f"task {task.id}" if own or environment != manifest.environment else "the study"
+        if environment.prepare:
+            made = self._run_prepare(made, environment, label)
+        return made.model_copy(update={"snapshot": self._shared(made.snapshot, environment, label)})
+
+    def _run_prepare(self, start: Prepared, environment: Environment, label: str) -> Prepared:
+        """Run the `prepare` command on the workspace: once, with the network and with no keys."""
+        machine, writer, limits = self._machine, self._writer, self._manifest.limits
+        argv = environment.prepare or ()
+        machine.say(f"Preparing the workspace of {label}: {shlex.join(argv)}")
+        sandbox = Sandbox(machine.engine, machine.settings, self._base)
+        paths = CallPaths(Path(mkdtemp(dir=machine.scratch.root, prefix="prepare-")))
+        workspace, home = (Folder(paths.root / name, sandbox.owner) for name in ("workspace", "home"))
+        job = Job(
+            image=start.image.id,
+            argv=argv,
+            environment=environment,
+            workspace=workspace.path,
+            home=home.path,
+            network=True,
+            seconds=environment.prepare_seconds or PREPARE_SECONDS,
+            limits=limits,
+        )
+        try:
+            paths.create()
+            paths.stdin.write_bytes(b"")
+            workspace.lay(writer, start.snapshot)
+            home.lay(writer, trees.EMPTY)
+            if fault := _fault(sandbox.run(job, paths), job):
+                log = "\n".join(filter(None, map(_end_of, (paths.stdout, paths.stderr))))
+                raise NotReadyError(
+                    f"`prepare` of {label} {fault}." + (f" Its log ends:\n{log}" if log else "")
+                )
+            return Prepared(
+                image=start.image,
+                snapshot=workspace.take(writer, limits),
+                stdout=writer.put_file(paths.stdout),
+                stderr=writer.put_file(paths.stderr),
+            )
+        finally:
+            sandbox.discard(job, paths)
+
+    def _files_of_image(self, image: ImagePin, workdir: str) -> Digest:
+        """What the image has at the working folder."""
+        if (image.id, workdir) not in self._extracted:
+            bounds = snapshot_limits(self._manifest.limits)
+            with TemporaryFile(dir=self._machine.scratch.root) as archive:
+                found = self._machine.engine.read_folder(image.id, workdir, archive)
+                archive.seek(0)
+                label = f"{workdir} in the image {image.reference}"
+                held = snapshot_of_tar(self._writer, archive, bounds, label) if found else trees.EMPTY
+            self._extracted[image.id, workdir] = held
+        return self._extracted[image.id, workdir]
+
+    def _shared(self, snapshot: Digest, environment: Environment, label: str) -> Digest:
+        entries = {}
+        for path in dependencies_of(environment):
+            entry = trees.find(self._writer, snapshot, path)
+            if entry is None or entry.kind != "folder":
+                parent = trees.find(self._writer, snapshot, str(PurePosixPath(path).parent))
+                names = [each.name for each in trees.read_tree(self._writer, trees.subtree(parent))]
+                raise InputError(
+                    f"`dependencies` names {path}, but the workspace of {label} has no such folder "
+                    f"(beside it: {', '.join(names[:12]) or 'nothing'}). "
+                    "Have `prepare` make it, or remove it from the list."
+                )
+            entries[path] = entry._replace(kind="shared")
+        return trees.with_entries(self._writer, snapshot, entries)
 
 
 def _fault(process: Process, job: Job) -> str | None:
@@ -112,59 +152,3 @@ def _end_of(path: Path) -> str:
         file.seek(max(0, path.stat().st_size - _SHOWN_BYTES))
         text = file.read().decode(errors="replace").strip()
     return "".join(c if c.isprintable() or c in "\n\t" else " " for c in text)
-
-
-class WorkspacePreparer:
-    """Makes the workspace that the tasks of each environment start from."""
-
-    def __init__(
-        self, machine: Machine, manifest: Manifest, inputs: Inputs, writer: ObjectWriter, base: ImagePin
-    ) -> None:
-        self._machine, self._manifest, self._inputs = machine, manifest, inputs
-        self._writer, self._base = writer, base
-        self._extracted: dict[tuple[Digest, str], Digest] = {}
-
-    def make(self, images: dict[str | None, ImagePin]) -> dict[str, Prepared]:
-        made: dict[str, Prepared] = {}
-        for _, task in self._manifest.every_task():
-            if (key := environment_key(self._manifest, task)) and key not in made:
-                made[key] = self._make(task, images[key])
-        return made
-
-    def _make(self, task: Task, image: ImagePin) -> Prepared:
-        manifest, environment = self._manifest, environment_of(self._manifest, task)
-        own = prepared_files(manifest, task)
-        layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
-        snapshot = trees.overlay(self._writer, [self._held(image, workdir_of(environment)), *layers])
-        made = Prepared(image=image, snapshot=snapshot)
-        label = f"task {task.id}" if own or environment != manifest.environment else "the study"
-        if environment.prepare:
-            made = prepare(self._machine, self._writer, self._base, made, environment, manifest.limits, label)
-        return made.model_copy(update={"snapshot": self._shared(made.snapshot, environment, label)})
-
-    def _held(self, image: ImagePin, workdir: str) -> Digest:
-        """What the image has at the working folder."""
-        if (image.id, workdir) not in self._extracted:
-            bounds = snapshot_limits(self._manifest.limits)
-            with TemporaryFile(dir=self._machine.scratch.root) as archive:
-                found = self._machine.engine.read_folder(image.id, workdir, archive)
-                archive.seek(0)
-                label = f"{workdir} in the image {image.reference}"
-                held = snapshot_of_tar(self._writer, archive, bounds, label) if found else trees.EMPTY
-            self._extracted[image.id, workdir] = held
-        return self._extracted[image.id, workdir]
-
-    def _shared(self, snapshot: Digest, environment: Environment, label: str) -> Digest:
-        entries = {}
-        for path in dependencies_of(environment):
-            entry = trees.find(self._writer, snapshot, path)
-            if entry is None or entry.kind != "folder":
-                parent = trees.find(self._writer, snapshot, str(PurePosixPath(path).parent))
-                names = [each.name for each in trees.read_tree(self._writer, trees.subtree(parent))]
-                raise InputError(
-                    f"`dependencies` names {path}, but the workspace of {label} has no such folder "
-                    f"(beside it: {', '.join(names[:12]) or 'nothing'}). "
-                    "Have `prepare` make it, or remove it from the list."
-                )
-            entries[path] = entry._replace(kind="shared")
-        return trees.with_entries(self._writer, snapshot, entries)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from sealrun.base.records import Digest, Record
-from sealrun.evidence.journals.entries import Call, CheckReceipt, Event, Receipt
+from sealrun.evidence.journals.entries import Call, CheckReceipt, Receipt
 from sealrun.scoring import checks
 from sealrun.scoring.calls.causes import Outcome
 from sealrun.scoring.costs.allowances import full_allowance
@@ -25,10 +25,13 @@ from sealrun.supervisor.calls.resources import throwaway_resources
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.signals import in_threads
 
+TaskVerdict = Literal["sound", "no solution", "passes unsolved", "solution fails", "cannot run"]
 _TAIL = 1500
 
 
 class Attempt(Record):
+    """What a task's checks said of one workspace."""
+
     # Null for a check that could not be run.
     checks: dict[str, bool | None]
     # The end of the output of each command that did not succeed.
@@ -36,13 +39,17 @@ class Attempt(Record):
 
 
 class Proof(Record):
+    """One task's checks without and with its solution, and what follows from them."""
+
     task: str
-    verdict: Literal["sound", "no solution", "passes unsolved", "solution fails", "cannot run"]
+    verdict: TaskVerdict
     unsolved: Attempt
     solved: Attempt | None
 
 
 class Validation(Record):
+    """What `validate` found for each task."""
+
     ok: bool
     freeze: Digest
     # Whose starting workspaces were used.
@@ -52,18 +59,19 @@ class Validation(Record):
 
 
 def validate(machine: Machine, study: FrozenStudy, arm: str, jobs: int | None) -> Validation:
+    """Run each task's checks without and with its solution, in the starting workspaces of `arm`."""
     profile = next(iter(study.manifest.profiles))
     chains = [c for c in study.chains if (c.arm, c.profile, c.repetition) == (arm, profile, 1)]
     jobs = jobs or study.manifest.schedule.concurrency
-    with throwaway_resources(machine, study, lambda chain, call: None) as resources:
-        by_chain = in_threads(lambda chain: list(_Prover(resources, chain).all()), chains, jobs)
+    with throwaway_resources(machine, study) as resources:
+        by_chain = in_threads(lambda chain: list(_ChainValidator(resources, chain).all()), chains, jobs)
     found = {proof.task: proof for proofs in by_chain for proof in proofs}
     proofs = tuple(found[task] for task in study.tasks if task in found)
     ok = all(proof.verdict in ("sound", "no solution") for proof in proofs)
     return Validation(ok=ok, freeze=study.digest, arm=arm, profile=profile, tasks=proofs)
 
 
-class _Prover:
+class _ChainValidator:
     def __init__(self, resources: CallResources, chain: Chain) -> None:
         self.resources, self.chain, self.study = resources, chain, resources.study
         self.derived = MemoryObjects(resources.study.objects)
@@ -102,15 +110,12 @@ class _Prover:
             home=trees.EMPTY,
             conversation=None,
         )
-        events: list[Event] = []
-        caller = CallRunner(self._acting(solution.run), self.chain, self.derived, events.append)
-        caller.make(call, full_allowance(self.study.manifest.limits))
-        receipt = events[-1]
-        assert isinstance(receipt, Receipt)
+        runner = CallRunner(self._with_command(solution.run), self.chain, self.derived)
+        _, receipt = runner.make(call, full_allowance(self.study.manifest.limits))
         succeeded = receipt.process.status and receipt.process.status.exit_code == 0 and receipt.workspace
         return receipt.workspace or laid, None if succeeded else self._tail(receipt)
 
-    def _acting(self, command: tuple[str, ...]) -> CallResources:
+    def _with_command(self, command: tuple[str, ...]) -> CallResources:
         """The solution's command takes the actor's place, so that it runs just as a call would."""
         study, arm = copy.copy(self.study), self.chain.arm
         study.actors = {arm: Actor(cli="command", command=command)}
@@ -140,17 +145,9 @@ class _Prover:
         return Attempt(checks=verdicts, output=output)
 
     def _run(self, assignment: Assignment, check: Check, workspace: Digest) -> CheckReceipt:
-        events: list[Event] = []
         seen = trees.overlay(self.derived, [workspace, *self.study.hidden(check)])
-        run_check(
-            self.resources,
-            self.chain,
-            CheckRun(f"{assignment.id}/1.1", check, seen, assignment.task),
-            self.derived,
-            events.append,
-        )
-        assert isinstance(events[0], CheckReceipt)
-        return events[0]
+        step = CheckRun(f"{assignment.id}/1.1", check, seen, assignment.task)
+        return run_check(CallRunner(self.resources, self.chain, self.derived), step)
 
     def _tail(self, receipt: Receipt | CheckReceipt) -> str:
         process, status = receipt.process, receipt.process.status
@@ -161,9 +158,7 @@ class _Prover:
         )
 
 
-def _verdict(
-    unsolved: Attempt, solved: Attempt | None
-) -> Literal["sound", "no solution", "passes unsolved", "solution fails", "cannot run"]:
+def _verdict(unsolved: Attempt, solved: Attempt | None) -> TaskVerdict:
     if None in (*unsolved.checks.values(), *(solved.checks.values() if solved else ())):
         return "cannot run"
     if all(unsolved.checks.values()):

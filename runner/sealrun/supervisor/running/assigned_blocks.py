@@ -9,6 +9,8 @@ from sealrun.study.frozen.schedule import Block, Chain
 
 
 class AssignedBlocks(NamedTuple):
+    """The whole run, a shard of it or a cluster worker's block, with the most that it may spend."""
+
     # Null for the whole run.
     name: str | None
     blocks: Sequence[Block]

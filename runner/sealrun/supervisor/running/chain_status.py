@@ -19,6 +19,8 @@ from sealrun.supervisor.distributed.claims import expiry
 
 
 class ChainStatus(NamedTuple):
+    """A chain's results so far, its next step, and its call that has no receipt, if any."""
+
     chain: Chain
     episodes: list[EpisodeResult]
     next_step: Step | None
@@ -34,6 +36,7 @@ class ChainStatus(NamedTuple):
 
 
 def read_statuses(evidence: Evidence) -> list[ChainStatus]:
+    """The status of every chain, from the run's journals."""
     return [ChainStatus.read(evidence, chain) for chain in evidence.study.chains]
 
 
@@ -45,12 +48,16 @@ def committed(statuses: Sequence[ChainStatus], limits: Limits) -> dict[str, floa
 
 
 class Action(Record):
+    """What resuming the run would do next in one chain, and why."""
+
     action: Literal["adopt", "start", "give up", "wait", "call", "check"]
     call: str
     why: str
 
 
 class Forecast(Record):
+    """What resuming a run would do."""
+
     run: str
     state: Literal["open", "sealed"]
     scripted: bool
@@ -60,7 +67,7 @@ class Forecast(Record):
 
 
 def forecast(evidence: Evidence, scratch: Scratch) -> Forecast:
-    """Changes nothing, and needs no engine."""
+    """Say what resuming the run would do. Changes nothing, and needs no engine."""
     statuses = read_statuses(evidence)
     document, folder = results(evidence), RunFolder(scratch, evidence.run.id, evidence.run_digest)
     actions = [] if evidence.bundle else [_action(evidence, folder, scratch.host, s) for s in statuses]

@@ -14,6 +14,8 @@ from sealrun.supervisor.calls.context import RunContext
 
 
 class ChainRunner:
+    """Runs one chain's calls and checks in order, until it ends or the run pauses."""
+
     def __init__(self, context: RunContext, chain: Chain, finished: Callable[[EpisodeResult], None]) -> None:
         self._context, self._chain, self._finished = context, chain, finished
         self._journal = context.evidence.journal(chain)
@@ -27,7 +29,7 @@ class ChainRunner:
             if state.open:
                 caller.recover(state.open, context.start, context.may_start)
             elif not isinstance(step, Call):
-                run_check(context.resources, self._chain, step, state.derived, self._record)
+                run_check(caller, step)
             elif not self._make(caller, step):
                 break
         remove_folder(context.resources.folder.chain(self._chain.id))

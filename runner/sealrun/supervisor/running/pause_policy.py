@@ -17,6 +17,8 @@ STOPS_AT_ONCE: dict[Fault, str] = {
 
 
 class PausePolicy:
+    """Holds the first reason for which the run must pause. After that, no new call starts."""
+
     def __init__(self, budget: Budget) -> None:
         self.reason: str | None = None
         self._budget = budget
@@ -35,9 +37,10 @@ class PausePolicy:
         self._paused.wait(seconds)
 
     def observe(self, call: FinishedCall, counts: bool) -> None:
-        """One fault is bad luck. A refused key, or several faults in a row, would burn the whole matrix.
+        """Pause after a refused key, several faults in a row, or a cost that the budget cannot count.
 
-        A fault does not count if a retry is still to come, or if it is the crash being recovered from.
+        Going on would turn every remaining episode into an error. `counts` is False for a fault if a retry is
+        still to come, or if it is the crash being recovered from.
         """
         fault = call.bad_ending if call.bad_ending and call.bad_ending.status == "error" else None
         with self._lock:

@@ -21,7 +21,10 @@ TRIAL_BLOCKS = 3
 
 
 def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = None) -> Evidence:
-    """For a shard this may be a sealed run: one that is started again must not begin the study anew."""
+    """The study's open run, or else a new one. Raises InputError if an open run's inputs have changed.
+
+    For a shard this may be a sealed run: one that is started again must not begin the study anew.
+    """
     catalog = machine.catalog
     runs = runs_of(machine, study.manifest)
     last = next((run for run in reversed(runs) if run.trial is None and not run.replicates), None)
@@ -45,17 +48,22 @@ def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = 
 
 
 def runs_of(machine: Machine, manifest: Manifest) -> list[Run]:
+    """The store's runs of this study."""
     return [run for run in machine.catalog.runs() if run.study == manifest.name]
 
 
 def open_for_shards(machine: Machine, study: FrozenStudy, shards: int) -> str:
-    """Were shards to ask for a new run themselves, one that is started again would ask for yet another."""
+    """Open a run for this many shards to share, and return its id.
+
+    Were shards to ask for a new run themselves, one that is started again would ask for yet another.
+    """
     run = claim_run(machine, study, runs_of(machine, study.manifest)).run.id
     agree_on_split(machine.catalog.backend, run, shards)
     return run
 
 
 def frozen_copy(machine: Machine, study: Study, shared: bool = False) -> FrozenStudy:
+    """Freeze the study, or find its existing freeze, and trust that on this machine."""
     digest = freeze(machine, study, store_inputs(machine, study), shared)
     # Before any claim, so that a crash cannot leave a run that its own machine takes for a stranger's.
     machine.scratch.trust(digest)
@@ -65,7 +73,7 @@ def frozen_copy(machine: Machine, study: Study, shared: bool = False) -> FrozenS
 def claim_run(
     machine: Machine, study: FrozenStudy, known: Sequence[Run], trial: tuple[int, ...] | None = None
 ) -> Evidence:
-    """`known` are the study's runs as they were before its freeze."""
+    """Try the study's CLIs, and then open a run. `known` are its runs as they were before the freeze."""
     catalog, name = machine.catalog, study.manifest.name
     # Before the claim, so that a study that must be mended has no open run.
     require_working_tools(machine, study)

@@ -1,5 +1,7 @@
 """Seals a run. The bundle is a function of the journals alone, so two sealers write the same bytes."""
 
+import logging
+
 from sealrun.base.records import Digest, encode
 from sealrun.evidence.bundle import Bundle
 from sealrun.evidence.catalog import Catalog
@@ -9,8 +11,11 @@ from sealrun.scoring.document import Results
 from sealrun.scoring.results import as_sealed
 from sealrun.store.objects.interface import ObjectWriter
 
+_log = logging.getLogger(__name__)
+
 
 def seal(catalog: Catalog, evidence: Evidence, document: Results) -> Digest:
+    """Store the run's journals and results as a bundle, and return its digest."""
     with evidence.objects.batch() as batch:
         journals = ((chain.id, evidence.journal(chain)) for chain in evidence.study.chains)
         bundle = Bundle(
@@ -22,6 +27,7 @@ def seal(catalog: Catalog, evidence: Evidence, document: Results) -> Digest:
             results=batch.put(encode(as_sealed(document))),
         )
         digest = batch.put(encode(bundle))
+    _log.info("Sealing run %s as %s", evidence.run.id, digest)
     return catalog.add_seal(evidence.run, digest, after=len(evidence.seals))
 
 

@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_NOTES = 15
 
 
 class Throttle:
-    """Thread-safe. It never stops a call that has started."""
+    """Limits how many calls run at once. It is thread-safe, and never stops a call that has started."""
 
     def __init__(
         self, say: Callable[[str], None] = lambda text: None, clock: Callable[[], float] = time.monotonic
@@ -29,7 +29,7 @@ class Throttle:
         self._calm_since = self._noted_at = float("-inf")
 
     def note(self, wait: Wait) -> None:
-        """Takes the gateway's word that it is holding a request."""
+        """Hear that the gateway is waiting to retry a request. Repeated rate limits halve the calls."""
         with self._changed:
             moment = self._clock()
             if moment - self._noted_at >= _SECONDS_BETWEEN_NOTES:

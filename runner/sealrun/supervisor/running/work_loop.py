@@ -30,6 +30,11 @@ from sealrun.supervisor.running.throttle import Throttle
 
 @contextmanager
 def open_resources(machine: Machine, evidence: Evidence, may_start: bool) -> Iterator[CallResources]:
+    """Set up the sandbox and the gateway for a run.
+
+    With `may_start`, the keys, images and CLIs are obtained and tried first. Without it, calls can only be
+    collected.
+    """
     study, folder = evidence.study, RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
     routes = upstreams(study) if may_start else {}
     if may_start:
@@ -57,6 +62,7 @@ def open_resources(machine: Machine, evidence: Evidence, may_start: bool) -> Ite
 
 
 def record_start(machine: Machine, evidence: Evidence, part: str | None, with_images: bool = False) -> Start:
+    """Begin a journal for this process's work on the run, and store the images if `with_images`."""
     images = carry_images(machine, evidence) if with_images else {}
     started = Started(at=now(), sealrun=this_build(), host=machine.scratch.host, images=images, part=part)
     return Start(evidence, started.model_copy(update={"emulated": emulated(machine, evidence.study)}))
@@ -75,12 +81,11 @@ def run_chains(
     An engine or disk error pauses the run. Exceptions in `propagate` are raised instead.
     """
     pause_policy, ledger, evidence = context.pause_policy, context.ledger, context.evidence
+    seals = keys.seals(evidence.run.id)
 
     def work(status: ChainStatus) -> None:
         try:
-            if not pause_policy.reason and len(evidence.backend.keys(keys.seals(evidence.run.id))) > len(
-                evidence.seals
-            ):
+            if not pause_policy.reason and len(evidence.backend.keys(seals)) > len(evidence.seals):
                 pause_policy.pause("another machine has sealed the run")
             if (status.open or not pause_policy.reason) and ledger.admit(status.chain.id):
                 runner = ChainRunner(context, status.chain, finished)

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from sealrun.base.records import Record, digest_of, encode
 from sealrun.errors import EvidenceError, NotReadyError
-from sealrun.evidence.journals.entries import CheckReceipt, Event, Intent, Receipt
+from sealrun.evidence.journals.entries import CheckReceipt, Event, Receipt
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.runtime.engine.container import LOCAL_PROBES, PID_LABEL
 from sealrun.runtime.paths import CallPaths
@@ -22,12 +22,16 @@ from sealrun.supervisor.machine import Machine
 
 
 class Leftover(Record):
+    """Something that `clean` removed, or in a dry run would remove."""
+
     kind: Literal["container", "folder", "staged file"]
     name: str
     run: str | None = None
 
 
 class Kept(Record):
+    """Something that `clean` left alone, and why."""
+
     run: str
     reason: Literal["supervised", "unstored", "unknown", "damaged"]
     # The call's id, the path or container that this store cannot account for, or the damage.
@@ -35,31 +39,25 @@ class Kept(Record):
 
 
 class Cleaned(Record):
+    """What `clean` removed and what it kept."""
+
     format: Literal[1] = 1
     dry_run: bool
     removed: tuple[Leftover, ...]
     kept: tuple[Kept, ...]
 
 
-class _Jobs(NamedTuple):
-    """What one chain's journal says of its calls and checks."""
-
-    # Those whose containers and folders hold nothing that the store needs.
-    spent: list[str]
-    unstored: str | None
-
-
 def clean(machine: Machine, dry_run: bool) -> Cleaned:
+    """Remove the containers, folders and staged files that no run of this store needs."""
     catalog = machine.catalog
     found: list[Leftover | Kept] = []
     for run in catalog.runs():
+        record = digest_of(encode(run))
         try:
-            found += _clean_run(machine, RunFolder(machine.scratch, run.id, digest_of(encode(run))), dry_run)
+            found += _clean_run(machine, RunFolder(machine.scratch, run.id, record), dry_run)
         except EvidenceError as error:
             found.append(Kept(run=run.id, reason="damaged", detail=str(error)))
-        found += _clean_replay(
-            machine, replay_folder(machine.scratch, run.id, digest_of(encode(run))), dry_run
-        )
+        found += _clean_replay(machine, replay_folder(machine.scratch, run.id, record), dry_run)
     found += [Kept(run=run, reason="damaged", detail=detail) for run, detail in catalog.damaged.items()]
     found += clean_probes(machine, dry_run)
     found += [Leftover(kind="staged file", name=str(path)) for path in catalog.backend.sweep(not dry_run)]
@@ -81,7 +79,7 @@ def _clean_run(machine: Machine, folder: RunFolder, dry_run: bool) -> list[Lefto
                 stack.enter_context(folder.held())
         except NotReadyError:
             return [Kept(run=folder.run, reason="supervised")]
-        found = list(_survey(machine, machine.catalog.open_run(folder.run), folder))
+        found = list(_leftovers(machine, machine.catalog.open_run(folder.run), folder))
         # An open run keeps its own folder, which is its supervisors' lock.
         finished = not machine.catalog.is_open(folder.run) and not any(isinstance(f, Kept) for f in found)
         if finished and existed:
@@ -103,26 +101,25 @@ def _clean_replay(machine: Machine, folder: RunFolder, dry_run: bool) -> list[Le
             return []
         names = machine.engine.containers(folder.labels)
         found = [Leftover(kind="container", name=name, run=folder.run) for name in names]
-        return _remove(
-            machine, [*found, Leftover(kind="folder", name=str(folder.root), run=folder.run)], dry_run
-        )
+        found.append(Leftover(kind="folder", name=str(folder.root), run=folder.run))
+        return _remove(machine, found, dry_run)
 
 
-def _survey(machine: Machine, evidence: Evidence, folder: RunFolder) -> Iterator[Leftover | Kept]:
+def _leftovers(machine: Machine, evidence: Evidence, folder: RunFolder) -> Iterator[Leftover | Kept]:
     """A copy of this store names its containers and folders alike, so what is unknown here stays."""
     run, containers = folder.run, set(machine.engine.containers(folder.labels))
     for chain in evidence.study.chains:
-        jobs = _jobs(evidence, chain, folder)
-        for name in sorted(containers.intersection(map(folder.container, jobs.spent))):
+        done, unstored = _jobs(evidence, chain, folder)
+        for name in sorted(containers.intersection(map(folder.container, done))):
             containers.remove(name)
             yield Leftover(kind="container", name=name, run=run)
         root = folder.chain(chain.id)
-        spent = {folder.paths(chain.id, job).root for job in jobs.spent}
+        stored = {folder.paths(chain.id, job).root for job in done}
         present = _job_folders(root)
-        unknown = [path for path in present if path not in spent]
-        if jobs.unstored:
-            containers.discard(folder.container(jobs.unstored))
-            yield Kept(run=run, reason="unstored", detail=jobs.unstored)
+        unknown = [path for path in present if path not in stored]
+        if unstored:
+            containers.discard(folder.container(unstored))
+            yield Kept(run=run, reason="unstored", detail=unstored)
         else:
             started = [path for path in unknown if os.path.lexists(CallPaths(path).started)]
             yield from (Kept(run=run, reason="unknown", detail=str(path)) for path in started)
@@ -130,7 +127,7 @@ def _survey(machine: Machine, evidence: Evidence, folder: RunFolder) -> Iterator
                 yield Leftover(kind="folder", name=str(root), run=run)
                 continue
         # The chain's workspace and HOME are part of the evidence that stays.
-        yield from (Leftover(kind="folder", name=str(path), run=run) for path in present if path in spent)
+        yield from (Leftover(kind="folder", name=str(path), run=run) for path in present if path in stored)
     yield from (Kept(run=run, reason="unknown", detail=name) for name in sorted(containers))
 
 
@@ -139,15 +136,15 @@ def _job_folders(chain: Path) -> list[Path]:
     return [path for path in found if path.name not in ("workspace", "home")]
 
 
-def _jobs(evidence: Evidence, chain: Chain, folder: RunFolder) -> _Jobs:
+def _jobs(evidence: Evidence, chain: Chain, folder: RunFolder) -> tuple[list[str], str | None]:
+    """The calls and checks whose leftovers the store does not need, and the call that has no receipt."""
     events = evidence.journal(chain).events
     state = ChainState(evidence.study, chain, events)
-    spent = [job for event in events if (job := _stored_job(event, chain, folder))]
+    done = [job for event in events if (job := _stored_job(event, chain, folder))]
     # A check that was cut short is run again from the start.
     if isinstance(step := state.next_step, CheckRun):
-        spent.append(check_job(step.call, step.check.id))
-    claim: Intent | None = state.open
-    return _Jobs(spent, claim.call.id if claim else None)
+        done.append(check_job(step.call, step.check.id))
+    return done, state.open.call.id if state.open else None
 
 
 def _stored_job(event: Event, chain: Chain, folder: RunFolder) -> str | None:
@@ -161,7 +158,7 @@ def _stored_job(event: Event, chain: Chain, folder: RunFolder) -> str | None:
 
 
 def clean_probes(machine: Machine, dry_run: bool = False) -> list[Leftover]:
-    """They belong to no run, and go once the process that started them has ended."""
+    """Remove the containers that belong to no run, once the process that started them has ended."""
     probes = machine.engine.labelled(LOCAL_PROBES)
     orphans = [name for name in sorted(probes) if _has_ended(probes[name].get(PID_LABEL, ""))]
     return _remove(machine, [Leftover(kind="container", name=name) for name in orphans], dry_run)

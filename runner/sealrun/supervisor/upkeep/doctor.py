@@ -22,7 +22,6 @@ from sealrun.gateway.spool import read_spool
 from sealrun.runtime.cache import Say
 from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.runtime.engine.dockerfile_builders import find_builder
-from sealrun.runtime.engine.logins import Logins
 from sealrun.runtime.engine.remedies import missing_helpers
 from sealrun.runtime.images.base_image import base_image
 from sealrun.runtime.platform import NO_LIMITS, find_platform
@@ -47,6 +46,8 @@ print(direct.open("GATEWAY/v1/chat/completions", body, 30).read().decode())
 
 
 class Finding(Record):
+    """The result of testing one requirement."""
+
     requirement: str
     status: Literal["ok", "warning", "failed", "skipped"]
     # What was found. For a failure, the cause and the fix.
@@ -54,19 +55,21 @@ class Finding(Record):
 
 
 class Diagnosis(Record):
+    """What `doctor` found, and the exit code that follows from it."""
+
     format: Literal[1] = 1
     ok: bool
     exit_code: int
     findings: tuple[Finding, ...]
 
 
-class _Caveat(NamedTuple):
+class _Warning(NamedTuple):
     """A run would work, but not in every respect."""
 
     detail: str
 
 
-class _Examination:
+class _Tests:
     """One method for each requirement. It returns what it found, and keeps what later ones need."""
 
     def __init__(self, settings: Settings, path: Path, say: Say, stack: ExitStack) -> None:
@@ -82,9 +85,8 @@ class _Examination:
         refused = f", so one with {builder.lacks} is refused. {builder.remedy}" if builder.lacks else ""
         return f"a Dockerfile is built with {builder.name}{refused}"
 
-    def logins(self) -> str | _Caveat:
-        logins = Logins()
-        return _Caveat(missing_helpers(logins)) if logins.missing else "no credential helper is missing"
+    def logins(self) -> str | _Warning:
+        return _Warning(remedy) if (remedy := missing_helpers()) else "no credential helper is missing"
 
     def scratch(self) -> str:
         root = Scratch(self._settings.scratch).root
@@ -102,15 +104,12 @@ class _Examination:
         self._platform = find_platform(self._engine, settings, self._base.id, afresh=True)
         return "a container reads and writes the scratch folder and the cache"
 
-    def limits(self) -> str | _Caveat:
-        return "a container gets its memory limit" if self._platform.limits_memory else _Caveat(NO_LIMITS)
+    def limits(self) -> str | _Warning:
+        return "a container gets its memory limit" if self._platform.limits_memory else _Warning(NO_LIMITS)
 
     def gateway(self) -> str:
         transport, word = self._sandbox.require_ready().transport, secrets.token_hex(2)
-        with (
-            open_probe(self._sandbox) as probe,
-            Gateway(self._settings.scratch / "gateway.log") as gateway,
-        ):
+        with open_probe(self._sandbox) as probe, Gateway(self._settings.scratch / "gateway.log") as gateway:
             paths = probe.paths
             route = Route(
                 provider=Scripted(script=Script.model_validate({"rules": [{"say": word}]})),
@@ -151,17 +150,17 @@ class _Examination:
         backend.read(keys.MARKER)
         return f"{location} {tried}"
 
-    def study(self) -> str | _Caveat:
+    def study(self) -> str | _Warning:
         study = self._study = load_study(self._path)
-        return _Caveat("\n".join(study.warnings)) if study.warnings else f"{study.path} is valid"
+        return _Warning("\n".join(study.warnings)) if study.warnings else f"{study.path} is valid"
 
-    def keys(self) -> str | _Caveat:
+    def keys(self) -> str | _Warning:
         manifest = self._study.manifest
         require_keys(manifest)
         try:
             require_providers(manifest.providers)
         except NotReadyError as error:
-            return _Caveat(f"A run does not need this, but a review or an audit may. {error}")
+            return _Warning(f"A run does not need this, but a review or an audit may. {error}")
         names = sorted({provider.key_env for provider in manifest.providers.values() if provider.key_env})
         return f"{', '.join(names)} set; no provider was asked" if names else "none is needed"
 
@@ -175,44 +174,38 @@ class _Examination:
         return "; ".join(f"{cli} {version} starts" for cli, version, _ in wanted) or "no CLI is needed"
 
 
-class _Requirement(NamedTuple):
-    test: Callable[[_Examination], str | _Caveat]
-    needs: tuple[str, ...] = ()
-
-
-_OF_MACHINE = (
-    _Requirement(_Examination.engine),
-    _Requirement(_Examination.builder, ("engine",)),
-    _Requirement(_Examination.logins, ("engine",)),
-    _Requirement(_Examination.scratch),
-    _Requirement(_Examination.image, ("engine",)),
-    _Requirement(_Examination.mounts, ("image", "scratch")),
-    _Requirement(_Examination.limits, ("mounts",)),
-    _Requirement(_Examination.gateway, ("mounts",)),
-    _Requirement(_Examination.store),
-)
-_OF_STUDY = (
-    _Requirement(_Examination.study),
-    _Requirement(_Examination.keys, ("study",)),
-    _Requirement(_Examination.actors, ("study", "gateway")),
-)
+# Each test, with the names of those that must pass before it.
+_Requirements = dict[Callable[[_Tests], str | _Warning], tuple[str, ...]]
+_OF_MACHINE: _Requirements = {
+    _Tests.engine: (),
+    _Tests.builder: ("engine",),
+    _Tests.logins: ("engine",),
+    _Tests.scratch: (),
+    _Tests.image: ("engine",),
+    _Tests.mounts: ("image", "scratch"),
+    _Tests.limits: ("mounts",),
+    _Tests.gateway: ("mounts",),
+    _Tests.store: (),
+}
+_OF_STUDY: _Requirements = {_Tests.study: (), _Tests.keys: ("study",), _Tests.actors: ("study", "gateway")}
 
 
 def diagnose(settings: Settings, study: Path | None, say: Say) -> Diagnosis:
+    """Test this machine, and the study if one is given. A test is skipped if one that it needs failed."""
     findings: list[Finding] = []
     # Each requirement that is not met, and the failed one that is the reason.
     unmet: dict[str, str] = {}
     codes: list[int] = []
     with ExitStack() as stack:
-        examination = _Examination(settings, study or Path(), say, stack)
-        for test, needs in _OF_MACHINE + (_OF_STUDY if study else ()):
+        tests = _Tests(settings, study or Path(), say, stack)
+        for test, needs in (_OF_MACHINE | (_OF_STUDY if study else {})).items():
             name = test.__name__
             if cause := next((unmet[need] for need in needs if need in unmet), None):
                 unmet[name] = cause
                 findings.append(Finding(requirement=name, status="skipped", detail=f"mend `{cause}` first"))
                 continue
             try:
-                findings.append(_met(name, test(examination)))
+                findings.append(_met(name, test(tests)))
             except (SealrunError, OSError) as error:
                 unmet[name] = name
                 codes.append(error.exit_code if isinstance(error, SealrunError) else NotReadyError.exit_code)
@@ -221,7 +214,7 @@ def diagnose(settings: Settings, study: Path | None, say: Say) -> Diagnosis:
     return Diagnosis(ok=not codes, exit_code=max(codes, default=0), findings=tuple(findings))
 
 
-def _met(name: str, found: str | _Caveat) -> Finding:
-    if isinstance(found, _Caveat):
+def _met(name: str, found: str | _Warning) -> Finding:
+    if isinstance(found, _Warning):
         return Finding(requirement=name, status="warning", detail=found.detail)
     return Finding(requirement=name, status="ok", detail=found)
