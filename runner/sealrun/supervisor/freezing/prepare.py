@@ -54,9 +54,7 @@ class WorkspacePreparer:
         manifest, environment = self._manifest, environment_of(self._manifest, task)
         own = prepared_files(manifest, task)
         layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
-        snapshot = trees.overlay(
-            self._writer, [self._files_of_image(image, workdir_of(environment)), *layers]
-        )
+        snapshot = trees.overlay(self._writer, [self._from_image(image, workdir_of(environment)), *layers])
         made = Prepared(image=image, snapshot=snapshot)
         label = f"task {task.id}" if own or environment != manifest.environment else "the study"
         if environment.prepare:
@@ -100,7 +98,7 @@ class WorkspacePreparer:
         finally:
             sandbox.discard(job, paths)
 
-    def _files_of_image(self, image: ImagePin, workdir: str) -> Digest:
+    def _from_image(self, image: ImagePin, workdir: str) -> Digest:
         """What the image has at the working folder."""
         if (image.id, workdir) not in self._extracted:
             bounds = snapshot_limits(self._manifest.limits)
