@@ -10,11 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import parse
-from tests.support.manual import TOP, blocks
+from tests.support.manual import PAGES, TOP, blocks
 from tests.support.repository import commit
-
-PAGES = [TOP / "README.md", *sorted(TOP.glob("docs/*/*.md")), *sorted(TOP.glob("[am]*/**/README.md"))]
-PAGES = [page for page in PAGES if "store" not in page.relative_to(TOP).parts]
 
 
 def shell(lab, script, folder):
@@ -74,3 +71,11 @@ def test_every_link_leads_to_a_page_and_heading_and_every_page_has_a_link():
                 broken.append(f"{page.name}: {link}")
     assert broken == []
     assert set(TOP.glob("docs/*/*.md")) - reached == set()
+
+
+def test_every_path_that_the_guides_for_contributors_name_exists():
+    text = (TOP / "CONTRIBUTING.md").read_text() + (TOP / "docs/internals/extending.md").read_text()
+    paths = re.findall(r"`([\w/]+/(?:\w+\.py)?)`", text)
+    package = TOP / "runner/sealrun"
+    assert [path for path in paths if not (package / path).exists() and not (TOP / path).exists()] == []
+    assert {f"{each.parent.name}/" for each in package.glob("*/__init__.py")} <= set(paths)

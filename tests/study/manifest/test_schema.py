@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from sealrun.study.manifest.schema import manifest_schema
 from sealrun.study.reading.task_lists import parse_manifest
-from tests.support.manual import TOP
+from tests.support.manual import PAGES, TOP
 
 ROOT = TOP
 BUNDLED = sorted((ROOT / "manifests").rglob("study.yaml"))
@@ -52,8 +52,7 @@ def test_every_bundled_manifest_is_accepted(editor, path):
 
 
 def test_every_example_in_the_manual_is_accepted(editor):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*/*.md"))]
-    examples = [text for page in pages for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
+    examples = [text for page in PAGES for text in re.findall(r"(?s)```yaml\n(.*?)```", page.read_text())]
     # The others are a script's rules, or a workflow.
     parts = [filled_in(text) for text in examples if not re.search(r"(?m)^(rules|jobs):", text)]
     assert len(parts) > 15
