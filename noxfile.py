@@ -9,6 +9,7 @@ import nox
 import nox.command
 
 LOCK = "constraints.lock"
+USUAL_TESTS = ("--numprocesses=3", "-m", "not long")
 
 nox.options.sessions = ["lint", "tests"]
 nox.options.reuse_venv = "yes"
@@ -115,7 +116,7 @@ def verify(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests, on real containers where an engine answers."""
     install(session, "test")
-    session.run("pytest", *(session.posargs or ["--numprocesses=3", "-m", "not long"]))
+    session.run("pytest", *(session.posargs or USUAL_TESTS))
 
 
 @nox.session
@@ -123,6 +124,37 @@ def long(session: nox.Session) -> None:
     """Run the tests of whole studies and large images, which `tests` leaves out for their time."""
     install(session, "test")
     session.run("pytest", "--numprocesses=2", "-m", "long", *session.posargs)
+
+
+@nox.session
+def coverage(session: nox.Session) -> None:
+    """Run the tests, and report the branch coverage of the package, in its subprocesses too."""
+    install(session, "test")
+    # The path is absolute, since tests start sealrun in folders of their own.
+    env = {"COVERAGE_FILE": str(Path(session.create_tmp(), "coverage").resolve())}
+    session.run("coverage", "erase", env=env)
+    # Coverage measures each Python that starts with these variables. The gateway inherits none, so a .pth
+    # file sets them. Its name sorts before that of coverage's own, which reads them.
+    variables = env | {"COVERAGE_PROCESS_START": str(Path("pyproject.toml").resolve())}
+    hook = next(Path(session.virtualenv.location).glob("lib/*/site-packages")) / "a0_measure.pth"
+    hook.write_text(f"import os; os.environ.update({variables!r})\n")
+    try:
+        session.run("pytest", *(session.posargs or USUAL_TESTS))
+    finally:
+        hook.unlink()
+    for command in (["combine", "--quiet"], ["report"], ["html"]):
+        session.run("coverage", *command, env=env)
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Build the manual as a searchable site in artifacts/site, and fail on a broken link or anchor."""
+    install(session, "docs")
+    site = "artifacts/site"
+    shutil.rmtree(site, ignore_errors=True)
+    options = ("--quiet", "--fail-on-warning", "--fresh-env", "--doctree-dir", session.create_tmp())
+    session.run("sphinx-build", *options, "--conf-dir", "docs", ".", site)
+    session.log(f"Open {site}/index.html")
 
 
 @nox.session

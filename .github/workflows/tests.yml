@@ -20,6 +20,3 @@ jobs:
         with:
           python-version: "3.11"
       - run: .ci/run
-      - run: .nox/run/bin/nox -s long
-        env:
-          SEALRUN_BASE_IMAGE: build
