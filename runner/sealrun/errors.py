@@ -42,3 +42,9 @@ class HeldError(NotReadyError):
 
 class NoEngineError(NotReadyError):
     """No container engine answers."""
+
+
+class PausedError(SealrunError):
+    """A run stopped early. Nothing is lost, and the message says why and how to continue it."""
+
+    exit_code = PAUSED

@@ -74,7 +74,6 @@ def validate(context: Context, study: Study, arm: str | None, jobs: int | None) 
 
 
 def _require_usable(folder: Path, study: Study) -> None:
-
     if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
         raise InputError(f"{folder} cannot be a folder, since a file is in the way. Name another with -o.")
     for ref in references(study.manifest):
@@ -86,7 +85,6 @@ def _require_usable(folder: Path, study: Study) -> None:
 
 
 def _read_receipt(path: Path) -> bytes:
-
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
@@ -98,7 +96,6 @@ def _read_receipt(path: Path) -> bytes:
 
 
 def _write(registration: Registration, backend: Backend, folder: Path) -> None:
-
     # Under the store's own keys, so that the signatures of two freezes never mix in one folder.
     beside = folder / keys.attestations(registration.freeze)
     files = {beside / n: data for kind in KINDS for n, data in attached(backend, registration.freeze, kind)}

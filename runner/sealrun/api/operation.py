@@ -7,16 +7,10 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from sealrun.errors import PAUSED, NotReadyError, SealrunError
+from sealrun.errors import NotReadyError
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-
-class PausedError(SealrunError):
-    """A run stopped early. Nothing is lost, and the message says why and how to continue it."""
-
-    exit_code = PAUSED
 
 
 def operation(function: Callable[P, T]) -> Callable[P, T]:

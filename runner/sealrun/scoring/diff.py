@@ -18,7 +18,6 @@ MAX_PATHS = 10_000
 MAX_FILE_STEPS = 4_000_000
 MAX_STEPS = 20_000_000
 
-Effect = Literal["added", "changed", "removed"]
 Omission = Literal["binary", "large", "limit"]
 
 _NEEDS_QUOTES = re.compile(r'[\x00-\x1f\x7f-\x9f"\\\udc80-\udcff]')
@@ -38,7 +37,7 @@ class PathDiff(Record):
     """How one path differs between two snapshots."""
 
     path: str
-    change: Effect
+    change: trees.Effect
     before: Side | None
     after: Side | None
     # The hunks of a file's content. Bytes that are not UTF-8 are written as \xNN.
@@ -55,10 +54,6 @@ class Diff(Record):
     paths: tuple[PathDiff, ...]
     # Paths that differ too, past the limit on how many are listed.
     unlisted: int
-
-
-def effect_of(change: trees.Change) -> Effect:
-    return "added" if change.before is None else "removed" if change.after is None else "changed"
 
 
 def quoted(path: str) -> str:
@@ -112,7 +107,7 @@ class _Comparer:
         patch, omitted = self._content(_file(change.before), _file(change.after))
         return PathDiff(
             path=quoted(change.path),
-            change=effect_of(change),
+            change=change.effect,
             before=_side(change.before),
             after=_side(change.after),
             patch=patch,

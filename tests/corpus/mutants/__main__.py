@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.corpus.mutants.mutations import MUTATIONS
+from tests.corpus.mutants.mutations import MUTATIONS, NOT_IN_CORPUS
 
 ROOT = Path(__file__).parents[3]
 PACKAGE = Path("runner/sealrun")
@@ -29,9 +29,12 @@ def main():
     if (plain := run_tests()).returncode:
         sys.exit(f"The tests fail with no mutation:\n{plain.stdout}")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        killed = sum(pool.map(lambda mutant: is_killed(*mutant), chosen))
-    print(f"The corpus noticed {killed} of {len(chosen)} mutants.")
-    sys.exit(killed < len(chosen))
+        killed = list(pool.map(lambda mutant: is_killed(*mutant), chosen))
+    survivors = [mutant[0] for mutant, noticed in zip(chosen, killed, strict=True) if not noticed]
+    unexpected = [line for line in survivors if not any(gap in line for gap in NOT_IN_CORPUS)]
+    print(f"The corpus noticed {sum(killed)} of {len(chosen)} mutants.")
+    print(f"{len(survivors) - len(unexpected)} of the others change an outcome that it is known to lack.")
+    sys.exit(bool(unexpected))
 
 
 def mutants():

@@ -33,7 +33,7 @@ def invert(function):
             for value in (each.value for each in returns if node.name == function):
                 for branch in (value.body, value.orelse) if isinstance(value, ast.IfExp) else (value,):
                     if not _calls(branch, "because"):
-                        yield _edit(source, branch, "not ({})")
+                        yield _edit(source, branch, "not ({})", shown=value)
 
     return edits
 

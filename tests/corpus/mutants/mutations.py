@@ -56,3 +56,12 @@ MUTATIONS = [
     ("audit", "judging/conduct/rules.py", replace(r"if is_allowed else", "if False else")),
     ("audit", "judging/conduct/rules.py", replace(r"if episode\.user:", "if False:")),
 ]
+# Outcomes that no scenario could bring about with the released sealrun, as a mutant's line words them.
+NOT_IN_CORPUS = [
+    "the disk was full when the call ended",
+    "the container ran out of memory",
+    "the CLI named no conversa",
+    "if process.out_of_memory",
+    # Of a call whose response was reconstructed. The same line is killed for every other call.
+    "because('limit', self.receipt.oversize)",
+]

@@ -44,13 +44,24 @@ def left_open(release):
 def reconstructed(release):
     """The CLI stays after each result. Its first container is killed then, and its second is left alone."""
     supervisor = release.start("run", release.study)
-    streams = "runs/*/*/*/io/stdout"
-    _until(lambda: any(b'"type":"result"' in path.read_bytes() for path in release.scratch.glob(streams)))
+    _until(lambda: any(b'"type":"result"' in path.read_bytes() for path in _outputs(release)))
     # The trace is written a little later than the result.
     time.sleep(3)
     subprocess.run(["docker", "kill", *_containers(release)], check=True)
     supervisor.communicate()
     release.keep("run", release.json("show", "latest")["bundle"])
+
+
+def check_killed(release):
+    supervisor = release.start("run", release.study)
+    _until(lambda: any(b"checking" in path.read_bytes() for path in _outputs(release)))
+    subprocess.run(["docker", "kill", *_containers(release)], check=True)
+    supervisor.communicate()
+    release.keep("run", release.json("show", "latest")["bundle"])
+
+
+def _outputs(release):
+    return release.scratch.glob("runs/*/*/*/io/stdout")
 
 
 def _lose_machine(release, supervisor):

@@ -135,6 +135,7 @@ SCENARIOS = {
     "crashes": crashes.recovered,
     "open": crashes.left_open,
     "lingering": crashes.reconstructed,
+    "edges": crashes.check_killed,
     "shards": shards,
     "repository": repository,
     "agents": agents,

@@ -27,7 +27,7 @@ CONTENTS = [b"", b"raw", TEXT, TEXT + b"one", TEXT + b"one two"]
 SHA = hashlib.sha256(b"x").digest()
 
 
-class CallResources:
+class Bench:
     """One honest pack, and a place to read altered ones from."""
 
     def __init__(self, root):
@@ -60,7 +60,7 @@ class CallResources:
 
 @pytest.fixture(scope="module")
 def bench(tmp_path_factory):
-    return CallResources(tmp_path_factory.mktemp("packs"))
+    return Bench(tmp_path_factory.mktemp("packs"))
 
 
 def test_the_honest_pack_has_every_encoding(bench):

@@ -5,9 +5,10 @@ from fnmatch import fnmatchcase
 from sealrun.base.records import WITHHELD, Record
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.text import counted
-from sealrun.scoring.diff import Effect, PathDiff, Side, effect_of, quoted
+from sealrun.scoring.diff import PathDiff, Side, quoted
 from sealrun.scoring.document import Results
 from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.trees import Effect
 
 MAX_WRITES_PER_CALL = 1_000
 
@@ -51,7 +52,7 @@ def find_writes(evidence: Evidence, document: Results, glob: str = "*") -> Write
                 if count > MAX_WRITES_PER_CALL:
                     unlisted[call.id] = count - MAX_WRITES_PER_CALL
                     continue
-                path, effect = quoted(change.path), effect_of(change)
+                path, effect = quoted(change.path), change.effect
                 writes.append(Write(chain=chain, task=task, call=call.id, path=path, change=effect))
     return Writes(run=document.run, writes=tuple(writes), unlisted=unlisted, unknown=tuple(unknown))
 
