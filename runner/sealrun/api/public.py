@@ -12,7 +12,7 @@ from sealrun.api.operation import command_line, operation
 from sealrun.errors import EvidenceError as EvidenceError
 from sealrun.errors import InputError as InputError
 from sealrun.errors import NotReadyError as NotReadyError
-from sealrun.errors import PausedError
+from sealrun.errors import PausedError as PausedError
 from sealrun.errors import SealrunError as SealrunError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.presented import Presented
