@@ -1,5 +1,8 @@
 """The failures that a user can meet, each with its exit code."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 # The exit code of work that stopped early and can be continued, which is no failure.
 PAUSED = 4
 
@@ -48,3 +51,14 @@ class PausedError(SealrunError):
     """A run stopped early. Nothing is lost, and the message says why and how to continue it."""
 
     exit_code = PAUSED
+
+
+@contextmanager
+def os_errors_as_ours() -> Iterator[None]:
+    """Raises a `NotReadyError` in place of an `OSError`."""
+    try:
+        yield
+    except OSError as error:
+        raise NotReadyError(
+            f"{error}. Check that the path can be used and that its disk has room."
+        ) from error

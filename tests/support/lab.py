@@ -6,13 +6,13 @@ import subprocess
 import sys
 import time
 
+from sealrun.api import runs
+from sealrun.api.context import Context
 from sealrun.base.settings import Settings
 from sealrun.evidence.catalog import Catalog
 from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.store.backends.location import open_backend
 from sealrun.study.loader import load_study
-from sealrun.supervisor.machine import open_machine
-from sealrun.supervisor.operations import run_study
 from sealrun.verify.bundle import verify
 
 CODEX = {"cli": "codex", "version": "0.162.0", "model": "gpt-5.5", "provider": "main"}
@@ -68,12 +68,16 @@ def containers(run):
         engine.close()
 
 
-class Quiet:
-    def began(self, document, part):
-        pass
+class LabContext(Context):
+    """With the lab's own scratch folder, which is otherwise set only by a variable."""
 
-    def finished(self, episode):
-        pass
+    def __init__(self, lab):
+        super().__init__(lab.store, lab.said.append)
+        self._lab = lab
+
+    @property
+    def settings(self):
+        return self._lab.settings
 
 
 class Lab:
@@ -107,8 +111,7 @@ class Lab:
         self.file("study.yaml", json.dumps(defaults | keys, indent=1))
 
     def attempt(self, new=False):
-        with open_machine(self.settings, self.said.append) as machine:
-            return run_study(machine, load_study(self.study), Quiet(), None, new)
+        return runs.run(LabContext(self), load_study(self.study), new=new)
 
     def run(self, **keys):
         """Run the study to its seal. Whatever happened in it, the bundle must verify."""

@@ -1,9 +1,14 @@
-"""A native trace in terms that belong to no one CLI."""
+"""A native trace in terms that belong to no one CLI, and what the readers of traces share."""
 
-from typing import Literal, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Annotated, Generic, Literal, NamedTuple, TypeVar
 
+from sealrun.actors.json_lines import Warnings, read_objects
+from sealrun.base.json_values import Json
 from sealrun.base.records import Record
 from sealrun.evidence.capture import Usage
+from sealrun.store.snapshots.trees import Effect, in_json_as
 
 Source = Literal["gateway", "trace", "response", "snapshot"]
 
@@ -17,7 +22,7 @@ class Event(Record):
     text: str = ""
     output: str | None = None
     exit_code: int | None = None
-    change: Literal["add", "update", "delete"] | None = None
+    change: Annotated[Effect, in_json_as(added="add", changed="update", removed="delete")] | None = None
     usage: Usage | None = None
 
 
@@ -55,3 +60,33 @@ class Action(NamedTuple):
     text: str
     tool: str = ""
     folder: str = "."
+
+
+OpenTurn = TypeVar("OpenTurn")
+
+
+class TraceReader(ABC, Generic[OpenTurn]):
+    """Reads one trace."""
+
+    def __init__(self, new_turn: Callable[[], OpenTurn]) -> None:
+        self._new_turn = new_turn
+        self._turns: list[OpenTurn] = []
+        self._warnings = Warnings()
+
+    def read(self, chunks: Iterable[bytes]) -> Trace:
+        for line in read_objects(chunks, "the trace", self._warnings):
+            self._take(line)
+        return self._trace()
+
+    @abstractmethod
+    def _take(self, line: Json) -> None: ...
+
+    @abstractmethod
+    def _trace(self) -> Trace: ...
+
+    @property
+    def _turn(self) -> OpenTurn:
+        if not self._turns:
+            self._warnings.add("the trace has events before the start of any turn")
+            self._turns.append(self._new_turn())
+        return self._turns[-1]

@@ -1,4 +1,4 @@
-"""Every operation that the command line offers. None prints, and each raises only a `SealrunError`.
+"""Every operation that the command line offers. None prints, and bad input raises a `SealrunError`.
 
 `public` holds what `sealrun` exports, and the other modules may change. Each is imported when it is first
 used, as in `api.results.show(...)`, so that `--help` is quick and reading a bundle does not load Docker.

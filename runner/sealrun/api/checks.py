@@ -3,28 +3,29 @@
 from pathlib import Path
 
 from sealrun.api.context import Context
-from sealrun.api.operation import operation
-from sealrun.base.records import Digest
+from sealrun.base.bundled import this_build
+from sealrun.base.records import Digest, encode, now
+from sealrun.errors import InputError
 from sealrun.evidence.attestations.signatures import Signers
 from sealrun.evidence.attestations.timestamps import Roots
+from sealrun.evidence.journals.entries import Diagnostic
+from sealrun.evidence.journals.start import Start
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.publish.publish import with_derivation
 from sealrun.replay.document import Difference as Difference
 from sealrun.replay.document import Replayed as Replayed
-from sealrun.verify import bundle, diagnostic
+from sealrun.verify import bundle
 from sealrun.verify.findings import Verdict
 
-verify_evidence = operation(bundle.verify_evidence)
+verify_evidence = bundle.verify_evidence
 
 
-@operation
 def verify(context: Context, ref: str, strict: bool, signers: Path | None, roots: Path | None) -> Verdict:
     """Check a bundle offline. Evidence that does not hold gives a verdict with problems, and no error."""
     trusted = Signers(signers) if signers else None, Roots(roots) if roots else None
     return bundle.verify(context.catalog(), ref, strict, *trusted)
 
 
-@operation
 def derive_again(context: Context, verdict: Verdict, ref: str, original: str) -> Verdict:
     """Add to a published bundle's verdict whether redacting its original gives the same digest."""
     verdict = with_derivation(verdict, context.evidence(ref), context.evidence(original))
@@ -33,7 +34,6 @@ def derive_again(context: Context, verdict: Verdict, ref: str, original: str) ->
     return verdict
 
 
-@operation
 def recheck(context: Context, verdict: Verdict, ref: str, trust: bool) -> Verdict:
     """Add to a verdict whether the command checks give the same outcomes when they are run again."""
     from sealrun.replay.recheck import recheck
@@ -42,16 +42,20 @@ def recheck(context: Context, verdict: Verdict, ref: str, trust: bool) -> Verdic
         return recheck(machine, context.evidence(ref), verdict, trust)
 
 
-@operation
-def keep(context: Context, verdict: Verdict) -> Digest:
-    """Store an open run's verdict in its lineage, as a diagnostic."""
-    return diagnostic.keep(context.catalog(), verdict)
-
-
-@operation
 def replay(context: Context, evidence: Evidence, jobs: int | None, trust: bool) -> Replayed:
     """Run the real actors again on the recorded exchanges, and compare. It changes nothing."""
     from sealrun.replay.replay import replay
 
     with context.machine() as machine:
         return replay(machine, evidence, jobs, trust)
+
+
+def keep(context: Context, verdict: Verdict) -> Digest:
+    """Record a verdict in the open run that it is about. Raises InputError for any other verdict."""
+    if verdict.run is None or verdict.bundle is not None:
+        raise InputError("--keep needs an open run that can be read. Save another verdict with --json.")
+    evidence = context.catalog().open_run(verdict.run)
+    with evidence.objects.batch() as batch:
+        digest = batch.put(encode(verdict))
+    Start(evidence, Diagnostic(at=now(), sealrun=this_build(), verdict=digest))
+    return digest

@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sealrun.api.operation import operation
 from sealrun.base.settings import Settings, read_settings
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.exports import names_export, open_export
@@ -16,8 +15,8 @@ from sealrun.store.backends.location import open_backend
 from sealrun.supervisor.consent import Consent as Consent
 
 if TYPE_CHECKING:
-    from sealrun.api.runs import Display
     from sealrun.supervisor.machine import Machine
+    from sealrun.supervisor.running.supervisor import Display
 
 log = logging.getLogger(__name__)
 
@@ -45,14 +44,12 @@ class Context:
         log.debug("The store is %s", catalog.backend.location)
         return catalog
 
-    @operation
     def evidence(self, ref: str) -> Evidence:
         """The run that `ref` names. An export is opened without the store, which then need not be usable."""
         found = open_export(Path(ref)) if names_export(ref) else self.catalog().find(ref)
         log.info("%s is run %s, %s", ref, found.run.id, found.bundle_digest or "which is open")
         return found
 
-    @operation
     def stored(self, ref: str) -> Evidence:
         """As `evidence`, for an operation that adds to the run. Raises `InputError` for an export."""
         return self.catalog().find_stored(ref)

@@ -2,25 +2,22 @@
 
 from sealrun.api import plans, reviews, runs
 from sealrun.api.context import Context
-from sealrun.api.operation import command_line, operation
 from sealrun.base.bundled import folder
+from sealrun.base.wording import command_line
 from sealrun.errors import NotReadyError
 from sealrun.runtime.engine.docker_engine import Engine
 
 
-@operation
 def require_engine() -> None:
     """Raises `NoEngineError` if no container engine answers."""
     Engine.connect().close()
 
 
-@operation
 def run(context: Context, jobs: int | None) -> runs.Ended:
     """Run the retention study on its scripted model."""
     return runs.run(context, plans.load(context, folder("manifests") / "retention"), jobs)
 
 
-@operation
 def judge(context: Context, run: str) -> None:
     """Review and audit the demo's run. Raises `NotReadyError` if either pauses."""
     for request in (reviews.Request("review"), reviews.Request("audit")):

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from sealrun.api.context import Context
-from sealrun.api.operation import operation
 from sealrun.base.records import hex_of
 from sealrun.errors import InputError
 from sealrun.evidence import keys
@@ -26,7 +25,6 @@ Attempt = solutions.Attempt
 _REGISTRATIONS = Path("artifacts/registrations")
 
 
-@operation
 def freeze(
     context: Context,
     study: Study,
@@ -63,7 +61,6 @@ def freeze(
     return registration
 
 
-@operation
 def validate(context: Context, study: Study, arm: str | None, jobs: int | None) -> Validation:
     """Run each task's checks with and without its solution, in the workspaces of `arm` or the baseline."""
     if arm is not None and arm not in study.manifest.arms:

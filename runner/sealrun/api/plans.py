@@ -4,7 +4,6 @@ import logging
 from pathlib import Path
 
 from sealrun.api.context import Context, PathLike
-from sealrun.api.operation import operation
 from sealrun.errors import InputError
 from sealrun.report.content.plan import make_plan
 from sealrun.study.loader import Study, load_study
@@ -12,10 +11,9 @@ from sealrun.study.manifest.root import Manifest
 
 log = logging.getLogger(__name__)
 
-plan = operation(make_plan)
+plan = make_plan
 
 
-@operation
 def load(context: Context, path: PathLike) -> Study:
     """Read and check a study's folder or study.yaml. Raises `InputError` with every problem in it."""
     study = load_study(Path(path))

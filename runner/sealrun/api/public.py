@@ -8,12 +8,13 @@ from typing import Any
 
 from sealrun import api
 from sealrun.api.context import Context, PathLike
-from sealrun.api.operation import command_line, operation
+from sealrun.base.wording import command_line
 from sealrun.errors import EvidenceError as EvidenceError
 from sealrun.errors import InputError as InputError
 from sealrun.errors import NotReadyError as NotReadyError
 from sealrun.errors import PausedError as PausedError
 from sealrun.errors import SealrunError as SealrunError
+from sealrun.errors import os_errors_as_ours
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.rows import episode_rows
@@ -35,6 +36,7 @@ class Bundle:
         return f"<Bundle {self.digest} of run {self.run}>"
 
     @cached_property
+    @os_errors_as_ours()
     def _document(self) -> Presented:
         return api.results.show(self._evidence)
 
@@ -50,15 +52,17 @@ class Bundle:
         """What `sealrun show --json` prints."""
         return self._document.model_dump(mode="json")
 
-    @operation
+    @os_errors_as_ours()
     def read(self, digest: str) -> bytes:
         """The exact bytes of one object, such as a prompt."""
         return self._evidence.objects.read(digest)
 
+    @os_errors_as_ours()
     def problems(self) -> list[str]:
         """What `sealrun verify` finds wrong. Empty if the evidence holds."""
         return list(api.checks.verify_evidence(self._evidence).problems)
 
+    @os_errors_as_ours()
     def report(self, path: PathLike, *, format: str | None = None) -> Path:
         """Write the report, and return its path.
 
@@ -67,10 +71,12 @@ class Bundle:
         written = api.reports.write(self._context, self._evidence, self.digest, os.fspath(path), format)
         return Path(written.path)
 
+    @os_errors_as_ours()
     def export(self, path: PathLike) -> Path:
         """Write the bundle as a new BagIt folder, or a .zip, .tar or .tar.gz of one, and return its path."""
         return Path(api.sharing.export(self._evidence, Path(path)).path)
 
+    @os_errors_as_ours()
     def replay(self, *, jobs: int | None = None, trust: bool = False) -> list[dict[str, Any]]:
         """Run the real actors again on the recorded exchanges, and return the differences.
 
@@ -80,6 +86,7 @@ class Bundle:
         return [difference.model_dump(mode="json") for difference in found.differences]
 
 
+@os_errors_as_ours()
 def open_bundle(ref: PathLike = "latest", store: PathLike | None = None) -> Bundle:
     """Open a sealed run. `ref` and `store` mean what they do on the command line.
 
@@ -89,11 +96,13 @@ def open_bundle(ref: PathLike = "latest", store: PathLike | None = None) -> Bund
     return Bundle(context.evidence(os.fspath(ref)), context)
 
 
+@os_errors_as_ours()
 def plan_study(path: PathLike) -> dict[str, Any]:
     """What `sealrun plan --json` prints. It needs no Docker. Raises `InputError` for a faulty study."""
     return api.plans.plan(api.plans.load(Context(), path)).model_dump(mode="json")
 
 
+@os_errors_as_ours()
 def run_study(
     path: PathLike,
     *,

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from sealrun.api.context import Context
-from sealrun.api.operation import operation
+from sealrun.base.wording import counted
 from sealrun.errors import InputError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.presented import Presented, present_results
-from sealrun.report.content.text import counted
 from sealrun.report.files import formats
 from sealrun.report.files.targets import check_target
 from sealrun.scoring.results import results
@@ -19,7 +18,6 @@ _BY_SUFFIX = {".md": "md", ".markdown": "md", ".csv": "csv"}
 _OTHER_SUFFIXES = (".png", ".svg", ".json", ".pdf", ".xlsx", ".zip", ".yaml")
 
 
-@operation
 def write(context: Context, evidence: Evidence, ref: str, path: str, kind: str | None) -> formats.Written:
     """Write the report to `path`, in the format `kind` or else by its suffix. Warnings call the run `ref`."""
     kind, target, source = _format(kind, path), Path(path), evidence.backend.location
@@ -33,7 +31,6 @@ def write(context: Context, evidence: Evidence, ref: str, path: str, kind: str |
     return done.model_copy(update={"warnings": (*warnings, *done.warnings)})
 
 
-@operation
 def render(context: Context, evidence: Evidence, ref: str, kind: str | None) -> bytes:
     """The bytes that `write` would put in a file. Raises `InputError` for a format that is a folder."""
     if (kind := _format(kind, "-")) in _FOLDERS:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from sealrun.api.context import Context
-from sealrun.api.operation import operation, os_errors_as_ours
 from sealrun.base.records import Digest, hex_of
 from sealrun.errors import EvidenceError, InputError, NotReadyError
 from sealrun.evidence.run_evidence import Evidence
@@ -20,18 +19,16 @@ from sealrun.scoring.results import results
 from sealrun.store.snapshots.checkout import checkout as write_out
 from sealrun.store.snapshots.trees import EMPTY, read_tree
 
-show = operation(present)
-events = operation(find_events)
-compare = operation(two_runs.two_runs)
+show = present
+events = find_events
+compare = two_runs.two_runs
 
 
-@operation
 def list_runs(context: Context) -> runs.Listing:
     """The runs in the store, oldest first."""
     return runs.list_runs(context.catalog())
 
 
-@operation
 def show_ended(context: Context, document: Results) -> Presented:
     """As `show`, for results that a run has just given. The statistics are left out if the store fails."""
     evidence = None
@@ -41,20 +38,17 @@ def show_ended(context: Context, document: Results) -> Presented:
     return present_results(document, evidence)
 
 
-@operation
 def transcript(evidence: Evidence, episode: str) -> transcripts.ScoredTranscript:
     """One episode: its prompts, commands, responses, changes, checks and judgments."""
     told = transcripts.transcript(evidence, episode)
     return transcripts.story(present(evidence), told)
 
 
-@operation
 def writes(evidence: Evidence, glob: str = "*") -> Writes:
     """Where and when each chain wrote the files that match `glob`."""
     return find_writes(evidence, results(evidence), glob)
 
 
-@operation
 def diff(evidence: Evidence, before: str, after: str) -> Diff:
     """How the snapshots with these two digests differ."""
     return diff_snapshots(evidence.objects, _snapshot(evidence, before), _snapshot(evidence, after))
@@ -62,11 +56,9 @@ def diff(evidence: Evidence, before: str, after: str) -> Diff:
 
 def cat(evidence: Evidence, digest: str) -> Iterator[bytes]:
     """The exact bytes of one object, of any size, in chunks."""
-    with os_errors_as_ours():
-        yield from evidence.objects.stream(_digest(evidence, digest))
+    return evidence.objects.stream(_digest(evidence, digest))
 
 
-@operation
 def checkout(evidence: Evidence, digest: str, folder: Path) -> list[str]:
     """Write a snapshot into a new or empty folder. Returns its special files, which are not created."""
     snapshot = _snapshot(evidence, digest)

@@ -1,67 +1,37 @@
 """Starts, continues and ends runs. Each operation returns how the run ended, and a pause is no error."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn, Protocol
 
 from sealrun.api.context import Consent, Context
-from sealrun.api.operation import operation
 from sealrun.errors import InputError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.evidence.shards import Shard
 from sealrun.replay import own_providers
 from sealrun.replay import rerun as replication
-from sealrun.report.content.text import counted
-from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.scoring.results import results
 from sealrun.study.loader import Study
-from sealrun.supervisor import operations
-from sealrun.supervisor.calls.scratch import Scratch
-from sealrun.supervisor.distributed import cluster
+from sealrun.supervisor.calls.providers import require_keys
+from sealrun.supervisor.calls.scratch import RunFolder, Scratch
 from sealrun.supervisor.distributed import merge as merging
+from sealrun.supervisor.distributed.cluster import Coordinator, connected
+from sealrun.supervisor.distributed.shards import ShardSupervisor
 from sealrun.supervisor.running import chain_status
-from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
+from sealrun.supervisor.running.retries import record_retries
+from sealrun.supervisor.running.run_choice import (
+    choose_blocks,
+    choose_run,
+    claim_run,
+    frozen_copy,
+    require_trust,
+    runs_of,
+)
 from sealrun.supervisor.running.supervisor import Ended as Ended
+from sealrun.supervisor.running.supervisor import RunOptions, Supervisor
 
 Forecast = chain_status.Forecast
 
 
-class Display(Protocol):
-    """Shows a run as it goes. Set it as a context's `display`, or each episode becomes a message."""
-
-    def began(self, episodes: Sequence[EpisodeResult]) -> None:
-        """Given all the episodes of this run or shard, those that are done included."""
-
-    def finished(self, episode: EpisodeResult) -> None:
-        """Called from the chains' threads."""
-
-    def leave(self, ended: Ended) -> NoReturn:
-        """End this process now, as a second Ctrl-C asks."""
-
-
-class _Watcher:
-    def __init__(self, context: Context) -> None:
-        self._say, self._display = context.say, context.display
-        self.leave = self._display.leave if self._display else None
-
-    def began(self, document: Results, part: AssignedBlocks) -> None:
-        chains = {chain.id for chain in part.chains}
-        episodes = [episode for episode in document.everything() if episode.chain in chains]
-        pending = sum(episode.status == "pending" for episode in episodes)
-        model = ", with a scripted model" if document.scripted else ""
-        name = f"{document.run}, {part.name}" if part.name else document.run
-        self._say(f"Run {name}: {pending:,} of {counted(len(episodes), 'episode')} to do{model}.")
-        if self._display:
-            self._display.began(episodes)
-
-    def finished(self, episode: EpisodeResult) -> None:
-        if self._display:
-            self._display.finished(episode)
-        else:
-            self._say(f"{episode.id} {episode.status}")
-
-
-@operation
 def run(
     context: Context,
     study: Study,
@@ -75,54 +45,69 @@ def run(
 
     `shard` is K/N, to run one part of it. `scheduler` is the address of a Dask cluster to run it on.
     """
-    start: Callable[..., Ended] = operations.run_study
     if shard is not None and scheduler is not None:
         raise InputError("--shard and --cluster are two ways to divide a run. Give only one.")
     if shard is not None and new:
         raise InputError("Each shard would start a run. Open one for all: sealrun freeze STUDY --shards N")
-    if shard is not None:
-        start = partial(operations.run_shard, shard=Shard.parse(shard))
-    elif scheduler is not None:
-        start = partial(cluster.run_on_cluster, address=scheduler)
+    part, options = (
+        None if shard is None else Shard.parse(shard),
+        RunOptions(jobs, context.display, with_images),
+    )
     with context.machine() as machine:
-        return start(machine, study, _Watcher(context), jobs, new, with_images)
+        if scheduler is not None:
+            with connected(scheduler) as client:
+                return Coordinator(machine, choose_run(machine, study, new), options, client).supervise()
+        require_keys(study.manifest)
+        evidence = choose_run(machine, study, new, part)
+        if part:
+            return ShardSupervisor(machine, evidence, options, part).supervise()
+        return Supervisor(machine, evidence, options).supervise()
 
 
-@operation
 def trial(context: Context, study: Study, jobs: int | None, blocks: int | None, tasks: list[str]) -> Ended:
     """Run a few blocks as a diagnostic: one for each of `tasks`, and then more, up to `blocks`."""
     with context.machine() as machine:
-        return operations.run_trial(machine, study, _Watcher(context), jobs, blocks, tasks)
+        chosen = choose_blocks(study.manifest, blocks, tasks)
+        require_keys(study.manifest)
+        known = runs_of(machine, study.manifest)
+        evidence = claim_run(machine, frozen_copy(machine, study), known, chosen)
+        return Supervisor(machine, evidence, RunOptions(jobs, context.display)).supervise()
 
 
-@operation
 def resume(context: Context, evidence: Evidence, jobs: int | None, consent: Consent) -> Ended:
-    """Continue an open run from its frozen copy."""
+    """Continue an open run from its frozen copy. For a sealed run it only gives the results."""
     with context.machine() as machine:
-        return operations.resume_run(machine, evidence, _Watcher(context), jobs, consent)
+        if evidence.bundle is not None:
+            machine.say(f"Run {evidence.run.id} is already sealed.")
+            return Ended(results(evidence), None)
+        require_trust(machine, evidence, consent)
+        return Supervisor(machine, evidence, RunOptions(jobs, context.display)).supervise()
 
 
-@operation
 def forecast(context: Context, evidence: Evidence) -> Forecast:
     """What `resume` would do. It changes nothing, and needs no engine."""
     return chain_status.forecast(evidence, Scratch(context.settings.scratch))
 
 
-@operation
 def retry(context: Context, evidence: Evidence, jobs: int | None, reason: str, consent: Consent) -> Ended:
     """Run errored episodes again. Every attempt stays in the record, with `reason`."""
     with context.machine() as machine:
-        return operations.retry_run(machine, evidence, _Watcher(context), jobs, reason, consent)
+        require_trust(machine, evidence, consent)
+        require_keys(evidence.study.manifest)
+        with RunFolder(machine.scratch, evidence.run.id, evidence.run_digest).held():
+            evidence = record_retries(machine, evidence.run.id, reason)
+            return Supervisor(machine, evidence, RunOptions(jobs, context.display)).carry_on()
 
 
-@operation
 def abandon(context: Context, evidence: Evidence, reason: str, consent: Consent) -> Ended:
     """Store an open run's open calls, and seal it as incomplete."""
     with context.machine() as machine:
-        return operations.abandon_run(machine, evidence, _Watcher(context), reason, consent)
+        if evidence.bundle is not None:
+            raise InputError(f"Run {evidence.run.id} is already sealed, so there is nothing to abandon.")
+        require_trust(machine, evidence, consent)
+        return Supervisor(machine, evidence, RunOptions()).abandon(reason)
 
 
-@operation
 def rerun(
     context: Context,
     original: Evidence,
@@ -137,10 +122,11 @@ def rerun(
     needed = replication.providers_needed(original.study)
     providers = own_providers.own_providers(needed, base_url, key_env, providers_file)
     with context.machine() as machine:
-        return replication.rerun(machine, original, _Watcher(context), providers, model, jobs, trust)
+        return replication.rerun(
+            machine, original, RunOptions(jobs, context.display), providers, model, trust
+        )
 
 
-@operation
 def merge(context: Context, stores: Sequence[str]) -> Ended:
     """Join the runs of shards from their own stores, and seal the run if it is whole. Needs no engine."""
     return merging.merge([Context(store).catalog() for store in stores], context.catalog())

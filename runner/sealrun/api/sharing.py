@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from sealrun.api.context import Context
-from sealrun.api.operation import operation
 from sealrun.errors import InputError
 from sealrun.evidence.attestations.signatures import Signer
 from sealrun.evidence.run_evidence import Evidence
@@ -14,9 +13,9 @@ from sealrun.verify import abilities as bundle_abilities
 
 Transfer = transfer.Transfer
 
-export = operation(exports.export)
-require_exportable_to = operation(exports.require_exportable_to)
-abilities = operation(bundle_abilities.abilities)
+export = exports.export
+require_exportable_to = exports.require_exportable_to
+abilities = bundle_abilities.abilities
 
 
 class Signing:
@@ -25,11 +24,9 @@ class Signing:
     Make it before the work starts, since it raises `InputError` for a key that cannot sign.
     """
 
-    @operation
     def __init__(self, context: Context, key: Path | None) -> None:
         self._context, self._signer = context, Signer(key) if key else None
 
-    @operation
     def sign(self, bundle: str | None, freeze: str | None = None) -> None:
         """Attach a signature to each digest that is given."""
         for what, digest in (("freeze", freeze), ("bundle", bundle)):
@@ -42,7 +39,6 @@ class Signing:
                 self._context.say(f"Signed the {what} {digest}")
 
 
-@operation
 def sign(context: Context, ref: str, key: Path) -> None:
     """Sign a bundle that is in the store. Raises `InputError` for an open run."""
     evidence = context.stored(ref)
@@ -54,7 +50,6 @@ def sign(context: Context, ref: str, key: Path) -> None:
     Signing(context, key).sign(evidence.bundle_digest)
 
 
-@operation
 def publish(context: Context, ref: str, patterns: list[str]) -> Evidence:
     """Seal a redacted copy of a bundle, also without this machine's paths and what `patterns` match."""
     catalog = context.catalog()
@@ -64,7 +59,6 @@ def publish(context: Context, ref: str, patterns: list[str]) -> Evidence:
     return seal_redacted(catalog, ref, patterns, paths)
 
 
-@operation
 def copy(source: Context, ref: str, target: Context, progress: transfer.Progress, repair: bool) -> Transfer:
     """Push or pull: copy a bundle between stores. `progress` is given a stage, and bytes done and in all."""
     from sealrun.store.backends.s3 import S3Backend

@@ -3,41 +3,37 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sealrun.api.operation import operation
-from sealrun.importers import registry, templates
+from sealrun.importers import new_study as folders
+from sealrun.importers import registry
 from sealrun.importers.history import importer as history
 from sealrun.importers.interface import Importer, Result
-from sealrun.importers.new_study import new_study
+from sealrun.importers.new_study import new_study, write_template
 from sealrun.importers.own_repository.study import Request as Request
 from sealrun.importers.own_repository.study import write_own_study
 from sealrun.study.manifest.schema import manifest_schema
 
-schema = operation(manifest_schema)
-find_templates = operation(templates.find_templates)
+schema = manifest_schema
+find_templates = folders.find_templates
 
 
-@operation
 def from_template(folder: Path, name: str) -> list[str]:
     """Copy a study that comes with sealrun into a new folder. Returns what the user should know."""
     with new_study(folder) as draft:
-        return templates.write_template(name, draft)
+        return write_template(name, draft)
 
 
-@operation
 def from_repository(request: Request) -> list[str]:
     """Write a study of a repository with and without one file or skill. Returns what the user should know."""
     with new_study(request.folder) as draft:
         return write_own_study(request, draft)
 
 
-@operation
 def import_study(importer: Importer[Result], sources: Sequence[Path], folder: Path) -> Result:
     """Write `sources` as a study. The `InputError` for a source of another kind names its importer."""
     with registry.naming_the_right_importer(importer, sources):
         return importer.write(sources, folder)
 
 
-@operation
 def list_questions(files: Sequence[Path], match: str, most: int) -> history.Listing:
     """The first `most` questions of these histories that contain `match`. It writes nothing."""
     with registry.naming_the_right_importer(history.IMPORTER, files):

@@ -3,20 +3,17 @@
 from pathlib import Path
 
 from sealrun.api.context import Context
-from sealrun.api.operation import operation
 from sealrun.supervisor.upkeep.clean import Cleaned as Cleaned
 from sealrun.supervisor.upkeep.clean import clean as remove_leftovers
 from sealrun.supervisor.upkeep.doctor import Diagnosis as Diagnosis
 from sealrun.supervisor.upkeep.doctor import diagnose
 
 
-@operation
 def doctor(context: Context, study: Path | None) -> Diagnosis:
     """Test the engine, mounts, gateway and store, and the study's keys and CLIs. A failure is a finding."""
     return diagnose(context.settings, study, context.say)
 
 
-@operation
 def clean(context: Context, dry_run: bool) -> Cleaned:
     """Remove the store's leftover containers and scratch folders, but no evidence that is not stored yet."""
     with context.machine() as machine:

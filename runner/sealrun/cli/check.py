@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sealrun import api
-from sealrun.api.operation import command_line
+from sealrun.base.wording import command_line
 from sealrun.cli import options
 from sealrun.cli.guide import Group, Next
 from sealrun.cli.options import consent_of, context_of

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import typer
 from typer.core import TyperGroup
 
-from sealrun.api.operation import command_line
+from sealrun.base.wording import command_line
 from sealrun.cli import options
 from sealrun.cli.output import say
 

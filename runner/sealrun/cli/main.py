@@ -7,11 +7,10 @@ from typing import Annotated
 
 import typer
 
-from sealrun.api.operation import os_errors_as_ours
 from sealrun.cli import check, maintain, options, read, run, share, start
 from sealrun.cli.guide import GroupedHelp
 from sealrun.cli.output import say
-from sealrun.errors import SealrunError
+from sealrun.errors import SealrunError, os_errors_as_ours
 
 app = typer.Typer(
     cls=GroupedHelp,

@@ -61,8 +61,8 @@ def report(
     store: options.Store = None,
 ) -> Next:
     """Write a run's report, open or sealed. Its results are computed from the evidence each time."""
+    from sealrun.base.wording import counted
     from sealrun.evidence.exports import names_export
-    from sealrun.report.content.text import counted
 
     if output == "-" and as_json:
         raise InputError("`-o -` and --json both want stdout. Name a file with -o, or leave --json out.")

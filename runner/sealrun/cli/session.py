@@ -8,12 +8,12 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, NoReturn
+from typing import TYPE_CHECKING, Concatenate, NoReturn, ParamSpec
 
 import typer
 
 from sealrun import api
-from sealrun.api.operation import P, command_line
+from sealrun.base.wording import command_line
 from sealrun.cli.output import console, emit_results, say
 from sealrun.errors import PAUSED
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from sealrun.api.runs import Ended
     from sealrun.cli.views.progress import Progress
     from sealrun.scoring.document import EpisodeResult, Results
+
+P = ParamSpec("P")
 
 
 class Session:

@@ -35,7 +35,7 @@ def publish(
     store: options.Store = None,
 ) -> Next:
     """Seal a copy with the same results, and no reasoning, credentials, identity, vendor prompts or HOME."""
-    from sealrun.report.terminal.abilities import ability_lines
+    from sealrun.report.terminal.verification import ability_lines
 
     if target:
         api.sharing.require_exportable_to(target)

@@ -22,14 +22,13 @@ from sealrun.scoring.results import as_sealed, summarise
 from sealrun.store.objects.interface import MemoryObjects
 from sealrun.store.objects.packed import PackedObjects
 from sealrun.study.frozen.frozen_study import FrozenStudy
-from sealrun.study.frozen.private_objects import private_objects
 from sealrun.study.frozen.schedule import Chain
 from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
 from sealrun.verify.traffic import TrafficCheck
+from sealrun.verify.withholding import private_objects
 from sealrun.wire.redaction.exchanges import Redactor
-from sealrun.wire.redaction.marks import mark
-from sealrun.wire.redaction.text import TextRedactor
+from sealrun.wire.redaction.text import TextRedactor, mark
 
 # The fields of a result that name an object or quote one. All others must stay as they are.
 _DIGESTS = ("prompt", "stdout", "stderr", "workspace_before", "workspace")

@@ -11,7 +11,7 @@ from sealrun.evidence.journals.journal import Journal
 from sealrun.publish.objects import Copier
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
-from sealrun.wire.redaction.marks import mark
+from sealrun.wire.redaction.text import mark
 
 
 def refuse(what: str) -> NoReturn:

@@ -12,7 +12,7 @@ from sealrun.evidence.publication import Kind, Removal
 from sealrun.store.objects.interface import READ_LIMIT, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.wire.redaction.exchanges import Redactor
-from sealrun.wire.redaction.marks import mark
+from sealrun.wire.redaction.text import mark
 
 _SCORE_LINE = re.compile(rb"(?im)^[ \t]*(?:score *[:=] *)?[-+]?\.?[0-9][0-9.e+-]*[ \t\r]*$")
 

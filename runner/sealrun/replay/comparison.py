@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from sealrun.base.wording import first_few
+from sealrun.base.wording import counted, first_few
 from sealrun.evidence.capture import Exchange, Process
 from sealrun.replay.document import Difference, Kind
-from sealrun.report.content.text import counted
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.diff import diff_snapshots, diff_texts, quoted
 from sealrun.store.objects.interface import ObjectReader
@@ -15,8 +14,7 @@ from sealrun.store.snapshots import trees
 from sealrun.wire.matching.tape import Tape
 from sealrun.wire.matching.volatile import Normal, agreement, normal_request, normal_text
 from sealrun.wire.redaction.exchanges import Masking, live_request
-from sealrun.wire.redaction.marks import fits
-from sealrun.wire.redaction.text import TextRedactor
+from sealrun.wire.redaction.text import TextRedactor, fits
 from sealrun.wire.traffic_rules import TrafficRules
 
 # These hold the modification times of other files, which no snapshot keeps.

@@ -19,7 +19,7 @@ from sealrun.study.manifest.providers import Provider
 from sealrun.supervisor.calls.providers import require_providers
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.run_choice import claim_run, runs_of
-from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
+from sealrun.supervisor.running.supervisor import Ended, RunOptions, Supervisor
 from sealrun.verify.abilities import abilities
 
 
@@ -31,10 +31,9 @@ def providers_needed(study: FrozenStudy) -> list[str]:
 def rerun(
     machine: Machine,
     original: Evidence,
-    watcher: Watcher,
+    options: RunOptions,
     providers: Mapping[str, Provider],
     model: str | None,
-    jobs: int | None,
     trust: bool,
 ) -> Ended:
     """Freeze a bundle's study again with the user's providers, and run it. The freeze lists what differs.
@@ -70,7 +69,7 @@ def rerun(
         digest = batch.put(encode(_refrozen(study, replication, used)))
     machine.scratch.trust(digest)
     evidence = claim_run(machine, FrozenStudy(digest, catalog.study_objects(name)), known)
-    return Supervisor(machine, evidence, watcher, jobs).supervise()
+    return Supervisor(machine, evidence, options).supervise()
 
 
 def _deviations(

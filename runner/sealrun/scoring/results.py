@@ -1,17 +1,17 @@
 """Every number of a run, from its frozen study and its journals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sealrun.base.records import decode
 from sealrun.errors import EvidenceError
+from sealrun.evidence.capture import Usage
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.chain import ChainState
-from sealrun.scoring.costs.diagnostics import declared
 from sealrun.scoring.costs.estimate import estimate
 from sealrun.scoring.costs.payback import payback
-from sealrun.scoring.costs.phases import by_phase
+from sealrun.scoring.costs.phases import add_phases, by_phase
 from sealrun.scoring.costs.totals import tally
-from sealrun.scoring.document import ArmResult, EpisodeResult, Moment, Results, Tally
+from sealrun.scoring.document import ArmResult, Declared, EpisodeResult, Moment, Results, Tally
 from sealrun.scoring.lineage import lineage
 from sealrun.study.frozen.frozen_study import FrozenStudy
 
@@ -122,3 +122,20 @@ def _arm(
         scripted=study.is_scripted(arm),
         setup=Tally(**tally(own_setup)) if own_setup else None,
     )
+
+
+def declared(study: FrozenStudy) -> Iterator[Declared]:
+    for diagnostic in study.manifest.diagnostics:
+        digest = study.freeze.diagnostics.get(diagnostic.run or "")
+        if digest is None:
+            usage = Usage(**dict(diagnostic.usage)) if diagnostic.usage else None
+            yield Declared(
+                note=diagnostic.note, bundle=None, calls=diagnostic.calls, usage=usage, traffic=None
+            )
+            continue
+        found = decode(Results, study.objects.read(digest), f"The results of the diagnostic {diagnostic.run}")
+        traffic = add_phases([phase for episode in found.everything() for phase in episode.phases.values()])
+        calls = sum(len(episode.calls) for episode in found.everything())
+        yield Declared(
+            note=diagnostic.note, bundle=found.bundle, calls=calls, usage=traffic.usage, traffic=traffic
+        )

@@ -1,12 +1,13 @@
 """Whether a bundle can be verified, replayed and run again, and if not, why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Literal
 
 from sealrun.base.records import WITHHELD, Record
+from sealrun.evidence.journals.entries import Event, Intent, Receipt
 from sealrun.evidence.journals.review_entries import Opened
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.verify.call_summary import CallSummary
 
 
 class Ability(Record):
@@ -22,6 +23,33 @@ class Abilities(Record):
     verify: Ability
     replay: Ability
     rerun: Ability
+
+
+class CallSummary:
+    """When a run's first call was made, how many ended, and which were interrupted."""
+
+    def __init__(self) -> None:
+        self.first_call: datetime | None = None
+        self.ended = 0
+        self.interrupted: list[str] = []
+        self.has_withheld_home = False
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "CallSummary":
+        call_summary = cls()
+        for chain in evidence.study.chains:
+            call_summary.count(evidence.journal(chain).events)
+        return call_summary
+
+    def count(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, Intent):
+                self.first_call = min(event.at, self.first_call or event.at)
+            elif isinstance(event, Receipt):
+                self.ended += 1
+                self.has_withheld_home |= event.home == WITHHELD
+                if event.process.status is None or event.gateway == "died":
+                    self.interrupted.append(event.call)
 
 
 def abilities(evidence: Evidence, call_summary: CallSummary | None = None) -> Abilities:

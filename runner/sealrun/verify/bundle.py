@@ -12,9 +12,8 @@ from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import summarise, taken_on_trust
 from sealrun.study.frozen.amendments import amendment
-from sealrun.verify.abilities import abilities, gaps
+from sealrun.verify.abilities import CallSummary, abilities, gaps
 from sealrun.verify.attestations import check_attestations
-from sealrun.verify.call_summary import CallSummary
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems

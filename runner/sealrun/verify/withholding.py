@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from sealrun.base.records import WITHHELD, Digest
 from sealrun.evidence.journals.review_entries import Opened
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.study.frozen.private_objects import private_objects
+from sealrun.store.snapshots import trees
+from sealrun.study.frozen.frozen_study import FrozenStudy
 
 
 def may_withhold(evidence: Evidence) -> set[Digest]:
@@ -31,3 +32,14 @@ def withholding_problems(evidence: Evidence) -> Iterator[str]:
         if not publication.reviews_withheld:
             for digest in sorted(publication.judged.keys() - kept):
                 yield f"withheld: a review of {digest} is missing"
+
+
+def private_objects(study: FrozenStudy) -> set[Digest]:
+    """The commitments to private inputs, and what the freeze made from those inputs."""
+    manifest, freeze, found = study.manifest, study.freeze, set(study.commitments)
+    scripts = {provider.script for provider in manifest.providers.values()}
+    if (set(manifest.private) & {*study.inputs.files, *study.inputs.folders}) - scripts:
+        made = (d for each in freeze.environments.values() for d in (each.snapshot, each.stdout, each.stderr))
+        found.update(filter(None, (*made, freeze.repositories)))
+    homes = (arm for arm, actor in study.actors.items() if actor.home in manifest.private)
+    return found | {freeze.launches[arm].home for arm in homes} - {trees.EMPTY}

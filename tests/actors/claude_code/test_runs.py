@@ -100,7 +100,7 @@ def test_tools_run_and_the_trace_tells_of_them(ran):
         "seen",
         3,
         "a",
-        "add",
+        "added",
     )
 
 

@@ -82,7 +82,7 @@ def test_every_real_trace_says_what_was_served(version, name):
                 (command, "MARK_AGENTS: keep answers short.\n", 0) for command in expected["commands"]
             ]
             assert [(e.text, e.change) for e in of_kind(turn, "file_change")] == [
-                (path, "add") for path in expected["files_written"]
+                (path, "added") for path in expected["files_written"]
             ]
 
 
@@ -145,8 +145,8 @@ def test_a_failed_patch_changes_nothing_and_a_move_changes_two_paths():
     ).turns
     assert [(e.text, e.change) for e in turn.events] == [
         ("apply_patch bad", None),
-        ("a", "delete"),
-        ("b", "add"),
+        ("a", "removed"),
+        ("b", "added"),
     ]
 
 

@@ -207,7 +207,7 @@ def test_tool_calls_are_joined_to_their_observations_and_partial_totals_are_left
         Event(kind="command", text="ls", output="a\n", exit_code=2),
         Event(kind="tool", text='Read {"path": "a"}', output="x"),
         Event(kind="tool", text='Odd {"n": NaN}'),
-        Event(kind="file_change", text="a", change="delete"),
+        Event(kind="file_change", text="a", change="removed"),
     )
     episode = changed(document.episodes[0], usage_missing=1, cost=1.5)
     told = transcript(evidence, episode.id)

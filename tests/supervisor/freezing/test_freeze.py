@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from sealrun.api.runs import resume
 from sealrun.base.bundled import this_build
 from sealrun.base.records import digest_of
 from sealrun.errors import InputError, NotReadyError
@@ -9,10 +10,9 @@ from sealrun.scoring.results import results as recomputed
 from sealrun.study.loader import load_study
 from sealrun.supervisor.consent import Consent
 from sealrun.supervisor.machine import open_machine
-from sealrun.supervisor.operations import resume_run
 from sealrun.supervisor.running.run_choice import choose_run
 from sealrun.supervisor.running.seal import seal
-from tests.support.lab import CODEX, Quiet, asking, calls, shell, task
+from tests.support.lab import CODEX, LabContext, asking, calls, shell, task
 
 pytestmark = pytest.mark.engine
 
@@ -57,10 +57,9 @@ def test_an_open_run_keeps_to_its_frozen_copy(lab):
     with pytest.raises(InputError, match=r"workspace/notes/a\.txt"):
         lab.attempt()
     lab.scratch = lab.root / "another machine"
-    with open_machine(lab.settings, print) as machine:
-        with pytest.raises(InputError, match="--trust"):
-            resume_run(machine, evidence, Quiet(), None, Consent())
-        ended = resume_run(machine, evidence, Quiet(), None, Consent(trust=True))
+    with pytest.raises(InputError, match="--trust"):
+        resume(LabContext(lab), evidence, None, Consent())
+    ended = resume(LabContext(lab), evidence, None, Consent(trust=True))
     assert calls(ended.document)[0].response == "ok"
 
 

@@ -5,8 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from sealrun.actors.json_lines import integer, printable, text
-from sealrun.actors.trace import Event, Trace, Turn
-from sealrun.actors.trace_reader import TraceReader
+from sealrun.actors.trace import Event, Trace, TraceReader, Turn
 from sealrun.base.json_values import Json, part
 from sealrun.evidence.capture import Usage
 from sealrun.wire.usage import add_usage
@@ -170,7 +169,7 @@ class ClaudeCodeReader(TraceReader[_OpenTurn]):
             path = path.removeprefix(f"{text(self._first or {}, 'cwd')}/")
             # A sub-agent's trace has only the words.
             is_new = text(part(line, "toolUseResult"), "type") == "create" or shown.startswith("File created")
-            turn.events[place] = Event(kind="file_change", text=path, change="add" if is_new else "update")
+            turn.events[place] = Event(kind="file_change", text=path, change="added" if is_new else "changed")
         else:
             turn.events[place] = event.model_copy(update={"output": shown})
             if name == ANSWER_TOOL and not failed:

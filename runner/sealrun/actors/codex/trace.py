@@ -1,17 +1,15 @@
 """Reads a Codex rollout file, in the forms that versions 0.133 to 0.169 write."""
 
-import json
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from sealrun.actors.json_lines import integer, printable, text
-from sealrun.actors.trace import Event, Trace, Turn
-from sealrun.actors.trace_reader import TraceReader
-from sealrun.base.json_values import Json, part
+from sealrun.actors.trace import Event, Trace, TraceReader, Turn
+from sealrun.base.json_values import Json, load, part
 from sealrun.evidence.capture import Usage
+from sealrun.store.snapshots.trees import Effect
 from sealrun.wire.usage import add_usage
 
 _COUNTERS = {
@@ -21,11 +19,7 @@ _COUNTERS = {
     "output": "output_tokens",
     "reasoning": "reasoning_output_tokens",
 }
-_CHANGES: dict[str | None, Literal["add", "update", "delete"]] = {
-    "add": "add",
-    "update": "update",
-    "delete": "delete",
-}
+_CHANGES: dict[str | None, Effect] = {"add": "added", "update": "changed", "delete": "removed"}
 # Bookkeeping, and second copies of what is read from another line.
 _QUIET_LINES = {"world_state", "compacted", "inter_agent_communication", "inter_agent_communication_metadata"}
 _QUIET_EVENTS = {
@@ -226,7 +220,7 @@ class CodexReader(TraceReader[_OpenTurn]):
 
     def _call(self, item: Json, name: str) -> None:
         call, given = text(item, "call_id"), text(item, "arguments") or text(item, "input") or ""
-        arguments = _arguments(given)
+        arguments = load(given.encode()) or {}
         command = text(arguments, "cmd") or _command_line(arguments)
         if name in ("exec_command", "shell_command", "shell") and command:
             self._calls[call] = self._turn.add(Event(kind="command", text=command))
@@ -269,7 +263,7 @@ class CodexReader(TraceReader[_OpenTurn]):
             change = part(changes, path)
             effects = [(printable(path), _CHANGES.get(text(change, "type")))]
             if moved := text(change, "move_path"):
-                effects = [(printable(path), "delete"), (moved, "add")]
+                effects = [(printable(path), "removed"), (moved, "added")]
             for name, effect in effects:
                 self._turn.add(Event(kind="file_change", text=name.removeprefix(folder), change=effect))
 
@@ -281,14 +275,6 @@ def _texts(value: Json, key: str) -> Iterator[str]:
         words = piece.get("text") if isinstance(piece, dict) else piece
         if isinstance(words, str):
             yield printable(words)
-
-
-def _arguments(given: str) -> Json:
-    try:
-        value = json.loads(given)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _command_line(value: Json) -> str:

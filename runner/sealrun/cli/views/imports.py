@@ -6,11 +6,10 @@ from typing import Any
 
 from rich.text import Text
 
-from sealrun.base.wording import all_of, first_few
+from sealrun.base.wording import all_of, counted, first_few
 from sealrun.importers.history.importer import ImportedHistories, Listing
 from sealrun.importers.history.questions import HistoryFacts
 from sealrun.importers.interface import Imported
-from sealrun.report.content.text import counted
 from sealrun.report.terminal.drawing import plain
 
 

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from sealrun.report.content.text import counted
+from sealrun.base.wording import counted
 from sealrun.report.terminal.drawing import plain, table
 from sealrun.report.terminal.results import status_of
 from sealrun.scoring.document import EpisodeResult

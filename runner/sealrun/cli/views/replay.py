@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from sealrun.api.checks import Difference, Replayed
-from sealrun.report.content.text import SCRIPTED, counted
+from sealrun.base.wording import counted
+from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.diff import show_diff, show_patch
 from sealrun.report.terminal.drawing import MOST_ROWS, plain
 

@@ -6,7 +6,8 @@ from rich.console import RenderableType
 
 from sealrun.api.freezes import Attempt, Validation
 from sealrun.api.runs import Forecast
-from sealrun.report.content.text import SCRIPTED, counted
+from sealrun.base.wording import counted
+from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
 
 _UNPROVED_SHOWN = 3

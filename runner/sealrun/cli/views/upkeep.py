@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from sealrun.api.operation import command_line
 from sealrun.api.upkeep import Cleaned, Diagnosis
+from sealrun.base.wording import command_line
 from sealrun.report.terminal.drawing import plain
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}

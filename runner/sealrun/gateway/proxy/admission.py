@@ -1,16 +1,18 @@
-"""Which requests of a call may go to its provider."""
+"""Which requests of a call go to its provider, which the gateway answers itself, and which it refuses."""
 
 import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sealrun.base.json_values import dump
 from sealrun.evidence.capture import ExchangeHead, Refusal
 from sealrun.gateway.providers.interface import ProviderRequest
 from sealrun.gateway.routes import Route
-from sealrun.wire.exchange import MAX_REQUEST_BYTES, read_request
+from sealrun.wire.exchange import MAX_REQUEST_BYTES, read_request, request_json
 from sealrun.wire.formats import format_of, formats
 from sealrun.wire.messages import Prompt
+from sealrun.wire.traffic_rules import TrafficRules
 
 _SEARCH = re.compile(r"web_search|web_fetch|browser_search|google_search|x_search|url_context")
 # Clients do not retry these, and do not take them for a bad key.
@@ -73,3 +75,14 @@ def _within_allowance(route: Route, requests: int, spent: Sequence[Spent]) -> No
     ):
         if most is not None and used >= most:
             raise RefusedError("allowance", f"the call has used {used} {unit}, and is allowed {most}")
+
+
+def local_answer(head: ExchangeHead, body: bytes, rules: TrafficRules) -> bytes | None:
+    """The JSON to send back, or None if this is any other request."""
+    path = head.path.partition("?")[0]
+    if head.method in ("HEAD", "GET") and path in rules.probe_paths:
+        return b"{}"
+    if head.method != "POST" or format_of(path) or (document := request_json(head, body)) is None:
+        return None
+    answers = (each.local_answer(path, document) for each in formats().values())
+    return next(map(dump, filter(None, answers)), None)

@@ -9,10 +9,9 @@ from sealrun.actors.registry import traffic_rules
 from sealrun.base.records import now
 from sealrun.evidence.capture import ExchangeHead, Refusal
 from sealrun.gateway.providers.interface import Provider
-from sealrun.gateway.proxy.admission import RefusedError, Spent, admit
+from sealrun.gateway.proxy.admission import RefusedError, Spent, admit, local_answer
 from sealrun.gateway.proxy.credentials import public_headers, public_path
 from sealrun.gateway.proxy.forwarding import Forwarding, error_body, error_response
-from sealrun.gateway.proxy.local_answers import local_answer
 from sealrun.gateway.proxy.retries import Retries
 from sealrun.gateway.routes import Route
 from sealrun.gateway.spool import SpoolWriteError, SpoolWriter

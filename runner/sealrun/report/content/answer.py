@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sealrun.analysis.power import POWER, SHARE_DEVIATION, Power
 from sealrun.analysis.records import Analysed, Comparison
 from sealrun.analysis.signflip import LEVEL, smallest_p
-from sealrun.report.content.text import counted
+from sealrun.base.wording import counted
 from sealrun.scoring.document import Results
 
 

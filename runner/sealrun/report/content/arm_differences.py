@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Annotated
 
 from sealrun.base.records import Digest, Record
 from sealrun.store.objects.interface import HashOnly, ObjectWriter
@@ -15,12 +15,10 @@ from sealrun.study.manifest.environment import environment_of
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 
-Change = Literal["adds", "removes", "changes"]
-
 
 class FileDifference(Record):
     path: str
-    change: Change
+    change: Annotated[trees.Effect, trees.in_json_as(added="adds", changed="changes", removed="removes")]
     tasks: tuple[str, ...]
 
 
@@ -78,7 +76,7 @@ def _setup(before: tuple[Task, ...], after: tuple[Task, ...]) -> tuple[str, ...]
 def _files(
     manifest: Manifest, objects: ObjectWriter, folders: Mapping[str, Digest], baseline: str, arm: str
 ) -> tuple[FileDifference, ...]:
-    found: dict[tuple[str, Change], dict[str, None]] = {}
+    found: dict[tuple[str, trees.Effect], dict[str, None]] = {}
     for task in manifest.tasks:
         for profile in manifest.profiles:
             pair = [layers_of(manifest, folders, folders, profile, name, task) for name in (baseline, arm)]
@@ -87,11 +85,10 @@ def _files(
             if environment.image or environment.dockerfile or environment.prepare:
                 shared.insert(0, _presumed(objects, shared, pair))
             before, after = (first_workspace(objects, shared, _as_rendered(objects, one)) for one in pair)
-            for path, old, new in trees.diff(objects, before, after):
-                if any(entry and entry.kind != "folder" for entry in (old, new)):
-                    change: Change = "changes" if old and new else "adds" if new else "removes"
-                    name = to_bytes(path).decode(errors="backslashreplace")
-                    found.setdefault((name, change), {})[task.id] = None
+            for change in trees.diff(objects, before, after):
+                if any(entry and entry.kind != "folder" for entry in (change.before, change.after)):
+                    name = to_bytes(change.path).decode(errors="backslashreplace")
+                    found.setdefault((name, change.effect), {})[task.id] = None
     return tuple(
         FileDifference(path=path, change=change, tasks=tuple(tasks))
         for (path, change), tasks in sorted(found.items())

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from sealrun.report.content.text import counted
+from sealrun.base.wording import counted
 from sealrun.verify.findings import Verdict
 
 Answer = Literal["yes", "in part", "no", "not shown"]

@@ -7,12 +7,12 @@ from typing import Literal
 from sealrun.analysis.records import Analysed
 from sealrun.analysis.signflip import LEAST_CLUSTERS
 from sealrun.base.records import Record
-from sealrun.base.wording import all_of, first_few
+from sealrun.base.wording import all_of, counted, first_few
 from sealrun.evidence.journals.entries import Started
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import ReviewResult
 from sealrun.report.content.answer import amount, lacking
-from sealrun.report.content.text import SCRIPTED, counted
+from sealrun.report.content.text import SCRIPTED
 from sealrun.scoring.checks import NOT_FOUND
 from sealrun.scoring.document import Results
 from sealrun.scoring.treatment import misses

@@ -20,8 +20,3 @@ def number(value: float | None) -> str:
 
 def total(value: float | None, missing: int) -> str:
     return number(value) + (f" ({missing:,} missing)" if missing else "")
-
-
-def counted(count: int, noun: str) -> str:
-    """A number with its noun, as in "1 call" and "2 calls"."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -100,7 +100,7 @@ def _function(event: Event) -> tuple[str, Json]:
     if event.kind == "command":
         return "command", {"command": event.text}
     if event.kind == "file_change":
-        return "file_change", {"path": event.text, "change": event.change}
+        return "file_change", {"path": event.text, "change": event.model_dump(mode="json")["change"]}
     name, _, given = event.text.partition(" ")
     arguments = load(given.encode(errors="replace"))
     if isinstance(arguments, dict) and _is_strict_json(arguments):

@@ -16,11 +16,12 @@ from matplotlib.ticker import MaxNLocator
 
 from sealrun.analysis.records import Comparison
 from sealrun.base.records import hex_of
+from sealrun.base.wording import counted
 from sealrun.report.content.answer import amount, interval
 from sealrun.report.content.charts import Curve, directions, pooled_curves, reach, scale
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.rows import Value
-from sealrun.report.content.text import SCRIPTED, counted, visible
+from sealrun.report.content.text import SCRIPTED, visible
 from sealrun.report.files.spreadsheet import to_csv
 
 # From Okabe and Ito's palette. A marker and a dash tell the lines apart too.

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sealrun.base.records import Digest, Record
+from sealrun.base.wording import counted
 from sealrun.errors import InputError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.text import counted
 from sealrun.report.files.targets import save_file, save_folder
 
 

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sealrun.base.bundled import this_build
+from sealrun.base.wording import counted
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.tables.comparisons import decision
 from sealrun.report.content.tables.model import Table, text_of
 from sealrun.report.content.tables.sections import SECTIONS
-from sealrun.report.content.text import SCRIPTED, counted, visible
+from sealrun.report.content.text import SCRIPTED, visible
 
 # A table, a list and all the tables together are bounded so that the whole fits the 65,536 characters of
 # a GitHub comment.

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sealrun.analysis.records import ClusterDifference, Comparison
+from sealrun.base.wording import counted
 from sealrun.report.content.charts import reach, scale
 from sealrun.report.content.tables.comparisons import by_cluster, figures, sketch
 from sealrun.report.content.tables.model import Cell, Pairs, Sketch
-from sealrun.report.content.text import counted
 from sealrun.report.html.axes import Axis, Tick
 
 # Clusters this close, in percent of the axis, are stacked. Past the tallest stack they become bars.

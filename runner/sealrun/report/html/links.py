@@ -6,9 +6,9 @@ from urllib.parse import urlencode
 from sealrun.analysis.observations import observe
 from sealrun.analysis.pairing import slots
 from sealrun.analysis.records import Comparison
+from sealrun.base.wording import counted
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.tables.model import Behind, Episodes, Matching, Pairs, Values
-from sealrun.report.content.text import counted
 from sealrun.study.manifest.root import Manifest
 
 

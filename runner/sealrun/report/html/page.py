@@ -8,13 +8,14 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sealrun.base.bundled import this_build
+from sealrun.base.wording import counted
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.charts import directions
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.tables.comparisons import by_cluster, decision
 from sealrun.report.content.tables.model import pieces
 from sealrun.report.content.tables.sections import SECTIONS
-from sealrun.report.content.text import SCRIPTED, counted, visible
+from sealrun.report.content.text import SCRIPTED, visible
 from sealrun.report.html.effects import effect_plot
 from sealrun.report.html.episodes import embedded, index, transcript_data
 from sealrun.report.html.links import Links

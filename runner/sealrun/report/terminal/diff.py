@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from sealrun.base.wording import counted
 from sealrun.report.content.inspection.writes import sides_of
-from sealrun.report.content.text import counted
 from sealrun.report.terminal.drawing import plain
 from sealrun.scoring.diff import Diff, Side
 

@@ -8,9 +8,10 @@ from rich import box
 from rich.console import RenderableType
 from rich.text import Text
 
+from sealrun.base.wording import counted
 from sealrun.report.content.tables.model import MOST_ROWS as MOST_ROWS
 from sealrun.report.content.tables.model import Content, Table, pieces, text_of
-from sealrun.report.content.text import counted, visible
+from sealrun.report.content.text import visible
 
 _STYLES = {"good": "green", "bad": "red", "doubt": "yellow", "quiet": "dim"}
 _MARGINS = {"quote": "> ", "indented": "  "}

@@ -7,11 +7,12 @@ from textwrap import indent
 from rich.console import RenderableType
 
 from sealrun.actors.trace import Event
+from sealrun.base.wording import counted
 from sealrun.evidence.capture import Usage
 from sealrun.report.content.inspection.events import Events
 from sealrun.report.content.inspection.transcripts import ScoredTranscript, Turn
 from sealrun.report.content.inspection.writes import Writes
-from sealrun.report.content.text import SCRIPTED, counted, number
+from sealrun.report.content.text import SCRIPTED, number
 from sealrun.report.terminal.diff import show_diff
 from sealrun.report.terminal.drawing import plain, table
 from sealrun.report.terminal.results import status_of

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from sealrun.base.wording import counted
 from sealrun.report.content.answer import power_in_words
 from sealrun.report.content.arm_differences import ArmDifference, sameness_warnings
 from sealrun.report.content.plan import Plan
-from sealrun.report.content.text import SCRIPTED, counted
+from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
 
 

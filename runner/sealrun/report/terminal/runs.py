@@ -6,11 +6,12 @@ from rich.console import RenderableType
 
 from sealrun.analysis.records import Comparison
 from sealrun.base.records import hex_of
+from sealrun.base.wording import counted
 from sealrun.report.content.answer import amount, corrected_p, interval, p_value
 from sealrun.report.content.inspection.runs import Listing
 from sealrun.report.content.inspection.two_runs import Outcomes, TwoRuns
 from sealrun.report.content.tables.changes import freeze_differences
-from sealrun.report.content.text import SCRIPTED, counted
+from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.drawing import MOST_ROWS, draw_table, plain, table
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from sealrun.base.wording import counted
 from sealrun.report.content.checklist import checklist
-from sealrun.report.content.text import SCRIPTED, counted
-from sealrun.report.terminal.abilities import ability_lines
+from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.drawing import plain, table
+from sealrun.verify.abilities import Abilities
 from sealrun.verify.findings import Verdict
 
 _STYLES = {"yes": "green", "no": "red"}
@@ -49,3 +50,12 @@ def _findings(verdict: Verdict) -> Iterator[RenderableType]:
         )
     if verdict.scripted:
         yield plain(SCRIPTED, "bold yellow")
+
+
+_QUESTIONS = {"verify": "Can be verified", "replay": "Can be replayed", "rerun": "Can be run again"}
+
+
+def ability_lines(abilities: Abilities) -> Iterator[str]:
+    """A line each on whether a bundle can be verified, replayed and run again."""
+    for name, ability in abilities:
+        yield f"{_QUESTIONS[name]}: {ability.possible} ({'; '.join(ability.reasons)})."

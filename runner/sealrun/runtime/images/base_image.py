@@ -10,8 +10,7 @@ from sealrun.errors import NotReadyError
 from sealrun.runtime.cache import Say, locked, publish_bytes
 from sealrun.runtime.engine.container import Container
 from sealrun.runtime.engine.docker_engine import Engine, Image
-from sealrun.runtime.engine.emulation import require_runnable
-from sealrun.runtime.engine.remedies import lacks_platform, remedy_for
+from sealrun.runtime.engine.remedies import enable_emulation, lacks_platform, remedy_for
 from sealrun.runtime.images.base_build import Recipe, build, read_recipe
 from sealrun.runtime.images.frozen_images import find_image
 from sealrun.study.frozen.pins import ImagePin
@@ -165,3 +164,24 @@ def _built(engine: Engine, settings: Settings, recipe: Recipe, say: Say) -> Imag
     if image := engine.image(name):
         return image
     raise NotReadyError(f"Docker could not load {archive} ({complaint}). Check that its disk has space.")
+
+
+_SECONDS = 120
+
+
+def require_runnable(engine: Engine, image: Image, name: str, say: Say) -> None:
+    """Raises NotReadyError, with the remedy, unless the image is native or its shell runs here.
+
+    No engine's API says what it can emulate, so it is tried, once for each architecture.
+    """
+    if image.architecture in (engine.architecture, *engine.emulated):
+        return
+    succeeded, log = engine.run(Container(image.id, ("sh", "-c", ":")), _SECONDS)
+    if not succeeded:
+        raise NotReadyError(
+            f"The image {name} is for {image.architecture}. This engine is {engine.architecture}, and could "
+            f"not run `sh` in it ({log or 'no output'}). Use an image for {engine.architecture}, or a "
+            f"machine that is {image.architecture}. {enable_emulation(image.architecture)}"
+        )
+    engine.emulated.add(image.architecture)
+    say(f"warning: {name} is for {image.architecture}. This {engine.architecture} engine emulates it.")

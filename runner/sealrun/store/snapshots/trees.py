@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from pydantic import PlainSerializer
+
 from sealrun.base.records import Digest
 from sealrun.errors import EvidenceError, InputError
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
@@ -260,3 +262,8 @@ def from_files(writer: ObjectWriter, files: Mapping[str, bytes]) -> Digest:
     """A snapshot of these files, with mode 644, in folders with mode 755."""
     entries = {path: Entry("", "file", 0o644, writer.put(data), len(data)) for path, data in files.items()}
     return with_entries(writer, EMPTY, entries)
+
+
+def in_json_as(**words: str) -> PlainSerializer:
+    """For a field of the type Effect whose JSON was released with other words."""
+    return PlainSerializer(lambda effect: words[effect], return_type=str, when_used="json")

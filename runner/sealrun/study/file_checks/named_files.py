@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 from sealrun.errors import InputError
 from sealrun.study.file_checks.agent_models import check_agent_models
 from sealrun.study.file_checks.folder_warnings import warn_of_folder, warn_of_git
-from sealrun.study.file_checks.missing_paths import path_fix
 from sealrun.study.file_checks.removals import check_removals, has_removals
 from sealrun.study.file_checks.saved_files import check_saved_files
 from sealrun.study.inputs.folder_scan import FolderScan, FolderScanner, real, within
@@ -26,7 +25,7 @@ from sealrun.study.inputs.references import (
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.script import Script
 from sealrun.study.reading.document import Document
-from sealrun.study.reading.problems import ProblemsError, shown
+from sealrun.study.reading.problems import ProblemsError, path_fix, shown
 from sealrun.study.reading.text import MAX_TEXT_BYTES, is_utf8, read_start
 from sealrun.study.reading.yaml_models import parse_draft
 

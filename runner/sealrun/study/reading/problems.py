@@ -1,9 +1,12 @@
 """A fault in a file that the user wrote, and the one way in which faults are shown."""
 
 import difflib
+import os
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from sealrun.errors import InputError
@@ -75,3 +78,27 @@ def shown(text: str) -> str:
         return "(not shown, as it looks like a key)"
     printable = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
     return f"`{printable}`" if len(printable) <= 80 else f"`{printable[:77]}...`"
+
+
+_CREATE = "Create it, or give its path relative to the study's folder."
+
+
+def path_fix(folder: Path, written: str, otherwise: str = _CREATE) -> str:
+    """The likely fix for a path that does not exist under `folder`."""
+    if "\\" in written:
+        return "Write paths with forward slashes."
+    if written.startswith(("~", "$")):
+        return "Neither ~ nor variables are expanded, so write the path relative to the study's folder."
+    try:
+        os.fsencode(written)
+    except UnicodeEncodeError:
+        return f"This locale reads file names as {sys.getfilesystemencoding()}. Set PYTHONUTF8=1."
+    path = PurePosixPath(written)
+    found = next((step for step in path.parents if os.path.isdir(folder / step)), path)
+    rest = path.relative_to(found).parts
+    try:
+        names = set(os.listdir(folder / found)) - set(rest[:1])
+    except OSError:
+        names = set()
+    # Only the first step that is missing can be compared with what is there.
+    return suggest(str(found.joinpath(*rest[:1])), sorted(str(found / name) for name in names), otherwise)

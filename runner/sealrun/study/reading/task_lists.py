@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sealrun.errors import InputError
-from sealrun.study.file_checks.missing_paths import path_fix
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading import task_folders
 from sealrun.study.reading.document import Document, Place
-from sealrun.study.reading.problems import Problem, ProblemsError, nearest, shown
+from sealrun.study.reading.problems import Problem, ProblemsError, nearest, path_fix, shown
 from sealrun.study.reading.task_rows import csv_rows, json_rows
 from sealrun.study.reading.text import read_start
 from sealrun.study.reading.yaml_models import IGNORED_PREFIX, read_draft

@@ -11,36 +11,20 @@ from typing import Any
 from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.document import Results
-from sealrun.study.loader import Study
 from sealrun.supervisor.budget.allotments import Allotments
 from sealrun.supervisor.distributed import worker
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.chain_status import ChainStatus
-from sealrun.supervisor.running.run_choice import choose_run
 from sealrun.supervisor.running.signals import on_signals
-from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
+from sealrun.supervisor.running.supervisor import Ended, RunOptions, Supervisor
 from sealrun.supervisor.running.work_loop import record_start
 
 _CONNECT_SECONDS = 20
 
 
-def run_on_cluster(
-    machine: Machine,
-    study: Study,
-    watcher: Watcher,
-    jobs: int | None,
-    new: bool,
-    with_images: bool,
-    address: str,
-) -> Ended:
-    """Run a study on the Dask cluster at `address`. Raises NotReadyError if it cannot be reached."""
-    with _connected(address) as client:
-        evidence = choose_run(machine, study, new)
-        return Coordinator(machine, evidence, watcher, jobs, with_images, client).supervise()
-
-
 @contextmanager
-def _connected(address: str) -> Iterator[Any]:
+def connected(address: str) -> Iterator[Any]:
+    """A client of the Dask scheduler at `address`. Raises NotReadyError if it cannot be reached."""
     try:
         from distributed import Client
     except ImportError:
@@ -63,16 +47,8 @@ class Coordinator(Supervisor):
     It reads their results from the store. What a task returns is at most a reason to pause.
     """
 
-    def __init__(
-        self,
-        machine: Machine,
-        evidence: Evidence,
-        watcher: Watcher,
-        jobs: int | None,
-        with_images: bool,
-        client: Any,
-    ) -> None:
-        super().__init__(machine, evidence, watcher, jobs, with_images)
+    def __init__(self, machine: Machine, evidence: Evidence, options: RunOptions, client: Any) -> None:
+        super().__init__(machine, evidence, options)
         self._client, run = client, evidence.run.id
         self._order = worker.Order(
             secrets.token_hex(8), machine.catalog.backend.location, run, evidence.run_digest
@@ -92,9 +68,9 @@ class Coordinator(Supervisor):
         """Open calls are for the workers to adopt, or to wait for."""
 
     def _carry_out(self, document: Results, unfinished: list[ChainStatus]) -> Ended:
-        start = record_start(self.machine, self.evidence, "a cluster's coordinator", self.with_images)
+        start = record_start(self.machine, self.evidence, "a cluster's coordinator", self.options.with_images)
         with on_signals(self._stop, partial(self._leave, start)):
-            self.watcher.began(document, self.part)
+            self._began(document)
             if not self._client.nthreads():
                 self.machine.say("The cluster has no worker yet. Waiting for one.")
             self._run_blocks()
@@ -151,7 +127,7 @@ class Coordinator(Supervisor):
             self.statuses[chain.id] = after
             for old, new in zip(before.episodes, after.episodes, strict=True):
                 if old.status == "pending" != new.status:
-                    self.watcher.finished(new)
+                    self._finished(new)
         statuses = [self.statuses[chain.id] for chain in chains]
         self._allotments.settle(position, statuses)
         return any(status.next_step is not None for status in statuses)

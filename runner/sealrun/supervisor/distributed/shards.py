@@ -10,22 +10,14 @@ from sealrun.scoring.document import Results
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
 from sealrun.supervisor.running.chain_status import ChainStatus, committed
-from sealrun.supervisor.running.supervisor import Ended, Supervisor, Watcher
+from sealrun.supervisor.running.supervisor import Ended, RunOptions, Supervisor
 
 
 class ShardSupervisor(Supervisor):
     """Runs one shard's blocks within its share of the budget. The last shard to end seals the run."""
 
-    def __init__(
-        self,
-        machine: Machine,
-        evidence: Evidence,
-        watcher: Watcher,
-        jobs: int | None,
-        with_images: bool,
-        shard: Shard,
-    ) -> None:
-        super().__init__(machine, evidence, watcher, jobs, with_images)
+    def __init__(self, machine: Machine, evidence: Evidence, options: RunOptions, shard: Shard) -> None:
+        super().__init__(machine, evidence, options)
         self.shard, self.part = shard, AssignedBlocks.of_shard(evidence.study, shard)
 
     def supervise(self) -> Ended:

@@ -13,6 +13,7 @@ from sealrun.study.inputs.stored_files import Inputs, changed_files
 from sealrun.study.loader import Study
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.problems import suggest
+from sealrun.supervisor.consent import Consent, sendings
 from sealrun.supervisor.freezing.canary import require_working_tools
 from sealrun.supervisor.freezing.freeze import freeze, matches, store_inputs
 from sealrun.supervisor.machine import Machine
@@ -108,3 +109,18 @@ def _changed(evidence: Evidence, study: Study, inputs: Inputs) -> InputError:
         f"Continue it from its frozen copy with `sealrun resume {evidence.run.id}`, "
         "or start another with --new."
     )
+
+
+def require_trust(machine: Machine, evidence: Evidence, consent: Consent) -> None:
+    """Raises `InputError` for a freeze from another machine, unless `consent` allows all that it would do."""
+    study = evidence.study
+    if machine.scratch.trusts(study.digest):
+        return
+    providers = study.manifest.providers.values()
+    if lacking := consent.lacks(providers):
+        would = "; ".join([f"use the image {study.freeze.image.reference}", *sendings(providers)])
+        raise InputError(
+            f"Run {evidence.run.id} was frozen on another machine. Continuing it would {would}.\n"
+            f"If that is what you want, add {lacking}, or use `sealrun run` on your own copy of the study."
+        )
+    machine.scratch.trust(study.digest)

@@ -1,12 +1,13 @@
 """One start of a supervisor: take up the run's chains, work through them, and seal or pause."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, NoReturn, Protocol
 
 from sealrun.base.records import now
+from sealrun.base.wording import counted
 from sealrun.errors import NotReadyError
 from sealrun.evidence.journals.entries import Abandoned, Paused
 from sealrun.evidence.journals.start import Start
@@ -38,37 +39,34 @@ class Ended(NamedTuple):
     pause: str | None
 
 
-class Watcher(Protocol):
-    """Is told of a run's progress."""
+class Display(Protocol):
+    """Shows a run as it goes, in a process that is sealrun's to end."""
 
-    def began(self, document: Results, part: AssignedBlocks) -> None:
-        """Called before the first call, with the results so far and this supervisor's blocks."""
+    def began(self, episodes: Sequence[EpisodeResult]) -> None:
+        """Given all the episodes of this run or shard, those that are done included."""
 
     def finished(self, episode: EpisodeResult) -> None:
         """Called from the chains' threads."""
 
-    @property
-    def leave(self) -> Callable[[Ended], NoReturn] | None:
-        """Ends this process at a second signal, or is None where the process is not sealrun's to end.
+    def leave(self, ended: Ended) -> NoReturn:
+        """End this process now, as a second Ctrl-C asks. To the run that is a kill, which costs nothing."""
 
-        To the run that is the same as a kill, which costs nothing.
-        """
+
+class RunOptions(NamedTuple):
+    """How a supervisor is to work. None of it changes a score."""
+
+    jobs: int | None = None
+    # Without one, each finished episode becomes a message.
+    display: Display | None = None
+    with_images: bool = False
 
 
 class Supervisor:
     """Works through the chains of an open run on this machine, and then seals or pauses it."""
 
-    def __init__(
-        self,
-        machine: Machine,
-        evidence: Evidence,
-        watcher: Watcher,
-        jobs: int | None,
-        with_images: bool = False,
-    ) -> None:
-        self.with_images = with_images
-        self.machine, self.evidence, self.watcher = machine, evidence, watcher
-        self.jobs = jobs or evidence.study.manifest.schedule.concurrency
+    def __init__(self, machine: Machine, evidence: Evidence, options: RunOptions) -> None:
+        self.machine, self.evidence, self.options = machine, evidence, options
+        self.jobs = options.jobs or evidence.study.manifest.schedule.concurrency
         self.folder = RunFolder(machine.scratch, evidence.run.id, evidence.run_digest)
         self.pause_policy = PausePolicy(evidence.study.manifest.budget)
         self.part = AssignedBlocks.whole(evidence.study)
@@ -94,9 +92,24 @@ class Supervisor:
             on_signals(self._stop, partial(self._leave, context.start)),
         ):
             log.info("Running %d unfinished chains, %d at a time", len(unfinished), self.jobs)
-            self.watcher.began(document, self.part)
+            self._began(document)
             self._work(context, unfinished)
             return self._end(context.start, self.pause_policy.reason or context.ledger.refusal)
+
+    def _began(self, document: Results) -> None:
+        episodes = [episode for status in self._own() for episode in status.episodes]
+        pending = sum(episode.status == "pending" for episode in episodes)
+        name = ", ".join(filter(None, (document.run, self.part.name)))
+        model = ", with a scripted model" if document.scripted else ""
+        self.machine.say(f"Run {name}: {pending:,} of {counted(len(episodes), 'episode')} to do{model}.")
+        if self.options.display:
+            self.options.display.began(episodes)
+
+    def _finished(self, episode: EpisodeResult) -> None:
+        if self.options.display:
+            self.options.display.finished(episode)
+        else:
+            self.machine.say(f"{episode.id} {episode.status}")
 
     def _own(self) -> list[ChainStatus]:
         return [self.statuses[chain.id] for chain in self.part.chains]
@@ -138,11 +151,11 @@ class Supervisor:
     def _context(self, may_start: bool) -> Iterator[RunContext]:
         with open_resources(self.machine, self.evidence, may_start) as resources:
             ledger = Ledger(self.evidence.study, self._own(), self.jobs, self.part)
-            start = record_start(self.machine, self.evidence, self.part.name, self.with_images)
+            start = record_start(self.machine, self.evidence, self.part.name, self.options.with_images)
             yield RunContext(resources, self.evidence, self.pause_policy, ledger, start, may_start)
 
     def _work(self, context: RunContext, unfinished: list[ChainStatus]) -> None:
-        run_chains(context, unfinished, self.jobs, self.statuses, self.watcher.finished)
+        run_chains(context, unfinished, self.jobs, self.statuses, self._finished)
 
     def _document(self) -> Results:
         # The store may be out of reach, and the results are still known.
@@ -173,18 +186,19 @@ class Supervisor:
         self.machine.engine.remove_labelled(self.folder.labels)
         clean_probes(self.machine)
         bundle = seal(self.machine.catalog, self.evidence, document)
-        log.info("Sealed run %s as %s", self.evidence.run.id, bundle)
         self._remove_folder()
         return Ended(document.model_copy(update={"state": "sealed", "bundle": bundle}), None)
 
     def _stop(self, name: str) -> None:
         self.pause_policy.pause(f"stopped by {name}")
-        sooner = "Do that again to leave now" if self.watcher.leave else "Killing this process loses nothing"
+        sooner = (
+            "Do that again to leave now" if self.options.display else "Killing this process loses nothing"
+        )
         self.machine.say(f"Starting nothing new, and letting open calls finish. {sooner}.")
 
     def _leave(self, start: Start, name: str) -> None:
         # An exception is no way out: it would close the gateway under the open calls.
-        if leave := self.watcher.leave:
+        if display := self.options.display:
             reason = f"left at a second signal ({name}); open calls go on, and will be adopted"
             self._survey()
-            leave(self._pause(start, reason))
+            display.leave(self._pause(start, reason))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sealrun.base.json_values import dump
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire.exchange import request_json
-from sealrun.wire.redaction.marks import fits
+from sealrun.wire.redaction.text import fits
 from sealrun.wire.traffic_rules import NUMBER, TrafficRules, VolatileText
 
 # A CLI may wrap a command's output in JSON, which escapes its tabs.

@@ -13,8 +13,7 @@ from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.matching.live_names import DATA, STREAMED, string_slots
 from sealrun.wire.matching.volatile import Normal, normal_request
-from sealrun.wire.redaction.marks import mark
-from sealrun.wire.redaction.text import TextRedactor
+from sealrun.wire.redaction.text import TextRedactor, mark
 from sealrun.wire.traffic_rules import TrafficRules
 
 H = TypeVar("H", bound=ExchangeHead)

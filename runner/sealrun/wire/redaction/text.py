@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 
 from sealrun.evidence.publication import Kind
 from sealrun.study.credentials import credential_spans
-from sealrun.wire.redaction.marks import MARK, mark
 from sealrun.wire.traffic_rules import TrafficRules
 
 Span = tuple[int, int, Kind]
@@ -141,3 +140,29 @@ def _parses(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+MARK = re.compile(r"\[masked:[a-z-]+\]")
+
+
+def mark(kind: str) -> str:
+    """The text that stands where something of this kind was removed."""
+    return f"[masked:{kind}]"
+
+
+def fits(published: str, live: str) -> bool:
+    """Whether the live text equals the published one, if each mark may stand for any text on its line."""
+    olds, news = published.split("\n"), live.split("\n")
+    return len(olds) == len(news) and all(map(_fits_line, olds, news))
+
+
+def _fits_line(published: str, live: str) -> bool:
+    first, *rest = MARK.split(published)
+    if not rest or not live.startswith(first):
+        return published == live
+    position = len(first)
+    for piece in rest[:-1]:
+        if (found := live.find(piece, position)) < 0:
+            return False
+        position = found + len(piece)
+    return live[position:].endswith(rest[-1])

@@ -3,8 +3,8 @@
 from fnmatch import fnmatchcase
 
 from sealrun.base.records import WITHHELD, Record
+from sealrun.base.wording import counted
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.report.content.text import counted
 from sealrun.scoring.diff import PathDiff, Side, quoted
 from sealrun.scoring.document import Results
 from sealrun.store.snapshots import trees

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from sealrun.base.wording import counted
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.tables.model import MOST_ROWS, Cell, Row, Table
-from sealrun.report.content.text import counted
 from sealrun.study.frozen.amendments import Difference
 
 _MOST_CHARACTERS = 200

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from sealrun.base.wording import first_few
+from sealrun.base.wording import counted, first_few
 from sealrun.judging.conduct.rules import Conduct
 from sealrun.report.content.tables.model import Cell, Episodes, Matching, Row, Table, count_of
 from sealrun.report.content.tables.resources import CALLS
-from sealrun.report.content.text import counted, number
+from sealrun.report.content.text import number
 
 
 def conduct_tables(title: str, conduct: Conduct, episode_of: Mapping[str, str]) -> Iterator[Table]:

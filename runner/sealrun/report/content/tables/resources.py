@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from sealrun.base.wording import counted
 from sealrun.evidence.capture import Usage
 from sealrun.report.content.tables.arms import Group, groups
 from sealrun.report.content.tables.model import Behind, Cell, Content, Matching, Row, Table, Values
-from sealrun.report.content.text import counted, number, total
+from sealrun.report.content.text import number, total
 from sealrun.scoring.document import Declared, Phase, Projection, Resources, Results
 
 CALLS = Values("calls", lambda episode: len(episode.calls))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sealrun.base.wording import first_few
+from sealrun.base.wording import counted, first_few
 from sealrun.judging.blind.verdicts import UNKNOWN
 from sealrun.judging.records import Count, ReviewerResult, ReviewResult
 from sealrun.judging.review_state import Reviewed
@@ -11,7 +11,7 @@ from sealrun.report.content.presented import Presented
 from sealrun.report.content.tables.conduct import conduct_tables
 from sealrun.report.content.tables.model import Cell, Episodes, Row, Table, Values, count_of, joined
 from sealrun.report.content.tables.resources import TRAFFIC, traffic
-from sealrun.report.content.text import counted, number
+from sealrun.report.content.text import number
 
 _LATE = "added after the freeze"
 _REHEARSAL = "A scripted reviewer rehearses the protocol. Its verdicts are no evidence."

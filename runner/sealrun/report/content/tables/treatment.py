@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from sealrun.base.wording import counted
 from sealrun.report.content.tables.model import Cell, Episodes, Row, Table, joined
-from sealrun.report.content.text import counted
 from sealrun.scoring.document import Results, Treatment
 from sealrun.scoring.treatment import misses
 
