@@ -35,7 +35,7 @@ def references(events: Iterable[Event]) -> Iterator[Reference]:
             name, blobs = "a review", _of_review(event)
         elif isinstance(event, CheckReceipt):
             name = f"check {event.check} of {event.call}"
-            blobs = {"stdout": event.stdout, "stderr": event.stderr}
+            blobs = {"stdout": event.stdout, "stderr": event.stderr, "report": event.report}
             snapshots = {"workspace": event.workspace}
         elif isinstance(event, Receipt):
             name = f"call {event.call}"

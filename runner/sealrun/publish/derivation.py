@@ -31,7 +31,7 @@ from sealrun.wire.redaction.exchanges import Redactor
 from sealrun.wire.redaction.text import TextRedactor, mark
 
 # The fields of a result that name an object or quote one. All others must stay as they are.
-_DIGESTS = ("prompt", "stdout", "stderr", "workspace_before", "workspace")
+_DIGESTS = ("prompt", "stdout", "stderr", "workspace_before", "workspace", "home_before", "home")
 _QUOTING = re.compile(
     rf"(?:.*\.)?(?:{'|'.join(_DIGESTS)}|response|detail|conversation|warnings(?:\[\d+\])?|charged\.\w+)"
 )
@@ -117,7 +117,7 @@ class Derivation:
         self, state: ChainState, before: list[EpisodeResult], after: list[EpisodeResult]
     ) -> None:
         # What a kept HOME offered cannot be derived without it.
-        unknown = {"treatment"} if self._study.manifest.keep_home else set()
+        unknown = {"treatment"} if self._study.manifest.keeps_home(state.chain.arm) else set()
         for old, new in zip(before, after, strict=True):
             was_all, now_all = (each.model_dump(mode="json", exclude=unknown) for each in (old, new))
             changed = [

@@ -94,6 +94,9 @@ class CallResult(Record):
     # Derived on reading, and not sealed.
     charged: Charge | None = added(None)
     rescored: Rescored | None = added(None)
+    # HOME before and after the call. Null where a publication withholds it.
+    home_before: Digest | None = added(None)
+    home: Digest | None = added(None)
 
 
 class CheckResult(Record):

@@ -70,7 +70,9 @@ class Episode:
         self._given = self.workspace = self.study.starting_workspace(
             self.derived, self.assignment, left.workspace
         )
-        self.home = left.home if left.home and self.study.manifest.keep_home else self.launch.home
+        self.home = (
+            left.home if left.home and self.study.manifest.keeps_home(self.chain.arm) else self.launch.home
+        )
         topics = self.user.prior.topics if self.user and self.user.prior else ()
         criteria = self.study.manifest.profiles[self.chain.profile].criteria
         self.dialogue = Dialogue(left.units, [unit for unit in criteria.items() if unit[0] in topics])

@@ -103,7 +103,7 @@ def as_sealed(document: Results) -> Results:
 def _sealed_episode(episode: EpisodeResult, version: int) -> EpisodeResult:
     """Version 1 sealed sentences, and lacked some values. Later ones seal codes and values alone."""
     of_episode: dict[str, object] = {"treatment": None}
-    of_call: dict[str, object] = {"charged": None, "rescored": None}
+    of_call: dict[str, object] = dict.fromkeys(("charged", "rescored", "home_before", "home"))
     if version == 1:
         of_call["usage_by_model"] = None
     else:

@@ -86,6 +86,10 @@ class CheckReceipt(Record):
     stdout: Digest | None
     stderr: Digest | None
     relaxed: tuple[Relaxation, ...] = ()
+    # The JUnit XML report that the command wrote, if the check names one.
+    report: Digest | None = added(None)
+    # How many of the hidden files were changed while the command ran.
+    hidden_changed: int = added(0)
 
 
 class Retry(Record):

@@ -12,8 +12,8 @@ from sealrun.evidence.journals.entries import Started
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import ReviewResult
 from sealrun.report.content.answer import amount, lacking
+from sealrun.report.content.check_doubts import check_doubts
 from sealrun.report.content.text import SCRIPTED
-from sealrun.scoring.checks import NOT_FOUND
 from sealrun.scoring.document import Results
 from sealrun.scoring.treatment import misses
 from sealrun.study.frozen.frozen_study import FrozenStudy
@@ -43,13 +43,13 @@ def limitations(
         *_of_run(document),
         *_of_rules(document),
         *_of_emulation(evidence),
-        *_of_checks(document),
         *(_of_design(analysed) if len(document.arms) > 1 else ()),
         *_of_information(evidence.study, document),
         *_of_values(document),
         *_of_provider(document),
         *_of_reviews(reviews),
     ]
+    found += [("checks", doubt) for doubt in check_doubts(document)]
     if manifest.amends:
         found.append(("amended", f"The freeze amends an earlier one: {manifest.amends.reason}"))
     if withheld := sum(1 for _ in gaps(evidence)):
@@ -120,20 +120,6 @@ def _of_emulation(evidence: Evidence) -> Found:
             "emulated",
             f"Images for {all_of(emulated)} ran on an engine of another architecture. Emulation is slower, "
             "so durations and timeouts may differ from those of a native run.",
-        )
-
-
-def _of_checks(document: Results) -> Found:
-    codes: dict[tuple[str, str], set[int | None]] = {}
-    for episode in document.episodes:
-        for run in episode.check_runs:
-            codes.setdefault((episode.task, run.id), set()).add(run.exit_code)
-    if lost := [f"{check} of {task}" for (task, check), seen in codes.items() if seen == {NOT_FOUND}]:
-        yield (
-            "checks",
-            f"Some checks may have tested nothing: {first_few(sorted(lost), 5)}. "
-            f"Each exited {NOT_FOUND} every time, as a shell does when the image lacks a program. "
-            "`sealrun validate` shows their output.",
         )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from sealrun.actors.interface import Output
 from sealrun.actors.json_lines import Warnings
 from sealrun.actors.registry import adapter_for
+from sealrun.base.records import WITHHELD
 from sealrun.evidence.journals.entries import Call, Intent, Receipt
 from sealrun.scoring.calls.blame import LastFault
 from sealrun.scoring.calls.causes import CauseFinder, Outcome
@@ -122,6 +123,8 @@ class FinishedCall:
             waited_seconds=waited,
             charged=self.charged,
             rescored=self._rescored(),
+            home_before=None if self.call.home == WITHHELD else self.call.home,
+            home=None if self.receipt.home == WITHHELD else self.receipt.home,
         )
 
     def _rescored(self) -> Rescored | None:

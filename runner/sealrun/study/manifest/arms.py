@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, JsonValue
 
-from sealrun.base.records import Record
+from sealrun.base.records import Record, added
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.tasks import Task
 from sealrun.study.manifest.values import StudyPath, Text
@@ -21,6 +21,8 @@ class Arm(Record):
     """Paths that are taken out of the workspace before the arm's files are laid."""
     setup: tuple[Task, ...] = ()
     """Tasks that run at the start of each of the arm's chains, and are counted apart."""
+    keep_home: bool | None = added(None)
+    """Whether this arm's episodes share HOME along a chain, in place of the study's `keep_home`."""
 
 
 class Profile(Record):

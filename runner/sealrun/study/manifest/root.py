@@ -116,6 +116,11 @@ class Manifest(Record):
         calls = min(self.limits.calls, self.limits.replies + 1) if answers else 1
         return calls * (1 + self.retries.attempts)
 
+    def keeps_home(self, arm: str) -> bool:
+        """Whether the arm's episodes share HOME along a chain."""
+        own = self.arms[arm].keep_home
+        return self.keep_home if own is None else own
+
     def actor_of(self, arm: str) -> Actor:
         """The arm's keys over the study's, less those that were meant for another `cli`."""
         actor = self.actor.model_copy(update={key: v for key, v in self.arms[arm].actor if v is not None})

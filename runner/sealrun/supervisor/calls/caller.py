@@ -99,7 +99,11 @@ class CallRunner:
         remove_folder(paths.spool)
         paths.create()
         self.workspace.lay(self.derived, call.workspace)
-        self.home.lay(self.derived, call.home, afresh=call.number == 1 and not self.study.manifest.keep_home)
+        self.home.lay(
+            self.derived,
+            call.home,
+            afresh=call.number == 1 and not self.study.manifest.keeps_home(self.chain.arm),
+        )
         paths.stdin.write_bytes(self.derived.read(call.prompt))
         return paths
 
