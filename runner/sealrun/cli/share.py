@@ -1,6 +1,7 @@
 """The commands that make a bundle fit to share, and hand it over."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from sealrun.cli.guide import Group, Next
 from sealrun.cli.options import context_of
 from sealrun.cli.output import emit, emit_results, say
 from sealrun.errors import InputError
+from sealrun.evidence.publication import Obstacle, Unsearched
 
 group = Group("Share")
 
@@ -21,6 +23,16 @@ Patterns = Annotated[
 ]
 Url = Annotated[str, typer.Argument(metavar="URL", help="The other store: a folder or s3://bucket/prefix.")]
 Repair = Annotated[bool, typer.Option("--repair", help="Add a good copy of each object that is damaged.")]
+
+_OBSTACLES: dict[Obstacle, str] = {
+    "media": "Published, but not searched, so look at it yourself (a picture, a PDF or the like)",
+    "format": "Withheld, since its format cannot be searched",
+    "encrypted": "Withheld, since it is encrypted",
+    "damaged": "Withheld, since it is damaged and cannot be searched",
+    "size": "Withheld, since it unpacks to too much to search",
+    "encoding": "Withheld, since its content encoding cannot be undone",
+}
+_NAMED = 10
 
 
 @group.guided("publish latest --pattern 'ACME-[0-9]+' -o my-study.zip")
@@ -47,6 +59,8 @@ def publish(
     counts = Counter(kind for removal in removals for kind in removal.kinds)
     say(f"Published as {public.bundle_digest}. Export or push that digest: the store holds the original too.")
     say(f"Objects changed, by kind: {', '.join(f'{kind} {n:,}' for kind, n in sorted(counts.items()))}.")
+    for line in _unsearched_lines(public.publication.unsearched if public.publication else ()):
+        say(line)
     for line in ability_lines(api.sharing.abilities(public)):
         say(line)
     signing.sign(public.bundle_digest)
@@ -54,6 +68,14 @@ def publish(
         return ["export", str(public.bundle_digest), "-o", f"{public.run.study}.zip"]
     say(f"Exported it to {api.sharing.export(public, target).path}. Read it before you share it.")
     return ["report", str(target), "-o", "report.html"]
+
+
+def _unsearched_lines(unsearched: Sequence[Unsearched]) -> Iterator[str]:
+    for obstacle, words in _OBSTACLES.items():
+        roles = [each.role for each in unsearched if each.obstacle == obstacle]
+        yield from (f"{words}: {role}." for role in roles[:_NAMED])
+        if len(roles) > _NAMED:
+            yield f"And {len(roles) - _NAMED:,} more of that kind, which the bundle's `published` object lists."
 
 
 @group.guided("export latest -o my-study.zip", "verify {target}")

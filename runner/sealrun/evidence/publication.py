@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sealrun.base.records import Digest, Record
+from sealrun.base.records import Digest, Record, added
 
 Kind = Literal[
     "reasoning",
@@ -14,7 +14,12 @@ Kind = Literal[
     "pattern",
     "private-input",
     "git-pack",
+    "unclaimed",
+    "archive",
+    "unsearched",
 ]
+# Why an object could not be searched. With `media` it is published all the same, and else it is withheld.
+Obstacle = Literal["media", "format", "encrypted", "damaged", "size", "encoding"]
 
 
 class Removal(Record):
@@ -24,6 +29,14 @@ class Removal(Record):
     object: Digest
     role: str
     kinds: tuple[Kind, ...]
+
+
+class Unsearched(Record):
+    """An object whose content no rule could read."""
+
+    object: Digest
+    role: str
+    obstacle: Obstacle
 
 
 class Publication(Record):
@@ -39,3 +52,6 @@ class Publication(Record):
     judged: dict[Digest, dict[str, Digest]] = {}
     # Reviews and audits that were left out, because their packets show private inputs.
     reviews_withheld: int = 0
+    # The version of the rules that it was made by.
+    redaction: Literal[1, 2] = added(1)
+    unsearched: tuple[Unsearched, ...] = added(())

@@ -2,18 +2,18 @@
 
 import re
 from functools import partial
-from typing import cast
+from typing import Literal, cast
 
 from sealrun.actors.registry import adapter_named
 from sealrun.base.records import WITHHELD, Digest, Record, encode
 from sealrun.errors import InputError
 from sealrun.evidence.bundle import Bundle
 from sealrun.evidence.journals.review_entries import Opened
-from sealrun.evidence.publication import Kind, Publication, Removal
+from sealrun.evidence.publication import Kind, Publication, Removal, Unsearched
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.publish.inputs import PublicInputs
 from sealrun.publish.journals import private_event, public_event, rebuild, refuse, start_event
-from sealrun.publish.objects import Copier
+from sealrun.publish.objects import Copier, Note
 from sealrun.publish.reviews import ReviewCopy
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
@@ -27,8 +27,8 @@ from sealrun.verify.differences import differences
 from sealrun.verify.findings import Findings
 from sealrun.verify.traffic import TrafficCheck
 from sealrun.verify.withholding import private_objects
-from sealrun.wire.redaction.exchanges import Redactor
 from sealrun.wire.redaction.text import TextRedactor, mark
+from sealrun.wire.redaction.versions import redactor, text_redactor
 
 # The fields of a result that name an object or quote one. All others must stay as they are.
 _DIGESTS = ("prompt", "stdout", "stderr", "workspace_before", "workspace", "home_before", "home")
@@ -48,14 +48,15 @@ class Recipe(Record):
 class Derivation:
     """Makes the published form of a bundle. Raises InputError if a redaction would change a result."""
 
-    def __init__(self, original: Evidence, parent: Digest, recipe: Recipe) -> None:
+    def __init__(self, original: Evidence, parent: Digest, recipe: Recipe, version: Literal[1, 2]) -> None:
+        self._version = version
         self._original, self._parent, self._recipe = original, parent, recipe
         self._patterns = [_compiled(pattern) for pattern in recipe.patterns]
         self.objects = MemoryObjects(original.objects)
         self._private = private_objects(original.study)
         self._study = FrozenStudy(original.study.digest, self.objects, original.run.trial, self._private)
-        self._inputs = PublicInputs(self._study, self._patterns)
-        self._removals: list[Removal] = []
+        self._inputs = PublicInputs(self._study, self._patterns, version)
+        self._notes: list[Note] = []
         self._redactors: list[TextRedactor] = []
         self._entries: dict[Digest, Digest] = {}
         self._learned: dict[str, Kind] = dict.fromkeys(recipe.host_paths, "host-path")
@@ -63,7 +64,7 @@ class Derivation:
     def evidence(self) -> Evidence:
         original, study = self._original, self._study
         episodes = [episode for chain in study.chains for episode in self._chain(chain)]
-        copier = self._copier(self._learned, None, self._removals)
+        copier = self._copier(self._learned, None, self._notes)
         is_private = any(map(study.is_private, study.chains))
         change = partial(start_event, keeps_images=not is_private)
         for number, journal in enumerate(original.starts(), 1):
@@ -75,17 +76,19 @@ class Derivation:
             results, tuple(ReviewCopy(copier, original, draft, j, n).head() for n, j in journals)
         )
 
-    def _copier(self, known: dict[str, Kind], cli: str | None, removals: list[Removal]) -> Copier:
+    def _copier(self, known: dict[str, Kind], cli: str | None, notes: list[Note]) -> Copier:
         """`cli` is None where no actor's output is copied."""
-        if (streams := adapter_named(cli).streams) is None:
+        adapter = adapter_named(cli)
+        if adapter.streams is None:
             raise InputError(
                 f"The adapter for {cli!r} does not say what is private in its output, so none is published. "
                 "Ask its author to set `streams`."
             )
         known = {text: kind for text, kind in known.items() if text not in self._inputs.words}
-        texts = TextRedactor(self._inputs.rules, self._inputs.spared, self._patterns, known)
+        texts = text_redactor(self._version, self._inputs.rules, self._inputs.spared, self._patterns, known)
         self._redactors.append(texts)
-        return Copier(self.objects, Redactor(texts, streams == "events"), self._inputs.objects, removals)
+        events = redactor(texts, adapter.streams == "events", adapter.traffic.event_types)
+        return Copier(self.objects, events, self._inputs.objects, notes)
 
     def _chain(self, chain: Chain) -> list[EpisodeResult]:
         journal, study = self._original.journal(chain), self._study
@@ -94,16 +97,20 @@ class Derivation:
         ]
         known: dict[str, Kind] = dict.fromkeys(self._recipe.host_paths, "host-path")
         if study.is_private(chain):
-            copier = self._copier(known, None, self._removals)
+            copier = self._copier(known, None, self._notes)
             self._entries |= rebuild(copier, journal, chain.id, partial(private_event, copier))
             return [_bare(episode) for episode in before]
-        # The first pass only learns the secrets, so that the second finds them before their label too.
-        for removals in (list[Removal](), self._removals):
-            copier = self._copier(known, study.actors[chain.arm].cli, removals)
+        # If the first pass learns secrets, a second finds them where they have no label too.
+        for _ in range(2):
+            notes: list[Note] = []
+            copier = self._copier(known, study.actors[chain.arm].cli, notes)
             state = ChainState(study, chain)
             entries = rebuild(copier, journal, chain.id, partial(public_event, copier, state))
-            known |= copier.texts.learned
             copier.texts.forget()
+            if copier.texts.learned.items() <= known.items():
+                break
+            known |= copier.texts.learned
+        self._notes += notes
         self._entries |= entries
         self._learned |= {text: kind for text, kind in known.items() if kind == "credential"}
         # Starting workspaces and the copies that checks saw were made while following the chain.
@@ -135,8 +142,11 @@ class Derivation:
     def _seal(self, results: Digest, reviews: tuple[Digest, ...]) -> Evidence:
         original, put = self._original, self.objects.put
         opened = (e for journal in original.reviews() for e in journal.events if isinstance(e, Opened))
+        notes = dict.fromkeys(self._notes)
         publication = Publication(
-            removals=tuple(dict.fromkeys(self._removals)),
+            removals=tuple(note for note in notes if isinstance(note, Removal)),
+            unsearched=tuple(note for note in notes if isinstance(note, Unsearched)),
+            redaction=self._version,
             spared=tuple(sorted({text for texts in self._redactors for text in texts.used})),
             recipe=put(encode(self._recipe)),
             judged={event.of: self._heads(original.at(event.of)) for event in opened},

@@ -11,7 +11,7 @@ from sealrun.base.records import Digest
 from sealrun.errors import InputError
 from sealrun.store.snapshots import trees
 from sealrun.study.frozen.frozen_study import FrozenStudy
-from sealrun.wire.redaction.text import recognised
+from sealrun.wire.redaction.versions import text_redactor
 
 _SKILL_NAME = re.compile(r"(?m)^name:\s*[\"']?([\w:.-]+)")
 
@@ -22,12 +22,16 @@ class PublicInputs:
     `study` has its private inputs withheld. Raises InputError if a pattern matches a public one.
     """
 
-    def __init__(self, study: FrozenStudy, patterns: Sequence[re.Pattern[str]]) -> None:
+    def __init__(self, study: FrozenStudy, patterns: Sequence[re.Pattern[str]], version: int) -> None:
         self.objects: set[Digest] = {trees.EMPTY, study.digest}
         # Texts that stay wherever they occur, since the inputs show them anyway.
         self.spared: set[str] = set()
-        self._study, self._patterns, self._own = study, patterns, list[str]()
+        self._study, self._own = study, list[str]()
         self.rules = traffic_rules(*(actor.cli for actor in study.actors.values()))
+        self._texts = text_redactor(version, self.rules)
+        self._patterns = {
+            each.pattern: text_redactor(version, self.rules, patterns=[each]) for each in patterns
+        }
         names = {digest: path for path, digest in study.inputs.files.items()}
         scripts = {provider.script for provider in study.manifest.providers.values()}
         for text in leaves(json.loads(study.objects.read(study.digest))):
@@ -61,13 +65,13 @@ class PublicInputs:
             self._read(name, self._study.objects.read(digest).decode(errors="surrogateescape"), is_own)
 
     def _read(self, name: str, text: str, is_own: bool) -> None:
-        for pattern in self._patterns:
-            if any(found[0] for found in pattern.finditer(text)):
+        for pattern, texts in self._patterns.items():
+            if texts.matches_pattern(text):
                 raise InputError(
-                    f"The pattern {pattern.pattern!r} matches {name}, which the freeze fixes byte for byte. "
+                    f"The pattern {pattern!r} matches {name}, which the freeze fixes byte for byte. "
                     "Narrow the pattern, or mark that input `private` and run the study again."
                 )
-        self.spared.update(text[start:end] for start, end, _ in recognised(text, self.rules))
+        self.spared.update(self._texts.recognised(text))
         if is_own:
             self._own.append(text)
             self.spared.update(line.strip() for line in text.split("\n"))

@@ -1,6 +1,7 @@
 """Rebuilds a run's journals around the published objects."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NoReturn
 
 from sealrun.base.records import WITHHELD, Digest
@@ -8,6 +9,7 @@ from sealrun.errors import InputError
 from sealrun.evidence.capture import Process
 from sealrun.evidence.journals.entries import Call, CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
 from sealrun.evidence.journals.journal import Journal
+from sealrun.publish import junit
 from sealrun.publish.objects import Copier
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
@@ -80,6 +82,9 @@ def public_event(copier: Copier, state: ChainState, event: Event) -> Event:
         change = copier.scores_only if step.workspace == WITHHELD else copier.texts.data
         role = f"check {event.check} of {event.call}"
         streams = {n: copier.copy(d, f"{n} of {role}", change) for n, d in _streams(event).items()}
+        if event.report:
+            copy = junit.outcomes_only if step.workspace == WITHHELD else junit.redacted_report
+            streams["report"] = copier.copy(event.report, f"report of {role}", partial(copy, copier.texts))
         event = event.model_copy(update={"workspace": step.workspace, **streams})
     state.apply(event)
     return event
@@ -97,8 +102,8 @@ def _receipt(copier: Copier, receipt: Receipt, call: Call, frozen_home: Digest) 
             copier.exchange(exchange, f"{number} of {role}") for number, exchange in exchanges
         ),
         "traces": {
-            copier.texts.text(path): copier.copy(digest, f"trace of {role}", lines)
-            for path, digest in receipt.traces.items()
+            published: copier.copy(receipt.traces[path], f"trace of {role}", lines)
+            for path, published in copier.texts.names(receipt.traces).items()
         },
         "workspace_before": call.workspace,
         "workspace": receipt.workspace and copier.snapshot(receipt.workspace, f"workspace of {role}"),
@@ -106,7 +111,7 @@ def _receipt(copier: Copier, receipt: Receipt, call: Call, frozen_home: Digest) 
     }
     for name, digest in _streams(receipt).items():
         changes[name] = copier.copy(
-            digest, f"{name} of {role}", lines if name == "stdout" else copier.texts.data
+            digest, f"{name} of {role}", lines if name == "stdout" else copier.redactor.printed
         )
     return receipt.model_copy(update=changes)
 
@@ -119,7 +124,7 @@ def private_event(copier: Copier, event: Event) -> Event:
     if not isinstance(event, Receipt | CheckReceipt):
         return event
     copier.texts.kinds.add("private-input")
-    names = ("stdout", "stderr", "workspace", "workspace_before", "home")
+    names = ("stdout", "stderr", "workspace", "workspace_before", "home", "report")
     changes: dict[str, object] = {name: WITHHELD for name in names if getattr(event, name, None)}
     if isinstance(event, Receipt):
         changes |= {"traces": {}, "exchanges": ()}

@@ -8,23 +8,25 @@ from sealrun.base.records import Digest, encode
 from sealrun.errors import InputError
 from sealrun.evidence.capture import Exchange
 from sealrun.evidence.journals.entries import Entry, Event
-from sealrun.evidence.publication import Kind, Removal
+from sealrun.evidence.publication import Kind, Removal, Unsearched
 from sealrun.store.objects.interface import READ_LIMIT, ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.wire.redaction.exchanges import Redactor
+from sealrun.wire.redaction.exchanges import Redactor, Side
 from sealrun.wire.redaction.text import mark
 
 _SCORE_LINE = re.compile(rb"(?im)^[ \t]*(?:score *[:=] *)?[-+]?\.?[0-9][0-9.e+-]*[ \t\r]*$")
 
+Note = Removal | Unsearched
+
 
 class Copier:
-    """Writes redacted copies of objects, and adds what each lost to `removals`."""
+    """Writes redacted copies of objects, and adds to `notes` what each lost and what could not be searched."""
 
     def __init__(
-        self, writer: ObjectWriter, redactor: Redactor, frozen: Collection[Digest], removals: list[Removal]
+        self, writer: ObjectWriter, redactor: Redactor, frozen: Collection[Digest], notes: list[Note]
     ) -> None:
         self.writer, self.redactor, self.texts = writer, redactor, redactor.texts
-        self._frozen, self._removals = frozen, removals
+        self._frozen, self._notes = frozen, notes
         self._trees: dict[Digest, Digest] = {}
         self._files: dict[Digest, Digest] = {}
 
@@ -38,12 +40,15 @@ class Copier:
         outer = self.texts.take_kinds()
         if self.writer.size(digest) > READ_LIMIT:
             raise InputError(f"The {role} is over {READ_LIMIT >> 20} MiB, too large to search for secrets.")
+        self.texts.obstacles.clear()
         try:
             copy = self.writer.put(change(self.writer.read(digest)))
         except RecursionError:
             raise InputError(f"The {role} is nested too deeply to search for secrets.") from None
         kinds, self.texts.kinds = self.texts.take_kinds(), set(outer)
         self._note(copy, role, kinds if copy != digest else ())
+        for obstacle in sorted(self.texts.obstacles):
+            self._notes.append(Unsearched(object=copy, role=_storable(role), obstacle=obstacle))
         return copy
 
     def scores_only(self, data: bytes) -> bytes:
@@ -56,9 +61,9 @@ class Copier:
         head = self.redactor.head(exchange)
         changes: dict[str, object] = {"original_bytes": exchange.sizes(self.writer.size)}
 
-        def body(side: str) -> Digest:
+        def body(side: Side) -> Digest:
             def change(data: bytes) -> bytes:
-                data, changes[f"{side}_headers"] = self.redactor.body(data, getattr(head, f"{side}_headers"))
+                data, changes[f"{side}_headers"] = self.redactor.body(head, side, data)
                 return data
 
             return self.copy(getattr(exchange, side), f"{side} {role}", change)
@@ -72,16 +77,18 @@ class Copier:
         if tree not in self._trees:
             outer = self.texts.take_kinds()
             listed = trees.read_tree(self.writer, tree)
+            names = self.texts.names(entry.name for entry in listed if entry.name != ".git")
             entries = [
-                self._listed(entry, role, path) for entry in listed if not self._is_unpublishable_git(entry)
+                self._listed(entry, names.get(entry.name) or self.texts.text(entry.name), role, path)
+                for entry in listed
+                if not self._is_unpublishable_git(entry)
             ]
             self._trees[tree] = copy = trees.write_tree(self.writer, entries)
             kinds, self.texts.kinds = self.texts.take_kinds(), set(outer)
             self._note(copy, f"listing of {path or '.'} in the {role}", kinds)
         return self._trees[tree]
 
-    def _listed(self, entry: trees.Entry, role: str, folder: str) -> trees.Entry:
-        name = self.texts.text(entry.name)
+    def _listed(self, entry: trees.Entry, name: str, role: str, folder: str) -> trees.Entry:
         entry = entry._replace(name=name, target=entry.target and self.texts.text(entry.target))
         if entry.digest is None or entry.digest in self._frozen:
             return entry
@@ -106,8 +113,11 @@ class Copier:
                 self.texts.kinds.add("git-pack")
                 return True
             if re.search(r"(?:^|/)objects/[0-9a-f]{2}/[0-9a-f]+$", path):
+                data = self.writer.read(found.digest)
                 try:
-                    data = zlib.decompressobj().decompress(self.writer.read(found.digest), READ_LIMIT)
+                    # Later versions unpack whatever they are given.
+                    if self.texts.version == 1:
+                        data = zlib.decompressobj().decompress(data, READ_LIMIT)
                 except zlib.error:
                     continue
                 if self.texts.data(data) != data:
@@ -116,6 +126,8 @@ class Copier:
 
     def _note(self, digest: Digest, role: str, kinds: tuple[Kind, ...]) -> None:
         if kinds:
-            self._removals.append(
-                Removal(object=digest, role=role.encode(errors="replace").decode(), kinds=kinds)
-            )
+            self._notes.append(Removal(object=digest, role=_storable(role), kinds=kinds))
+
+
+def _storable(role: str) -> str:
+    return role.encode(errors="replace").decode()

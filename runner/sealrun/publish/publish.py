@@ -10,6 +10,7 @@ from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.closure import objects_of
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.publish.derivation import Derivation, Recipe
+from sealrun.study.frozen.rule_versions import CURRENT_RULES
 from sealrun.verify.bundle import verify
 from sealrun.verify.findings import Verdict
 
@@ -32,7 +33,7 @@ def publish(
     # Only the holder of the original knows its bytes.
     salt = hex_of(digest_of(b"recipe" + original.objects.read(parent)))
     recipe = Recipe(salt=salt, patterns=tuple(patterns), host_paths=tuple(host_paths))
-    public = Derivation(original, parent, recipe).evidence()
+    public = Derivation(original, parent, recipe, CURRENT_RULES.redaction).evidence()
     assert public.bundle_digest is not None
     with original.objects.batch() as batch:
         batch.put(encode(recipe))
@@ -64,5 +65,5 @@ def _derivation_problem(public: Evidence, original: Evidence) -> str | None:
             "The patterns that it was published with stay in the store where `publish` ran. Verify it there."
         )
     recipe = decode(Recipe, original.objects.read(digest), f"The recipe {digest}")
-    derived = Derivation(original, parent, recipe).evidence().bundle_digest
+    derived = Derivation(original, parent, recipe, public.publication.redaction).evidence().bundle_digest
     return None if derived == public.bundle_digest else f"derivation: its original gives {derived} instead"

@@ -35,7 +35,7 @@ class ReviewCopy:
             encode(terms),
             *(self._copier.writer.read(d) for d in scripts.values() if d != WITHHELD),
         ):
-            if self._copier.texts.matches_pattern(data):
+            if self._copier.texts.matches_pattern(data.decode(errors="surrogateescape")):
                 refuse(f"a pattern matches the terms or a script of {self._role}")
         packets = index_packets(self._public.at(old.opened.of), terms, old.key).packets
         if packets.keys() != old.packet_index.packets.keys():

@@ -13,13 +13,18 @@ from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
 from sealrun.wire.matching.tape import Tape
 from sealrun.wire.matching.volatile import Normal, agreement, normal_request, normal_text
-from sealrun.wire.redaction.exchanges import Masking, live_request
-from sealrun.wire.redaction.text import TextRedactor, fits
+from sealrun.wire.redaction.exchanges import Masking
+from sealrun.wire.redaction.packed import is_packed
+from sealrun.wire.redaction.text import MARK, fits, mark
+from sealrun.wire.redaction.versions import live_redactor, live_request
 from sealrun.wire.traffic_rules import TrafficRules
 
 # These hold the modification times of other files, which no snapshot keeps.
 _VOLATILE_FILE = re.compile(r"(?:^|/)(?:\.git/index|__pycache__/[^/]+\.pyc)\Z")
 _NAMED_PATHS = 5
+_WITHHELD_FILES = (mark("archive").encode(), mark("unsearched").encode())
+# What a publication adds to a name that masks like another.
+_NUMBERED = re.compile(rf"({MARK.pattern})~\d+")
 
 
 class Comparison:
@@ -34,6 +39,7 @@ class Comparison:
         masking: Masking | None,
     ) -> None:
         self._rules, self._masking, self._masked = rules, masking, masking is not None
+        self._redactor = masking and live_redactor(rules, masking)
         self._objects, self._recorded, self._live = objects, recorded, live
         self._exchanges = [exchange for exchange, _ in recorded.traffic.forwarded]
         self._tape = Tape(
@@ -91,7 +97,11 @@ class Comparison:
             Normal((), ()) if call.output.response is None else normal_text(call.output.response, self._rules)
             for call in (recorded, live)
         )
-        if agreement(old, new, self._tape.names, self._rules, self._masked) is None:
+        forms = [new]
+        if self._redactor and live.output.response is not None:
+            masked = self._redactor.printed(live.output.response.encode(errors="replace"))
+            forms.append(normal_text(masked.decode(errors="replace"), self._rules))
+        if all(agreement(old, form, self._tape.names, self._rules, self._masked) is None for form in forms):
             yield self._found("response", "the response differs", _patch(old, new))
         elif (recorded.output.cut or live.output.cut) and recorded.receipt.stdout != live.receipt.stdout:
             yield self._found("response", "the response is too long to normalise, and its bytes differ")
@@ -102,25 +112,49 @@ class Comparison:
             if before != after:
                 yield self._found("snapshot", "only one of the two workspaces was small enough to store")
             return
-        paths = [
-            change.path
+        changes = [
+            change
             for change in trees.diff(self._objects, before, after)
-            if not (_is_volatile(change) or self._was_masked(change))
+            if not (_is_volatile(change) or self._was_masked(*change[1:]))
         ]
+        renamed = self._renamed(changes) if self._masked else set()
+        paths = [change.path for change in changes if change.path not in renamed]
         if paths:
             found = self._found("snapshot", f"the workspace differs in {_listed(paths)}")
             yield found.model_copy(update={"files": diff_snapshots(self._objects, before, after)})
 
-    def _was_masked(self, change: trees.Change) -> bool:
-        _, old, new = change
-        if not (self._masking and old and new and old.kind == new.kind == "file" and old.mode == new.mode):
+    def _renamed(self, changes: Sequence[trees.Change]) -> set[str]:
+        """The paths of entries that differ only in that the publication masked their names."""
+        added = {path: new for path, old, new in changes if old is None}
+        paired: set[str] = set()
+        for path, old, new in changes:
+            if new is None and MARK.search(path):
+                published = _NUMBERED.sub(r"\1", path)
+                same = (live for live in added if fits(published, live) and self._is_same(old, added[live]))
+                if (live := next(same, None)) is not None:
+                    paired |= {path, live}
+                    del added[live]
+        return paired
+
+    def _is_same(self, old: trees.Entry | None, new: trees.Entry | None) -> bool:
+        if not (old and new and (old.kind, old.mode) == (new.kind, new.mode)):
             return False
-        published, live = (
-            self._objects.read(e.digest or "").decode(errors="surrogateescape") for e in (old, new)
-        )
-        return fits(published, live) or fits(
-            published, TextRedactor(self._rules, self._masking.spared).text(live)
-        )
+        # What a folder holds is compared entry by entry.
+        return old.kind == "folder" or old[3:] == new[3:] or self._was_masked(old, new)
+
+    def _was_masked(self, old: trees.Entry | None, new: trees.Entry | None) -> bool:
+        if not (self._redactor and old and new and (old.kind, old.mode) == (new.kind, new.mode)):
+            return False
+        if old.kind != "file":
+            return old.kind == "link" and fits(old.target or "", new.target or "")
+        published, live = (self._objects.read(entry.digest or "") for entry in (old, new))
+        if published in _WITHHELD_FILES:
+            return is_packed(live)
+        return _fits(published, live) or _fits(published, self._redactor.texts.data(live))
+
+
+def _fits(published: bytes, live: bytes) -> bool:
+    return fits(published.decode(errors="surrogateescape"), live.decode(errors="surrogateescape"))
 
 
 def exit_of(process: Process) -> str:

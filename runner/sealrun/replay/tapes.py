@@ -51,7 +51,7 @@ def masking_of(evidence: Evidence, arm: str) -> Masking | None:
     if evidence.publication is None:
         return None
     vendor = adapter_for(evidence.study.actors[arm]).streams == "events"
-    return Masking(spared=evidence.publication.spared, vendor=vendor)
+    return Masking(spared=evidence.publication.spared, vendor=vendor, version=evidence.publication.redaction)
 
 
 def _overlap(exchanges: Sequence[Exchange]) -> bool:

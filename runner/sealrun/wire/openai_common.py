@@ -3,9 +3,15 @@
 from sealrun.base.json_values import Json, at, count, dump, objects, text
 from sealrun.evidence.capture import Usage
 from sealrun.wire.messages import Role
-from sealrun.wire.traffic_rules import TrafficRules
+from sealrun.wire.traffic_rules import TrafficRules, under
 
+# The ways in which servers and routers word an error, in any format.
+ERROR_FIELDS = (
+    *("type", "object", "code", "message", "param", "detail"),
+    *under("error", "type code message param status metadata.reasons details.error_code"),
+)
 RULES = TrafficRules(
+    response_fields=ERROR_FIELDS,
     id_fields=(".prompt_cache_key",),
     identity_labels=("safety_identifier",),
     opaque_fields=("schema", "parameters"),
@@ -70,6 +76,13 @@ def parse_usage(usage: object, taken: str, given: str) -> Usage | None:
         reasoning=count(usage, f"{given}_details", "reasoning_tokens"),
     )
     return None if found == Usage() else found
+
+
+def usage_fields(taken: str, given: str) -> tuple[str, ...]:
+    """The paths of the token counts, within `usage`."""
+    details = "cached_tokens cache_write_tokens reasoning_tokens audio_tokens text_tokens"
+    predicted = "accepted_prediction_tokens rejected_prediction_tokens"
+    return (taken, given, "total_tokens", *under(f"{taken}_details {given}_details", details, predicted))
 
 
 def render_usage(usage: Usage, taken: str, given: str) -> Json:

@@ -9,6 +9,13 @@ NUMBER = r"\d{1,12}(?:\.\d{1,20})?(?:e-\d{1,2})?"
 DATE = r"\d{4}[-/]\d\d[-/]\d\d"
 
 
+def under(parents: str, *children: str) -> tuple[str, ...]:
+    """The path of each child under each parent. Spaces part the names in one argument."""
+    return tuple(
+        f"{parent}.{child}" for parent in parents.split() for each in children for child in each.split()
+    )
+
+
 class VolatileText(NamedTuple):
     """Text that may differ in a replay: each group of `pattern`. The words around it keep the rule narrow."""
 
@@ -58,6 +65,15 @@ class TrafficRules:
     vendor_types: tuple[str, ...] = ()
     # Fields that hold the model's or the task's own data, in which no key has any of these meanings.
     opaque_fields: tuple[str, ...] = ()
+
+    # What a wire format claims of a response or its events. All else is withheld. A path has keys with dots
+    # between them, passes through lists, and ends with `*` to claim all below. Types are patterns.
+    response_fields: tuple[str, ...] = ()
+    response_types: tuple[str, ...] = ()
+    # The key under which a request repeats the model's messages, and their path in a response.
+    echoed_fields: tuple[tuple[str, str], ...] = ()
+    # Patterns for the types of event that an adapter claims in its CLI's stdout and traces. None claims all.
+    event_types: tuple[str, ...] = ()
 
     def __add__(self, other: "TrafficRules") -> "TrafficRules":
         return TrafficRules(*(getattr(self, key.name) + getattr(other, key.name) for key in fields(self)))

@@ -30,4 +30,8 @@ RULES = TrafficRules(
     ),
     vendor_types=("prompt_snapshot", "api-request-shape", "api-request-blob", "attachment"),
     opaque_fields=("structured_output", "toolUseResult"),
+    event_types=(
+        "system|user|assistant|result|stream_event|rate_limit_event|tool_progress|tool_use_summary",
+        "attachment|summary",
+    ),
 )

@@ -34,4 +34,9 @@ RULES = TrafficRules(
     reasoning_parts=("summary_text", "raw_content"),
     vendor_fields=("base_instructions", "developer_instructions"),
     vendor_types=("world_state",),
+    event_types=(
+        r"thread\.started|turn\.(started|completed|failed)|item\.(started|updated|completed)|error",
+        "session_meta|turn_context|token_usage_record|event_msg|response_item|world_state|compacted",
+        "inter_agent_communication(_metadata)?",
+    ),
 )

@@ -12,7 +12,7 @@ from sealrun.wire.exchange import OWN_CODE
 from sealrun.wire.matching.live_names import renamed
 from sealrun.wire.matching.tape import Tape
 from sealrun.wire.matching.volatile import Normal, normal_request
-from sealrun.wire.redaction.exchanges import live_request
+from sealrun.wire.redaction.versions import live_request
 from sealrun.wire.traffic_rules import TrafficRules
 
 _DIVERGED = "sealrun refused this request: the call has diverged from the record that is being replayed."

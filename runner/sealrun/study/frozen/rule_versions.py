@@ -14,8 +14,10 @@ class RuleVersions(Record):
     # 2 tells a provider's faults from the actor's by their codes, and seals no sentences.
     scoring: Literal[1, 2] = 1
     audit: Literal[1] = 1
-    redaction: Literal[1] = 1
+    # 2 has a secret scanner's rules, decodes before it searches, and withholds what nothing claims.
+    # A publication names its own version: a new one uses the newest, whatever its freeze says.
+    redaction: Literal[1, 2] = 1
 
 
 FIRST_RULES = RuleVersions()
-CURRENT_RULES = RuleVersions(scoring=2)
+CURRENT_RULES = RuleVersions(scoring=2, redaction=2)

@@ -7,19 +7,35 @@ from sealrun.base.json_values import Json, at, count, dump, load, objects, parts
 from sealrun.wire import openai_common, sse
 from sealrun.wire.faults import error_codes
 from sealrun.wire.messages import Draft, EventKind, Message, Prompt, Reply, Request, ToolCall, messages
-from sealrun.wire.traffic_rules import TrafficRules
+from sealrun.wire.traffic_rules import TrafficRules, under
 
 NAME = "chat"
 PATH = re.compile("/v1(/chat/completions)")
 HEADERS: dict[str, str] = {}
-RULES = openai_common.RULES + TrafficRules(reasoning_fields=("reasoning_content", "reasoning_details"))
+_COUNTS = ("prompt_tokens", "completion_tokens")
+RULES = openai_common.RULES + TrafficRules(
+    reasoning_fields=("reasoning_content", "reasoning_details"),
+    response_fields=(
+        *("id", "created", "model", "service_tier", "system_fingerprint"),
+        *under("usage", *openai_common.usage_fields(*_COUNTS)),
+        *under("choices", "index finish_reason", *openai_common.ERROR_FIELDS),
+        *under(
+            "choices.message choices.delta",
+            "role name refusal reasoning reasoning_content function_call.name function_call.arguments",
+            *under("content", "type text refusal cache_control.*"),
+            *under("tool_calls", "index id type function.name function.arguments.* custom.name custom.input"),
+            *under("annotations", "type url_citation.*"),
+        ),
+    ),
+    response_types=("text|refusal|function|custom|url_citation|error",),
+    echoed_fields=(("messages", "choices.message"),),
+)
 local_answer = openai_common.local_answer
 key_headers = openai_common.key_headers
 render_error = openai_common.render_error
 classify = error_codes.classify
 
 _DONE = b"[DONE]"
-_COUNTS = ("prompt_tokens", "completion_tokens")
 
 
 def single_request(prompt: Prompt) -> tuple[str, Json]:

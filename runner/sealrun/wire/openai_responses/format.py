@@ -7,16 +7,47 @@ from sealrun.base.json_values import Json, at, count, dump, load, objects, parts
 from sealrun.wire import openai_common, sse
 from sealrun.wire.faults import error_codes
 from sealrun.wire.messages import Draft, EventKind, Message, Prompt, Reply, Request, ToolCall, messages
-from sealrun.wire.traffic_rules import TrafficRules
+from sealrun.wire.traffic_rules import TrafficRules, under
 
 NAME = "responses"
 PATH = re.compile("/v1(/responses)")
 HEADERS: dict[str, str] = {}
+_COUNTS = ("input_tokens", "output_tokens")
+_PART = ("type", "text", "refusal", "annotations.*")
+_ITEM = (
+    *("type", "id", "role", "status", "phase", "call_id", "name", "namespace", "execution", "server_label"),
+    *("arguments.*", "input", "action.*", "operation.*", "output.*", "tools.*", "code", "encrypted_content"),
+    *under("content summary", *_PART),
+)
+_RESPONSE = (
+    *("id", "created_at", "completed_at", "model", "status", "end_turn", "incomplete_details.reason"),
+    *("previous_response_id", "service_tier", "temperature", "top_p", "max_output_tokens", "truncation"),
+    *("tool_choice.*", "reasoning.effort", "reasoning.summary", "text.verbosity", "text.format.*"),
+    *openai_common.ERROR_FIELDS,
+    *under("usage", *openai_common.usage_fields(*_COUNTS)),
+    *under("output", *_ITEM),
+)
+_EVENT = (
+    *("sequence_number", "item_id", "output_index", "content_index", "summary_index", "annotation_index"),
+    *("delta", "refusal", "name", "arguments", "input", "annotation.*"),
+    *under("response", *_RESPONSE),
+    *under("item", *_ITEM),
+    *under("part", *_PART),
+)
 RULES = openai_common.RULES + TrafficRules(
     reasoning_fields=("encrypted_content",),
     reasoning_types=(r"(response\.)?(reasoning|thinking).*",),
     reasoning_parts=("text", "summary", "content", "delta", "part"),
     vendor_fields=("instructions",),
+    response_fields=(*_RESPONSE, *_EVENT),
+    response_types=(
+        r"message|(output|input|summary|reasoning)_text|text|refusal|reasoning|compaction|error|keep_?alive|ping",
+        r"(function|custom_tool|local_shell|shell|apply_patch|computer|code_interpreter|mcp)_call",
+        r"(web|file|tool)_search_call|tool_search_output",
+        r"response\.(created|queued|in_progress|completed|incomplete|failed|error)",
+        r"response\.(output_item|content_part|output_text|refusal|reasoning\w*|\w+_call\w*)\.[\w.]+",
+    ),
+    echoed_fields=(("input", "output"),),
 )
 local_answer = openai_common.local_answer
 key_headers = openai_common.key_headers
@@ -26,7 +57,6 @@ classify = error_codes.classify
 _ENDS = ("completed", "incomplete", "failed")
 _IDLE = ("created", "queued", "in_progress", "keepalive", "keep_alive", "ping")
 _CALLS = ("function_call", "custom_tool_call")
-_COUNTS = ("input_tokens", "output_tokens")
 
 
 def single_request(prompt: Prompt) -> tuple[str, Json]:

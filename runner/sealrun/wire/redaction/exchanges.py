@@ -1,9 +1,9 @@
-"""Removes what is private from exchanges and from a CLI's events. Publishing and replay both use this."""
+"""Removes what is private from exchanges and from a CLI's events, by version 1 of the rules."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from sealrun.base.json_values import dump, load, map_texts
 from sealrun.base.records import Record
@@ -12,11 +12,11 @@ from sealrun.evidence.publication import Kind
 from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.matching.live_names import DATA, STREAMED, string_slots
-from sealrun.wire.matching.volatile import Normal, normal_request
 from sealrun.wire.redaction.text import TextRedactor, mark
 from sealrun.wire.traffic_rules import TrafficRules
 
 H = TypeVar("H", bound=ExchangeHead)
+Side = Literal["request", "response"]
 
 # Providers add headers freely, so only those that scoring or a replay reads are kept.
 _KEPT_HEADERS = r"content-(type|encoding)|accept|user-agent|retry-after(-ms)?|x-should-retry|x-sealrun-.*"
@@ -30,6 +30,7 @@ class Masking(Record):
 
     spared: tuple[str, ...]
     vendor: bool
+    version: int = 1
 
 
 class Redactor:
@@ -59,8 +60,9 @@ class Redactor:
             self.texts.kinds.add("quota" if self._quota_header.search(name) else "identity")
         return kept
 
-    def body(self, body: bytes, headers: dict[str, str]) -> tuple[bytes, dict[str, str]]:
+    def body(self, head: ExchangeHead, side: Side, body: bytes) -> tuple[bytes, dict[str, str]]:
         """With no content encoding, and the headers that say so. What cannot be searched is removed."""
+        headers: dict[str, str] = getattr(head, f"{side}_headers")
         try:
             body = decoded(body, headers.get("content-encoding"))
         except UndecodableError:
@@ -74,6 +76,10 @@ class Redactor:
         if not self._vendor:
             return self.texts.data(data)
         return b"\n".join(map(self._document, data.split(b"\n")))
+
+    def printed(self, data: bytes) -> bytes:
+        """What an actor printed that is none of its adapter's events."""
+        return self.texts.data(data)
 
     def _document(self, data: bytes) -> bytes:
         if (document := load(data)) is None:
@@ -172,12 +178,3 @@ def _is_vendors(holder: dict[str, Any], key: str, rules: TrafficRules) -> bool:
     is_tool = "name" in holder and key == "description"
     is_message = key == "content" and holder.get("role") in ("developer", "system")
     return key in rules.vendor_fields or is_tool or is_message or holder.get("type") in rules.vendor_types
-
-
-def live_request(head: ExchangeHead, body: bytes, rules: TrafficRules, masking: Masking | None) -> Normal:
-    """A live request as it is compared with the record, which `masking` says was published."""
-    if masking is not None:
-        redactor = Redactor(TextRedactor(rules, frozenset(masking.spared)), masking.vendor)
-        body, headers = redactor.body(body, head.request_headers)
-        head = head.model_copy(update={"request_headers": headers})
-    return normal_request(head, body, rules)

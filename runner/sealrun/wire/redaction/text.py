@@ -1,11 +1,12 @@
-"""Removes what is private from free text. Text that is JSON stays JSON."""
+"""Removes what is private from free text, by version 1 of the rules. Text that is JSON stays JSON."""
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import ClassVar
 
-from sealrun.evidence.publication import Kind
-from sealrun.study.credentials import credential_spans
+from sealrun.evidence.publication import Kind, Obstacle
+from sealrun.study.credential_rules.v1 import credential_spans
 from sealrun.wire.traffic_rules import TrafficRules
 
 Span = tuple[int, int, Kind]
@@ -27,6 +28,8 @@ class TextRedactor:
     Texts in `spared` stay, and those in `known` are removed wherever they occur.
     """
 
+    version: ClassVar[int] = 1
+
     def __init__(
         self,
         rules: TrafficRules,
@@ -41,6 +44,8 @@ class TextRedactor:
         self.learned: dict[str, Kind] = {}
         self.kinds: set[Kind] = set()
         self.used: set[str] = set()
+        # What has kept data from being searched. Version 1 does not say.
+        self.obstacles: set[Obstacle] = set()
 
     def removed(self, text: str, kind: Kind) -> str:
         if not text or MARK.fullmatch(text):
@@ -55,8 +60,15 @@ class TextRedactor:
             self.used.add(text)
         return text in self._spared
 
-    def matches_pattern(self, data: bytes) -> bool:
-        text = data.decode(errors="surrogateescape")
+    def recognised(self, text: str) -> Iterator[str]:
+        """What the built-in rules would remove from this text."""
+        return (text[start:end] for start, end, _ in _recognised(text, self.rules))
+
+    def names(self, names: Iterable[str]) -> dict[str, str]:
+        """The published form of each name in one folder."""
+        return {name: self.text(name) for name in names}
+
+    def matches_pattern(self, text: str) -> bool:
         return any(found[0] for pattern in self._patterns for found in pattern.finditer(text))
 
     def forget(self) -> None:
@@ -84,8 +96,8 @@ class TextRedactor:
     def _text(self, text: str, label: str) -> str:
         if label in self.rules.identity_labels and not self.spares(text):
             return self.removed(text, "identity")
-        if _is_json(text):
-            return _JSON_TOKEN.sub(self._token, text)
+        if is_json(text):
+            return self._tokens(text)
         start = len(label) + 3
         if label and (start, start + len(text)) in credential_spans(f'{label}: "{text[:600]}"'):
             return text if self.spares(text) else self.removed(text, "credential")
@@ -95,6 +107,9 @@ class TextRedactor:
                 pieces += [text[done:start], self.removed(text[start:end], kind)]
             done = max(done, end)
         return "".join([*pieces, text[done:]])
+
+    def _tokens(self, text: str) -> str:
+        return _JSON_TOKEN.sub(self._token, text)
 
     def _token(self, found: re.Match[str]) -> str:
         key, colon, value = found.groups()
@@ -109,7 +124,9 @@ class TextRedactor:
         return literal if new == old else json.dumps(new)
 
     def _spans(self, text: str) -> Iterator[Span]:
-        yield from (span for span in recognised(text, self.rules) if not self.spares(text[span[0] : span[1]]))
+        yield from (
+            span for span in _recognised(text, self.rules) if not self.spares(text[span[0] : span[1]])
+        )
         for pattern in self._patterns:
             yield from ((*found.span(), "pattern") for found in pattern.finditer(text) if found[0])
         for known, kind in self._known.items():
@@ -119,7 +136,7 @@ class TextRedactor:
                 start = text.find(known, start + len(known))
 
 
-def recognised(text: str, rules: TrafficRules) -> Iterator[Span]:
+def _recognised(text: str, rules: TrafficRules) -> Iterator[Span]:
     """Where the text has a credential, an identity or a host path, by the built-in rules."""
     yield from ((start, end, "credential") for start, end in credential_spans(text))
     patterns: dict[Kind, tuple[str, ...]] = {"identity": rules.identity_text, "host-path": _HOST_PATHS}
@@ -127,7 +144,7 @@ def recognised(text: str, rules: TrafficRules) -> Iterator[Span]:
         yield from ((*found.span(1), kind) for pattern in each for found in re.finditer(pattern, text))
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     """One document, or one on each line."""
     if not text.lstrip().startswith(("{", "[")):
         return False

@@ -1,0 +1,186 @@
+"""Version 2 of the rules for exchanges and events: what no wire format or adapter claims is withheld."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sealrun.base.json_values import Json, dump, leaves, load, objects
+from sealrun.evidence.capture import ExchangeHead
+from sealrun.wire import sse
+from sealrun.wire.encoding import UndecodableError, decoded
+from sealrun.wire.formats import format_or_default
+from sealrun.wire.redaction import thoughts
+from sealrun.wire.redaction.claims import Claims, claims_of
+from sealrun.wire.redaction.exchanges import Redactor, Side
+from sealrun.wire.redaction.pieces import Path, rewrite_texts
+from sealrun.wire.redaction.text import MARK, mark
+from sealrun.wire.redaction.text_v2 import TextRedactorV2
+
+_UNCLAIMED = mark("unclaimed")
+_MODELS_ITEM = re.compile(r"reasoning|\w+_call")
+_TOOL_ARGUMENTS = {"input", "arguments", "action", "operation", "error"}
+_EVENT_NAME = re.compile(rb"event: ?[\w.-]*\s*")
+
+
+class RedactorV2(Redactor):
+    """As Redactor. `event_types` are those that the actor's adapter claims, or none if it claims them all."""
+
+    texts: TextRedactorV2
+
+    def __init__(self, texts: TextRedactorV2, vendor: bool, event_types: tuple[str, ...] = ()) -> None:
+        super().__init__(texts, vendor)
+        self._event_type = re.compile("|".join(event_types)) if event_types else None
+        self._withheld: list[str] = []
+
+    def body(self, head: ExchangeHead, side: Side, body: bytes) -> tuple[bytes, dict[str, str]]:
+        headers = dict(getattr(head, f"{side}_headers"))
+        try:
+            body = decoded(body, headers.pop("content-encoding", None))
+        except UndecodableError:
+            self.texts.kinds.add("unsearched")
+            self.texts.obstacles.add("encoding")
+            return mark("unsearched").encode(), getattr(head, f"{side}_headers")
+        claims, self._withheld = claims_of(format_or_default(head.path).RULES), []
+        if side == "request":
+            return self._request(body, claims), headers
+        if sse.is_stream(body):
+            return self._event_stream(body, claims), headers
+        if (document := load(body)) is not None:
+            (new,) = self._response([document], claims)
+            return body if new == document else dump(new), headers
+        # The words of an error page decide whose fault it was.
+        if (head.status or 0) >= 300 or not body.strip():
+            return self._document(body), headers
+        self.texts.kinds.add("unclaimed")
+        return _UNCLAIMED.encode(), headers
+
+    def lines(self, data: bytes) -> bytes:
+        return b"\n".join(map(self._line, data.split(b"\n"))) if self._vendor else self.printed(data)
+
+    def printed(self, data: bytes) -> bytes:
+        text = self.texts.output(data.decode(errors="surrogateescape"))
+        return self.texts.data(text.encode(errors="surrogateescape"))
+
+    def _line(self, data: bytes) -> bytes:
+        if (event := load(data)) is None:
+            return self._document(data)
+        new = event
+        if self._event_type and not self._event_type.fullmatch(str(event.get("type"))):
+            new = {key: item if key == "type" else self._withhold(key, item) for key, item in event.items()}
+        new = self._value(new)
+        return data if new == event else dump(new)
+
+    def _request(self, body: bytes, claims: Claims) -> bytes:
+        """A request repeats the model's earlier messages, which lose what they lost in their responses."""
+        if (document := load(body)) is None:
+            return self._document(body)
+        new = dict(document)
+        for key, path in claims.echoes:
+            if objects(document, key):
+                new[key] = [self._echo(item, claims, path) for item in document[key]]
+        new = self._value(new)
+        return body if new == document else dump(new)
+
+    def _echo(self, item: Any, claims: Claims, path: str) -> Any:
+        if isinstance(item, dict) and (
+            item.get("role") == "assistant" or _MODELS_ITEM.fullmatch(str(item.get("type")))
+        ):
+            item = claims.kept(item, self._withhold, path)
+            rewrite_texts([item], self._without_tagged, only_pieces=False)
+        return item
+
+    def _response(self, events: list[Json], claims: Claims) -> list[Json]:
+        events = [claims.kept(event, self._withhold) for event in events]
+        rewrite_texts(events, self._said, only_pieces=False)
+        events = [self._value(event) for event in events]
+        # An id or a signature is removed wherever the actor repeats it. A copy of the answer is not.
+        if single_words := {text for text in self._withheld if len(text.split()) == 1}:
+            kept = "".join(text for text in leaves(events) if isinstance(text, str))
+            for text in sorted(single_words):
+                if text not in kept:
+                    self.texts.removed(text, "unclaimed")
+        return events
+
+    def _said(self, path: Path, text: str) -> str:
+        if "delta" not in path:
+            return self._without_tagged(path, text)
+        if thoughts.is_reasoning_field(path[-1]) or self._reasoning_type.fullmatch(path[0]):
+            # Only learned here, as a whole. Each piece is removed with its field.
+            self.texts.thought(text if path[-1] != "type" else "")
+            return text
+        return self.texts.text(self._without_tagged(path, text))
+
+    def _without_tagged(self, path: Path, text: str) -> str:
+        is_words = path[-1] in ("content", "text") or (path[-1] == "delta" and "output_text" in path[0])
+        return self.texts.models_words(text) if is_words and _TOOL_ARGUMENTS.isdisjoint(path) else text
+
+    def _withhold(self, key: str, value: Any) -> Any:
+        """An empty value of the same type, which a client can still read. A number becomes unknown."""
+        if value in (None, "", [], {}) or isinstance(value, bool) or MARK.fullmatch(str(value)):
+            return value
+        texts = [text for text in leaves(value) if isinstance(text, str)]
+        if thoughts.is_reasoning_field(key) and isinstance(value, str):
+            return self.texts.thought(value)
+        self._withheld += texts
+        self.texts.kinds.add("unclaimed")
+        return (
+            _UNCLAIMED
+            if isinstance(value, str)
+            else type(value)()
+            if isinstance(value, list | dict)
+            else None
+        )
+
+    def _event_stream(self, body: bytes, claims: Claims) -> bytes:
+        blocks = list(_blocks(body))
+        payloads = [next(sse.payloads(b"".join(block)), None) for block in blocks]
+        old = {i: event for i, data in enumerate(payloads) if data and (event := load(data)) is not None}
+        new = dict(zip(old, self._response(list(old.values()), claims), strict=True))
+        lines = []
+        for i, (block, payload) in enumerate(zip(blocks, payloads, strict=True)):
+            data = None
+            if i in old:
+                data = None if new[i] == old[i] else dump(new[i])
+            elif payload and payload.strip() not in (b"", b"[DONE]"):
+                self.texts.kinds.add("unclaimed")
+                data = _UNCLAIMED.encode()
+            lines += self._block(block, data)
+        return b"".join(lines)
+
+    def _block(self, block: list[bytes], data: bytes | None) -> Iterator[bytes]:
+        """One event's lines, with other `data` if that is given. Comments and ids say nothing to a client."""
+        is_first = True
+        for line in block:
+            end = line[len(line.rstrip(b"\r\n")) :]
+            if not line.startswith(b"data:"):
+                if line.strip(b": \r\n") and not _EVENT_NAME.fullmatch(line):
+                    self.texts.kinds.add("unclaimed")
+                    line = b": " + _UNCLAIMED.encode() + end
+                yield self.texts.text(line.decode()).encode()
+            elif data is None:
+                yield line
+            elif is_first:
+                is_first = False
+                yield b"data: " + data + end
+
+    def _value(self, value: Any, label: str = "") -> Any:
+        if not isinstance(value, dict):
+            return super()._value(value, label)
+        return {new: self._field(value, key) for key, new in self.texts.names(value).items()}
+
+    def _field(self, holder: dict[str, Any], key: str) -> Any:
+        if key not in self._rules.opaque_fields and thoughts.is_thought(holder, key, is_output=False):
+            return self._blank(holder[key], "reasoning")
+        return super()._field(holder, key)
+
+
+def _blocks(body: bytes) -> Iterator[list[bytes]]:
+    """The lines of each event, with the empty one that ends it."""
+    block: list[bytes] = []
+    for line in body.removeprefix(b"\xef\xbb\xbf").splitlines(keepends=True):
+        block.append(line)
+        if not line.strip(b"\r\n"):
+            yield block
+            block = []
+    if block:
+        yield block
