@@ -10,6 +10,7 @@ import sys
 import time
 
 from relay import Loop, Relay
+from sizes import SizeWatch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +41,11 @@ class Job:
     transport: str | None
     final_events: list[str]
     linger_seconds: float
+    # Folders that must each stay within these bounds, less the read-only ones in them.
+    watched: list[bytes]
+    unwatched: list[bytes]
+    most_bytes: int
+    most_files: int
 
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
@@ -242,7 +248,8 @@ class Call:
 
     def watch(self, limit: float) -> str | None:
         """Serve the actor until it exits (None), or until there is a reason to stop it."""
-        examined, deadline = 0, limit
+        job, examined, deadline = self.job, 0, limit
+        sizes = SizeWatch(job.watched, job.unwatched, job.most_bytes, job.most_files, job.uid)
         while self.exit_code is None:
             now, wake = time.monotonic(), deadline
             if self.stdout.dropped or self.stderr.dropped:
@@ -257,7 +264,9 @@ class Call:
                 deadline = limit + extension()
             if now >= deadline:
                 return "deadline"
-            self.loop.turn(wake - now)
+            if now >= sizes.due and sizes.is_over():
+                return "size"
+            self.loop.turn(max(0, min(wake, sizes.due) - now))
         return None
 
     def kill_all(self) -> None:
@@ -317,6 +326,9 @@ def create(path: str, data: bytes = b"") -> None:
 
 def main() -> int:
     os.umask(0o022)
+    # A process that has changed its identity cannot be traced, nor its memory written, even by a root actor.
+    os.setegid(1)
+    os.setegid(0)
     # Some runtimes give a tmpfs the mode of the folder beneath it.
     os.chmod(PRIVATE, 0o700)
     os.chdir(CAPTURE)
@@ -328,6 +340,10 @@ def main() -> int:
     call = Call(Job("job"))
     os.fsync(folder)
     status = call.run()
+    # Every process of the actor is dead. If it was root, it may have left files under these names.
+    for name in ("status", "status.new", "out-of-memory"):
+        if os.path.lexists(name):
+            os.rename(name, os.urandom(8).hex())
     if ran_out_of_memory():
         create("out-of-memory")
     create("status.new", to_json(status))

@@ -6,8 +6,9 @@ from typing import Literal
 
 from sealrun.base.records import Digest, Record, added
 
-# Why the init stopped a process: time ran out, it printed too much, or it stayed after its result.
-Stop = Literal["deadline", "output", "lingered"]
+# Why the init stopped a process: time ran out, it printed too much, it stayed after its result, or its
+# workspace or HOME grew too large.
+Stop = Literal["deadline", "output", "lingered", "size"]
 
 
 class Status(Record):

@@ -53,7 +53,7 @@ def _again(resources: CallResources, evidence: Evidence, chain: Chain) -> Iterat
 
 
 def _outcome(state: ChainState, step: CheckRun, receipt: CheckReceipt) -> str:
-    held = checks.command_holds(receipt, False)
+    held = checks.command_holds(state.derived, step.check, receipt)
     score = checks.printed_score(state.derived, step.check, receipt)
     word = "passes" if held is True else "fails" if held is False else "cannot run"
     return word if score is None else f"{word} with the score {score}"

@@ -33,7 +33,9 @@ def read_process(paths: CallPaths, state: State | None) -> Process:
     with using_scratch(paths.root):
         _move_irregular_files(paths)
         out_of_memory = paths.out_of_memory.exists() or bool(state and state.out_of_memory)
-        if paths.status.exists():
+        # Root can write a status, but the init puts its own in that place before it exits with 0.
+        is_trusted = not paths.as_root.exists() or (state is not None and state.exit_code == 0)
+        if is_trusted and paths.status.exists():
             status = decode(Status, paths.status.read_bytes(), str(paths.status))
             return Process(status=status, out_of_memory=out_of_memory)
     return Process(status=None, out_of_memory=out_of_memory, engine_error=_fault(state) if state else None)

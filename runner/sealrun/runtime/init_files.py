@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from sealrun.base import bundled
-from sealrun.base.records import Digest, hex_of
+from sealrun.base.records import Digest
 from sealrun.errors import NotReadyError
 from sealrun.gateway.transports import file_links
 from sealrun.runtime.cache import key_of, locked, publish, publish_bytes, staging
@@ -26,7 +26,13 @@ _HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 ip6-localhost\n"
 
 def init_sources() -> list[Path]:
     base = bundled.folder("images") / "base"
-    return [base / "extract.py", base / "init.py", base / "relay.py", Path(file_links.__file__)]
+    return [
+        base / "extract.py",
+        base / "init.py",
+        base / "relay.py",
+        base / "sizes.py",
+        Path(file_links.__file__),
+    ]
 
 
 def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
@@ -58,19 +64,21 @@ def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
     return entry
 
 
-def passwd_file(engine: Engine, cache: Path, image: Digest, user: tuple[int, int]) -> Path:
+def passwd_file(
+    engine: Engine, cache: Path, image: Digest, user: tuple[int, int], name: str, home: str
+) -> Path:
     """The image's users, with the actor in place of whoever has its name or uid."""
     uid, gid = user
-    entry = cache / "init" / f"passwd-{hex_of(image)[:16]}-{uid}-{gid}"
+    entry = cache / "init" / f"passwd-{key_of(image.encode(), f'{name}:{uid}:{gid}:{home}'.encode())}"
     with locked(entry):
         if not entry.exists():
             lines = (engine.read_file(image, "/etc/passwd") or b"root:x:0:0::/root:/bin/sh").splitlines()
             others = [
                 line
                 for line in lines
-                if line.split(b":")[2:3] != [b"%d" % uid] and not line.startswith(b"actor:")
+                if line.split(b":")[2:3] != [b"%d" % uid] and not line.startswith(f"{name}:".encode())
             ]
             shell = "/bin/bash" if any(line.endswith(b":/bin/bash") for line in lines) else "/bin/sh"
-            actor = f"{'actor' if uid else 'root'}:x:{uid}:{gid}::{HOME}:{shell}\n"
+            actor = f"{name}:x:{uid}:{gid}::{home}:{shell}\n"
             publish_bytes(b"\n".join([*others, actor.encode()]), entry)
     return entry

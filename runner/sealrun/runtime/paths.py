@@ -23,6 +23,8 @@ class CallPaths:
         self.out_of_memory = self.io / "out-of-memory"
         self.gateway = self.io / "gateway"
         self.spool = root / "spool"
+        # Marks a job that runs as root, and so could write a status of its own.
+        self.as_root = root / "as-root"
         # The seconds by which the gateway's retries have moved the deadline. A root actor can reach the
         # init's copy, so the host reads its own.
         self.init_extension = self.io / "extension"

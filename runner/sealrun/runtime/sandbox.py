@@ -25,6 +25,7 @@ from sealrun.runtime.paths import CallPaths, using_scratch
 from sealrun.runtime.platform import find_platform
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.frozen.prepared import Account
 from sealrun.study.manifest.environment import Environment, workdir_of
 from sealrun.study.manifest.limits import Limits
 
@@ -53,7 +54,11 @@ class Job(Record):
     workspace: Path
     # Folders that are mounted read-only, by their path in the workspace.
     shared: dict[str, Path] = {}
+    # Files that are mounted read-only where they lie, by their path in the workspace.
+    protected: tuple[str, ...] = ()
     network: bool = False
+    # Without one, the job runs as the usual user, or root, with HOME at /home/actor.
+    account: Account | None = None
     home: Path
     tool: Path | None = None
     gateway: bool = False
@@ -62,6 +67,12 @@ class Job(Record):
     # The actor is stopped if a JSON line with one of these types is its last for `linger_seconds`.
     final_events: tuple[str, ...] = ()
     linger_seconds: float = 5
+    # Whether it is stopped as soon as its workspace or HOME is seen to be past the limits.
+    watches_size: bool = False
+
+    @property
+    def home_path(self) -> str:
+        return self.account.home if self.account else HOME
 
 
 class _ImageSetup(NamedTuple):
@@ -83,7 +94,7 @@ class Sandbox:
         self.settings = settings
         self._base = base
         self._ready: tuple[Platform, Path] | None = None
-        self._images: dict[tuple[Digest, bool], _ImageSetup] = {}
+        self._images: dict[tuple[Digest, tuple[int, int], str, str], _ImageSetup] = {}
         self._lock = threading.Lock()
 
     def require_ready(self) -> Platform:
@@ -110,7 +121,7 @@ class Sandbox:
 
         Returns the engine's error message if it cannot be created or started.
         """
-        image = self._prepare(self.engine.local_id(job.image), bool(job.environment.root))
+        image = self._prepare(job)
         if image is None:
             return f"No such image: {job.image}"
         with using_scratch(paths.root):
@@ -119,6 +130,10 @@ class Sandbox:
                 paths.job.write_bytes(self._init_job(job, image))
                 paths.job.chmod(0o644)
                 paths.stdin.chmod(0o644)
+                if job.environment.root:
+                    paths.as_root.touch()
+                elif self.changes_owner(job.environment, job.account):
+                    self._give(self._user_of(job), [job.workspace, job.home])
         return self.engine.start(job.name, self._container(job, paths, image))
 
     def wait(self, name: str, paths: CallPaths, seconds: float) -> Process:
@@ -142,24 +157,35 @@ class Sandbox:
         if complaint := self.start(job, paths):
             return Process(status=None, engine_error=complaint)
         process = self.wait(job.name, paths, job.seconds)
-        if job.environment.root:
+        if self.changes_owner(job.environment, job.account):
             self.reclaim(job.workspace, job.home, paths.io)
         return process
 
+    def changes_owner(self, environment: Environment, account: Account | None) -> bool:
+        """Whether such a job runs as another user than the usual one, so that its files must be reclaimed."""
+        return bool(environment.root or (account and account.uid not in (None, self._user[0])))
+
+    def _user_of(self, job: Job) -> tuple[int, int]:
+        if job.environment.root:
+            return 0, 0
+        return (job.account.uid, job.account.gid or 0) if job.account and job.account.uid else self._user
+
     def reclaim(self, *folders: Path, whole: bool = False) -> None:
-        """Give what a root actor made to the usual one, so that any supervisor can read and remove it.
+        """Give what another user made to the usual one, so that any supervisor can read and remove it.
 
         `whole` is for a folder that is about to be removed, which a root supervisor can do as it is.
         """
         present = [folder for folder in folders if folder.is_dir()]
-        if not present or (whole and self.owner):
-            return
+        if present and not (whole and self.owner):
+            self._give(self._user, present)
+
+    def _give(self, user: tuple[int, int], present: list[Path]) -> None:
         mounts = tuple(Mount(folder, f"/.sealrun/{n}", writable=True) for n, folder in enumerate(present))
-        argv = ("chown", "-hRP", "{}:{}".format(*self._user), *(mount.target for mount in mounts))
+        argv = ("chown", "-hRP", "{}:{}".format(*user), *(mount.target for mount in mounts))
         container = Container(self._base_id(), argv, mounts=mounts, capabilities=_ROOT_CAPABILITIES)
         succeeded, log = self.engine.run(container, _LONGEST_WAIT)
         if not succeeded:
-            raise NotReadyError(f"Cannot take back a root actor's files in {present[0]} ({log}). Run again.")
+            raise NotReadyError(f"Cannot change the owner of the files in {present[0]} ({log}). Run again.")
 
     def remove(self, name: str) -> None:
         """Remove a container, if it exists."""
@@ -169,31 +195,39 @@ class Sandbox:
     def discard(self, job: Job, paths: CallPaths) -> None:
         """Remove a job's container and its folder, with any files that it made there as root."""
         self.remove(job.name)
-        if job.environment.root:
+        if self.changes_owner(job.environment, job.account):
             self.reclaim(paths.root, whole=True)
         remove_folder(paths.root)
 
-    def _prepare(self, id: Digest, root: bool) -> _ImageSetup | None:
+    def _prepare(self, job: Job) -> _ImageSetup | None:
+        id, user = self.engine.local_id(job.image), self._user_of(job)
+        key = id, user, job.account.name if job.account else "actor" if user[0] else "root", job.home_path
         with self._lock:
-            if (id, root) not in self._images and (image := self.engine.image(id)):
-                passwd = passwd_file(self.engine, self.settings.cache, id, (0, 0) if root else self._user)
-                self._images[id, root] = _ImageSetup(image.env, passwd)
-            return self._images.get((id, root))
+            if key not in self._images and (image := self.engine.image(id)):
+                self._images[key] = _ImageSetup(
+                    image.env, passwd_file(self.engine, self.settings.cache, *key)
+                )
+            return self._images.get(key)
 
     def _init_job(self, job: Job, image: _ImageSetup) -> bytes:
         """The init's `Job`. Reading JSON would slow its start; version 4 of marshal dates from Python 3.4."""
-        env = {"PATH": PATH} | image.env | (job.environment.env or {}) | job.env | {"HOME": HOME}
+        env = {"PATH": PATH} | image.env | (job.environment.env or {}) | job.env | {"HOME": job.home_path}
+        workdir = workdir_of(job.environment)
         fields = {
             "argv": [argument.encode() for argument in job.argv],
             "env": {key.encode(): value.encode() for key, value in env.items()},
-            "workdir": workdir_of(job.environment).encode(),
-            "uid": 0 if job.environment.root else self._user[0],
-            "gid": 0 if job.environment.root else self._user[1],
+            "workdir": workdir.encode(),
+            "uid": self._user_of(job)[0],
+            "gid": self._user_of(job)[1],
             "seconds": job.seconds,
             "output_bytes": job.limits.output_mb << 20,
             "transport": self.require_ready().transport if job.gateway else None,
             "final_events": list(job.final_events),
             "linger_seconds": job.linger_seconds,
+            "watched": [workdir.encode(), HOME.encode()] if job.watches_size else [],
+            "unwatched": [f"{workdir}/{path}".encode() for path in job.shared],
+            "most_bytes": job.limits.workspace_mb << 20,
+            "most_files": job.limits.workspace_files,
         }
         return marshal.dumps(fields, 4)
 
@@ -206,7 +240,9 @@ class Sandbox:
             Mount(paths.io, f"{_PRIVATE}/io", writable=True),
             Mount(job.workspace, workdir, writable=True),
             *(Mount(folder, f"{workdir}/{path}") for path, folder in job.shared.items()),
-            Mount(job.home, HOME, writable=True),
+            *(Mount(job.workspace / path, f"{workdir}/{path}") for path in job.protected),
+            # At /home/actor in any case, since an actor's settings may name that path.
+            *(Mount(job.home, target, writable=True) for target in sorted({HOME, job.home_path})),
             *([Mount(job.tool, TOOL_FOLDER)] if job.tool else []),
         )
         return Container(

@@ -8,7 +8,8 @@ from sealrun.base.records import Digest
 from sealrun.evidence.journals.entries import CheckReceipt
 from sealrun.scoring.calls.causes import Outcome, because
 from sealrun.scoring.calls.finished_call import FinishedCall
-from sealrun.scoring.document import CheckResult
+from sealrun.scoring.check_tests.junit import MAX_REPORT_BYTES, read_report, unpassed
+from sealrun.scoring.document import CheckResult, TestOutcome
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
 from sealrun.study.manifest.tasks import Check
@@ -40,7 +41,9 @@ def changed_program(objects: ObjectReader, check: Check, given: Digest, left: Di
     return "/" in program and trees.find(objects, given, path) != trees.find(objects, left, path)
 
 
-def command_holds(receipt: CheckReceipt, program_changed: bool) -> bool | Outcome:
+def command_holds(
+    objects: ObjectReader, check: Check, receipt: CheckReceipt, program_changed: bool = False
+) -> bool | Outcome:
     """A command tests the actor's work, so it fails if it hangs, runs out of memory or was broken."""
     process, status = receipt.process, receipt.process.status
     if status and status.start_error and program_changed:
@@ -49,10 +52,26 @@ def command_holds(receipt: CheckReceipt, program_changed: bool) -> bool | Outcom
         return because("check", f"check {receipt.check} could not be started: {complaint}")
     if status is None:
         return False if process.out_of_memory else because("check", f"check {receipt.check} was interrupted")
-    return status.exit_code == 0 and status.stopped is None
+    if check.junit is None:
+        return status.exit_code == 0 and status.stopped is None
+    tests = tests_of(objects, receipt) or {}
+    if check.must_pass:
+        return status.stopped is None and not unpassed(tests, check.must_pass)
+    outcomes = set(tests.values()) - {"skipped"}
+    return status.exit_code == 0 and status.stopped is None and outcomes == {"passed"}
 
 
-def command_result(receipt: CheckReceipt) -> CheckResult:
+def tests_of(objects: ObjectReader, receipt: CheckReceipt) -> dict[str, TestOutcome] | None:
+    """The outcome of each test, if the command wrote a report that can be read."""
+    return read_report(objects.read(receipt.report, MAX_REPORT_BYTES)) if receipt.report else None
+
+
+def output_of(objects: ObjectReader, receipt: CheckReceipt) -> str:
+    """The ends of a command's stdout and stderr."""
+    return "\n".join(tail(objects, stream, SCORE_BYTES) for stream in (receipt.stdout, receipt.stderr))
+
+
+def command_result(objects: ObjectReader, receipt: CheckReceipt) -> CheckResult:
     status = receipt.process.status
     return CheckResult(
         id=receipt.check,
@@ -62,6 +81,7 @@ def command_result(receipt: CheckReceipt) -> CheckResult:
         stopped=status.stopped if status else None,
         stdout=receipt.stdout,
         stderr=receipt.stderr,
+        tests=tests_of(objects, receipt),
     )
 
 

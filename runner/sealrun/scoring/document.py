@@ -12,6 +12,11 @@ ActorCause = Literal["timeout", "out_of_memory", "actor_exit", "unresolved", "li
 FaultCause = Literal["provider", "interrupted", "engine", "check"]
 Cause = ActorCause | FaultCause
 EpisodeStatus = Literal["passed", "failed", "answered", "error", "pending"]
+TestOutcome = Literal["passed", "failed", "skipped"]
+FlagKind = Literal[
+    "tests_changed", "runner_changed", "no_test_ran", "tests_failed", "no_summary", "hidden_changed",
+    "runner_missing",
+]  # fmt: skip
 Measures = dict[str, bool | int | float | None]
 
 
@@ -109,6 +114,16 @@ class CheckResult(Record):
     stopped: Stop | None
     stdout: Digest | None
     stderr: Digest | None
+    # By name, from its JUnit XML report. Derived on reading, and not sealed.
+    tests: dict[str, TestOutcome] | None = added(None)
+
+
+class CheckFlag(Record):
+    """A reason to doubt one check's verdict, with the files that it is about."""
+
+    kind: FlagKind
+    check: str
+    paths: tuple[str, ...]
 
 
 Reach = Literal["whole", "cut", "absent"]
@@ -195,6 +210,7 @@ class EpisodeResult(Resources):
     check_runs: tuple[CheckResult, ...]
     # Derived on reading, and not sealed.
     treatment: Treatment | None = None
+    flags: tuple[CheckFlag, ...] = added(())
 
 
 class Tally(Resources):

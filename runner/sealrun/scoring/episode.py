@@ -1,6 +1,6 @@
 """One episode's course: a call, its judgment, perhaps a reply and another call, and at last an outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -10,10 +10,11 @@ from sealrun.evidence.journals.entries import Call, CheckReceipt
 from sealrun.scoring import checks
 from sealrun.scoring.calls.causes import Outcome, because
 from sealrun.scoring.calls.finished_call import FinishedCall
+from sealrun.scoring.check_tests.flags import flags_of
 from sealrun.scoring.costs.phases import phases_of
 from sealrun.scoring.costs.totals import resources
 from sealrun.scoring.dialogue import Dialogue
-from sealrun.scoring.document import EpisodeResult, Measures, Treatment
+from sealrun.scoring.document import CheckFlag, EpisodeResult, Measures, Treatment
 from sealrun.scoring.scripted_user import Reply, Unit, respond, schema
 from sealrun.scoring.treatment import offered, treatment
 from sealrun.store.objects.interface import ObjectWriter
@@ -70,9 +71,8 @@ class Episode:
         self._given = self.workspace = self.study.starting_workspace(
             self.derived, self.assignment, left.workspace
         )
-        self.home = (
-            left.home if left.home and self.study.manifest.keeps_home(self.chain.arm) else self.launch.home
-        )
+        kept = left.home if self.study.manifest.keeps_home(self.chain.arm) else None
+        self.home = kept or self.study.starting_home(self.derived, self.chain.arm, self.task)
         topics = self.user.prior.topics if self.user and self.user.prior else ()
         criteria = self.study.manifest.profiles[self.chain.profile].criteria
         self.dialogue = Dialogue(left.units, [unit for unit in criteria.items() if unit[0] in topics])
@@ -127,6 +127,8 @@ class Episode:
         given = self._under_hidden(self._given, check)
         workdir = workdir_of(self.study.environment(self.task))
         verdict = checks.command_holds(
+            self.derived,
+            check,
             receipt,
             given != WITHHELD
             and checks.changed_program(self.derived, check, given, receipt.workspace, workdir),
@@ -187,10 +189,22 @@ class Episode:
             conversation=self.latest.output.conversation if self.latest else None,
         )
 
+    def _last_receipts(self) -> dict[str, CheckReceipt]:
+        last = self.latest.call.id if self.latest else None
+        return {receipt.check: receipt for receipt in self.check_receipts if receipt.call == last}
+
+    def _flags(self) -> Iterator[CheckFlag]:
+        receipts = self._last_receipts()
+        for check in (
+            check for check in self.task.checks if check.id in receipts and check.id in self.verdicts
+        ):
+            # What a publication has withheld cannot be looked into.
+            if (given := self._under_hidden(self._given, check)) != WITHHELD:
+                yield from flags_of(self.derived, check, receipts[check.id], given, self.verdicts[check.id])
+
     def _scores(self) -> Measures:
         """Those of the checks of the last call."""
-        last = self.latest.call.id if self.latest else None
-        receipts = {receipt.check: receipt for receipt in self.check_receipts if receipt.call == last}
+        receipts = self._last_receipts()
         scores: Measures = {}
         for check in self.task.checks:
             receipt = receipts.get(check.id) if self.outcome.status in ("passed", "failed") else None
@@ -235,5 +249,6 @@ class Episode:
             ),
             calls=calls,
             treatment=self.treatment([call for call in self.calls if not call.superseded]),
-            check_runs=tuple(map(checks.command_result, self.check_receipts)),
+            check_runs=tuple(checks.command_result(self.derived, each) for each in self.check_receipts),
+            flags=tuple(self._flags()),
         )

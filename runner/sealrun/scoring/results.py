@@ -102,7 +102,8 @@ def as_sealed(document: Results) -> Results:
 
 def _sealed_episode(episode: EpisodeResult, version: int) -> EpisodeResult:
     """Version 1 sealed sentences, and lacked some values. Later ones seal codes and values alone."""
-    of_episode: dict[str, object] = {"treatment": None}
+    of_episode: dict[str, object] = {"treatment": None, "flags": ()}
+    of_episode["check_runs"] = tuple(run.model_copy(update={"tests": None}) for run in episode.check_runs)
     of_call: dict[str, object] = dict.fromkeys(("charged", "rescored", "home_before", "home"))
     if version == 1:
         of_call["usage_by_model"] = None

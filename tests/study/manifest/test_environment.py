@@ -14,7 +14,7 @@ from tests.support.lab import Lab, shell, task
         ({"environment": {"workdir": "/home"}}, "overlaps /home/actor"),
         ({"environment": {"dependencies": ["../up"]}}, "not a folder inside"),
         ({"environment": {"dependencies": ["a", "a/b"]}}, "already part of"),
-        ({"environment": {"env": {"HOME": "/root"}}}, "HOME is always"),
+        ({"environment": {"env": {"HOME": "/root"}}}, "HOME is the image"),
         ({"environment": {"dockerfile": "Dockerfile"}}, "does not exist"),
         (
             {"chain": True, "tasks": [task("a"), task("b", environment={"workdir": "/b"})]},

@@ -10,7 +10,15 @@ mkdir -p /logs/verifier /logs/agent /logs/artifacts
 cp -R {STAGE}/tests /tests
 rm -rf {STAGE}
 chmod +x /tests/test.sh
+# The code under test runs as the same user, so the tests are compared afterwards.
+listed=$(find /tests -type f \( -name '*.sh' -o -name '*.py' \))
+sums() {{ printf '%s\n' "$listed" | while IFS= read -r file; do cksum "$file" 2>&1 || true; done; }}
+before=$(sums)
 bash -c /tests/test.sh >&2 || true
+if [ "$(sums)" != "$before" ]; then
+    echo "A script in /tests was changed while the tests ran, so the reward does not count." >&2
+    exit 2
+fi
 cd /logs/verifier
 if [ -s reward.json ]; then
     pairs=$(tr -d ' \t\r\n{{}}' < reward.json | tr ',' '\n')

@@ -3,10 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 
+from sealrun.base.records import Digest
+from sealrun.judging.blind.generated_files import generated_paths
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.diff import PathDiff, diff_snapshots, quoted
 from sealrun.scoring.episode import Episode
 from sealrun.scoring.scripted_user import respond
+from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.study.manifest.reviews import Part
 from sealrun.wire.exchange import read_request
@@ -14,6 +17,7 @@ from sealrun.wire.messages import Message
 
 # One long output must not push the rest of a transcript out of its packet.
 MAX_ENTRY_CHARACTERS = 12_000
+MAX_GENERATED_CHARACTERS = 4000
 
 
 class NothingToJudgeError(Exception):
@@ -75,15 +79,46 @@ def _diff(episode: Episode, earlier: Sequence[Episode], blind: bool) -> str:
     study, objects = episode.study, episode.derived
     chain = (*earlier, episode) if blind else ()
     of_arm = {quoted(path) for each in chain for path in study.arm_paths(objects, each.assignment)}
-    ends = (_calls(episode)[0].call.workspace, episode.workspace)
-    diff = diff_snapshots(objects, *(trees.without(objects, end, [".git"]) for end in ends))
-    files = [
-        _own_lines(path) if path.path in of_arm else _file_diff(path)
-        for path in diff.paths
-        if any(side and side.kind != "folder" for side in (path.before, path.after))
-    ]
-    unlisted = f"[{diff.unlisted} more paths are cut here]\n" if diff.unlisted else ""
-    return "".join(files) + unlisted or "[no file was changed]"
+    before, after = (
+        trees.without(objects, end, [".git"])
+        for end in (_calls(episode)[0].call.workspace, episode.workspace)
+    )
+
+    def files(old: Digest, new: Digest) -> list[str]:
+        diff = diff_snapshots(objects, old, new)
+        changed = (
+            p for p in diff.paths if any(side and side.kind != "folder" for side in (p.before, p.after))
+        )
+        found = [_own_lines(path) if path.path in of_arm else _file_diff(path) for path in changed]
+        return [*found, f"[{diff.unlisted} more paths are cut here]\n"] if diff.unlisted else found
+
+    if study.freeze.rules.scoring == 1:
+        return "".join(files(before, after)) or "[no file was changed]"
+    generated = generated_paths(objects, before, after)
+    real = [trees.without(objects, end, generated) for end in (before, after)]
+    # A long patch must not push the short ones out of the packet.
+    first = sorted(files(*real), key=lambda text: len(text) > MAX_ENTRY_CHARACTERS)
+    rest = files(*(_only(objects, end, generated) for end in (before, after)))
+    return "".join([*first, *_briefly(rest)]) or "[no file was changed]"
+
+
+def _only(objects: ObjectWriter, snapshot: Digest, paths: list[str]) -> Digest:
+    entries = {path: entry for path in paths if (entry := trees.find(objects, snapshot, path))}
+    return trees.with_entries(objects, trees.EMPTY, entries)
+
+
+def _briefly(generated: list[str]) -> Iterator[str]:
+    """Whole while they are short, then by name, and then only counted."""
+    if generated:
+        yield "[build output and lock files follow]\n"
+    room = MAX_GENERATED_CHARACTERS
+    for number, text in enumerate(generated):
+        if room < 0:
+            yield f"[{len(generated) - number} more paths are cut here]\n"
+            return
+        shown = text if len(text) <= room else text.partition("\n")[0] + "\n[content not shown: generated]\n"
+        room -= len(shown)
+        yield shown
 
 
 def _file_diff(path: PathDiff) -> str:

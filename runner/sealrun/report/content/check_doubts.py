@@ -1,21 +1,53 @@
 """Why a run's checks may not have tested what they seem to."""
 
+from collections import Counter
 from collections.abc import Iterator
 
-from sealrun.base.wording import first_few
-from sealrun.scoring.checks import NOT_FOUND
-from sealrun.scoring.document import Results
+from sealrun.base.wording import counted, first_few
+from sealrun.scoring.document import CheckFlag, FlagKind, Results
+
+_WHAT: dict[FlagKind, str] = {
+    "tests_changed": "the actor had removed, changed or skipped tests that were there before",
+    "runner_changed": "the actor had added or changed files that set up or stand in for the test runner",
+    "no_test_ran": "the output shows that no test ran, or that all were skipped",
+    "tests_failed": "the output shows tests that failed, though the command exited 0",
+    "no_summary": "the test runner exited 0 before it printed its summary",
+    "hidden_changed": "hidden files were changed while the check ran",
+    "runner_missing": "the output shows a missing program, so no test may have run",
+}
+_USE_JUNIT = "Give the check `junit` and `must_pass`, to require its tests by name."
+_REMEDY: dict[FlagKind, str] = {
+    "tests_changed": "Give the check its own copies of the tests, as hidden `files`.",
+    "runner_changed": "Read them. The check's hidden `files` can overwrite them.",
+    "hidden_changed": "Read the actor's code, which the check runs.",
+}
+
+
+def flag_in_words(flag: CheckFlag) -> str:
+    """One flag, for a reader who is looking at its episode."""
+    return f"check {flag.check}: {_WHAT[flag.kind]}" + (f" ({', '.join(flag.paths)})" if flag.paths else "")
 
 
 def check_doubts(document: Results) -> Iterator[str]:
     """One sentence for each kind of doubt, for the results' limitations."""
-    codes: dict[tuple[str, str], set[int | None]] = {}
-    for episode in document.episodes:
-        for run in episode.check_runs:
-            codes.setdefault((episode.task, run.id), set()).add(run.exit_code)
-    if lost := [f"{check} of {task}" for (task, check), seen in codes.items() if seen == {NOT_FOUND}]:
+    flagged = [(episode, flag) for episode in document.episodes for flag in episode.flags]
+    for kind, what in _WHAT.items():
+        found = [(e, flag) for e, flag in flagged if flag.kind == kind and e.status in ("passed", "answered")]
+        if episodes := {episode.id: episode.arm for episode, _ in found}:
+            arms = ", ".join(f"{count:,} in {arm}" for arm, count in Counter(episodes.values()).items())
+            paths = first_few(sorted({path for _, flag in found for path in flag.paths}), 5)
+            yield (
+                f"{counted(len(episodes), 'episode')} may have passed wrongly ({arms}): {what}"
+                f"{f' ({paths})' if paths else ''}. {_REMEDY.get(kind, _USE_JUNIT)} "
+                f"See {first_few(list(episodes), 3)}."
+            )
+    runs = Counter((e.task, check) for e in document.episodes for check in e.checks)
+    missing = Counter((e.task, flag.check) for e, flag in flagged if flag.kind == "runner_missing")
+    if lost := [
+        f"{check} of {task}" for (task, check), count in missing.items() if count == runs[task, check]
+    ]:
         yield (
-            f"Some checks may have tested nothing: {first_few(sorted(lost), 5)}. "
-            f"Each exited {NOT_FOUND} every time, as a shell does when the image lacks a program. "
+            f"Some checks may have tested nothing: {first_few(sorted(lost), 5)}. Each failed every time "
+            "as it would if the image lacked a program, such as by exiting 127. "
             "`sealrun validate` shows their output."
         )

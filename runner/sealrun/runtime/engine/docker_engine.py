@@ -45,6 +45,8 @@ class Image(NamedTuple):
     env: dict[str, str]
     # Its names in registries, each with its digest there.
     references: tuple[str, ...]
+    # As its USER instruction gives it: a name or a number, with or without a group. Empty for root.
+    user: str = ""
 
 
 class State(NamedTuple):
@@ -135,7 +137,9 @@ class Engine:
         env = {key: value for key, _, value in (entry.partition("=") for entry in settings.get("Env") or [])}
         fingerprint = fingerprint_of(found["Architecture"], layers, settings)
         references = tuple(found.get("RepoDigests") or ())
-        return Image(found["Id"], fingerprint, found["Architecture"], env, references)
+        return Image(
+            found["Id"], fingerprint, found["Architecture"], env, references, settings.get("User") or ""
+        )
 
     def _get_image(self, name: str, part: str, architecture: str | None) -> Any:
         """docker-py cannot name a platform here. An engine from before that parameter ignores it."""

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from sealrun.base.records import Digest
@@ -12,6 +13,9 @@ from sealrun.store.snapshots.file_access import TO_CHANGE, is_folder, open_folde
 from sealrun.store.snapshots.stat_cache import StatCache
 from sealrun.store.snapshots.tree_format import EMPTY, Entry, read_tree, to_bytes, to_text
 from sealrun.store.snapshots.trees import contents, diff, measure, subtree
+
+# Gives the modification time of the file at a path, in nanoseconds.
+Times = Callable[[str], int]
 
 # No setuid or setgid: a stranger's snapshot must not leave a program that runs as this user.
 _SAFE_MODE = 0o1777
@@ -44,8 +48,9 @@ class _Writing:
         owner: tuple[int, int] | None,
         cache: StatCache | None,
         shared: bool,
+        times: Times | None,
     ) -> None:
-        self._shared = shared
+        self._shared, self._times = shared, times
         self._objects, self._folder, self._owner, self._cache = objects, folder, owner, cache
         self.specials: list[str] = []
 
@@ -114,6 +119,8 @@ class _Writing:
             if self._owner:
                 os.fchown(descriptor, *self._owner)
             os.fchmod(descriptor, entry.mode & _SAFE_MODE)
+            if self._times:
+                os.utime(descriptor, ns=(self._times(to_text(path)),) * 2)
             if self._cache:
                 self._cache.note(path, os.fstat(descriptor), digest)
         except (SealrunError, OSError):
@@ -141,13 +148,14 @@ def checkout(
     owner: tuple[int, int] | None = None,
     cache: StatCache | None = None,
     shared: bool = True,
+    times: Times | None = None,
 ) -> list[str]:
     """Fill a new or empty folder. Returns the paths of the special files, which are not created.
 
     Without `shared`, each shared folder is left empty, as the place to mount it.
     """
     extent = measure(objects, snapshot, shared)
-    writing = _Writing(objects, folder, owner, cache, shared)
+    writing = _Writing(objects, folder, owner, cache, shared, times)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if os.listdir(folder):
@@ -165,6 +173,7 @@ def update(
     folder: Path,
     owner: tuple[int, int] | None = None,
     cache: StatCache | None = None,
+    times: Times | None = None,
 ) -> None:
     """Make a folder that holds `before` hold `after`, touching only what differs. Shared ones stay empty."""
     # Going through the changes first also checks every tree and limit before anything is written.
@@ -173,7 +182,7 @@ def update(
         for change in diff(objects, before, after)
     )
     try:
-        _Writing(objects, folder, owner, cache, shared=False).run(before, after, growth, fresh=False)
+        _Writing(objects, folder, owner, cache, False, times).run(before, after, growth, fresh=False)
     except OSError as error:
         raise _unwritable(folder, error) from None
 

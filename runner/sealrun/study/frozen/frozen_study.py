@@ -9,7 +9,7 @@ from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.study.frozen.freeze import Freeze, Opening, Repositories
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import Prepared, PreparedWorkspace, environment_key
+from sealrun.study.frozen.prepared import Account, Prepared, PreparedWorkspace, environment_key
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.inputs.workspaces import (
     Layers,
@@ -187,6 +187,26 @@ class FrozenStudy:
             )
         return PreparedWorkspace(folder_of(self.inputs.folders, self.manifest.files), False)
 
+    def account(self, task: Task) -> Account | None:
+        """The user and HOME of the task's image, if it has its own."""
+        key = self._environment_key(task)
+        return self.prepared[key].account if key else None
+
+    def prepared_home(self, task: Task) -> Digest:
+        """What the task's image and `prepare` left in HOME."""
+        key = self._environment_key(task)
+        return (key and self.prepared[key].home) or trees.EMPTY
+
+    def starting_home(self, writer: ObjectWriter, arm: str, task: Task) -> Digest:
+        """The HOME that an episode starts from, unless its arm keeps that of the one before."""
+        layers = [self.prepared_home(task), self.freeze.launches[arm].home]
+        return layers[1] if layers[0] == trees.EMPTY else trees.overlay(writer, layers)
+
+    def authored(self, task: Task) -> list[Digest]:
+        """The study's own files among those of the task's prepared workspace."""
+        sources = (self.manifest.files, prepared_files(self.manifest, task))
+        return [folder_of(self.inputs.folders, files) for files in sources if files]
+
     def image(self, task: Task) -> ImagePin:
         key = self._environment_key(task)
         return self.prepared[key].image if key else self.freeze.image
@@ -202,7 +222,11 @@ class FrozenStudy:
             return False
         given = [self.freeze.repositories, self.freeze.launches[chain.arm].home]
         for each in self.assignments(chain):
-            given += [self._prompt_digest(each), self.prepared_workspace(each.task)[0]]
+            given += [
+                self._prompt_digest(each),
+                self.prepared_workspace(each.task)[0],
+                self.prepared_home(each.task),
+            ]
             given += self.layers(each).folders
         return any(digest == WITHHELD or digest in self.withheld for digest in given)
 
@@ -233,7 +257,7 @@ class FrozenStudy:
         yield from (*self.inputs.folders.values(), *self.inputs.hidden.values())
         for rendered in self.contents.rendered.values():
             yield from rendered.folders.values()
-        yield from (each.snapshot for each in self.prepared.values())
+        yield from (tree for each in self.prepared.values() for tree in (each.snapshot, each.home) if tree)
         yield from self.repositories.folders.values()
         yield from (launch.home for launch in self.freeze.launches.values())
 

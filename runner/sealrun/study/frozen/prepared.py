@@ -1,9 +1,11 @@
 """The prepared workspace: what a task starts from, as the freeze made it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from sealrun.base.records import Digest, Record, digest_of, hex_of
+from pydantic import Field, StringConstraints
+
+from sealrun.base.records import Digest, Record, added, digest_of, hex_of
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.study.manifest.environment import Environment, environment_of, files_key, prepared_files
 from sealrun.study.manifest.root import Manifest
@@ -18,6 +20,16 @@ class PreparedWorkspace(NamedTuple):
     has_task_files: bool
 
 
+class Account(Record):
+    """The user that an image was built for, and that user's HOME."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[^\s:]+$")]
+    # Null if that user is root, whom only `environment.root` brings in.
+    uid: Annotated[int, Field(gt=0, lt=2**31)] | None
+    gid: Annotated[int, Field(ge=0, lt=2**31)] | None
+    home: Annotated[str, StringConstraints(pattern=r"^/[^:\n\x00]+$")]
+
+
 class Prepared(Record):
     """The image and the prepared workspace of one environment.
 
@@ -29,9 +41,13 @@ class Prepared(Record):
     # What `prepare` wrote to stdout and stderr.
     stdout: Digest | None = None
     stderr: Digest | None = None
+    # Null for the base image, and in a freeze whose calls all run as `actor` in /home/actor.
+    account: Account | None = added(None)
+    # What the image and `prepare` left in HOME. Every call and check starts from it.
+    home: Digest | None = added(None)
 
     def replacing(self, change: Callable[[Digest], Digest]) -> "Prepared":
-        digests = {"snapshot": self.snapshot, "stdout": self.stdout, "stderr": self.stderr}
+        digests = {"snapshot": self.snapshot, "stdout": self.stdout, "stderr": self.stderr, "home": self.home}
         return self.model_copy(update={key: change(digest) for key, digest in digests.items() if digest})
 
 

@@ -1,9 +1,7 @@
 """Decides which episodes start in a git workspace, and makes their starting commits."""
 
-import re
 import secrets
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from sealrun.base.records import Digest, encode
 from sealrun.store.objects.interface import MemoryObjects, ObjectReader, ObjectWriter
@@ -13,12 +11,10 @@ from sealrun.study.file_checks.removals import likely_path
 from sealrun.study.frozen.freeze import Freeze, Repositories
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
 from sealrun.study.inputs.git_commit import CommitWriter
+from sealrun.study.inputs.ignore_rules import IgnoreRules
 from sealrun.study.inputs.workspaces import first_workspace, folder_of, shared_layers
 from sealrun.study.manifest.environment import GitFiles, dependencies_of
 from sealrun.study.reading.problems import shown
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 
 def with_repositories(freeze: Freeze, writer: ObjectWriter, say: Callable[[str], None]) -> Freeze:
@@ -34,9 +30,8 @@ def with_repositories(freeze: Freeze, writer: ObjectWriter, say: Callable[[str],
     for assignment in _git_starts(study):
         prepared = study.prepared_workspace(assignment.task)
         if prepared.snapshot not in untracked:
-            own = folder_of(study.inputs.folders, assignment.task.files if prepared.has_task_files else None)
-            authored = trees.overlay(draft, [folder_of(study.inputs.folders, study.manifest.files), own])
-            found = _ignored(draft, prepared.snapshot, authored, "", [])
+            authored = trees.overlay(draft, study.authored(assignment.task))
+            found = _ignored(draft, prepared.snapshot, authored, "", IgnoreRules(draft, prepared.snapshot))
             untracked[prepared.snapshot] = tuple(to_bytes(path).decode("latin-1") for path in found)
     if not untracked:
         return freeze
@@ -106,43 +101,20 @@ def _history(study: FrozenStudy, assignment: Assignment) -> Digest:
 
 
 def _ignored(
-    objects: ObjectReader,
-    tree: Digest,
-    authored: Digest,
-    prefix: str,
-    rules: list[tuple[str, "GitIgnoreSpec"]],
+    objects: ObjectReader, tree: Digest, authored: Digest, prefix: str, rules: IgnoreRules
 ) -> Iterator[str]:
     """What an image or `prepare` brought and a .gitignore names, such as build products."""
     if tree == authored:
         return
-    entries, own = trees.read_tree(objects, tree), {e.name: e for e in trees.read_tree(objects, authored)}
-    for entry in entries:
-        if entry.name == ".gitignore" and entry.kind == "file" and entry.digest:
-            rules = [(prefix, _rules(objects.read(entry.digest))), *rules]
-    for entry in (entry for entry in entries if entry.name != ".git"):
+    own = {entry.name: entry for entry in trees.read_tree(objects, authored)}
+    for entry in (entry for entry in trees.read_tree(objects, tree) if entry.name != ".git"):
         path = prefix + entry.name
-        asked = path + "/" * (entry.kind == "folder")
-        verdicts = (spec.check_file(asked.removeprefix(base)).include for base, spec in rules)
-        if entry.name not in own and next((found for found in verdicts if found is not None), False):
+        if entry.name not in own and rules.names(path, entry.kind == "folder"):
             yield path
         elif entry.kind == "folder":
             yield from _ignored(
-                objects, trees.subtree(entry), trees.subtree(own.get(entry.name)), asked, rules
+                objects, trees.subtree(entry), trees.subtree(own.get(entry.name)), f"{path}/", rules
             )
-
-
-def _rules(data: bytes) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
-    def is_valid(line: str) -> bool:
-        try:
-            GitIgnoreSpec.from_lines([line])
-        except (ValueError, re.error):
-            return False
-        return True
-
-    # As in git, a malformed line matches nothing.
-    return GitIgnoreSpec.from_lines(filter(is_valid, to_text(data).splitlines()))
 
 
 def _unmatched_removals(study: FrozenStudy) -> Iterator[str]:

@@ -135,7 +135,7 @@ def _check_keys(environment: Environment, document: Document, place: Place) -> N
         document.report((*place, "workdir"), f"`workdir` {fault}. Write one like /testbed.")
     for name, value in (environment.env or {}).items():
         if name == "HOME":
-            document.report((*place, "env", name), "HOME is always /home/actor. Remove it.")
+            document.report((*place, "env", name), "HOME is the image's own. Set it there, with ENV.")
         elif "=" in name or "\0" in name + value:
             document.report((*place, "env", name), f"{shown(name)} cannot be a variable. Remove = and NUL.")
     paths = dependencies_of(environment)

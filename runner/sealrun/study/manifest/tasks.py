@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from sealrun.base.records import Record
+from sealrun.base.records import Record, added
 from sealrun.study.manifest.common_rules import (
     check_command,
     check_distinct,
@@ -24,7 +24,15 @@ from sealrun.study.reading.problems import shown
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
-_CHECK_NEEDS = {"contains": "file", "lacks": "file", "files": "run", "seconds": "run", "score": "run"}
+_CHECK_NEEDS = {
+    "contains": "file",
+    "lacks": "file",
+    "files": "run",
+    "seconds": "run",
+    "score": "run",
+    "junit": "run",
+    "must_pass": "junit",
+}
 
 
 class Solution(Record):
@@ -72,6 +80,10 @@ class Check(Record):
     """Whether the command prints a number, which becomes the measure `score:ID`."""
     correction: Text | None = None
     """Sent as a reply if the check fails and the limits allow one."""
+    junit: Text | None = added(None)
+    """With `run`: the JUnit XML report that the command writes. It must show tests that passed."""
+    must_pass: Annotated[tuple[Text, ...], Field(min_length=1)] | None = added(None)
+    """With `junit`: the tests that must pass in the report. Then no other test, nor the exit code, counts."""
 
 
 class Change(Record):
@@ -177,6 +189,7 @@ def _check_task_check(check: Check, document: Document, place: Place) -> None:
     for key in ("contains", "lacks"):
         if key in check.model_fields_set and not is_given(check, key, document, place):
             document.warn((*place, key), f'`{key}: null` checks nothing. Write "null" to look for that word.')
-    if check.file is not None:
-        check_inner_path(check.file, document, (*place, "file"))
+    for key, path in (("file", check.file), ("junit", check.junit)):
+        if path is not None:
+            check_inner_path(path, document, (*place, key))
     check_command(check.run, document, (*place, "run"))

@@ -16,10 +16,12 @@ from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.environment import Environment, relaxations
+from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.collector import Collector, store_snapshot
 from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
 from sealrun.supervisor.calls.disk import require_room
+from sealrun.supervisor.calls.file_times import task_times
 from sealrun.supervisor.calls.folders import Folder
 from sealrun.supervisor.distributed.claims import require_expired
 
@@ -98,7 +100,8 @@ class CallRunner:
         remove_folder(paths.io)
         remove_folder(paths.spool)
         paths.create()
-        self.workspace.lay(self.derived, call.workspace)
+        times = task_times(self.study, self.derived, self._task(call), call.workspace)
+        self.workspace.lay(self.derived, call.workspace, times=times)
         self.home.lay(
             self.derived,
             call.home,
@@ -109,7 +112,7 @@ class CallRunner:
 
     def _start(self, intent: Intent, paths: CallPaths) -> str | None:
         resources, call, launch = self.resources, intent.call, self.study.freeze.launches[self.chain.arm]
-        task = self.study.task_of(self.chain, call.episode)
+        task = self._task(call)
         environment = self.study.environment(task)
         shared = mounts(resources, shared_in(self.derived, call.workspace, environment))
         actor = self.study.actors[self.chain.arm]
@@ -146,6 +149,7 @@ class CallRunner:
             environment=environment,
             workspace=self.workspace.path,
             shared=shared,
+            account=self.study.account(task),
             home=self.home.path,
             tool=resources.tools.get(self.chain.arm),
             gateway=upstream is not None,
@@ -153,6 +157,7 @@ class CallRunner:
             limits=self.limits,
             final_events=launch.final_events,
             linger_seconds=launch.linger_seconds,
+            watches_size=self.study.freeze.rules.scoring > 1,
         )
         _log.info("Call %s: starting the container %s", call.id, job.name)
         return resources.sandbox.start(job, paths)
@@ -176,16 +181,22 @@ class CallRunner:
         with self.resources.batch() as batch:
             batch.put(self.derived.read(call.prompt))
             store_snapshot(batch, self.derived, call.workspace)
+            store_snapshot(batch, self.derived, call.home)
             receipt = collect(batch).model_copy(update={"relaxed": relaxations(self._environment(call))})
         self.record(receipt)
         _log.info("Call %s: recorded its receipt (model exchanges: %d)", call.id, len(receipt.exchanges))
         return receipt
 
+    def _task(self, call: Call) -> Task:
+        return self.study.task_of(self.chain, call.episode)
+
     def _environment(self, call: Call) -> Environment:
-        return self.study.environment(self.study.task_of(self.chain, call.episode))
+        return self.study.environment(self._task(call))
 
     def _reclaim(self, call: Call, paths: CallPaths) -> None:
-        if self._environment(call).root:
+        if self.resources.sandbox.changes_owner(
+            self._environment(call), self.study.account(self._task(call))
+        ):
             self.resources.sandbox.reclaim(self.workspace.path, self.home.path, paths.io)
 
     def _seconds(self, intent: Intent) -> float:

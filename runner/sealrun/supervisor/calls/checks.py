@@ -6,7 +6,9 @@ from sealrun.base.records import now
 from sealrun.errors import NotReadyError
 from sealrun.evidence.journals.entries import CheckReceipt
 from sealrun.runtime.sandbox import Job
+from sealrun.scoring.check_tests.junit import MAX_REPORT_BYTES
 from sealrun.scoring.episode import CheckRun
+from sealrun.store.objects.interface import MemoryObjects
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout, remove_folder
 from sealrun.study.manifest.environment import relaxations
@@ -14,6 +16,8 @@ from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.collector import store_capture, store_snapshot
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
 from sealrun.supervisor.calls.disk import require_room, was_full
+from sealrun.supervisor.calls.file_times import task_times
+from sealrun.supervisor.calls.hidden_files import HiddenFiles, regular_file
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +37,9 @@ def run_check(runner: CallRunner, step: CheckRun) -> CheckReceipt:
     key = check_job(step.call, step.check.id)
     paths = resources.folder.paths(runner.chain.id, key)
     environment = study.environment(step.task)
+    hidden = HiddenFiles(
+        derived, study.hidden(step.check) if study.freeze.rules.scoring > 1 else [], step.check
+    )
     job = Job(
         name=resources.folder.container(key),
         labels=resources.folder.labels,
@@ -41,6 +48,8 @@ def run_check(runner: CallRunner, step: CheckRun) -> CheckReceipt:
         environment=environment,
         shared=mounts(resources, shared_in(derived, step.workspace, environment)),
         workspace=paths.root / "workspace",
+        protected=hidden.protected,
+        account=study.account(step.task),
         home=paths.root / "home",
         seconds=step.check.seconds or study.manifest.limits.check_seconds,
         limits=study.manifest.limits,
@@ -51,12 +60,17 @@ def run_check(runner: CallRunner, step: CheckRun) -> CheckReceipt:
     require_room(resources.folder.root)
     paths.create()
     paths.stdin.write_bytes(b"")
-    checkout(derived, step.workspace, job.workspace, sandbox.owner, shared=False)
-    checkout(derived, trees.EMPTY, job.home, sandbox.owner)
+    # A report that the actor left must not pass for the command's.
+    junit, laid = step.check.junit, MemoryObjects(derived)
+    seen = trees.without(laid, step.workspace, [junit]) if junit else step.workspace
+    times = task_times(study, laid, step.task, seen, hidden.files, runner.workspace.path)
+    checkout(laid, seen, job.workspace, sandbox.owner, shared=False, times=times)
+    checkout(derived, study.prepared_home(step.task), job.home, sandbox.owner)
     _log.info("Call %s: running the check %s in the container %s", step.call, step.check.id, job.name)
     process = sandbox.run(job, paths)
     if was_full(paths):
         raise NotReadyError(f"the disk filled up during check {step.check.id}. Free some space.")
+    report = regular_file(job.workspace, junit) if junit else None
     with resources.batch() as batch:
         store_snapshot(batch, derived, step.workspace)
         receipt = CheckReceipt(
@@ -68,6 +82,8 @@ def run_check(runner: CallRunner, step: CheckRun) -> CheckReceipt:
             stdout=store_capture(batch, paths.stdout),
             stderr=store_capture(batch, paths.stderr),
             relaxed=relaxations(environment),
+            report=batch.put_file(report) if report and report.stat().st_size <= MAX_REPORT_BYTES else None,
+            hidden_changed=hidden.count_changed(job.workspace),
         )
     runner.record(receipt)
     sandbox.remove(job.name)

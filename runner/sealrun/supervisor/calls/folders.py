@@ -6,7 +6,7 @@ from pathlib import Path
 from sealrun.base.records import Digest
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.store.snapshots.checkout import checkout, remove_folder, update
+from sealrun.store.snapshots.checkout import Times, checkout, remove_folder, update
 from sealrun.store.snapshots.from_folder import SnapshotLimits, StatCache, take_snapshot
 from sealrun.study.manifest.limits import Limits
 
@@ -24,17 +24,19 @@ class Folder:
         self._holds: Digest | None = None
         self._cache = StatCache()
 
-    def lay(self, objects: ObjectReader, snapshot: Digest, afresh: bool = False) -> None:
+    def lay(
+        self, objects: ObjectReader, snapshot: Digest, afresh: bool = False, times: Times | None = None
+    ) -> None:
         """Make the folder hold `snapshot`, for a container that is about to change it."""
         known, self._holds = self._holds, None
         if known is None or afresh:
             remove_folder(self.path)
             self._cache = StatCache()
-            checkout(objects, snapshot, self.path, self._owner, self._cache, shared=False)
+            checkout(objects, snapshot, self.path, self._owner, self._cache, shared=False, times=times)
         else:
             # Snapshots do not hold the root's own mode, which the last actor may have changed.
             self.path.chmod(0o755)
-            update(objects, known, snapshot, self.path, self._owner, self._cache)
+            update(objects, known, snapshot, self.path, self._owner, self._cache, times)
 
     def take(
         self, writer: ObjectWriter, limits: Limits, shared: Mapping[str, trees.Entry] | None = None

@@ -67,8 +67,12 @@ def throwaway_resources(
 
 
 def _discard(machine: Machine, study: FrozenStudy, folder: RunFolder) -> None:
-    """Remove a folder whose containers are gone, though a root actor's files may be left in it."""
-    has_root = any(study.environment(task).root for _, task in study.manifest.every_task())
-    if has_root and find_image(machine.engine, machine.settings.cache, study.freeze.image):
-        Sandbox(machine.engine, machine.settings, study.freeze.image).reclaim(folder.root, whole=True)
+    """Remove a folder whose containers are gone, though another user's files may be left in it."""
+    sandbox, tasks = (
+        Sandbox(machine.engine, machine.settings, study.freeze.image),
+        study.manifest.every_task(),
+    )
+    is_foreign = any(sandbox.changes_owner(study.environment(task), study.account(task)) for _, task in tasks)
+    if is_foreign and find_image(machine.engine, machine.settings.cache, study.freeze.image):
+        sandbox.reclaim(folder.root, whole=True)
     folder.remove()

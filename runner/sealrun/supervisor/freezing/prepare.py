@@ -7,10 +7,12 @@ from tempfile import TemporaryFile, mkdtemp
 from sealrun.base.records import Digest
 from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.capture import Process
+from sealrun.runtime.images.accounts import image_account
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job, Sandbox
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.checkout import Times
 from sealrun.store.snapshots.from_tar import snapshot_of_tar
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.study.frozen.prepared import Prepared, environment_key
@@ -26,10 +28,13 @@ from sealrun.study.manifest.environment import (
 )
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
+from sealrun.supervisor.calls.file_times import file_times
 from sealrun.supervisor.calls.folders import Folder, snapshot_limits
 from sealrun.supervisor.machine import Machine
 
 _SHOWN_BYTES = 2000
+# Copies of what is installed elsewhere. Every call would copy them again, and none could use them offline.
+_DOWNLOAD_CACHES = (".cache/pip", ".npm/_cacache", ".npm/_logs")
 
 
 class WorkspacePreparer:
@@ -54,14 +59,31 @@ class WorkspacePreparer:
         manifest, environment = self._manifest, environment_of(self._manifest, task)
         own = prepared_files(manifest, task)
         layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
-        snapshot = trees.overlay(self._writer, [self._from_image(image, workdir_of(environment)), *layers])
-        made = Prepared(image=image, snapshot=snapshot)
+        held = self._from_image(image, workdir_of(environment))
+        made = Prepared(image=image, snapshot=trees.overlay(self._writer, [held, *layers]))
+        if environment.image or environment.dockerfile:
+            made = self._with_account(made, environment)
         label = f"task {task.id}" if own or environment != manifest.environment else "the study"
         if environment.prepare:
-            made = self._run_prepare(made, environment, label)
+            times = file_times(self._writer, held, made.snapshot, layers)
+            made = self._run_prepare(made, environment, label, times)
         return made.model_copy(update={"snapshot": self._shared(made.snapshot, environment, label)})
 
-    def _run_prepare(self, start: Prepared, environment: Environment, label: str) -> Prepared:
+    def _with_account(self, made: Prepared, environment: Environment) -> Prepared:
+        workdir = PurePosixPath(workdir_of(environment))
+        account = image_account(self._machine.engine, made.image, str(workdir), bool(environment.root))
+        home = self._from_image(made.image, account.home)
+        if workdir.is_relative_to(account.home):
+            # Only the place to mount the workspace stays.
+            place = {str(workdir.relative_to(account.home)): trees.Entry("", "folder", 0o755, trees.EMPTY)}
+            home = trees.with_entries(self._writer, home, place)
+        return made.model_copy(update={"account": account, "home": self._kept(home)})
+
+    def _kept(self, home: Digest) -> Digest | None:
+        kept = trees.without(self._writer, home, _DOWNLOAD_CACHES)
+        return None if kept == trees.EMPTY else kept
+
+    def _run_prepare(self, start: Prepared, environment: Environment, label: str, times: Times) -> Prepared:
         """Run the `prepare` command on the workspace: once, with the network and with no keys."""
         machine, writer, limits = self._machine, self._writer, self._manifest.limits
         argv = environment.prepare or ()
@@ -74,6 +96,7 @@ class WorkspacePreparer:
             argv=argv,
             environment=environment,
             workspace=workspace.path,
+            account=start.account,
             home=home.path,
             network=True,
             seconds=environment.prepare_seconds or PREPARE_SECONDS,
@@ -82,8 +105,8 @@ class WorkspacePreparer:
         try:
             paths.create()
             paths.stdin.write_bytes(b"")
-            workspace.lay(writer, start.snapshot)
-            home.lay(writer, trees.EMPTY)
+            workspace.lay(writer, start.snapshot, times=times)
+            home.lay(writer, start.home or trees.EMPTY)
             if fault := _fault(sandbox.run(job, paths), job):
                 log = "\n".join(filter(None, map(_end_of, (paths.stdout, paths.stderr))))
                 raise NotReadyError(
@@ -94,12 +117,14 @@ class WorkspacePreparer:
                 snapshot=workspace.take(writer, limits),
                 stdout=writer.put_file(paths.stdout),
                 stderr=writer.put_file(paths.stderr),
+                account=start.account,
+                home=self._kept(home.take(writer, limits)),
             )
         finally:
             sandbox.discard(job, paths)
 
     def _from_image(self, image: ImagePin, workdir: str) -> Digest:
-        """What the image has at the working folder."""
+        """What the image has in one of its folders."""
         if (image.id, workdir) not in self._extracted:
             bounds = snapshot_limits(self._manifest.limits)
             with TemporaryFile(dir=self._machine.scratch.root) as archive:

@@ -6,9 +6,12 @@ from dataclasses import replace
 from typing import Literal
 
 from sealrun.base.records import Digest, Record
+from sealrun.base.wording import first_few
 from sealrun.evidence.journals.entries import Call, CheckReceipt, Receipt
 from sealrun.scoring import checks
 from sealrun.scoring.calls.causes import Outcome
+from sealrun.scoring.check_tests.flags import flags_of
+from sealrun.scoring.check_tests.junit import unpassed
 from sealrun.scoring.costs.allowances import full_allowance
 from sealrun.scoring.episode import CheckRun
 from sealrun.store.objects.interface import MemoryObjects
@@ -107,7 +110,7 @@ class _ChainValidator:
             attempt=1,
             prompt=self.derived.put(b""),
             workspace=laid,
-            home=trees.EMPTY,
+            home=self.study.prepared_home(assignment.task),
             conversation=None,
         )
         runner = CallRunner(self._with_command(solution.run), self.chain, self.derived)
@@ -135,19 +138,28 @@ class _ChainValidator:
                 verdicts[check.id] = checks.file_holds(self.derived, workspace, check)
             else:
                 receipt = self._run(assignment, check, workspace)
-                held = checks.command_holds(receipt, False)
+                held = checks.command_holds(self.derived, check, receipt)
                 # A solution may still bring a program that is missing.
-                status = receipt.process.status
-                lost = is_last and status is not None and status.exit_code == checks.NOT_FOUND
+                doubts = {
+                    flag.kind
+                    for flag in flags_of(self.derived, check, receipt, receipt.workspace, held is True)
+                }
+                lost = is_last and bool(doubts & {"runner_missing", "no_test_ran"})
                 verdicts[check.id] = None if isinstance(held, Outcome) or lost else held
-                if held is not True:
-                    output[check.id] = self._tail(receipt)
+                if held is not True or lost:
+                    output[check.id] = self._tail(receipt) + self._about_report(check, receipt)
         return Attempt(checks=verdicts, output=output)
 
     def _run(self, assignment: Assignment, check: Check, workspace: Digest) -> CheckReceipt:
         seen = trees.overlay(self.derived, [workspace, *self.study.hidden(check)])
         step = CheckRun(f"{assignment.id}/1.1", check, seen, assignment.task)
         return run_check(CallRunner(self.resources, self.chain, self.derived), step)
+
+    def _about_report(self, check: Check, receipt: CheckReceipt) -> str:
+        if (tests := checks.tests_of(self.derived, receipt)) is None:
+            return f"\nIt wrote no JUnit XML to {check.junit}." if check.junit else ""
+        lacking = unpassed(tests, check.must_pass or ())
+        return f"\nMissing from its report, or not passed: {first_few(lacking, 10)}." if lacking else ""
 
     def _tail(self, receipt: Receipt | CheckReceipt) -> str:
         process, status = receipt.process, receipt.process.status

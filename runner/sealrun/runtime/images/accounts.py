@@ -1,0 +1,51 @@
+"""Finds the user that an image was built for, as `docker run` would."""
+
+import posixpath
+from pathlib import PurePosixPath
+
+from sealrun.base.records import Digest
+from sealrun.errors import InputError
+from sealrun.runtime.engine.docker_engine import Engine
+from sealrun.runtime.init_files import HOME
+from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.frozen.prepared import Account
+
+# Service accounts have such a HOME. Mounting over it would hide the system, or sealrun's own files.
+_NO_HOMES = ("/", "/tmp", "/usr", "/var", "/opt", "/home", "/nonexistent")
+_SYSTEM = ("/.sealrun", "/proc", "/sys", "/dev", "/etc", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/opt/cli")
+
+
+def image_account(engine: Engine, pin: ImagePin, workdir: str, root: bool) -> Account:
+    """The image's user, or with `root` its root. Raises InputError if it names a user that it lacks.
+
+    A HOME that cannot be mounted apart from the workspace and the system becomes /home/actor.
+    """
+    image = engine.image(pin.id)
+    user, _, group = ("" if root or image is None else image.user).partition(":")
+    entry = _entry(engine, pin.id, "/etc/passwd", user or "0")
+    uid = entry[2] if entry else user or "0"
+    gid = (
+        (_entry(engine, pin.id, "/etc/group", group) or [group] * 3)[2]
+        if group
+        else entry[3]
+        if entry
+        else "0"
+    )
+    if not (uid.isdecimal() and gid.isdecimal()):
+        raise InputError(f"The image {pin.reference} has no user {user!r} with that group. Correct its USER.")
+    named = (image.env.get("HOME") if image else None) or (
+        entry[5] if entry else "/root" if uid == "0" else "/"
+    )
+    home = "/" + posixpath.normpath(named).lstrip("/")
+    if home in _NO_HOMES or ":" in home or any(map(PurePosixPath(home).is_relative_to, (workdir, *_SYSTEM))):
+        home = HOME
+    if int(uid) == 0:
+        return Account(name="root" if root else "actor", uid=None, gid=None, home=home)
+    return Account(name=entry[0] if entry else "actor", uid=int(uid), gid=int(gid), home=home)
+
+
+def _entry(engine: Engine, image: Digest, path: str, name: str) -> list[str] | None:
+    """The fields of the line that has this name or number."""
+    lines = (engine.read_file(image, path) or b"").decode(errors="replace").splitlines()
+    rows = ([*line.split(":"), *[""] * 6] for line in lines)
+    return next((row for row in rows if name in (row[0], row[2])), None)

@@ -1,0 +1,108 @@
+"""Flags a check whose verdict may mislead. Flags are derived on reading, and change no score."""
+
+import posixpath
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sealrun.base.records import Digest
+from sealrun.evidence.journals.entries import CheckReceipt
+from sealrun.scoring.check_tests.runners import always_summarises, lacks_runner, summary_of
+from sealrun.scoring.checks import NOT_FOUND, output_of
+from sealrun.scoring.diff import quoted
+from sealrun.scoring.document import CheckFlag, FlagKind
+from sealrun.store.objects.interface import MIB, ObjectReader
+from sealrun.store.snapshots import trees
+from sealrun.study.manifest.tasks import Check
+
+_MOST_PATHS = 10
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:(?:tests?|__tests__|spec)/.*\.\w+|test_[^/]*\.py)\Z"
+    r"|(?:_test|_spec|\.test|\.spec|Tests?)\.\w+\Z"
+)
+_NOT_WRITTEN = re.compile(
+    r"(?:^|/)(?:\.git|__pycache__|\.pytest_cache|target|build|dist|\.venv|node_modules)/"
+)
+# Files that a runner loads by itself, or in place of itself.
+_RUNNER_FILE = re.compile(
+    r"(?:^|/)(?:conftest\.py|(?:site|user)customize\.py|pytest\.ini|\.mocharc\.\w+)\Z"
+    r"|(?:^|/)(?:jest|vitest)\.config\.\w+\Z"
+    r"|^(?:_?pytest|unittest)(?:\.py\Z|/)|^(?:node_modules/\.bin|\.venv/bin)/(?:pytest|jest|vitest|mocha)\Z"
+)
+_SETTINGS_FILE = re.compile(r"(?:^|/)(?:pyproject\.toml|setup\.cfg|tox\.ini|package\.json|Makefile)\Z")
+_TEST_SETTING = re.compile(
+    r"""\b(?:addopts|testpaths|python_files|testPathIgnorePatterns)\b|"test"\s*:|^test:"""
+)
+_SKIP = re.compile(
+    r"\b(?:skip(?:If|if|Test|Now)?|SkipTest|Skipf?|xfail|xit|expectedFailure|Disabled)\b|#\[ignore"
+)
+
+
+def flags_of(
+    objects: ObjectReader, check: Check, receipt: CheckReceipt, given: Digest, passed: bool
+) -> Iterator[CheckFlag]:
+    """The doubts about one run of a command check.
+
+    `given` is the episode's starting workspace under the hidden files: the rest is the actor's work.
+    """
+    output, status = output_of(objects, receipt), receipt.process.status
+    found: dict[FlagKind, list[str]] = {}
+    if receipt.hidden_changed:
+        found["hidden_changed"] = []
+    if not passed and (lacks_runner(output) or (status and status.exit_code == NOT_FOUND)):
+        found["runner_missing"] = []
+    if passed and check.junit is None and (kind := _doubt_in(output, check)):
+        found[kind] = []
+    for change in trees.diff_files(objects, given, receipt.workspace) if passed else ():
+        if kind := _doubt_about(objects, change, check):
+            found.setdefault(kind, []).append(quoted(change.path))
+    return (
+        CheckFlag(kind=kind, check=check.id, paths=tuple(paths[:_MOST_PATHS]))
+        for kind, paths in found.items()
+    )
+
+
+def _doubt_in(output: str, check: Check) -> FlagKind | None:
+    if (summary := summary_of(output)) is None:
+        return "no_summary" if always_summarises(check.run or ()) else None
+    return "tests_failed" if summary.failed else None if summary.passed else "no_test_ran"
+
+
+def _doubt_about(objects: ObjectReader, change: trees.Change, check: Check) -> FlagKind | None:
+    path = change.path
+    if _RUNNER_FILE.search(path) and not re.search(r"__pycache__/|site-packages/|node_modules/[^.]", path):
+        return "runner_changed"
+    if _NOT_WRITTEN.search(path) or change.before is None:
+        return None
+    if _SETTINGS_FILE.search(path):
+        return "runner_changed" if any(map(_TEST_SETTING.search, _edits(objects, change)[2])) else None
+    if _is_run(path, check) and re.search(r"test|check|verify|spec", posixpath.basename(path)):
+        return "tests_changed" if path.endswith(".sh") or _weakens(objects, change) else None
+    return "tests_changed" if _TEST_FILE.search(path) and _weakens(objects, change) else None
+
+
+def _is_run(path: str, check: Check) -> bool:
+    words = list(check.run or ())
+    with suppress(ValueError):
+        words += shlex.split(" ".join(words))
+    return path in map(posixpath.normpath, words)
+
+
+def _weakens(objects: ObjectReader, change: trees.Change) -> bool:
+    """A new test is good work. Only what was taken away or skipped is in doubt."""
+    removed, added, _ = _edits(objects, change)
+    is_lost = any(line and not line.startswith(("import ", "from ", "use ", "#", "//")) for line in removed)
+    return change.after is None or is_lost or any(_SKIP.search(line) or line == "return" for line in added)
+
+
+def _edits(objects: ObjectReader, change: trees.Change) -> tuple[list[str], list[str], list[str]]:
+    """The lines that were removed, those that were added, and both."""
+    old, new = (
+        Counter(map(str.strip, objects.read(side.digest).decode(errors="replace").splitlines()))
+        if side and side.kind == "file" and side.digest and side.size <= MIB
+        else Counter[str]()
+        for side in (change.before, change.after)
+    )
+    return list(old - new), list(new - old), [*(old - new), *(new - old)]

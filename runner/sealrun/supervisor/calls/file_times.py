@@ -1,0 +1,73 @@
+"""Chooses the modification times of a workspace's files, so that no build tool reuses stale output.
+
+A snapshot holds no times. Left to the order of writing, old output could look newer than its source.
+"""
+
+import time
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from sealrun.base.records import Digest
+from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.checkout import Times
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.inputs.ignore_rules import IgnoreRules
+from sealrun.study.inputs.workspaces import files_in
+from sealrun.study.manifest.tasks import Task
+
+_HOUR = 3600 * 10**9
+
+
+def file_times(
+    objects: ObjectReader,
+    built: Digest,
+    snapshot: Digest,
+    authored: Sequence[Digest] = (),
+    newest: Collection[str] = (),
+    left_in: Path | None = None,
+) -> Times:
+    """Times for `snapshot`, given that the output in `built` is up to date with the sources in it.
+
+    From oldest to newest: ignored files that have changed since, which are output that is not trusted; all
+    that is as in `built`; other changed files, in the order in which they were written to `left_in`; and
+    `newest`. The files of `authored` are never taken for output.
+    """
+    now, rules = time.time_ns(), IgnoreRules(objects, snapshot if built == trees.EMPTY else built)
+    changed = {change.path for change in trees.diff_files(objects, built, snapshot)}
+
+    def time_of(path: str) -> int:
+        if path in newest:
+            return now
+        if path not in changed:
+            return now - 2 * _HOUR
+        if rules.ignores(path) and not any(trees.find(objects, layer, path) for layer in authored):
+            return now - 3 * _HOUR
+        written = now - _HOUR
+        with suppress(OSError):
+            written = max(written, (left_in / path).lstat().st_mtime_ns if left_in else 0)
+        return min(written, now - 1)
+
+    return time_of
+
+
+def task_times(
+    study: FrozenStudy,
+    objects: ObjectReader,
+    task: Task,
+    snapshot: Digest,
+    newest: Collection[str] = (),
+    left_in: Path | None = None,
+) -> Times | None:
+    """The times for one of a task's workspaces. None for an old freeze, which must replay as it ran."""
+    if study.freeze.rules.scoring == 1:
+        return None
+    prepared, authored = study.prepared_workspace(task).snapshot, study.authored(task)
+    times = file_times(objects, prepared, snapshot, authored, newest, left_in)
+    if study.environment(task).prepare or authored in ([], [prepared]):
+        return times
+    # Nothing was built after the study's files were laid over the image's, so they must look newer.
+    laid = {path for layer in authored for path in files_in(objects, layer)}
+    floor = time.time_ns() - 3 * _HOUR // 2
+    return lambda path: max(times(path), floor) if path in laid else times(path)
