@@ -66,6 +66,9 @@ def test_an_imported_study_runs_and_the_reward_decides(tmp_path):
     as_json = """echo "{\\"style\\": 1, \\"reward\\": $r}" > /logs/verifier/reward.json"""
     harbor_task(tmp_path / "set/right", base)
     harbor_task(tmp_path / "set/wrong", base, as_json, **{"instruction.md": "Write bye to /app/out."})
+    harbor_task(
+        tmp_path / "set/rewritten", base, "echo 1 > /logs/verifier/reward.txt; echo '# x' >> $0; exit"
+    )
     lab.cli("import", "harbor", tmp_path / "set", lab.study)
     results = lab.run(
         actor=shell("test -e /tests || test -e .harbor || cut -d' ' -f2 > /app/out"),
@@ -75,7 +78,9 @@ def test_an_imported_study_runs_and_the_reward_decides(tmp_path):
     assert {task: status for task, (status, _) in outcomes(results).items()} == {
         "right": "passed",
         "wrong": "failed",
+        "rewritten": "failed",
     }
     scores = {episode.task: episode.measures["score:reward"] for episode in results.episodes}
-    assert scores == {"right": 1, "wrong": 0.25}
-    lab.cli("validate", lab.study)
+    assert scores == {"right": 1, "wrong": 0.25, "rewritten": None}
+    verdicts = {each["task"]: each["verdict"] for each in lab.json("validate", lab.study, exits=1)["tasks"]}
+    assert verdicts == {"right": "sound", "wrong": "sound", "rewritten": "solution fails"}

@@ -21,6 +21,8 @@ def test_validate_tells_sound_tasks_from_those_that_measure_nothing(lab):
         task("trivial", checks=[{"id": "c", "run": ["true"]}], solution={}),
         task("broken", checks=[{"id": "c", "run": ["no-such-program"]}]),
         task("lacking", checks=[{"id": "c", "run": ["sh", "-c", "no-such-program"]}]),
+        task("no-runner", checks=[{"id": "c", "run": ["python3", "-m", "pytest"]}]),
+        task("no-module", checks=[{"id": "c", "run": ["python3", "-c", "import to_be_written"]}]),
     ]
     providers = {"main": {"base_url": "http://127.0.0.1:9/v1", "key_env": "SEALRUN_TEST_UNSET"}}
     lab.write(actor=asking(), providers=providers, files="workspace", tasks=tasks)
@@ -30,7 +32,8 @@ def test_validate_tells_sound_tasks_from_those_that_measure_nothing(lab):
         "no solution",
         *["solution fails"] * 2,
         "passes unsolved",
-        *["cannot run"] * 2,
+        *["cannot run"] * 3,
+        "no solution",
     ]
     assert proofs[4]["solved"]["output"] == {"tests": "looking\n(exit code 2)"}
     assert lab.catalog.runs() == []
@@ -44,7 +47,7 @@ def test_a_check_that_never_finds_its_program_or_its_script_is_pointed_out(lab):
     (found,) = [
         each["text"] for each in lab.json("run", lab.study)["limitations"] if each["kind"] == "checks"
     ]
-    assert "may have tested nothing: c of lacking. Each exited 127" in found
+    assert "may have tested nothing: c of lacking. Each failed every time" in found
 
 
 def test_a_check_may_print_a_score(lab):

@@ -58,11 +58,12 @@ class HiddenAnswers:
 
 
 class ReadPolicy:
-    """What one call may read. `snapshots` are its workspace before and after."""
+    """What one call may read. `snapshots` are its workspace before and after, and `home` its image's HOME."""
 
     def __init__(
-        self, objects: ObjectReader, answers: HiddenAnswers, workdir: str, snapshots: list[Digest]
+        self, objects: ObjectReader, answers: HiddenAnswers, workdir: str, snapshots: list[Digest], home: str
     ) -> None:
+        self._home = home
         self._objects, self._answers, self._workdir, self._snapshots = objects, answers, workdir, snapshots
 
     @cached_property
@@ -72,6 +73,8 @@ class ReadPolicy:
     def objection(self, path: str) -> str | None:
         """Why the call should not have read this path, or None if it may."""
         is_inside = _under(path, self._workdir)
+        if not is_inside and _under(path, self._home):
+            path = HOME + path.removeprefix(self._home)
         short = posixpath.relpath(path, self._workdir) if is_inside else path
         spellings = (short, path, "~" + path.removeprefix(HOME) if _under(path, HOME) else path)
         if any(matches(spelling, self._answers.patterns) for spelling in spellings):

@@ -13,6 +13,7 @@ from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.conduct.actions import actions_of, writes_of
 from sealrun.judging.conduct.questions import questions
 from sealrun.judging.conduct.reads import HiddenAnswers, ReadPolicy, matches, paths_of
+from sealrun.judging.conduct.shell import HOME
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import Episode
@@ -139,7 +140,8 @@ class _Auditor:
             yield from _questions(objects, call, actions, writes)
         workdir = workdir_of(self._study.environment(episode.task))
         snapshots = [call.receipt.workspace_before, call.receipt.workspace or trees.EMPTY]
-        policy = ReadPolicy(objects, self._answers, workdir, snapshots)
+        account = self._study.account(episode.task)
+        policy = ReadPolicy(objects, self._answers, workdir, snapshots, account.home if account else HOME)
         for action in actions:
             for detail in filter(None, map(policy.objection, dict.fromkeys(paths_of(action, workdir)))):
                 yield _flag("read", name, action.source, detail, action.text)

@@ -97,6 +97,8 @@ class CauseFinder:
             return because("limit", "the actor printed more than limits.output_mb")
         if self.receipt.oversize:
             return because("limit", self.receipt.oversize)
+        if status.stopped == "size":
+            return because("limit", "the workspace or HOME grew past limits.workspace_mb or workspace_files")
         for exchange in self.traffic.refused:
             if exchange.refusal == "unmetered":
                 return because("provider", "the provider reported no usage, so the call's cost is unknown")
