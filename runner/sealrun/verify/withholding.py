@@ -39,7 +39,7 @@ def private_objects(study: FrozenStudy) -> set[Digest]:
     manifest, freeze, found = study.manifest, study.freeze, set(study.commitments)
     scripts = {provider.script for provider in manifest.providers.values()}
     if (set(manifest.private) & {*study.inputs.files, *study.inputs.folders}) - scripts:
-        made = (d for each in freeze.environments.values() for d in (each.snapshot, each.stdout, each.stderr))
+        made = (d for e in freeze.environments.values() for d in (e.snapshot, e.home, e.stdout, e.stderr))
         found.update(filter(None, (*made, freeze.repositories)))
     homes = (arm for arm, actor in study.actors.items() if actor.home in manifest.private)
     return found | {freeze.launches[arm].home for arm in homes} - {trees.EMPTY}

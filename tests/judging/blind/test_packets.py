@@ -95,5 +95,5 @@ def test_the_real_change_comes_first_and_generated_files_are_brief(lab):
     (packet,) = packets(evidence, "diff").by_episode.values()
     real, generated = packet.judged["diff"].split("[build output and lock files follow]")
     assert real.index("+fixed") < real.index("long.txt")
-    assert all(name in generated and name not in real for name in noise.split())
+    assert [name for name in noise.split() if name in generated and name not in real] == noise.split()
     assert len(generated) < 1000

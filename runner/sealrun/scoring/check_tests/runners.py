@@ -54,7 +54,7 @@ def summary_of(output: str) -> Summary | None:
 
 def always_summarises(command: Sequence[str]) -> bool:
     """Whether the command is itself a runner, and one that ends with a summary."""
-    words = set(command[:3]) if command[1:2] == ("-m",) else set(command[:1])
+    words = set(command[:3]) if "-m" in command[1:2] else set(command[:1])
     quiet = sum(word.count("q") for word in command if re.fullmatch("-q+", word))
     return bool(words & {"unittest", "pytest"}) and quiet < 2
 

@@ -1,5 +1,6 @@
 """Reads the .gitignore files of a snapshot, which name what is built and not written."""
 
+import posixpath
 import re
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,7 @@ class IgnoreRules:
 
     def _spec(self, folder: str) -> "GitIgnoreSpec | None":
         if folder not in self._specs:
-            entry = trees.find(self._objects, self._snapshot, f"{folder}/.gitignore")
+            entry = trees.find(self._objects, self._snapshot, posixpath.join(folder, ".gitignore"))
             digest = entry.digest if entry and entry.kind == "file" and entry.size <= 64 * MIB else None
             self._specs[folder] = _parsed(self._objects.read(digest)) if digest else None
         return self._specs[folder]

@@ -13,6 +13,7 @@ from sealrun.runtime.capture import fence
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Job
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
+from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.environment import Environment, relaxations
@@ -100,7 +101,9 @@ class CallRunner:
         remove_folder(paths.io)
         remove_folder(paths.spool)
         paths.create()
-        times = task_times(self.study, self.derived, self._task(call), call.workspace)
+        edits = trees.diff_files(self.derived, self.workspace.holds or call.workspace, call.workspace)
+        newest = {edit.path for edit in edits}
+        times = task_times(self.study, self.derived, self._task(call), call.workspace, newest)
         self.workspace.lay(self.derived, call.workspace, times=times)
         self.home.lay(
             self.derived,

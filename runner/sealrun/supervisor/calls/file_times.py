@@ -31,8 +31,8 @@ def file_times(
     """Times for `snapshot`, given that the output in `built` is up to date with the sources in it.
 
     From oldest to newest: ignored files that have changed since, which are output that is not trusted; all
-    that is as in `built`; other changed files, in the order in which they were written to `left_in`; and
-    `newest`. The files of `authored` are never taken for output.
+    that is as in `built`; other changed files; and `newest`. The files of `authored` are never taken for
+    output. `left_in` is the folder that the snapshot was taken of, whose order of times is kept.
     """
     now, rules = time.time_ns(), IgnoreRules(objects, snapshot if built == trees.EMPTY else built)
     changed = {change.path for change in trees.diff_files(objects, built, snapshot)}
@@ -40,16 +40,21 @@ def file_times(
     def time_of(path: str) -> int:
         if path in newest:
             return now
-        if path not in changed:
-            return now - 2 * _HOUR
-        if rules.ignores(path) and not any(trees.find(objects, layer, path) for layer in authored):
+        is_changed = path in changed
+        if is_changed and rules.ignores(path) and not any(trees.find(objects, a, path) for a in authored):
             return now - 3 * _HOUR
-        written = now - _HOUR
-        with suppress(OSError):
-            written = max(written, (left_in / path).lstat().st_mtime_ns if left_in else 0)
-        return min(written, now - 1)
+        if left_in:
+            with suppress(OSError):
+                return _recent((left_in / path).lstat().st_mtime_ns, now)
+        return now - (_HOUR if is_changed else 2 * _HOUR)
 
     return time_of
+
+
+def _recent(written: int, now: int) -> int:
+    """Moves a time into the last hour and a quarter, and keeps the order of any two of the last 100 days."""
+    earlier = max(0, now - _HOUR - written)
+    return min(now - 1, max(written, now - _HOUR - min(earlier // 10_000, _HOUR // 4)))
 
 
 def task_times(

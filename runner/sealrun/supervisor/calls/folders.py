@@ -21,14 +21,14 @@ class Folder:
     def __init__(self, path: Path, owner: tuple[int, int] | None) -> None:
         self.path = path
         self._owner = owner
-        self._holds: Digest | None = None
+        self.holds: Digest | None = None
         self._cache = StatCache()
 
     def lay(
         self, objects: ObjectReader, snapshot: Digest, afresh: bool = False, times: Times | None = None
     ) -> None:
         """Make the folder hold `snapshot`, for a container that is about to change it."""
-        known, self._holds = self._holds, None
+        known, self.holds = self.holds, None
         if known is None or afresh:
             remove_folder(self.path)
             self._cache = StatCache()
@@ -54,5 +54,5 @@ class Folder:
             and found.kind == "folder"
             and found.digest == trees.EMPTY
         }
-        self._holds = trees.with_entries(writer, taken, kept) if kept else taken
-        return self._holds
+        self.holds = trees.with_entries(writer, taken, kept) if kept else taken
+        return self.holds

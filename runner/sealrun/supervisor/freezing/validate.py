@@ -16,6 +16,7 @@ from sealrun.scoring.costs.allowances import full_allowance
 from sealrun.scoring.episode import CheckRun
 from sealrun.store.objects.interface import MemoryObjects
 from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.freeze import Launch
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
 from sealrun.study.frozen.schedule import Chain
@@ -92,6 +93,8 @@ class _ChainValidator:
                     if complaint
                     else self._judge(assignment, left, task.solution.response)
                 )
+            # A check takes its files' times from this folder, which holds the solution's work.
+            remove_folder(CallRunner(self.resources, self.chain, self.derived).workspace.path)
             if task.checks and not assignment.is_setup:
                 unsolved = self._judge(assignment, start, "", is_last=solved is None)
                 yield Proof(
