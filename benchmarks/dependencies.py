@@ -44,14 +44,14 @@ MANIFEST = {
 }
 
 
-def time_call(bench: CallResources, chain: Chain) -> float:
+def time_call(resources: CallResources, chain: Chain) -> float:
     """From laying out the workspace afresh to the receipt."""
     began = time.perf_counter()
-    state = ChainState(bench.study, chain)
+    state = ChainState(resources.study, chain)
     call = state.next_step
     events: list[Event] = []
     assert isinstance(call, Call)
-    CallRunner(bench, chain, state.derived, events.append).make(call, Allowance(requests=1))
+    CallRunner(resources, chain, state.derived, events.append).make(call, Allowance(requests=1))
     receipt = events[-1]
     assert isinstance(receipt, Receipt)
     assert receipt.workspace not in (None, receipt.workspace_before)
@@ -67,9 +67,9 @@ def main(root: Path) -> bool:
         digest = freeze(machine, study, store_inputs(machine, study))
         print(f"freeze: {time.perf_counter() - began:.1f} s", flush=True)
         frozen = FrozenStudy(digest, machine.catalog.study_objects(study.manifest.name))
-        with throwaway_resources(machine, frozen, lambda chain, call: None) as bench:
+        with throwaway_resources(machine, frozen, lambda chain, call: None) as resources:
             first, *rounds = (
-                {chain.tasks[0]: time_call(bench, chain) for chain in frozen.chains}
+                {chain.tasks[0]: time_call(resources, chain) for chain in frozen.chains}
                 for _ in range(ROUNDS + 1)
             )
     shared, bare = (median(each[name] for each in rounds) for name in ("with", "without"))

@@ -43,17 +43,19 @@ def big_run(store: Path, episodes: int) -> str:
         ) as machine:
             evidence = choose_run(machine, load_study(folder), new=True)
             routes, first = upstreams(evidence.study), evidence.study.chains[0]
-            with throwaway_resources(machine, evidence.study, lambda chain, _: routes[chain.arm]) as bench:
-                state, events = ChainState(bench.study, first), list[Event]()
+            with throwaway_resources(
+                machine, evidence.study, lambda chain, _: routes[chain.arm]
+            ) as resources:
+                state, events = ChainState(resources.study, first), list[Event]()
                 assert isinstance(state.next_step, Call)
-                allowance = full_allowance(bench.study.manifest.limits)
-                CallRunner(bench, first, state.derived, events.append).make(state.next_step, allowance)
+                allowance = full_allowance(resources.study.manifest.limits)
+                CallRunner(resources, first, state.derived, events.append).make(state.next_step, allowance)
                 intent, receipt = events
                 assert isinstance(intent, Intent)
                 assert isinstance(receipt, Receipt)
-                Start(evidence, Started(at=now(), sealrun=this_build(), host=bench.host))
+                Start(evidence, Started(at=now(), sealrun=this_build(), host=resources.host))
                 for number, chain in enumerate(evidence.study.chains):
-                    _imitate(evidence, chain, number, intent, receipt, bench.study.objects)
+                    _imitate(evidence, chain, number, intent, receipt, resources.study.objects)
             seal(machine.catalog, evidence, results(evidence))
     return evidence.run.id
 

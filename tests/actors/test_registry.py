@@ -84,7 +84,7 @@ def test_no_code_outside_the_adapters_names_a_cli():
     source = TOP / "runner/sealrun"
     naming = {
         str(path.relative_to(source))
-        for path in source.rglob("*.py")
+        for path in (*source.rglob("*.py"), *source.rglob("*.j2"))
         if any(name in path.read_text().lower() for name in ("codex", "claude", "memory-agent"))
     }
     assert {path for path in naming if not path.startswith(("actors/", "cli/"))} == {

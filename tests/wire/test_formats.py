@@ -3,6 +3,7 @@
 import asyncio
 import re
 from types import SimpleNamespace
+from typing import get_args
 
 import pytest
 
@@ -11,6 +12,7 @@ from sealrun.evidence.capture import ExchangeHead
 from sealrun.gateway.providers.live import LiveProvider
 from sealrun.gateway.proxy.admission import RefusedError, admit
 from sealrun.gateway.routes import Live
+from sealrun.study.manifest.reviews import Reviewer
 from sealrun.wire.formats import format_of, formats
 from sealrun.wire.messages import Prompt, Request
 from tests.support.gateway import route_in
@@ -30,6 +32,10 @@ def test_each_folder_is_found_and_reads_its_own_request(name):
     request = format_of(path).parse_request(path, body)
     assert (request.model, request.max_output) == ("m", 7)
     assert [(each.role, each.text) for each in request.messages] == [("system", "Be brief."), ("user", "Go.")]
+
+
+def test_a_reviewer_can_name_every_format():
+    assert set(get_args(Reviewer.model_fields["format"].annotation)) == set(formats())
 
 
 def test_a_model_in_the_path_is_admitted_and_forwarded_like_any_other(monkeypatch, upstream, tmp_path):

@@ -27,7 +27,7 @@ CONTENTS = [b"", b"raw", TEXT, TEXT + b"one", TEXT + b"one two"]
 SHA = hashlib.sha256(b"x").digest()
 
 
-class Bench:
+class Packs:
     """One honest pack, and a place to read altered ones from."""
 
     def __init__(self, root):
@@ -59,35 +59,35 @@ class Bench:
 
 
 @pytest.fixture(scope="module")
-def bench(tmp_path_factory):
-    return Bench(tmp_path_factory.mktemp("packs"))
+def packs(tmp_path_factory):
+    return Packs(tmp_path_factory.mktemp("packs"))
 
 
-def test_the_honest_pack_has_every_encoding(bench):
-    assert [row.encoding for row in bench.rows] == [RAW, RAW, ZSTD, DELTA, DELTA]
-    assert bench.survivors(bench.pack) == len(CONTENTS)
+def test_the_honest_pack_has_every_encoding(packs):
+    assert [row.encoding for row in packs.rows] == [RAW, RAW, ZSTD, DELTA, DELTA]
+    assert packs.survivors(packs.pack) == len(CONTENTS)
 
 
-def test_no_changed_byte_or_cut_gives_wrong_bytes(bench):
-    for at, byte in enumerate(bench.pack):
-        survivors = bench.survivors(bench.pack[:at] + bytes([byte ^ 1]) + bench.pack[at + 1 :])
-        assert survivors == 0 or at < len(bench.body)
-        assert bench.survivors(bench.pack[:at]) == 0
+def test_no_changed_byte_or_cut_gives_wrong_bytes(packs):
+    for at, byte in enumerate(packs.pack):
+        survivors = packs.survivors(packs.pack[:at] + bytes([byte ^ 1]) + packs.pack[at + 1 :])
+        assert survivors == 0 or at < len(packs.body)
+        assert packs.survivors(packs.pack[:at]) == 0
 
 
 @settings(max_examples=200)
 @given(st.integers(0, 600), st.integers(0, 20), st.binary(max_size=20))
-def test_no_splice_gives_wrong_bytes(bench, at, length, new):
-    pack = bench.pack[:at] + new + bench.pack[at + length :]
-    assert bench.survivors(pack) == len(CONTENTS) or pack != bench.pack
+def test_no_splice_gives_wrong_bytes(packs, at, length, new):
+    pack = packs.pack[:at] + new + packs.pack[at + length :]
+    assert packs.survivors(pack) == len(CONTENTS) or pack != packs.pack
 
 
 @settings(max_examples=300)
 @given(st.integers(0, 4), st.sampled_from(Row._fields[1:]), st.integers(0, 300) | st.integers(0, 2**64 - 1))
-def test_an_index_that_lies_with_a_right_checksum_spoils_only_what_it_lies_about(bench, number, field, value):
-    rows = list(bench.rows)
+def test_an_index_that_lies_with_a_right_checksum_spoils_only_what_it_lies_about(packs, number, field, value):
+    rows = list(packs.rows)
     rows[number] = rows[number]._replace(**{field: value % {"encoding": 4, "base": 2**32}.get(field, 2**64)})
-    assert bench.survivors(bench.body + encode_index(rows)) >= 2
+    assert packs.survivors(packs.body + encode_index(rows)) >= 2
 
 
 def pack_of(body, *rows):
@@ -117,8 +117,8 @@ HOSTILE = {
 
 
 @pytest.mark.parametrize("reason", HOSTILE)
-def test_a_hostile_pack_is_refused_with_the_reason(bench, reason):
-    objects = bench.open(HOSTILE[reason])
+def test_a_hostile_pack_is_refused_with_the_reason(packs, reason):
+    objects = packs.open(HOSTILE[reason])
     for read in (objects.read, lambda digest: list(objects.stream(digest))):
         with pytest.raises(EvidenceError, match=reason):
             read(digest_of(b"x"))

@@ -78,6 +78,7 @@ class ClaudeCode(Adapter):
     agent_files = r"(^|/)\.claude/((agents|commands)/.+|skills/.+/SKILL)\.md$"
     model_families = ("haiku", "sonnet", "opus")
     model_pattern = "claude|opus|sonnet|haiku"
+    wire_format = "messages"
     files = CliFiles(
         instructions=("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"),
         skill_folders=(".claude/skills",),

@@ -33,6 +33,10 @@ class Arms:
         return "skill" if self.source.is_dir() else "file"
 
     @property
+    def wire_format(self) -> str:
+        return adapter_named(self.cli).wire_format
+
+    @property
     def shadow(self) -> str | None:
         """A file of both arms that the CLI loads in the target's place."""
         name = adapter_named(self.cli).files.shadows.get(self.target)

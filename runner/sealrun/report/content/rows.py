@@ -77,8 +77,8 @@ def _checks(document: Presented, manifest: Manifest) -> Columns:
 
 
 def _of_calls(episode: EpisodeResult) -> dict[str, Value]:
-    standing = [call for call in episode.calls if call.superseded is None]
-    first, last = (standing[0], standing[-1]) if standing else (None, None)
+    scored = [call for call in episode.calls if call.superseded is None]
+    first, last = (scored[0], scored[-1]) if scored else (None, None)
     return {
         "calls": len(episode.calls),
         "requests": episode.requests,

@@ -54,7 +54,8 @@ def show_differences(differences: tuple[ArmDifference, ...], tasks: int) -> Iter
         yield plain(f"Compared with {each.baseline}, {each.arm}:")
         for file in each.files[:MOST_ROWS]:
             some = ", ".join(file.tasks) if len(file.tasks) <= 3 else counted(len(file.tasks), "task")
-            yield plain(f"  {file.change} {file.path}" + (f" in {some}" if len(file.tasks) < tasks else ""))
+            verb = file.model_dump(mode="json")["change"]
+            yield plain(f"  {verb} {file.path}" + (f" in {some}" if len(file.tasks) < tasks else ""))
         if len(each.files) > MOST_ROWS:
             yield plain(f"  --json lists all {len(each.files):,} files.")
         if each.actor:
