@@ -18,7 +18,7 @@ def test_plan_names_files_actor_keys_and_setup(lab):
         ("old", "removes", ["t", "u"]),
     ]
     assert (found["actor"], found["setup"], plan["warnings"]) == (["env"], ["learn"], [])
-    assert b"changed AGENTS.md in t\n" in lab.cli("plan", lab.study)[0]
+    assert b"changes AGENTS.md in t\n" in lab.cli("plan", lab.study)[0]
 
 
 def test_plan_warns_when_an_arms_files_change_nothing(lab):
