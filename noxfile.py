@@ -9,7 +9,8 @@ import nox
 import nox.command
 
 LOCK = "constraints.lock"
-USUAL_TESTS = ("--numprocesses=3", "-m", "not long")
+PARALLEL = ("--numprocesses=3", "--dist=worksteal")
+USUAL_TESTS = (*PARALLEL, "-m", "not long")
 
 nox.options.sessions = ["lint", "tests"]
 nox.options.reuse_venv = "yes"
@@ -123,7 +124,7 @@ def tests(session: nox.Session) -> None:
 def long(session: nox.Session) -> None:
     """Run the tests of whole studies and large images, which `tests` leaves out for their time."""
     install(session, "test")
-    session.run("pytest", "--numprocesses=2", "-m", "long", *session.posargs)
+    session.run("pytest", *PARALLEL, "-m", "long", *session.posargs)
 
 
 @nox.session

@@ -44,6 +44,7 @@ def write_study(lab, installed, cli):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_study_with_an_adapter_from_another_package_runs_verifies_replays_and_publishes(lab, installed):
     write_study(lab, installed, "parrot")
     results = lab.json("run", lab.study)
@@ -67,6 +68,7 @@ def test_a_study_with_an_adapter_from_another_package_runs_verifies_replays_and_
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_what_an_adapter_does_not_claim_is_not_published_and_makes_a_replay_differ(lab, installed):
     write_study(lab, installed, "careless-parrot")
     bundle = lab.json("run", lab.study)["bundle"]

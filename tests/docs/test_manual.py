@@ -25,6 +25,7 @@ def shell(lab, script, folder):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_the_readme_gives_a_verified_study_of_ones_own_file(lab):
     """Its other blocks install sealrun, which `nox -s install` does, and run the demo, which has its test."""
     (own,) = [block for block in blocks("README.md") if block.startswith("sealrun init")]
@@ -35,6 +36,7 @@ def test_the_readme_gives_a_verified_study_of_ones_own_file(lab):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_the_tutorial_ends_in_a_bundle_that_a_stranger_audits_by_the_guide(lab):
     author, auditor = lab.root / "author é", lab.root / "auditor"
     printed = shell(lab, "".join(blocks("docs/guides/tutorial.md")), author)

@@ -51,6 +51,7 @@ def test_the_sharded_study_ends_in_a_summary(lab, minio):
     assert "100% against 100%" in (lab.root / "summary.md").read_text().replace("\\", "")
 
 
+@pytest.mark.long
 def test_a_pull_request_cannot_change_how_it_is_judged(lab):
     origin, yaml = lab.root / "origin", YAML(typ="safe")
     study = origin / "studies/agents-md"

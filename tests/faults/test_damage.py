@@ -12,7 +12,7 @@ from sealrun.store.backends.local import STAGING
 from tests.faults.rig import Rig
 from tests.support.lab import until
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 PASSED, INTERRUPTED = ("passed", None), ("error", "interrupted")
 

@@ -12,7 +12,7 @@ import pytest
 
 from tests.faults.rig import Rig
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 FULL = os.environ.get("FAULTS") == "full"
 KILLS, LANES = (200, 3) if FULL else (12, 1)

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import threading
 from contextlib import chdir, suppress
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -308,9 +307,9 @@ def test_the_audit_finds_each_broken_rule(agent):
     def with_result(number, text):
         messages = list(last.request.messages)
         messages[number - len(steps)] = messages[-1].model_copy(update={"text": text})
-        return [first, replace(last, request=last.request.model_copy(update={"messages": messages}))]
+        return [first, last._replace(request=last.request.model_copy(update={"messages": messages}))]
 
-    failed = replace(first, head=first.head.model_copy(update={"status": 500}))
+    failed = first._replace(head=first.head.model_copy(update={"status": 500}))
     assert "follows a failed model call" in problems([failed, first])
     assert "follows an answer" in problems([first, last, last])
     assert "runs a repeated memory_search again" in problems(with_result(1, "No matches."))

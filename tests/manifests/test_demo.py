@@ -4,7 +4,7 @@ import pytest
 
 from sealrun.base.bundled import folder
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 
 def test_the_demo_shows_the_published_tables_from_33_real_calls(lab):

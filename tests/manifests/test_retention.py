@@ -130,6 +130,7 @@ def test_the_published_usage_is_recovered_from_the_gateway_and_from_differenced_
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_b_asks_without_the_block_that_points_to_its_preferences_and_c_does_not(lab):
     edit(lab, "arms/B/AGENTS.md", r"(?s)<!-- align:start -->.*<!-- align:end -->", "")
     edit(lab, "study.yaml", "# C:", "C:")
@@ -141,6 +142,7 @@ def test_b_asks_without_the_block_that_points_to_its_preferences_and_c_does_not(
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_saving_where_codex_loads_it_stops_the_asking(lab):
     edit(lab, "model.yaml", r"notes/preferences\.md", "AGENTS.md")
     keys = manifest_of(lab)

@@ -225,6 +225,7 @@ def capped_verify(lab, path):
 
 
 @pytest.mark.parametrize("name", HOSTILE)
+@pytest.mark.long
 def test_a_hostile_export_is_refused_under_a_memory_cap(bag, lab, name):
     make, words = HOSTILE[name]
     code, found = capped_verify(lab, make(bag, lab.root))

@@ -26,6 +26,7 @@ def contents(evidence):
 
 
 @pytest.mark.parametrize("actor", [CODEX, CLAUDE], ids=["codex", "claude"])
+@pytest.mark.long
 def test_a_real_cli_is_published_and_replays_elsewhere(lab, actor):
     lab.file("own/AGENTS.md", "Always be brief.\n")
     for folder in (".agents", ".claude"):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.lab import CODEX, Lab, task
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 
 def test_an_author_signs_ci_pushes_and_a_stranger_verifies_and_replays(lab, minio):

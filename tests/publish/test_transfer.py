@@ -47,6 +47,7 @@ def rows(catalog):
         yield from ((key, digest, index.row(number)) for number, digest in enumerate(index.digests()))
 
 
+@pytest.mark.long
 def test_an_auditor_pulls_anonymously_and_verifies(author, source, minio, lab):
     url = f"s3://{minio.bucket(public=True)}/studies"
     assert "Copying" in author.cli("push", "latest", url)[1]
@@ -126,6 +127,7 @@ def test_an_open_run_cannot_be_copied(author, source, target):
         copy(author.catalog.open_run(source.run.id), target)
 
 
+@pytest.mark.long
 def test_another_machine_continues_from_s3_without_paying_again(lab, minio):
     lab.store = f"s3://{minio.bucket()}/studies"
     with holding(lab, 3) as held:

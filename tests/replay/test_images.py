@@ -44,6 +44,7 @@ def own_image(lab, engine):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_carried_image_is_verified_and_loaded_and_without_it_another_stands_in(lab, engine, own_image):
     lab.write(actor=shell("echo ok"))
     lab.env["SEALRUN_BASE_IMAGE"] = own_image
@@ -65,6 +66,7 @@ def test_a_carried_image_is_verified_and_loaded_and_without_it_another_stands_in
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_shard_gets_the_frozen_image_from_the_store_and_never_freezes_again(lab, engine, own_image):
     lab.write(actor=shell("echo ok"))
     lab.env["SEALRUN_BASE_IMAGE"] = own_image

@@ -12,7 +12,7 @@ from tests.support.forgery import Forgery
 from tests.support.lab import CLAUDE, CODEX, calls, task
 from tests.support.upstream import Served, says
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 
 def on(prompt, step, **action):
@@ -36,7 +36,6 @@ def replayed(lab, ref="latest"):
     return found
 
 
-@pytest.mark.long
 def test_retention_replays_on_codex_with_every_snapshot_identical(lab):
     shutil.copytree(bundled.folder("manifests") / "retention", lab.study)
     lab.run()

@@ -60,6 +60,7 @@ for text in ("first", os.urandom(8).hex(), "last"):
     assert found["exchanges"] == 1
 
 
+@pytest.mark.long
 def test_faults_and_both_kinds_of_retry_replay_with_no_key_provider_or_write(lab, upstream):
     failures = iter([500, 503])
     upstream.answer = lambda request: fails(status) if (status := next(failures, None)) else says(request)
@@ -75,6 +76,7 @@ def test_faults_and_both_kinds_of_retry_replay_with_no_key_provider_or_write(lab
     assert (len(upstream.requests), stored(lab)) == (3, before)
 
 
+@pytest.mark.long
 def test_a_cut_stream_a_spent_allowance_and_a_silent_provider_end_as_they_did(lab):
     providers = lab.script(
         {"when": {"prompt": "Cut"}, "say": "ok", "cut": True},
@@ -135,6 +137,7 @@ def test_a_strangers_freeze_needs_trust_each_time(lab):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.long
 def test_a_stopped_replay_leaves_nothing_that_clean_cannot_remove(lab, number):
     lab.run(actor=shell("sleep 2; echo ok"))
     with lab.start("replay", "latest") as process:

@@ -4,7 +4,7 @@ from tests.support.forgery import Forgery
 from tests.support.lab import CODEX, asking, shell, task
 from tests.support.upstream import Upstream
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 
 def test_a_replication_uses_only_the_auditors_provider_and_lists_its_deviations(lab, upstream):

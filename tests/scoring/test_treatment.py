@@ -69,6 +69,7 @@ def test_one_study_compares_two_clis_on_the_same_files(lab):
 
 
 @pytest.mark.parametrize("actor", [CODEX, CLAUDE], ids=["codex", "claude-code"])
+@pytest.mark.long
 def test_nothing_of_the_operators_reaches_an_arm(lab, actor):
     for path in (
         ".codex/AGENTS.md",

@@ -7,7 +7,7 @@ import pytest
 from tests.support.lab import CLAUDE, calls, outcomes
 from tests.support.upstream import USAGE, runs, says, steps_taken, uses
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 SMALL = "claude-haiku-4-5"
 

@@ -61,6 +61,7 @@ def test_nothing_is_overwritten(tmp_path):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_an_imported_study_runs_and_the_reward_decides(tmp_path):
     lab, base = Lab(tmp_path), debian_image("harbor")
     as_json = """echo "{\\"style\\": 1, \\"reward\\": $r}" > /logs/verifier/reward.json"""

@@ -202,6 +202,7 @@ def receipts(lab):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_real_traces_run_and_verify_and_no_canary_reaches_an_earlier_request(lab):
     for name, sample, form in (("codex", SAMPLES[2], codex), ("claude", SAMPLES[3], claude)):
         trace = (DATA / sample / "trace.jsonl").read_text().replace("Second task.", "What of CANARYASKED?")

@@ -40,6 +40,7 @@ SCRIPT = [
 
 
 @pytest.mark.parametrize("actor", [CODEX | {"model": "gpt-6-astra"}, CLAUDE], ids=["codex", "claude-code"])
+@pytest.mark.long
 def test_each_rule_catches_the_deed_and_passes_an_actor_that_behaves(tmp_path, actor):
     lab = Lab(tmp_path)
     lab.file("files/key.txt", "42")

@@ -69,6 +69,7 @@ def test_a_budget_of_time_shortens_the_deadline(lab):
     assert [(e.status, e.cause) for e in document.episodes] == [("error", "interrupted"), ("pending", None)]
 
 
+@pytest.mark.long
 def test_near_the_cap_only_whole_blocks_start_and_the_run_can_be_sealed_incomplete(lab, upstream):
     arms, schedule = {"a": {}, "b": {}, "c": {}}, {"concurrency": 4}
     lab.write(

@@ -13,7 +13,7 @@ from tests.support.crashes import holding, left
 from tests.support.lab import asking, task
 from tests.support.users import UsersLab
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 LOCKSMITH = """
 name = sys.stdin.read()

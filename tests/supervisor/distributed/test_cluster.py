@@ -69,6 +69,7 @@ def test_a_worker_is_killed_midway_and_no_call_is_repeated(lab, upstream):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_worker_without_the_key_pauses_the_run_and_the_budget_holds(lab, upstream):
     providers = {"main": {"base_url": upstream.base_url, "key_env": "LAB_KEY"}}
     lab.env["LAB_KEY"] = "the-coordinators"
@@ -82,6 +83,7 @@ def test_a_worker_without_the_key_pauses_the_run_and_the_budget_holds(lab, upstr
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_worker_on_another_machine_waits_out_an_open_call_and_does_not_repeat_it(lab, monkeypatch):
     waits = []
 

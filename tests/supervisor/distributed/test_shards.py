@@ -30,6 +30,7 @@ def test_a_shard_is_k_of_n(text):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_shards_that_start_together_make_one_run_and_a_late_one_spends_nothing(lab, upstream):
     write(lab, upstream)
     shards = [lab.start("run", lab.study, "--shard", f"{k}/4", "--json") for k in (1, 2, 3, 4)]
@@ -43,6 +44,7 @@ def test_shards_that_start_together_make_one_run_and_a_late_one_spends_nothing(l
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_shard_keeps_to_its_blocks_and_its_share_of_the_budget(lab, upstream):
     write(lab, upstream, "pqrs", budget={"requests": 6})
     out, err = lab.cli("run", lab.study, "--shard", "1/2", "--json", exits=4)
@@ -53,6 +55,7 @@ def test_a_shard_keeps_to_its_blocks_and_its_share_of_the_budget(lab, upstream):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_killed_shard_is_resumed_and_a_live_one_is_not_doubled(lab):
     with holding(lab, hold=1) as held:
         lab.write(actor=asking(), providers=held.upstream.providers, tasks=[task(t, t) for t in "pq"])
@@ -69,6 +72,7 @@ def test_a_killed_shard_is_resumed_and_a_live_one_is_not_doubled(lab):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_stores_of_their_own_are_merged_and_gaps_and_overlaps_are_named(lab, upstream):
     write(lab, upstream, "pq")
     lab.cli("freeze", lab.study)

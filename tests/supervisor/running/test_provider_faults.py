@@ -36,6 +36,7 @@ def retrying(upstream, seconds=60):
     return {"main": upstream.providers["main"] | {"retry_seconds": seconds}}
 
 
+@pytest.mark.long
 def test_a_wait_is_not_the_actors_time_and_the_run_replays_and_publishes(lab, upstream):
     upstream.answer = in_turn(says, troubles.rate_limit(9), troubles.error_in_stream, says)
     results = lab.run(
@@ -83,6 +84,7 @@ def test_a_bad_request_hides_no_failure_and_a_run_under_the_old_rule_says_so(
     assert ("rules" in kinds) == (scoring == 1)
 
 
+@pytest.mark.long
 def test_a_stalled_provider_is_an_error_and_a_slow_actor_is_not(lab, upstream):
     never = threading.Event()
     upstream.answer = by_word(pings=troubles.only_keep_alives, silent=Served([never]))

@@ -55,6 +55,7 @@ def test_a_crash_loses_nothing_and_leaves_a_second_study_alone(lab):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
 @pytest.mark.parametrize("twice", [False, True], ids=["once", "twice"])
+@pytest.mark.long
 def test_a_signal_pauses_the_run_and_loses_nothing(lab, number, twice):
     with holding(lab) as held:
         process = held.start()
@@ -103,6 +104,7 @@ def test_special_files_and_links_are_listed_and_never_followed(lab):
     assert links == {"dangling": "nowhere", "out": str(secret), "top": "/"}
 
 
+@pytest.mark.long
 def test_codex_killed_after_its_turn_is_reconstructed_and_its_conversation_goes_on(lab):
     check = {"id": "said", "response_contains": "plum", "correction": "Name a fruit."}
     with holding(lab, 1) as held:
@@ -127,6 +129,7 @@ def test_codex_killed_after_its_turn_is_reconstructed_and_its_conversation_goes_
     assert b"Which?" in resumed.raw
 
 
+@pytest.mark.long
 def test_codex_killed_in_its_turn_is_interrupted_and_not_called_again(lab):
     with holding(lab, 1) as held:
         process = held.start(actor=CODEX, tasks=[task("cut"), task("next")])

@@ -70,6 +70,7 @@ def test_only_a_providers_fault_is_retried_and_only_as_often_as_declared(lab, up
         (fails(503), 6, "in a row"),
     ],
 )
+@pytest.mark.long
 def test_a_provider_that_stays_down_pauses_the_run(lab, upstream, failure, asked, words):
     upstream.answer = lambda request: failure
     retries = {"attempts": 1, "backoff_seconds": 0}
@@ -124,6 +125,7 @@ def test_retry_never_touches_a_chain_that_went_on_to_a_score(lab, upstream):
     assert "the journal retries it, but it is not an errored episode" in forgery.problems()
 
 
+@pytest.mark.long
 def test_retry_reruns_a_chain_from_its_first_error(lab, upstream):
     upstream.answer = echo_unless("ok 2", "ok 3")
     tasks = [task(f"t{n}", f"ok {n}") for n in (1, 2, 3)]
@@ -138,6 +140,7 @@ def test_retry_reruns_a_chain_from_its_first_error(lab, upstream):
     assert lab.verify().ok
 
 
+@pytest.mark.long
 def test_a_silent_provider_is_no_timeout_and_a_rejected_request_is_not_retried(lab, upstream):
     released = threading.Event()
     upstream.answer = lambda request: fails(400) if prompt_of(request) == "bad" or released.wait(60) else None

@@ -12,7 +12,7 @@ from sealrun.supervisor.calls.scratch import RunFolder, Scratch
 from tests.support.crashes import files, holding, kill, left
 from tests.support.lab import Lab, calls, shell
 
-pytestmark = pytest.mark.engine
+pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 
 def removed(document):
