@@ -220,3 +220,24 @@ def test_real_traces_run_and_verify_and_no_canary_reaches_an_earlier_request(lab
         assert b"CANARYLATER" not in sent
         assert (b"CANARYASKED" in sent) == (not episode.is_setup)
         assert episode.is_setup or episode.status == "answered"
+
+
+def test_files_with_no_message_are_named_and_stop_nothing_unless_all_are_so(tmp_path):
+    (tmp_path / "empty.jsonl").touch()
+    (tmp_path / "binary.jsonl").write_bytes(bytes(range(256)))
+    (tmp_path / "dangling.jsonl").symlink_to("nowhere")
+    bad = [save(tmp_path, ['{"role": "user", "te'], "torn")]
+    bad += (tmp_path / f"{name}.jsonl" for name in ("empty", "binary", "dangling"))
+    files = [*bad, save(tmp_path, talk(3))]
+    imported = Histories(Choice(sample=1), Limits()).write(files, tmp_path / "study")
+    assert ([task.id for task in imported.tasks], list(imported.skipped)) == (["h-m3"], list(map(str, bad)))
+    assert list_questions(files, "", 10).skipped == imported.skipped
+    with pytest.raises(InputError, match=r"(?s)No such question: torn:m2.*torn.jsonl: it holds no message"):
+        Histories(Choice(picks=("torn:m2",)), Limits()).write(files, tmp_path / "study")
+    with pytest.raises(InputError, match=r"empty\.jsonl.* hold no message"):
+        Histories(Choice(sample=1), Limits()).write(bad, tmp_path / "study")
+
+
+def test_the_zero_time_of_some_loggers_stops_nothing(tmp_path):
+    lines = [line | {"time": "0001-01-01T00:00:00Z"} for line in talk(3)]
+    assert len(list_questions([save(tmp_path, lines)], "", 10).questions) == 1

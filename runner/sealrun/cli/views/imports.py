@@ -20,16 +20,21 @@ def show_imported(imported: Imported[Any]) -> Iterator[Text]:
 
 
 def _not_carried_over(imported: Imported[Any]) -> Iterator[Text]:
-    yield from (plain(f"Skipped {name}: {why}", "yellow") for name, why in imported.skipped.items())
+    yield from _skipped(imported.skipped)
     yield plain("Not carried over:")
     for loss in imported.losses:
         which = first_few(loss.tasks, 5) if 0 < len(loss.tasks) < len(imported.tasks) else "every task"
         yield plain(f"  {which}: {loss.what}")
 
 
+def _skipped(reasons: dict[str, str]) -> Iterator[Text]:
+    return (plain(f"Skipped {name}: {why}", "yellow") for name, why in reasons.items())
+
+
 def show_listing(listing: Listing) -> Iterator[Text]:
     for history in listing.histories:
         yield from _history(history)
+    yield from _skipped(listing.skipped)
     for each in listing.questions:
         yield plain(f"{each.pick}  line {each.line}  {each.text}")
     if listing.not_shown:

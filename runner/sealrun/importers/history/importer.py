@@ -8,11 +8,13 @@ import tempfile
 from bisect import insort
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from sealrun.base import bundled
 from sealrun.base.records import Record
+from sealrun.base.wording import first_few
 from sealrun.errors import InputError
 from sealrun.importers.history.formats import HistoryReader
 from sealrun.importers.history.questions import History, HistoryFacts, Limits, Question
@@ -38,6 +40,8 @@ class Listing(Record):
     histories: tuple[HistoryFacts, ...]
     questions: tuple[Candidate, ...]
     not_shown: int
+    # By its path, why a whole file was left out.
+    skipped: dict[str, str] = {}
 
 
 class Choice(Record):
@@ -59,7 +63,7 @@ class ImportedHistories(Imported[WrittenTask]):
 
 
 def list_questions(files: Sequence[Path], match: str, most: int) -> Listing:
-    """The first `most` questions that contain `match`. Raises `InputError` for a file with no message."""
+    """The first `most` questions that contain `match`. Raises `InputError` if no file has a message."""
     histories = _open(files, Limits(recent=0, archive=0))
     shown: list[Candidate] = []
     total = 0
@@ -68,8 +72,8 @@ def list_questions(files: Sequence[Path], match: str, most: int) -> Listing:
         if total <= most:
             pick, words = f"{each.history}:{each.id}", one_line(each.text, 100)
             shown.append(Candidate(pick=pick, line=each.line, earlier=each.earlier, text=words))
-    facts = tuple(history.facts() for history in histories)
-    return Listing(histories=facts, questions=tuple(shown), not_shown=total - len(shown))
+    facts, skipped = _survey(histories)
+    return Listing(histories=facts, questions=tuple(shown), not_shown=total - len(shown), skipped=skipped)
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,9 @@ class Histories:
         for arm in self.arms:
             if not re.fullmatch(NAME_PATTERN, arm):
                 raise InputError(f"--intake-arm {arm!r} is not an arm's name. Give one as study.yaml has it.")
-        questions, facts = _choose(_open(sources, self.limits), self.choice)
+        histories = _open(sources, self.limits)
+        questions = _choose(histories, self.choice)
+        facts, skipped = _survey(histories)
         laid = [lay_out(question, self.limits, self.arms) for question in questions]
         try:
             _write(target, {task.id: contents for task, contents in laid})
@@ -106,6 +112,7 @@ class Histories:
             losses=(
                 Loss(what="Tool calls, their output, and text that the CLI added: only messages are kept."),
             ),
+            skipped=skipped,
             histories=facts,
             choice=self.choice,
             limits=self.limits,
@@ -124,11 +131,30 @@ def _open(files: Sequence[Path], limits: Limits) -> list[History]:
     return list(named.values())
 
 
+def _survey(histories: list[History]) -> tuple[tuple[HistoryFacts, ...], dict[str, str]]:
+    """Once they are read: what each history holds, and by path why the other files are of no use."""
+    facts = [history.facts() for history in histories]
+    unusable = [history for history, found in zip(histories, facts, strict=True) if found is None]
+    if len(unusable) == len(histories):
+        which = first_few([str(history.path) for history in unusable], 5)
+        faults = [fault for history in unusable for fault in history.faults]
+        raise InputError(
+            f"{which} {'holds' if len(unusable) == 1 else 'hold'} no message. "
+            'Give an agent CLI\'s saved conversation, or lines such as {"role": "user", "text": "..."}.'
+            + "".join(f"\n{fault}" for fault in faults[:5])
+        )
+    skipped = {
+        str(history.path): "it holds no message" + "".join(f" ({fault})" for fault in history.faults[:1])
+        for history in unusable
+    }
+    return tuple(filter(None, facts)), skipped
+
+
 def _matches(question: Question, match: str) -> bool:
     return not match or match.casefold() in question.text.casefold()
 
 
-def _choose(histories: list[History], choice: Choice) -> tuple[list[Question], tuple[HistoryFacts, ...]]:
+def _choose(histories: list[History], choice: Choice) -> list[Question]:
     """The sample is the questions of lowest seeded hash, so the order of the files does not change it."""
     names = [history.name for history in histories]
     for pick in choice.picks:
@@ -144,16 +170,18 @@ def _choose(histories: list[History], choice: Choice) -> tuple[list[Question], t
             rank = hashlib.sha256(f"{choice.seed}:{pick}".encode()).digest()
             insort(ranked, (rank, question), key=lambda pair: pair[0])
             del ranked[choice.sample :]
-    facts = tuple(history.facts() for history in histories)
+    skipped = "".join(f"\nSkipped {path}: {why}" for path, why in islice(_survey(histories)[1].items(), 5))
     if missing := [pick for pick in choice.picks if pick not in picked]:
         raise InputError(
             f"No such question: {', '.join(missing)}. A question is a user's message with something "
-            "before it. See them with --list."
+            f"before it. See them with --list.{skipped}"
         )
     if len(ranked) < choice.sample:
-        raise InputError(f"--sample {choice.sample} is more than the {len(ranked)} there are to choose from.")
+        raise InputError(
+            f"--sample {choice.sample} is more than the {len(ranked)} there are to choose from.{skipped}"
+        )
     chosen = [*picked.values(), *(question for _, question in ranked)]
-    return sorted(chosen, key=lambda each: (each.history, each.line)), facts
+    return sorted(chosen, key=lambda each: (each.history, each.line))
 
 
 def _write(target: Path, tasks: dict[str, dict[str, str]]) -> None:

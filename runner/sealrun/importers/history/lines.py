@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,10 +25,10 @@ class Faults:
         self.named: list[str] = []
         self.count = 0
 
-    def add(self, line: int, why: str) -> None:
+    def add(self, line: int | None, why: str) -> None:
         self.count += 1
         if self.count <= MAX_NAMED:
-            self.named.append(f"{self._path}:{line}: {why}")
+            self.named.append(f"{self._path}:{line}: {why}" if line else f"{self._path}: {why}")
 
 
 def numbered_objects(path: Path, faults: Faults) -> Iterator[tuple[int, Json]]:
@@ -40,7 +41,10 @@ def numbered_objects(path: Path, faults: Faults) -> Iterator[tuple[int, Json]]:
             with io.TextIOWrapper(raw, encoding, errors) as stream:
                 yield from _objects(stream, faults)
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Name a history's file.") from None
+        # A mistyped name is the user's to mend. A dangling link or a failing disk is one more damaged file.
+        if os.path.isdir(path) or not os.path.lexists(path):
+            raise InputError(f"{path} cannot be read: {error.strerror}. Name a history's file.") from None
+        faults.add(None, f"the file cannot be read to its end: {error.strerror}")
 
 
 def _objects(stream: io.TextIOWrapper, faults: Faults) -> Iterator[tuple[int, Json]]:

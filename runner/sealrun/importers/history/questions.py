@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sealrun.base.records import Record
-from sealrun.errors import InputError
 from sealrun.importers.history.formats import HistoryReader
 from sealrun.study.credentials import mask_credentials
 from sealrun.study.manifest.values import name_from
@@ -92,7 +91,7 @@ class History:
                 window.pop()
             if said.follows and summary and summary.line > said.follows:
                 summary = None
-            is_early = bool(said.time and self._span and said.time < self._span[1] - _CLOCK_SLACK)
+            is_early = bool(said.time and self._span and self._span[1] - said.time > _CLOCK_SLACK)
             if is_early and said.role == "user":
                 self._reader.faults.add(
                     said.line, "a line above is dated later, so this is not used as a question"
@@ -112,14 +111,15 @@ class History:
             self._messages += 1
             window.append(Message(name, said.role, words[:longest], len(words), said.line))
 
-    def facts(self) -> HistoryFacts:
-        """Call it once `questions` is exhausted."""
+    @property
+    def faults(self) -> list[str]:
+        return self._reader.faults.named
+
+    def facts(self) -> HistoryFacts | None:
+        """Call it once `questions` is exhausted. None if the file holds no message."""
         reader = self._reader
         if reader.format is None or not self._messages:
-            raise InputError(
-                f"{self.path} holds no message. Give an agent CLI's saved conversation, or lines such as "
-                '{"role": "user", "text": "..."}.' + "".join(f"\n{each}" for each in reader.faults.named[:5])
-            )
+            return None
         return HistoryFacts(
             name=self.name,
             file=str(self.path),
