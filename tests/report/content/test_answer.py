@@ -2,8 +2,10 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from sealrun.analysis.records import Analysed, Comparison, Design
-from sealrun.report.content.answer import answer
+from sealrun.report.content.answer import answer, outcomes_in_words
 
 RUN = SimpleNamespace(scripted=False, diagnostic=False, state="sealed", abandoned=None)
 DESIGN = Design(cluster_by="task", clusters=8, one_chain=False, primary="score:q", exploratory=False)
@@ -43,3 +45,22 @@ def test_missing_values_that_could_reverse_a_gain_are_said_to():
 
 def test_too_few_clusters_counts_the_correction():
     assert "so few clusters" in said(arm("a", 9, 0.0625, clusters=6), arm("b", 1, 1, clusters=6))
+
+
+@pytest.mark.parametrize(
+    ("counts", "words"),
+    [
+        ({"passed": 2, "failed": 1}, "passed 2 of 3 episodes"),
+        ({"passed": 2, "error": 3}, "passed 2 of 2 scored episodes (another 3 ended in an error)"),
+        ({"failed": 1, "pending": 4}, "passed 0 of 1 scored episode (another 4 did not finish)"),
+        ({"error": 2}, "has no scored episode (2 ended in an error)"),
+        ({"answered": 2, "failed": 1, "error": 1}, "answered 2 of 3 episodes (another 1 ended in an error)"),
+        (
+            {"answered": 2, "passed": 1},
+            "passed 1 of 1 scored episode (another 2 answered with no pass or fail)",
+        ),
+    ],
+)
+def test_an_episode_with_no_verdict_is_never_counted_as_failed(counts, words):
+    none = dict.fromkeys(("passed", "failed", "answered", "error", "pending"), 0)
+    assert outcomes_in_words(SimpleNamespace(**none | counts)) == words

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from sealrun.analysis.power import POWER, SHARE_DEVIATION, Power
 from sealrun.analysis.records import Analysed, Comparison
 from sealrun.analysis.signflip import LEVEL, smallest_p
-from sealrun.base.wording import counted
-from sealrun.scoring.document import Results
+from sealrun.base.wording import all_of, counted
+from sealrun.scoring.document import Results, Tally
 
 
 def amount(value: float | None, is_share: bool, signed: bool = False) -> str:
@@ -50,8 +50,26 @@ def _not_compared(document: Results, analysed: Analysed) -> str:
         why = "no review has scored a pair of answers" if waiting else "no pair of episodes has both values"
         return f"there is no comparison of {analysed.design.primary!r}, because {why}"
     ((name, arm),) = document.arms.items()
-    done = f"answered {arm.answered:,}" if arm.answered else f"passed {arm.passed:,}"
-    return f"the only arm, {name}, {done} of {counted(arm.planned, 'episode')}, with none to compare it to"
+    return f"the only arm, {name}, {outcomes_in_words(arm)}, with none to compare it to"
+
+
+def outcomes_in_words(arm: Tally) -> str:
+    """Such as "passed 2 of 3 episodes". One with no verdict is named apart, and is never among the 3."""
+    scored = arm.passed + arm.failed
+    apart = {
+        f"{arm.answered:,} answered with no pass or fail": arm.answered and arm.passed,
+        f"{arm.error:,} ended in an error": arm.error,
+        f"{arm.pending:,} did not finish": arm.pending,
+    }
+    rest = all_of([text for text, holds in apart.items() if holds]) if any(apart.values()) else ""
+    if arm.answered and not arm.passed:
+        # A review has the last word here, so "passed 0" would mislead.
+        done = f"answered {arm.answered:,} of {counted(arm.answered + arm.failed, 'episode')}"
+    elif scored:
+        done = f"passed {arm.passed:,} of {counted(scored, 'scored episode' if rest else 'episode')}"
+    else:
+        return f"has no scored episode ({rest})"
+    return f"{done} (another {rest})" if rest else done
 
 
 def _compared(primary: list[Comparison], analysed: Analysed) -> str:

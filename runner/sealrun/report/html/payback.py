@@ -42,6 +42,8 @@ def replies_chart(document: Results, payback: Payback) -> RepliesChart:
     for curve in curves:
         arm, basis = curve.line.arm, "assumed" if curve.is_assumed else "observed"
         label = f"{arm}, {basis} setup of {curve.setup:,}" if curve.setup else arm
+        # An error adds no replies, so without this its arm would look the better for it.
+        label += f" ({curve.line.missing:,} missing)" if curve.line.missing else ""
         drawn = [
             Point(step.at, round(100 - axis.place(n), 2), f"{label}: {cell.text} at {step.text}", cell.behind)
             for step, n, cell in zip(steps, curve.totals, points(document, payback, curve), strict=True)

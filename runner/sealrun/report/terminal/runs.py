@@ -77,8 +77,11 @@ def _agreement(found: TwoRuns) -> Iterator[RenderableType]:
 
 def _passed(outcomes: Outcomes) -> str:
     scored = outcomes.passed + outcomes.failed
-    unscored = f" ({outcomes.unscored} unscored)" if outcomes.unscored else ""
-    return f"{outcomes.passed} of {scored}{unscored}" if scored or unscored else "not run"
+    if not scored:
+        return f"{outcomes.unscored} unscored" if outcomes.unscored else "not run"
+    return f"{outcomes.passed} of {scored}" + (
+        f" ({outcomes.unscored} unscored)" if outcomes.unscored else ""
+    )
 
 
 def _models(calls: dict[str, int] | None) -> str:

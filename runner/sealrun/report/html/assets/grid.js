@@ -53,7 +53,7 @@ function textsOf(recorded) {
   const ofCall = (call) => [
     [call.prompt, call.response, call.stderr],
     call.events.map(([, text, output]) => [text, output]),
-    call.diff?.paths.map((path) => path.patch) ?? [],
+    [call.diff, call.home].map((diff) => diff?.paths.map((path) => path.patch) ?? []),
     call.checks.map((check) => check.streams),
   ];
   return recorded.calls.map(ofCall).flat(Infinity);
@@ -82,7 +82,9 @@ function showGrid(query) {
       found(place)
     );
   };
-  const differs = (row) => new Set(present(row).map((p) => `${index.episodes[p].status} ${grid.column?.[p]}`)).size > 1;
+  // An error or an unfinished episode has no outcome to disagree with.
+  const ended = (row) => present(row).filter((p) => !["error", "pending"].includes(index.episodes[p].status));
+  const differs = (row) => new Set(ended(row).map((p) => `${index.episodes[p].status} ${grid.column?.[p]}`)).size > 1;
   const candidates = query.has("disagree") ? index.rows.filter(differs) : index.rows;
   grid.matching = new Set(candidates.flatMap(present).filter(matches));
   grid.rows = candidates.filter((row) => row.some((place) => grid.matching.has(place)));
