@@ -98,7 +98,7 @@ def transcript(
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
-    """Show one episode: its prompts, commands, responses, workspace changes, checks and judgments."""
+    """Show one episode: its prompts, commands, responses, changed files, checks and judgments."""
     from sealrun.report.terminal.inspection import show_story
 
     emit(api.results.transcript(context_of(store).evidence(ref), episode), as_json, show_story)
@@ -137,7 +137,7 @@ def writes(
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
-    """Show where and when each chain wrote files."""
+    """Show where and when each chain wrote files, in its workspace and, as ~/..., in HOME."""
     from sealrun.report.terminal.inspection import show_writes
 
     emit(api.results.writes(context_of(store).evidence(ref), path), as_json, show_writes)

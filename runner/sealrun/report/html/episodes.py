@@ -144,6 +144,8 @@ def _turn(episode: EpisodeResult, turn: Turn, texts: Texts) -> Json:
         "response": texts.add(turn.response),
         "stderr": texts.add(turn.stderr),
         "diff": _diff(turn.diff, texts) if turn.diff else None,
+        "home": _diff(turn.home, texts) if turn.home and turn.home.paths else None,
+        "home_withheld": turn.home_withheld,
         "checks": [
             {
                 "id": check.check,

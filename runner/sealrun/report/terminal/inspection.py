@@ -86,10 +86,13 @@ def _turn(turn: Turn, call: CallResult) -> Iterator[RenderableType]:
     yield from _part("response", turn.response)
     yield from _part(f"what went wrong ({call.cause})", call.detail)
     yield from _part("stderr", turn.stderr)
-    if turn.diff and turn.diff.paths:
-        yield plain("  workspace", "cyan")
-        for part in show_diff(turn.diff):
-            yield from block(part.plain, style=str(part.style))
+    for place, diff in (("workspace", turn.diff), ("HOME", turn.home)):
+        if diff and diff.paths:
+            yield plain(f"  {place}", "cyan")
+            for part in show_diff(diff):
+                yield from block(part.plain, style=str(part.style))
+    if turn.home_withheld:
+        yield plain("  HOME is withheld from this published bundle", "cyan")
     for check in turn.checks:
         code = "unknown" if check.exit_code is None else check.exit_code
         yield plain(f"  check {check.check} (exit code {code})", "cyan")
@@ -124,3 +127,6 @@ def show_writes(writes: Writes) -> Iterator[RenderableType]:
         yield plain(f"{call} wrote {counted(count, 'more path')}. Choose among them with --path.")
     for call in writes.unknown:
         yield plain(f"{call} has no snapshot here, so what it wrote is not known.")
+    if others := set(writes.unknown_home) - set(writes.unknown):
+        calls = counted(len(others), "call")
+        yield plain(f"HOME has no snapshot here for {calls}, so what was written there is not known.")

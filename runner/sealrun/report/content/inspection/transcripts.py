@@ -8,6 +8,7 @@ from sealrun.base.records import WITHHELD, Digest, Record
 from sealrun.errors import InputError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import Judgment
+from sealrun.report.content.inspection.home import Home
 from sealrun.report.content.presented import Presented
 from sealrun.scoring.calls.finished_call import SHOWN_CHARACTERS, FinishedCall
 from sealrun.scoring.chain import ChainState
@@ -41,6 +42,9 @@ class Turn(Record):
     stderr: str
     # Null if there is no snapshot to compare.
     diff: Diff | None
+    # Likewise for HOME, less what a CLI keeps there for itself. Its paths start with ~/.
+    home: Diff | None
+    home_withheld: bool
     checks: tuple[CheckOutput, ...]
 
 
@@ -97,6 +101,8 @@ def _turn(episode: Episode, call: FinishedCall) -> Turn:
         diff=diff_snapshots(objects, receipt.workspace_before, receipt.workspace)
         if receipt.workspace
         else None,
+        home=Home(episode.study, episode.chain.arm).diff(call.call.home, receipt.home),
+        home_withheld=WITHHELD in (call.call.home, receipt.home),
         checks=tuple(
             CheckOutput(
                 check=each.check,

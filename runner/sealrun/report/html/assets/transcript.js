@@ -97,7 +97,9 @@ function callPart(call, arm) {
     call.more_events > 0 && element("p.quiet", `${counted(call.more_events, "more step")}, which the call's stdout holds.`),
     piece("said", "Response", call.response === null ? element("p.quiet", "None.") : block(textOf(call.response)), bytes(["cat", stdout])),
     call.stderr !== null && piece("step", "End of stderr", block(textOf(call.stderr)), bytes(["cat", stderr])),
-    call.diff && diffPart(call.diff),
+    call.diff && diffPart("Workspace", call.diff),
+    call.home && diffPart("HOME", call.home),
+    call.home_withheld && piece("diff", "HOME", element("p.quiet", "The published bundle withholds it.")),
     call.checks.map(checkPart),
   ];
 }
@@ -117,7 +119,7 @@ function checkPart(check) {
   return piece("step", title, streams, bytes(...check.digests.map((digest) => ["cat", digest])));
 }
 
-function diffPart(diff) {
+function diffPart(place, diff) {
   const file = (path, n) => {
     const modes = path.sides.length > 1 || path.patch === null ? ` (${path.sides.join(" → ")})` : "";
     const title = [`${path.change} `, element("code", path.path), modes];
@@ -126,7 +128,7 @@ function diffPart(diff) {
   };
   const more = diff.more_paths > 0 && element("p.quiet", `And ${counted(diff.more_paths, "more path")}.`);
   const files = diff.paths.length > 0 ? diff.paths.map(file) : element("p.quiet", "Nothing changed.");
-  return piece("diff", "Workspace", files, more, bytes(["diff", ...diff.digests]));
+  return piece("diff", place, files, more, bytes(["diff", ...diff.digests]));
 }
 
 function patch(text) {
