@@ -111,7 +111,9 @@ class Lab:
         self.file("study.yaml", json.dumps(defaults | keys, indent=1))
 
     def attempt(self, new=False):
-        return runs.run(LabContext(self), load_study(self.study), new=new)
+        ended = runs.run(LabContext(self), load_study(self.study), new=new)
+        runs.note_reported(LabContext(self), ended.document)
+        return ended
 
     def run(self, **keys):
         """Run the study to its seal. Whatever happened in it, the bundle must verify."""

@@ -112,6 +112,7 @@ def run_study(
 ) -> Bundle:
     """Freeze a study if need be, run it and seal it. Continues the study's open run if it has one.
 
+    A run that was sealed, but stopped before it was reported or returned, is returned with nothing run.
     `progress` is given each message, from any thread. Raises `PausedError` if the run stops early. In the
     main thread, Ctrl-C and SIGTERM stop it once its open calls have finished.
     """
@@ -122,7 +123,9 @@ def run_study(
         raise PausedError(
             f"Run {document.run} is paused: {pause}\nCall run_study again to continue it, or use: {resume}"
         )
-    return open_bundle(document.bundle, store)
+    bundle = open_bundle(document.bundle, store)
+    api.runs.note_reported(context, document)
+    return bundle
 
 
 def _checked(jobs: int | None) -> int | None:

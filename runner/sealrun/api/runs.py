@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sealrun.api.context import Consent, Context
-from sealrun.errors import InputError
+from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.evidence.shards import Shard
 from sealrun.replay import own_providers
 from sealrun.replay import rerun as replication
+from sealrun.scoring.document import Results
 from sealrun.scoring.results import results
 from sealrun.study.loader import Study
 from sealrun.supervisor.calls.providers import require_keys
@@ -43,6 +44,7 @@ def run(
 ) -> Ended:
     """Freeze a study if need be, run it and seal it. Its open run is continued, unless `new` is set.
 
+    A sealed run is given again, with nothing run, until `note_reported` is called for it.
     `shard` is K/N, to run one part of it. `scheduler` is the address of a Dask cluster to run it on.
     """
     if shard is not None and scheduler is not None:
@@ -62,6 +64,18 @@ def run(
         if part:
             return ShardSupervisor(machine, evidence, options, part).supervise()
         return Supervisor(machine, evidence, options).supervise()
+
+
+def note_reported(context: Context, document: Results) -> None:
+    """Record that the user has a sealed run's results, so that the next `run` starts another."""
+    if document.bundle is None:
+        return
+    try:
+        context.catalog().note_reported(document.run, document.bundle)
+    except (NotReadyError, OSError) as error:
+        context.say(
+            f"warning: {error}\nThe next `run` may show run {document.run} again. --new starts another."
+        )
 
 
 def trial(context: Context, study: Study, jobs: int | None, blocks: int | None, tasks: list[str]) -> Ended:

@@ -174,6 +174,7 @@ def merge(
         say(f"Run {document.run} stays open, since {pause}. Run them, and merge their stores too.", "yellow")
         raise typer.Exit(PAUSED)
     signing.sign(document.bundle)
+    api.runs.note_reported(context, document)
     return ["verify", document.run]
 
 

@@ -63,6 +63,8 @@ class Session:
         if ended.pause:
             raise typer.Exit(PAUSED)
         self._signing.sign(ended.document.bundle, ended.document.freeze)
+        # Last, so that the same command again prints and signs whatever a kill kept this one from.
+        api.runs.note_reported(self._context, ended.document)
         return ended.document
 
     def began(self, episodes: Sequence[EpisodeResult]) -> None:

@@ -72,14 +72,19 @@ class Catalog:
         """The id of the first run not among `known`. Whoever claims it at the same time joins that run."""
         taken = {run.id for run in known} | self.damaged.keys()
         ordinal = next(n for n in count(1) if run_id(freeze, n) not in taken)
+        runs = [run.id for run in earlier if run.trial is None]
+        trials = [run.id for run in known if run.trial]
+        # A run whose record is damaged came earlier all the same, and `verify` asks for every one.
+        named = {*runs, *trials}
+        runs += (id for n in range(1, ordinal) if (id := run_id(freeze, n)) not in named)
         run = Run(
             id=run_id(freeze, ordinal),
             study=study,
             freeze=freeze,
             ordinal=ordinal,
             created=now(),
-            earlier=tuple(run.id for run in earlier if run.trial is None),
-            earlier_trials=tuple(run.id for run in known if run.trial),
+            earlier=tuple(runs),
+            earlier_trials=tuple(trials),
             trial=trial,
             replicates=replicates,
         )
@@ -108,6 +113,23 @@ class Catalog:
         """Register a run's next bundle. Returns the one that was registered first in that place."""
         self.backend.create(keys.location(bundle), encode(Location(run=run.id, study=run.study)))
         return self._point(keys.numbered(keys.seals(run.id), after + 1), bundle)
+
+    def expect_report(self, run: str, after: int) -> None:
+        """Note, before the run's next seal, that its results will have to be reported."""
+        self.backend.create(keys.numbered(keys.reports_due(run), after + 1), b"")
+
+    def is_unreported(self, run: str) -> bool:
+        """Whether a sealed run's results are still owed to the user.
+
+        They never are for a run that was pulled, or that the first release sealed.
+        """
+        due = self.backend.children(keys.reports_due(run))
+        return max(due, default="") > max(self.backend.children(keys.reports_made(run)), default="")
+
+    def note_reported(self, run: str, bundle: Digest) -> None:
+        """Note that the user has the results of this bundle of the run."""
+        if self.is_unreported(run) and bundle in (seals := self.seals(run)):
+            self.backend.create(keys.numbered(keys.reports_made(run), seals.index(bundle) + 1), b"")
 
     def find(self, ref: str) -> Evidence:
         """Open what a REF names: a run, a bundle or an export. Raises InputError if it names none."""

@@ -76,6 +76,16 @@ def reopened(run: str) -> str:
     return f"{RUNS}{run}/reopened/"
 
 
+def reports_due(run: str) -> str:
+    """Key N here is written before the run's Nth seal, and says that its results are owed to the user."""
+    return f"{RUNS}{run}/reports/due/"
+
+
+def reports_made(run: str) -> str:
+    """Key N here says that the user was given the results of the run's Nth seal."""
+    return f"{RUNS}{run}/reports/made/"
+
+
 def reviews(run: str) -> str:
     """The prefix of all the run's reviews and audits."""
     return f"{RUNS}{run}/reviews/"

@@ -1,4 +1,4 @@
-"""Decides which run a study's folder means: its open one, or a new one."""
+"""Decides which run a study's folder means: its open one, one that is yet to be reported, or a new one."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,8 @@ TRIAL_BLOCKS = 3
 def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = None) -> Evidence:
     """The study's open run, or else a new one. Raises InputError if an open run's inputs have changed.
 
-    For a shard this may be a sealed run: one that is started again must not begin the study anew.
+    It is a sealed run of the same inputs if that was never reported, so that it is not paid for again. For a
+    shard it is any such run: one that is started again must not begin the study anew.
     """
     catalog = machine.catalog
     runs = runs_of(machine, study.manifest)
@@ -45,7 +46,23 @@ def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = 
                 )
             machine.scratch.trust(evidence.study.digest)
             return evidence
+    elif last and not new and catalog.is_unreported(last.id):
+        evidence = catalog.find(last.id)
+        if matches(evidence.study, study, store_inputs(machine, study)):
+            return _to_report(machine, evidence, shard)
     return claim_run(machine, frozen_copy(machine, study, shared=shard is not None), runs)
+
+
+def _to_report(machine: Machine, evidence: Evidence, shard: Shard | None) -> Evidence:
+    said = f"Run {evidence.run.id} of this study is sealed, but was stopped before it reported."
+    if shard:
+        # Were one shard to report it, the next would start a run that lacks the first.
+        raise InputError(
+            f"{said} See its results with `sealrun resume {evidence.run.id}`, "
+            f"or open another run with `sealrun freeze STUDY --shards {shard.of}`."
+        )
+    machine.say(f"{said} Nothing is run now, and these are its results. The next `run` starts another.")
+    return evidence
 
 
 def runs_of(machine: Machine, manifest: Manifest) -> list[Run]:

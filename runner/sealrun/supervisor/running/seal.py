@@ -27,6 +27,9 @@ def seal(catalog: Catalog, evidence: Evidence, document: Results) -> Digest:
             results=batch.put(encode(as_sealed(document))),
         )
         digest = batch.put(encode(bundle))
+    # Whoever abandons a run is done with it, so the next `run` starts another in any case.
+    if document.abandoned is None:
+        catalog.expect_report(evidence.run.id, after=len(evidence.seals))
     _log.info("Sealing run %s as %s", evidence.run.id, digest)
     return catalog.add_seal(evidence.run, digest, after=len(evidence.seals))
 
