@@ -14,6 +14,7 @@ from sealrun.scoring.results import summarise, taken_on_trust
 from sealrun.study.frozen.amendments import amendment
 from sealrun.verify.abilities import CallSummary, abilities, gaps
 from sealrun.verify.attestations import check_attestations
+from sealrun.verify.contradictions import ContradictionCheck
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
@@ -150,21 +151,26 @@ def _follow_chains(
     """The episodes that could be computed again, and the ids of those that could not."""
     episodes: list[EpisodeResult] = []
     unreadable: set[str] = set()
-    traffic = TrafficCheck(evidence.study, findings)
+    traffic, contradictions = TrafficCheck(evidence.study, findings), ContradictionCheck(evidence, findings)
     for chain in evidence.study.chains:
         if evidence.study.is_private(chain):
             with findings.about(chain.id):
-                call_summary.count(evidence.journal(chain).events)
+                journal = evidence.journal(chain)
+                call_summary.count(journal.events)
+                contradictions.chain(chain, journal)
             continue
         unreadable.update(assignment.id for assignment in evidence.study.assignments(chain))
         with findings.about(chain.id):
-            events = evidence.journal(chain).events
+            journal = evidence.journal(chain)
+            events = journal.events
             call_summary.count(events)
             for reference in references(events):
                 objects.check(reference)
             state = ChainState(evidence.study, chain, events)
             episodes.extend(episode.result() for episode in state.episodes)
             traffic.check(state)
+            contradictions.chain(chain, journal)
+    contradictions.finish()
     return episodes, unreadable - {episode.id for episode in episodes}
 
 

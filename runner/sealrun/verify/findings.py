@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from typing import NamedTuple
 
 from sealrun.base.records import Digest, Record
 from sealrun.errors import EvidenceError
@@ -49,6 +50,14 @@ class Verdict(Record):
     derived: bool | None = None
     abilities: Abilities | None = None
     attested: Attested | None = None
+
+
+class Contradiction(NamedTuple):
+    """Two things that a bundle records, which cannot both be true."""
+
+    text: str
+    # What must have happened if the run is honest. None if no honest run records this.
+    excuse: str | None = None
 
 
 class Findings:

@@ -1,0 +1,85 @@
+"""Finds where a bundle contradicts itself, though each digest and score in it holds."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from sealrun.base.records import Digest
+from sealrun.errors import EvidenceError
+from sealrun.evidence.journals.entries import Event, Intent, Recovered, Started
+from sealrun.evidence.journals.journal import Journal
+from sealrun.evidence.journals.review_entries import Answered, Opened
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.study.frozen.schedule import Chain
+from sealrun.verify.findings import Contradiction, Findings
+from sealrun.verify.receipts import Receipts, exchange_contradictions
+from sealrun.verify.run_record import record_contradictions
+from sealrun.verify.times import Stamp, Times, stamp
+
+
+class ContradictionCheck:
+    """Give it each chain, and then call `finish`. What cannot be read is for the other checks to report.
+
+    A contradiction is a problem, unless an honest run can cause it, or the bundle is of the first release:
+    that had no such checks, and what it sealed verifies for good. Then it is a warning.
+    """
+
+    def __init__(self, evidence: Evidence, findings: Findings) -> None:
+        self._evidence, self._findings = evidence, findings
+        starts: list[list[Event]] = []
+        with suppress(EvidenceError):
+            starts = [journal.events for journal in evidence.starts()]
+        events = [event for start in starts for event in start]
+        self._times = Times(evidence.run.created, starts)
+        self._hosts = {event.host for event in events if isinstance(event, Started)}
+        self._recovered = {event.call for event in events if isinstance(event, Recovered)}
+        self._unread = {chain.id for chain in evidence.study.chains}
+        # By digest, the time of each entry of a chain. Only reviews need it.
+        self._entries: dict[Digest, Stamp] = {}
+
+    def chain(self, chain: Chain, journal: Journal) -> None:
+        events = journal.events
+        intents = [event for event in events if isinstance(event, Intent)]
+        self._unread.discard(chain.id)
+        self._recovered.difference_update(intent.call.id for intent in intents)
+        if self._evidence.review_heads:
+            what = "the end of the run that it judges"
+            self._entries |= {line.digest: stamp(what, line.event.at) for line in journal.lines}
+        self._note(self._times.of_chain(chain.id, events))
+        self._note(Receipts(self._evidence, chain).contradictions(events))
+        # The starts of an open run were read first, and another may have come since.
+        if self._hosts and self._evidence.bundle:
+            self._note(
+                Contradiction(f"{intent.call.id}: it was made on a host on which no supervisor started")
+                for intent in intents
+                if intent.host not in self._hosts
+            )
+
+    def finish(self) -> None:
+        run, freeze = self._evidence.run, self._evidence.study.freeze
+        self._note(Contradiction(f"run {run.id}: {text}") for text in record_contradictions(run, freeze))
+        self._note(self._times.of_starts())
+        if not self._unread:
+            self._note(
+                Contradiction(f"lineage: it recovers the call {call}, which was never made")
+                for call in sorted(self._recovered)
+            )
+        self._note(self._reviews())
+
+    def _reviews(self) -> Iterator[Contradiction]:
+        evidence = self._evidence
+        for number, journal in enumerate(evidence.reviews(), 1):
+            name, events = f"review {number}", journal.events
+            judged = evidence.at(events[0].of).bundle if events and isinstance(events[0], Opened) else None
+            ends = (self._entries.get(head) for head in (judged.chains.values() if judged else ()))
+            yield from self._times.of_review(name, max(filter(None, ends), default=None), events)
+            sent = (each for event in events if isinstance(event, Answered) for each in event.attempts)
+            yield from exchange_contradictions(name, sent, evidence.publication is not None)
+
+    def _note(self, found: Iterable[Contradiction]) -> None:
+        findings, is_released = self._findings, self._evidence.study.freeze.rules.scoring == 1
+        with suppress(EvidenceError):
+            for text, excuse in found:
+                if excuse:
+                    findings.warnings.append(f"{text}. In an honest run, that means that {excuse}")
+                else:
+                    (findings.warnings if is_released else findings.problems).append(text)
