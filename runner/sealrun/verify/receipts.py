@@ -82,9 +82,16 @@ class Receipts:
         )
 
     def _check(self, task: Task, receipt: CheckReceipt, elapsed: float) -> Iterator[Contradiction]:
-        own = next((check.seconds for check in task.checks if check.id == receipt.check), None)
-        terms = _Terms(own or self._limits.check_seconds, 0, elapsed)
-        return self._process(f"{receipt.call}, check {receipt.check}", task, receipt, terms)
+        subject = f"{receipt.call}, check {receipt.check}"
+        for check in (check for check in task.checks if check.id == receipt.check):
+            terms = _Terms(check.seconds or self._limits.check_seconds, 0, elapsed)
+            yield from self._process(subject, task, receipt, terms)
+            if receipt.report and not check.junit:
+                yield Contradiction(f"{subject}: it has a report of tests, though the freeze names none")
+            if receipt.hidden_changed < 0 or (receipt.hidden_changed and not check.files):
+                yield Contradiction(
+                    f"{subject}: it cannot have changed {receipt.hidden_changed} hidden files"
+                )
 
     def _process(
         self, subject: str, task: Task, receipt: Receipt | CheckReceipt, terms: _Terms
@@ -95,8 +102,10 @@ class Receipts:
             yield Contradiction(f"{subject}: its receipt relaxes {had}, but the freeze relaxes {frozen}")
         if (status := receipt.process.status) is None:
             return
-        excuse = "the process, which ran as root, changed its own record" if "root" in given else None
-        for text in (*_status(receipt.process, status, terms), *self._output(receipt, status)):
+        yield from _certain(subject, _status(receipt.process, status, terms))
+        # Root cannot write its status, but it can reach its captured streams and its deadline's extension.
+        excuse = "the process, which ran as root, changed the init's files" if "root" in given else None
+        for text in self._output(receipt, status):
             yield Contradiction(f"{subject}: {text}", excuse)
         allowed = None if terms.extension is None else terms.seconds + terms.extension
         if status.stopped is None and allowed is not None and status.seconds > allowed + _OVERRUN_SECONDS:
