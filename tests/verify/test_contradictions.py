@@ -10,8 +10,8 @@ from sealrun.base.records import WITHHELD, now
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Run, run_id
 from sealrun.evidence.journals.review_entries import Closed
-from sealrun.verify.run_record import record_contradictions
-from sealrun.verify.times import Times, stamp
+from sealrun.verify.contradictions.run_record import record_contradictions
+from sealrun.verify.contradictions.times import Times, stamp
 from sealrun.wire.redaction.text import mark
 from tests.support.forgery import Forgery
 from tests.support.lab import Lab, asking, task

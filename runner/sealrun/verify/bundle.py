@@ -14,7 +14,7 @@ from sealrun.scoring.results import summarise, taken_on_trust
 from sealrun.study.frozen.amendments import amendment
 from sealrun.verify.abilities import CallSummary, abilities, gaps
 from sealrun.verify.attestations import check_attestations
-from sealrun.verify.contradictions import ContradictionCheck
+from sealrun.verify.contradictions.check import ContradictionCheck
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems

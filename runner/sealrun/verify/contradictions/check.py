@@ -10,10 +10,10 @@ from sealrun.evidence.journals.journal import Journal
 from sealrun.evidence.journals.review_entries import Answered, Opened
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.study.frozen.schedule import Chain
+from sealrun.verify.contradictions.receipts import Receipts, exchange_contradictions
+from sealrun.verify.contradictions.run_record import record_contradictions
+from sealrun.verify.contradictions.times import Stamp, Times, stamp
 from sealrun.verify.findings import Contradiction, Findings
-from sealrun.verify.receipts import Receipts, exchange_contradictions
-from sealrun.verify.run_record import record_contradictions
-from sealrun.verify.times import Stamp, Times, stamp
 
 
 class ContradictionCheck:

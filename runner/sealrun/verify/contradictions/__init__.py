@@ -1,0 +1,1 @@
+"""What a bundle records that cannot all be true: times, limits, values and earlier runs."""
