@@ -22,6 +22,8 @@ Close = Annotated[bool, typer.Option("--close", help="Seal what is there, and as
 
 
 class By(StrEnum):
+    """Who judges: a person on a sheet, or a model."""
+
     person = "person"
     model = "model"
 

@@ -20,6 +20,8 @@ Command = Callable[..., Next | None]
 
 
 class Guide(NamedTuple):
+    """What a command's help and last line add to it."""
+
     example: str
     # The usual next command, with this one's parameters in braces. None if it always returns its own.
     then: str | None = None

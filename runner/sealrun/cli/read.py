@@ -20,6 +20,8 @@ _SNAPSHOT = "A snapshot's digest, such as a call's `{}` in `show --json`."
 
 
 class Format(StrEnum):
+    """The forms that `report` can write."""
+
     html = "html"
     md = "md"
     csv = "csv"

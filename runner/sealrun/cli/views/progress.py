@@ -20,6 +20,8 @@ _STATUSES = ("passed", "failed", "answered", "error")
 
 
 class Progress:
+    """Shows how far a run has come, while it runs."""
+
     def __init__(
         self, episodes: Sequence[EpisodeResult], console: Console, clock: Callable[[], float] = time.monotonic
     ) -> None:

@@ -146,6 +146,8 @@ class _End:
 
 
 class InitEnd(_End):
+    """The container's end of a link made of files."""
+
     def __init__(self, path: str) -> None:
         super().__init__(path, INIT, GATEWAY)
         # Connections that were dropped because the gateway had gone silent.
@@ -176,6 +178,8 @@ class InitEnd(_End):
 
 
 class GatewayEnd(_End):
+    """The gateway's end of a link made of files."""
+
     def __init__(self, path: str) -> None:
         super().__init__(path, GATEWAY, INIT)
         self._pulses, self._pulsed_at = 0, time.monotonic()

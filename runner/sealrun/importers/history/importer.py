@@ -25,6 +25,8 @@ from sealrun.study.manifest.values import NAME_PATTERN
 
 
 class Candidate(Record):
+    """A message that could become a task, as `--list` shows it."""
+
     pick: str
     line: int
     earlier: int

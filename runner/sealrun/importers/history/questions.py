@@ -28,6 +28,8 @@ class Limits(Record):
 
 
 class Message(NamedTuple):
+    """One message of a saved conversation."""
+
     id: str
     role: str
     # Masked, and no longer than any limit allows. `length` is that of the whole.
@@ -37,6 +39,8 @@ class Message(NamedTuple):
 
 
 class Question(NamedTuple):
+    """A user's message, with what was said before it."""
+
     history: str
     id: str
     line: int
@@ -69,6 +73,8 @@ class HistoryFacts(Record):
 
 
 class History:
+    """Reads the questions of one saved conversation."""
+
     def __init__(self, path: Path, limits: Limits) -> None:
         self.path = path
         # The name becomes a cluster's and, with a message's id, a task's.

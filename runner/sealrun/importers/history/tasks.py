@@ -19,6 +19,8 @@ _TITLE_CHARS = 60
 
 
 class Clip(Record):
+    """A text that was cut to fit its limit."""
+
     part: Literal["summary", "recent", "page"]
     id: str
     chars: int
@@ -26,6 +28,8 @@ class Clip(Record):
 
 
 class WrittenTask(Record):
+    """What went into one imported task."""
+
     id: str
     line: int
     has_summary: bool

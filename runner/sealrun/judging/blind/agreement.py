@@ -13,6 +13,8 @@ Unit = Sequence[str]
 
 
 class Scale(NamedTuple):
+    """A criterion's possible verdicts, and whether they have an order."""
+
     level: Literal["nominal", "ordinal"]
     # In order of rank.
     values: tuple[str, ...]

@@ -17,12 +17,16 @@ from sealrun.study.manifest.tasks import Task
 
 
 class FileDifference(Record):
+    """A file that an arm adds, changes or removes, and in which tasks."""
+
     path: str
     change: Annotated[trees.Effect, trees.in_json_as(added="adds", changed="changes", removed="removes")]
     tasks: tuple[str, ...]
 
 
 class ArmDifference(Record):
+    """All that sets one arm apart from the baseline."""
+
     arm: str
     baseline: str
     files: tuple[FileDifference, ...]

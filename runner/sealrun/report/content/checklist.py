@@ -10,6 +10,8 @@ Answer = Literal["yes", "in part", "no", "not shown"]
 
 
 class Item(NamedTuple):
+    """One line of the checklist, with its answer."""
+
     answer: Answer
     text: str
 

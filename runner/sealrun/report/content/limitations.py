@@ -31,6 +31,8 @@ Found = Iterator[tuple[Kind, str]]
 
 
 class Limitation(Record):
+    """One thing that the run does not show."""
+
     kind: Kind
     text: str
 

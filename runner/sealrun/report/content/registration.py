@@ -20,6 +20,8 @@ from sealrun.study.measures import planned_measures
 
 
 class Design(Record):
+    """What the frozen study plans to run."""
+
     arms: tuple[str, ...]
     baseline: str
     profiles: tuple[str, ...]
@@ -33,6 +35,8 @@ class Design(Record):
 
 
 class ArmModel(Record):
+    """The CLI and the model of one arm."""
+
     cli: str | None
     version: str | None
     model: str | None
@@ -44,12 +48,16 @@ class ArmModel(Record):
 
 
 class PlannedPanel(Record):
+    """The reviews that the frozen study plans."""
+
     # Each rubric's criteria, and each reviewer's model.
     rubrics: dict[str, tuple[str, ...]]
     reviewers: dict[str, str]
 
 
 class Input(Record):
+    """One file or folder that the freeze pins."""
+
     path: str
     kind: str
     # If private, a salted commitment.

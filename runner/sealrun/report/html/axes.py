@@ -8,11 +8,15 @@ _STEPS = 4
 
 
 class Tick(NamedTuple):
+    """A labelled place on an axis."""
+
     at: float
     text: str
 
 
 class Axis:
+    """Places values on a scale with round ends."""
+
     def __init__(self, values: Sequence[float], whole: bool = False) -> None:
         low, high = min(values), max(values)
         if high - low < 1e-12:

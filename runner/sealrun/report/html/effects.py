@@ -26,6 +26,8 @@ class Mark(NamedTuple):
 
 
 class Strip(NamedTuple):
+    """One comparison's row in the chart of effects."""
+
     comparison: Comparison
     figures: dict[str, Cell]
     estimate: Sketch

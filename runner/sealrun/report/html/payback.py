@@ -12,6 +12,8 @@ _MOST_LABELS = 6
 
 
 class Point(NamedTuple):
+    """One point of a line in the chart of replies."""
+
     # In percent of the chart, from its left and its top.
     x: float
     y: float
@@ -20,6 +22,8 @@ class Point(NamedTuple):
 
 
 class Line(NamedTuple):
+    """One arm's cumulative replies."""
+
     label: str
     # The arm's place in the study, which picks its colour and shape.
     series: int
@@ -28,6 +32,8 @@ class Line(NamedTuple):
 
 
 class RepliesChart(NamedTuple):
+    """The chart of cumulative replies, ready to draw."""
+
     lines: list[Line]
     levels: list[Tick]
     steps: list[Tick]

@@ -17,6 +17,8 @@ _GET_ONE = (
 
 
 class Tls(NamedTuple):
+    """The certificates for an engine that is reached over TLS."""
+
     # It holds ca.pem, or cert.pem and key.pem, or all three.
     folder: Path
     verify: bool

@@ -10,6 +10,8 @@ from sealrun.scoring.chain import ChainState
 
 
 class CallEvents(Record):
+    """What the CLI's own trace says of one call."""
+
     call: str
     # Null if the actor keeps no trace, or the call left no turn in it.
     turn: Turn | None

@@ -11,6 +11,8 @@ from sealrun.study.frozen.frozen_study import FrozenStudy
 
 
 class Listed(Record):
+    """One run, as `list` shows it."""
+
     run: str
     study: str
     created: datetime

@@ -23,6 +23,8 @@ _APART = ("prompt", "usage")
 
 
 class CheckOutput(Record):
+    """How a command check ended, and what it printed last."""
+
     check: str
     exit_code: int | None
     # The end of each stream.
@@ -31,6 +33,8 @@ class CheckOutput(Record):
 
 
 class Turn(Record):
+    """One call of a transcript: what was asked, done and answered."""
+
     call: str
     # In the first call the task, and in a later one the user's reply.
     prompt: str

@@ -11,6 +11,8 @@ from sealrun.study.frozen.amendments import Difference, compare_freezes
 
 
 class Side(Record):
+    """One of the two runs that `compare` sets side by side."""
+
     run: str
     study: str
     freeze: Digest
@@ -23,6 +25,8 @@ class Side(Record):
 
 
 class Outcomes(Record):
+    """Episodes, counted by how they ended."""
+
     passed: int = 0
     failed: int = 0
     # Answered, in error or pending.
@@ -30,6 +34,8 @@ class Outcomes(Record):
 
 
 class TaskAgreement(Record):
+    """How one task fared under one arm in two runs."""
+
     task: str
     arm: str
     first: Outcomes

@@ -14,6 +14,8 @@ MAX_WRITES_PER_CALL = 1_000
 
 
 class Write(Record):
+    """A file that one call added, changed or removed."""
+
     chain: str
     task: str
     call: str
