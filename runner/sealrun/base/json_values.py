@@ -66,13 +66,16 @@ def part(value: object, *keys: str) -> Json:
     return found if isinstance(found, dict) else {}
 
 
+def walk(value: object) -> Iterator[object]:
+    """The value, and then every value in it, at any depth."""
+    yield value
+    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from walk(item)
+
+
 def leaves(value: object) -> Iterator[object]:
     """Every value that is no list or object, at any depth."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    else:
-        yield value
+    return (each for each in walk(value) if not isinstance(each, dict | list))
 
 
 def map_texts(value: Any, change: Callable[[str, str], str], label: str = "") -> Any:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic_core import from_json
 
+from sealrun.base.json_values import at, walk
 from sealrun.base.records import Digest
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.blind import leaks
@@ -110,23 +111,14 @@ def _sources(files: Mapping[str, str], context: Mapping[str, str]) -> tuple[str,
     found = (
         source
         for name, text in files.items()
-        for source in [each for each in _ids(_parsed(text)) if each in context[name]] or [name]
+        for source in [each for each in _ids(text) if each in context[name]] or [name]
     )
     return tuple(dict.fromkeys(found))
 
 
-def _parsed(text: str) -> object:
+def _ids(text: str) -> list[str]:
     try:
-        return from_json(text)
+        found = [at(each, "id") for each in walk(from_json(text))]
     except ValueError:
-        return None
-
-
-def _ids(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        if type(value.get("id")) in (str, int):
-            yield str(value["id"])
-        value = list(value.values())
-    if isinstance(value, list):
-        for each in value:
-            yield from _ids(each)
+        return []
+    return [str(id) for id in found if type(id) in (str, int)]
