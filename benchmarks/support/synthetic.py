@@ -78,7 +78,7 @@ def _imitate(
     evidence: Evidence, chain: Chain, number: int, intent: Intent, real: Receipt, objects: ObjectReader
 ) -> None:
     state, (exchange,) = ChainState(evidence.study, chain), real.exchanges
-    call = state.next_step
+    call, began = state.next_step, now()
     assert isinstance(call, Call)
     verdict = "ok" if number * 7919 % 100 < (70 if chain.arm == "guided" else 55) else "no"
     answer = f"{verdict}: {chain.id}. {'I changed the helper and ran the tests. ' * 10}".encode()
@@ -94,13 +94,14 @@ def _imitate(
         }
         note = trees.Entry("note.txt", "file", 0o644, batch.put(answer + b"\n"), len(answer) + 1)
         own = {
+            "at": now(),
             "call": call.id,
             "stdout": note.digest,
             "stderr": batch.put(b""),
             "workspace_before": call.workspace,
             "workspace": trees.write_tree(batch, [note]),
-            "exchanges": (exchange.model_copy(update={"started": now(), **bodies}),),
+            "exchanges": (exchange.model_copy(update={"started": began, **bodies}),),
         }
     journal = evidence.journal(chain)
-    for event in (intent.model_copy(update={"call": call}), real.model_copy(update=own)):
+    for event in (intent.model_copy(update={"call": call, "at": began}), real.model_copy(update=own)):
         journal.append(evidence.backend, evidence.prefix(chain), event)

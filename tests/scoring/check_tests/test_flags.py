@@ -65,6 +65,10 @@ def test_hidden_code_cannot_be_rewritten_and_a_try_that_works_is_flagged(lab):
     }
     (caution,) = (each["text"] for each in document["limitations"] if each["kind"] == "checks")
     assert caution.startswith("1 episode may have passed wrongly (1 in only): hidden files were changed")
+    doubt = b"Doubt about check c: hidden files were changed"
+    assert doubt in lab.cli("transcript", "latest", "default/only/1/moved")[0]
+    lab.cli("report", "latest", "-o", "report.html")
+    assert doubt in (lab.root / "report.html").read_bytes()
 
 
 def test_root_cannot_write_its_own_status(lab):

@@ -59,9 +59,11 @@ def test_only_the_report_that_the_command_wrote_can_pass_it(lab):
         writing("skipped", '<testcase name="a"><skipped/></testcase>'),
         writing("lacking", good, must_pass=["a", "c"]),
         writing("left-by-the-actor", None, must_pass=["a"]),
-        writing("linked-out", None) | {"id": "linked-out"},
+        task(
+            "linked-out",
+            checks=[{"id": "c", "run": ["ln", "-s", "/etc/hostname", "r.xml"], "junit": "r.xml"}],
+        ),
     ]
-    tasks[-1]["checks"][0]["run"] = ["ln", "-s", "/etc/hostname", "r.xml"]
     results = lab.run(actor=shell(f"echo '<testsuite>{good}</testsuite>' > r.xml"), tasks=tasks)
     assert {name for name, (status, _) in outcomes(results).items() if status != "failed"} == {
         "passes",
@@ -69,4 +71,5 @@ def test_only_the_report_that_the_command_wrote_can_pass_it(lab):
     }
     tests = {episode.task: episode.check_runs[0].tests for episode in results.episodes}
     assert tests["named"] == {"a": "passed", "b": "failed"}
+    assert b"Tests that failed in check c: b." in lab.cli("transcript", "latest", "default/only/1/named")[0]
     assert tests["left-by-the-actor"] is tests["linked-out"] is None

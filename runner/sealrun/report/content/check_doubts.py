@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sealrun.base.wording import counted, first_few
-from sealrun.scoring.document import CheckFlag, FlagKind, Results
+from sealrun.scoring.document import EpisodeResult, FlagKind, Results
 
 _WHAT: dict[FlagKind, str] = {
     "tests_changed": "the actor had removed, changed or skipped tests that were there before",
@@ -23,9 +23,14 @@ _REMEDY: dict[FlagKind, str] = {
 }
 
 
-def flag_in_words(flag: CheckFlag) -> str:
-    """One flag, for a reader who is looking at its episode."""
-    return f"check {flag.check}: {_WHAT[flag.kind]}" + (f" ({', '.join(flag.paths)})" if flag.paths else "")
+def episode_doubts(episode: EpisodeResult) -> Iterator[str]:
+    """For a reader who is looking at one episode: its flags, and the tests that did not pass in the end."""
+    for flag in episode.flags:
+        paths = f" ({', '.join(flag.paths)})" if flag.paths else ""
+        yield f"Doubt about check {flag.check}: {_WHAT[flag.kind]}{paths}."
+    for check, run in {run.id: run for run in episode.check_runs}.items():
+        if names := [name for name, outcome in (run.tests or {}).items() if outcome == "failed"]:
+            yield f"Tests that failed in check {check}: {first_few(names, 10)}."
 
 
 def check_doubts(document: Results) -> Iterator[str]:

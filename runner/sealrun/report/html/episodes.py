@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sealrun.evidence.run_evidence import Evidence
+from sealrun.report.content.check_doubts import episode_doubts
 from sealrun.report.content.inspection.transcripts import Turn, transcripts
 from sealrun.report.content.inspection.writes import sides_of
 from sealrun.report.content.presented import Presented
@@ -110,6 +111,7 @@ def transcript_data(evidence: Evidence, document: Presented, links: Links) -> Js
             "withheld": transcript.withheld,
             "detail": episode.detail,
             "checks": list(episode.checks.items()),
+            "doubts": list(episode_doubts(episode)),
             "measures": list(episode.measures.items()),
             "treatment": [(path, word) for path, _, word in reached(episode.treatment)],
             "unsent": texts.add(episode.unsent_reply),

@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from sealrun.actors.trace import Event
 from sealrun.base.wording import counted
 from sealrun.evidence.capture import Usage
+from sealrun.report.content.check_doubts import episode_doubts
 from sealrun.report.content.inspection.events import Events
 from sealrun.report.content.inspection.transcripts import ScoredTranscript, Turn
 from sealrun.report.content.inspection.writes import Writes
@@ -68,6 +69,7 @@ def show_story(found: ScoredTranscript) -> Iterator[RenderableType]:
     yield from _part("reply that was due, and not sent", result.unsent_reply)
     for check, held in result.checks.items():
         yield plain(f"check {check}: {'passed' if held else 'failed'}", "green" if held else "red")
+    yield from (plain(doubt, "yellow") for doubt in episode_doubts(result))
     for judgment in found.judgments:
         maker = "model-labelled" if judgment.made_by == "model" else "a person"
         yield plain(f"{judgment.rubric}, by {judgment.reviewer} ({maker})", "bold")

@@ -72,6 +72,7 @@ function heading(place, recorded) {
   return [
     element("h3", arm, arm === index.baseline && index.arms.length > 1 && element("span.quiet", " baseline"), " ", marked(status, outcome)),
     recorded.detail && element("p.doubt", recorded.detail),
+    ...recorded.doubts.map((doubt) => element("p.doubt", doubt)),
     element("dl.facts", facts.map(([name, content]) => [element("dt", name), element("dd", content)])),
     recorded.withheld && element("p.notice", "Its inputs are private, so the published bundle holds none of its words."),
     !recorded.withheld && recorded.calls.length === 0 && element("p.quiet", "No call has finished."),
