@@ -45,6 +45,12 @@ def test_codex_shows_what_was_sent_whole_cut_or_not_at_all(lab):
     assert "of arm cut, AGENTS.md was cut short" in shown
     assert "of arm lost, the skill .claude/skills/t/SKILL.md did not reach the model" in shown
     assert "of arm skill" not in shown
+    assert "warning: CLAUDE.md of arm lost makes no difference to the first request" in shown
+    seen = lab.json("show", "latest")
+    assert {each["arm"]: each["removed"][:1] for each in seen["saw_differently"]}["skill"] == [
+        "Prefer plums."
+    ]
+    assert any("codex does not look there" in each["text"] for each in seen["limitations"])
 
 
 def test_one_study_compares_two_clis_on_the_same_files(lab):
@@ -112,7 +118,7 @@ def test_an_arm_changes_codexs_arguments_settings_variables_home_and_servers(lab
         "settings": {"developer_instructions": 'From "settings" é.'},
         "env": {"FLAVOUR": "plum"},
         "home": "home",
-        "mcp": {"memory": {"command": ["python3", "/home/actor/server.py"], "env": {"MARK": "!"}}},
+        "mcp": {"memory": {"command": ["sh", "-c", "exec python3 ~/server.py"], "env": {"MARK": "!"}}},
     }
     providers = lab.script(
         {"when": {"step": 0}, "run": "sleep 1; echo $FLAVOUR; cat mcp.log"},
@@ -135,8 +141,8 @@ def test_an_arm_changes_codexs_arguments_settings_variables_home_and_servers(lab
 
 
 def test_the_canary_stops_a_study_whose_tools_all_fail(lab, upstream):
-    lab.file("home/.bash_profile", "echo no shell today; exit 1")
-    arms = {"fine": {}, "broken": {"actor": {"home": "home"}}}
+    lab.file("arm/broken.sh", "echo no shell today; exit 1")
+    arms = {"fine": {}, "broken": {"files": "arm", "actor": {"env": {"BASH_ENV": "/workspace/broken.sh"}}}}
     lab.write(actor=CODEX, providers=upstream.providers, arms=arms)
     with pytest.raises(NotReadyError, match=r"(?s)^The CLI of arm broken .*no shell today"):
         lab.attempt()

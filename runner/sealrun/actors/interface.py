@@ -12,13 +12,14 @@ from sealrun.actors.history import HistoryFormat
 from sealrun.actors.trace import Action, Trace
 from sealrun.evidence.capture import ExchangeHead, Usage
 from sealrun.study.actor_kinds import ActorKind
+from sealrun.study.file_checks.cli_files import SKILL_FILE as SKILL_FILE
+from sealrun.study.file_checks.cli_files import CliFiles as CliFiles
 from sealrun.study.manifest.actor import Actor
 from sealrun.wire.messages import Message, Reply, Request, ToolCall
 from sealrun.wire.traffic_rules import TrafficRules
 
 GATEWAY = "http://127.0.0.1:8787"
 PLACEHOLDER_KEY = "sealrun-placeholder"
-SKILL_FILE = "SKILL.md"
 # For a CLI's own time limits on a request: longer than any call, and within a JavaScript timer's range.
 NEVER_MS = 2_000_000_000
 
@@ -55,6 +56,11 @@ class Output:
     counters: Usage | None = None
     cumulative: bool = False
     warnings: tuple[str, ...] = ()
+    # The servers, hooks and plug-ins that failed before the model first spoke, so that no command of the
+    # actor's can have printed or caused it.
+    start_faults: tuple[str, ...] = ()
+    # Those that could not be started after that.
+    later_faults: tuple[str, ...] = ()
 
 
 class Observed(NamedTuple):
@@ -66,19 +72,11 @@ class Observed(NamedTuple):
     reply: Reply
 
 
-class CliFiles(NamedTuple):
-    """The files that a CLI loads by itself, and those that it keeps for itself."""
+class Probe(NamedTuple):
+    """Another way to start a CLI, in which its stderr tells which servers and hooks failed."""
 
-    # A new study lays its treatment under the first name, or in the first folder.
-    instructions: tuple[str, ...] = ()
-    skill_folders: tuple[str, ...] = ()
-    # The workspace's folders from which instruction files are loaded at the start.
-    instruction_folders: tuple[str, ...] = ("",)
-    # By an instruction file's name, the file that is loaded in its place where both are present.
-    shadows: Mapping[str, str] = {}
-    # Its own folder in HOME, and patterns for anything else that it writes there.
-    home_folder: str | None = None
-    home_files: tuple[str, ...] = ()
+    argv: tuple[str, ...]
+    env: dict[str, str]
 
 
 class ScriptedWork(NamedTuple):
@@ -129,6 +127,21 @@ class Adapter(ActorKind, ABC):
     @abstractmethod
     def read_output(self, stdout: Iterable[bytes]) -> Output:
         """Read stdout to its end. No bytes may make this raise, since the actor writes them."""
+
+    def command_in(self, prompt: str) -> str | None:
+        """The prompt's first word, if the CLI may take it for a command of its own and ask no model."""
+        return None
+
+    def probe(self, argv: tuple[str, ...], has_settings: bool) -> Probe | None:
+        """For the canary, if stdout would not tell of every server or hook that fails to start.
+
+        `has_settings` says that the workspace or HOME has one of `files.settings`.
+        """
+        return None
+
+    def read_probe(self, stderr: str) -> Iterable[str]:
+        """What did not start, by the stderr of a `probe`."""
+        return ()
 
     def is_trace(self, path: str) -> bool:
         """Whether this path in HOME is one of the CLI's native traces."""

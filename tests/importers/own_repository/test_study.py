@@ -161,3 +161,27 @@ def test_a_mistake_is_named_and_nothing_is_written(repo, words, said):
     with pytest.raises(InputError, match=said):
         init(*words)
     assert list(repo.parent.iterdir()) == [repo]
+
+
+def test_imports_come_along_and_the_baseline_loses_what_it_would_load_by_itself(repo):
+    commit(repo, {"AGENTS.md": "See @docs/a.md", "README.md": "r"})
+    own = {"CLAUDE.md": "@AGENTS.md @README.md @lost.md", "docs/a.md": "@b.md", "docs/b.md": "@../CLAUDE.md"}
+    write(repo, own)
+    assert "warning: CLAUDE.md imports lost.md" in init("--with", "CLAUDE.md").stderr
+    both = {"app.py": "x = 1\n", "README.md": "r"}
+    assert arms(repo) == [both, both | own | {"AGENTS.md": "See @docs/a.md"}]
+
+
+def test_a_skill_brings_what_it_links_to_and_neither_its_answers_nor_a_copy(repo):
+    text = SKILL + "[rules](../common/rules.md) [far](../../../private.md)\n"
+    commit(repo, {"skills/tidy/SKILL.md": text, "skills/tidy/evals/evals.json": "{}", "old/SKILL.md": text})
+    write(
+        repo,
+        {"skills/common/rules.md": "[more](more.md)", "skills/common/more.md": "m", "../private.md": "p"},
+    )
+    (repo / "skills/tidy/run.py").symlink_to("../../app.py")
+    assert "outside the repository" in init("--with", "skills/tidy").stderr
+    without, with_it = arms(repo)
+    added = {path.removeprefix(".agents/skills/") for path in with_it.keys() - without.keys()}
+    assert list(without) == ["app.py"]
+    assert added == {"tidy/SKILL.md", "tidy/run.py", "common/rules.md", "common/more.md"}

@@ -27,3 +27,11 @@ def test_plan_warns_when_an_arms_files_change_nothing(lab):
     lab.write(actor=shell("true"), files="files", arms={"a": {}, "b": {"files": "b"}})
     assert "nothing differs" in lab.json("plan", lab.study)["warnings"][0]
     assert b"nothing differs" in lab.cli("plan", lab.study)[0]
+
+
+def test_plan_says_which_arm_keeps_its_home(lab):
+    arms = {"a": {}, "b": {"keep_home": True}}
+    lab.write(actor=shell("true"), chain=True, arms=arms, tasks=[task(), task("u")])
+    said = lab.cli("plan", lab.study)[0]
+    assert b"keeps HOME" in said
+    assert b"nothing differs" not in said

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from sealrun.actors.claude_code.history import ClaudeCodeHistory
+from sealrun.actors.claude_code.start import StartReader
 from sealrun.actors.claude_code.trace import ANSWER_TOOL, ClaudeCodeReader, read_counters
 from sealrun.actors.claude_code.traffic import RULES
 from sealrun.actors.interface import (
@@ -53,6 +54,9 @@ SETTINGS = {
     "cleanupPeriodDays": 36500,
 }
 
+# The first version that is known to take --include-hook-events. Older ones tell only of the first hooks.
+_HOOK_EVENTS = (2, 1, 358)
+
 _APPENDED_REMINDER = re.compile(r"(?:\A|\n\n)(?=<system-reminder>\n)")
 _QUIET_EVENTS = {"assistant", "user", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary"}
 
@@ -86,6 +90,8 @@ class ClaudeCode(Adapter):
         shadows={"AGENTS.md": "CLAUDE.md"},
         home_folder=".claude",
         home_files=(".claude.json*",),
+        follows_imports=True,
+        fixed_variables={"GIT_EDITOR": "true"},
     )
     traffic = RULES
     streams = "events"
@@ -108,10 +114,11 @@ class ClaudeCode(Adapter):
         )
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:
-        warnings = Warnings()
+        warnings, start = Warnings(), StartReader()
         conversation = response = failure = None
         counted = []
         for event in read_objects(stdout, "stdout", warnings):
+            start.take(event)
             kind = text(event, "type")
             if kind == "system" and text(event, "subtype") == "init":
                 session = text(event, "session_id") or ""
@@ -132,7 +139,13 @@ class ClaudeCode(Adapter):
             failure=failure,
             counters=add_usage(usage for usage in counted if usage),
             warnings=warnings.all(),
+            start_faults=start.at_start.all(),
+            later_faults=start.later.all(),
         )
+
+    def command_in(self, prompt: str) -> str | None:
+        words = prompt.lstrip("\ufeff").split(maxsplit=1)
+        return words[0] if words and words[0].startswith("/") else None
 
     def read_trace(self, trace: Iterable[bytes]) -> Trace:
         return ClaudeCodeReader().read(trace)
@@ -181,6 +194,8 @@ def _options(actor: Actor) -> Iterator[str]:
     yield "--dangerously-skip-permissions"
     yield f"--model={actor.model}"
     yield f"--settings={json.dumps(SETTINGS | (actor.settings or {}))}"
+    if tuple(map(int, re.findall(r"\d+", actor.version or ""))) >= _HOOK_EVENTS:
+        yield "--include-hook-events"
     if actor.effort:
         yield f"--effort={actor.effort}"
     if not actor.web_search:

@@ -1,6 +1,7 @@
 """OpenAI's Codex CLI: how it is started, and what its stdout says."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 
 from pydantic import JsonValue
@@ -17,6 +18,7 @@ from sealrun.actors.interface import (
     CliFiles,
     Invocation,
     Output,
+    Probe,
     is_conversation_id,
 )
 from sealrun.actors.json_lines import Warnings, read_objects, text
@@ -46,9 +48,22 @@ _SETTINGS: dict[str, JsonValue] = {
     },
     "analytics": {"enabled": False},
     "feedback": {"enabled": False},
-    "features": {"plugins": False, "apps": False, "unbounded_connection_retries": False},
+    # A login shell reads /etc/profile, which replaces the image's PATH. So does the shell's snapshot.
+    "allow_login_shell": False,
+    "shell_environment_policy": {"ignore_default_excludes": True},
+    "features": {
+        "plugins": False,
+        "apps": False,
+        "unbounded_connection_retries": False,
+        "shell_snapshot": False,
+    },
     "skills": {"bundled": {"enabled": False}},
 }
+
+# Codex skips, in silence, each hook that nobody has approved in its terminal.
+_TRUST_HOOKS = "--dangerously-bypass-hook-trust"
+_FAILED_SERVER = re.compile(r'MCP server startup failed server_name="(.*?)" error=(.{0,200})')
+_FAILED_HOOK = re.compile(r"^hook: (\w+) Failed", re.MULTILINE)
 
 _QUIET_EVENTS = {"turn.started", "item.started", "item.updated"}
 _QUIET_ITEMS = {
@@ -81,6 +96,11 @@ class Codex(Adapter):
         skill_folders=(".agents/skills", ".codex/skills"),
         shadows={"AGENTS.md": "AGENTS.override.md"},
         home_folder=".codex",
+        settings=(".codex/config.toml", ".codex/hooks.json"),
+        fixed_variables={"NO_COLOR": "1", "TERM": "dumb", "COLORTERM": ""}
+        | dict.fromkeys(("LANG", "LC_CTYPE", "LC_ALL"), "C.UTF-8")
+        | dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER"), "cat"),
+        needs_argument={".codex/hooks.json": _TRUST_HOOKS},
     )
     traffic = RULES
     streams = "events"
@@ -96,13 +116,18 @@ class Codex(Adapter):
         own: dict[str, JsonValue] = {"web_search": "live" if actor.web_search else "disabled"}
         if actor.effort:
             own["model_reasoning_effort"] = actor.effort
-        if actor.mcp:
-            own["mcp_servers"] = {
-                name: {"command": server.command[0], "args": [*server.command[1:]], "env": {**server.env}}
-                for name, server in actor.mcp.items()
-            }
+        given, args = actor.settings or {}, actor.args or ()
+        # Codex would go on without a server that fails, and tell nobody.
+        servers: dict[str, JsonValue] = {name: {"required": True} for name in part(given, "mcp_servers")}
+        for name, server in (actor.mcp or {}).items():
+            command, *words = server.command
+            servers[name] = {"command": command, "args": [*words], "env": {**server.env}, "required": True}
+        if servers:
+            own["mcp_servers"] = servers
+        if _TRUST_HOOKS not in args and any(key.partition(".")[0] == "hooks" for key in given):
+            args = (_TRUST_HOOKS, *args)
         # On the command line, so that they win over any config.toml, and an arm's HOME may bring its own.
-        settings = dict(pair for layer in (_SETTINGS, own, actor.settings or {}) for pair in _dotted(layer))
+        settings = dict(pair for layer in (_SETTINGS, own, given) for pair in _dotted(layer))
         options = (
             "--json",
             "--skip-git-repo-check",
@@ -110,7 +135,7 @@ class Codex(Adapter):
             "--dangerously-bypass-approvals-and-sandbox",
             f"--model={actor.model}",
             *(word for key, value in settings.items() for word in ("-c", f"{key}={value}")),
-            *(actor.args or ()),
+            *args,
             "-",
         )
         return Invocation(
@@ -152,6 +177,19 @@ class Codex(Adapter):
             cumulative=True,
             warnings=warnings.all(),
         )
+
+    def probe(self, argv: tuple[str, ...], has_settings: bool) -> Probe | None:
+        """With `--json` it tells of no hook, and only its log tells of a server that is not `required`."""
+        if not (has_settings or _TRUST_HOOKS in argv or any("mcp_servers" in word for word in argv)):
+            return None
+        return Probe(tuple(word for word in argv if word != "--json"), {"RUST_LOG": "codex_mcp=warn"})
+
+    def read_probe(self, stderr: str) -> Iterable[str]:
+        servers = [
+            f"the MCP server {name} did not start: {why}" for name, why in _FAILED_SERVER.findall(stderr)
+        ]
+        hooks = [f"a hook for {event} failed" for event in _FAILED_HOOK.findall(stderr)]
+        return dict.fromkeys(servers + hooks)
 
     def read_trace(self, trace: Iterable[bytes]) -> Trace:
         return CodexReader().read(trace)

@@ -3,15 +3,17 @@
 import os
 import posixpath
 import re
-import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from sealrun.actors.interface import SKILL_FILE, Adapter
 from sealrun.actors.registry import DEFAULT_CLI, adapter_named, installed_adapters
 from sealrun.errors import InputError
+from sealrun.study.file_checks.cli_files import SKILL_EVALS
+from sealrun.study.file_checks.mentions import Mention, follow, imports_in, links_in
 from sealrun.study.inputs.folder_scan import real, within
-from sealrun.study.inputs.git_files import Listing, steps_to
+from sealrun.study.inputs.git_files import Listing, read_committed, steps_to
 from sealrun.study.reading.problems import suggest
 from sealrun.study.reading.text import read_start
 
@@ -23,10 +25,23 @@ class Arms:
     cli: str
     source: Path
     target: str
-    # What the commit holds of it: at the target, and where the source lies.
+    # What the commit holds of it: at the target, where the source lies, and in copies. An instruction file
+    # that it imports is a part of it, since a CLI would load that one by itself.
     committed: tuple[str, ...]
     # Other instruction files, which both arms keep.
     kept: tuple[str, ...]
+    # The files that it imports or links to, with paths from `home`.
+    mentions: tuple[Mention, ...]
+
+    @property
+    def home(self) -> Path:
+        """The folder from which it names other files."""
+        return self.source if self.kind == "skill" else self.source.parent
+
+    @property
+    def target_home(self) -> str:
+        """What stands for `home` in the workspace."""
+        return self.target if self.kind == "skill" else posixpath.dirname(self.target)
 
     @property
     def kind(self) -> str:
@@ -77,29 +92,48 @@ def choose_arms(named: Path, cli: str | None, model: str | None, listing: Listin
         target = at
     else:
         target = files.instructions[0]
-    committed = tuple(path for path in dict.fromkeys((target, at)) if path in held and path)
+    mentions = tuple(_mentions(source))
+    imported = (
+        posixpath.normpath(posixpath.join(posixpath.dirname(target), m.path)) for m in mentions if m.text
+    )
+    others = [f"{folder}/{named.name}" for folder in files.skill_folders] if source.is_dir() else []
+    others = [path for path in others if f"{path}/{SKILL_FILE}" in listing.files]
+    others += [] if source.is_dir() else filter(files.is_instructions, imported)
+    places = dict.fromkeys((target, at, *_copies(source, listing), *others))
+    committed = tuple(path for path in places if path in held and path)
     kept = tuple(
         name
         for name in files.instructions
         if name in held and name not in committed and real(root / name) != source
     )
-    return Arms(cli, source, target, committed, kept)
+    return Arms(cli, source, target, committed, kept, mentions)
 
 
-def lay_treatment(arms: Arms, folder: Path) -> None:
-    target = folder / arms.target
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if arms.kind == "file":
-        shutil.copyfile(arms.source, target)
-        return
-    ignored = shutil.ignore_patterns(".git", "__pycache__", ".DS_Store")
-    shutil.copytree(arms.source, target, symlinks=True, ignore=ignored)
-    # An arm's *.j2 files are rendered, so each becomes a template that gives its own text.
-    for path in sorted(target.rglob("*.j2"), reverse=True):
-        if path.is_file() and not path.is_symlink():
-            text = path.read_bytes().replace(b"{", b'{{ "{" }}')
-            path.with_name(f"{path.name}.j2").write_bytes(text)
-            path.unlink()
+def _mentions(source: Path) -> Iterator[Mention]:
+    """What a file imports, or what a skill links to outside its folder. Paths are from its `home`."""
+    home = source if source.is_dir() else source.parent
+
+    def read(path: str) -> str | None:
+        file = Path(os.path.normpath(home / path))
+        is_readable = not path.startswith("~/") and os.path.isfile(file) and os.access(file, os.R_OK)
+        return read_start(file).decode("utf-8-sig", errors="replace") if is_readable else None
+
+    if not source.is_dir():
+        return follow([source.name], read, imports_in)
+    pages = sorted(path.relative_to(source).as_posix() for path in source.rglob("*.md"))
+    kept = [page for page in pages if not page.startswith(f"{SKILL_EVALS}/")]
+    found = follow(kept, read, links_in)
+    return (e for e in found if not Path(os.path.normpath(home / e.path)).is_relative_to(source))
+
+
+def _copies(source: Path, listing: Listing) -> Iterator[str]:
+    """Where the commit has the same file, or a skill with the same SKILL.md."""
+    data = read_start(source / SKILL_FILE if source.is_dir() else source)
+    for path, file in listing.files.items():
+        folder, name = posixpath.split(path)
+        fits = bool(folder) and name == SKILL_FILE if source.is_dir() else name != SKILL_FILE
+        if fits and file.size == len(data) and read_committed(listing, path) == data:
+            yield folder if source.is_dir() else path
 
 
 def _likely_cli(named: Path, model: str, able: dict[str, Adapter]) -> str:

@@ -9,9 +9,11 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sealrun.actors.registry import adapter_named
+from sealrun.base.wording import all_of
 from sealrun.errors import InputError
 from sealrun.importers.new_study import free_name
-from sealrun.importers.own_repository.arms import Arms, choose_arms, lay_treatment
+from sealrun.importers.own_repository.arms import Arms, choose_arms
+from sealrun.importers.own_repository.parts import lay_treatment
 from sealrun.importers.own_repository.prompts import read_prompts
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.inputs.git_files import Listing, list_files
@@ -42,12 +44,12 @@ def write_own_study(request: Request, draft: Path) -> list[str]:
         raise InputError(f"{request.folder} lies in the skill. Name a folder outside it.")
     if not all(check.strip() for check in request.checks):
         raise InputError('--check is empty. Give a shell command, as in --check "python3 -m unittest".')
-    lay_treatment(arms, draft / "arms" / f"with-{arms.kind}")
+    of_parts = lay_treatment(arms, listing, draft / "arms" / f"with-{arms.kind}")
     for name, prompt in prompts.items():
         (draft / "tasks" / name).mkdir(parents=True)
         (draft / "tasks" / name / "prompt.md").write_bytes(prompt.encode(errors="surrogateescape"))
     _render(request, listing, arms, draft)
-    return list(_notes(request, listing, arms, len(prompts)))
+    return list(_notes(request, listing, arms, len(prompts), of_parts))
 
 
 def _list_repository(named: Path | None) -> Listing:
@@ -87,7 +89,7 @@ def _render(request: Request, listing: Listing, arms: Arms, draft: Path) -> None
         (draft / name).write_bytes(templates.get_template(f"{name}.j2").render(values).encode())
 
 
-def _notes(request: Request, listing: Listing, arms: Arms, count: int) -> Iterator[str]:
+def _notes(request: Request, listing: Listing, arms: Arms, count: int, of_parts: list[str]) -> Iterator[str]:
     yield (
         f"Wrote {count} task{'s' * (count != 1)} for {arms.cli} on {listing.root} at {listing.commit[:12]}, "
         f"with and without {arms.target}."
@@ -96,6 +98,9 @@ def _notes(request: Request, listing: Listing, arms: Arms, count: int) -> Iterat
     yield f"The study has its own copy, {copy}. Of the repository, it uses only what is committed."
     if arms.kind == "file" and arms.source != real(listing.root / arms.target):
         yield f"{arms.source} takes the place of {arms.target}, where {arms.cli} reads it."
+    yield from of_parts
+    if len(arms.committed) > 1:
+        yield f"The arm without it removes {all_of(arms.committed)}, since each holds its text."
     if arms.is_nested:
         yield (
             f"warning: {arms.cli} starts at the top, and may never open {arms.target}. "

@@ -34,10 +34,12 @@ class ArmDifference(Record):
     actor: tuple[str, ...]
     # The setup tasks that only one of the two has, or that they have in different forms.
     setup: tuple[str, ...]
+    # Whether the arm keeps HOME along a chain. Null if the baseline does likewise.
+    keep_home: bool | None = None
 
     @property
     def is_empty(self) -> bool:
-        return not (self.files or self.actor or self.setup)
+        return not (self.files or self.actor or self.setup) and self.keep_home is None
 
 
 def arm_differences(study: Study) -> tuple[ArmDifference, ...]:
@@ -51,6 +53,7 @@ def arm_differences(study: Study) -> tuple[ArmDifference, ...]:
             baseline=baseline,
             files=_files(manifest, objects, folders, baseline, arm),
             actor=tuple(k for k, v in manifest.actor_of(arm) if v != getattr(manifest.actor_of(baseline), k)),
+            keep_home=_keeps_home(manifest, baseline, arm),
             setup=tuple(
                 dict.fromkeys(
                     name
@@ -70,6 +73,17 @@ def sameness_warnings(differences: tuple[ArmDifference, ...]) -> Iterator[str]:
                 f"nothing differs between the arms `{each.arm}` and `{each.baseline}`, so comparing them "
                 "measures only chance. Give one of them `files`, `remove`, `actor` or `setup`."
             )
+
+
+def _keeps_home(manifest: Manifest, baseline: str, arm: str) -> bool | None:
+    """It makes no difference to an arm whose chains have one episode each."""
+
+    def keeps(name: str) -> bool:
+        has_setup = any(manifest.setup_of(name, task) for task in manifest.tasks)
+        return manifest.keeps_home(name) and (has_setup or (manifest.chain and len(manifest.tasks) > 1))
+
+    differs = keeps(arm) != keeps(baseline) and manifest.keeps_home(arm) != manifest.keeps_home(baseline)
+    return keeps(arm) if differs else None
 
 
 def _setup(before: tuple[Task, ...], after: tuple[Task, ...]) -> tuple[str, ...]:

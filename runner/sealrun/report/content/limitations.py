@@ -13,7 +13,9 @@ from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import ReviewResult
 from sealrun.report.content.answer import amount, lacking
 from sealrun.report.content.check_doubts import check_doubts
+from sealrun.report.content.seen import SeenDifference
 from sealrun.report.content.text import SCRIPTED
+from sealrun.scoring.calls.start import SCORED_ANYWAY
 from sealrun.scoring.document import Results
 from sealrun.scoring.treatment import misses
 from sealrun.study.frozen.frozen_study import FrozenStudy
@@ -21,6 +23,7 @@ from sealrun.verify.abilities import gaps
 
 # Below this many clusters, only a large effect can be told from chance.
 FEW = 20
+_MOST_GAPS = 10
 
 Kind = Literal[
     "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
@@ -38,7 +41,11 @@ class Limitation(Record):
 
 
 def limitations(
-    evidence: Evidence, document: Results, reviews: Sequence[ReviewResult], analysed: Analysed
+    evidence: Evidence,
+    document: Results,
+    reviews: Sequence[ReviewResult],
+    analysed: Analysed,
+    seen: Sequence[SeenDifference],
 ) -> Iterator[Limitation]:
     manifest = evidence.study.manifest
     found: list[tuple[Kind, str]] = [
@@ -47,6 +54,7 @@ def limitations(
         *_of_emulation(evidence),
         *(_of_design(analysed) if len(document.arms) > 1 else ()),
         *_of_information(evidence.study, document),
+        *_of_treatments(evidence.study, document, seen),
         *_of_values(document),
         *_of_provider(document),
         *_of_reviews(reviews),
@@ -179,6 +187,42 @@ def _of_information(study: FrozenStudy, document: Results) -> Found:
                 "treatment",
                 f"In {counted(count, 'episode')} of {arm}, a file did not reach the model whole.",
             )
+
+
+def _of_treatments(study: FrozenStudy, document: Results, seen: Sequence[SeenDifference]) -> Found:
+    manifest = study.manifest
+    texts = list(dict.fromkeys(gap.in_words for each in seen for gap in each.gaps))
+    yield from (("treatment", text) for text in texts[:_MOST_GAPS])
+    if len(texts) > _MOST_GAPS:
+        yield (
+            "treatment",
+            f"`saw_differently` in --json has {counted(len(texts) - _MOST_GAPS, 'more such file')}.",
+        )
+    doubts: dict[tuple[str, str], set[str]] = {}
+    for episode in document.everything():
+        for text in (
+            text for call in episode.calls for text in call.warnings if text.startswith(SCORED_ANYWAY)
+        ):
+            doubts.setdefault(
+                (episode.arm, text.removeprefix(SCORED_ANYWAY).split(": ")[0].split(" (")[0]), set()
+            ).add(episode.id)
+    for (arm, fault), ids in list(doubts.items())[:_MOST_GAPS]:
+        yield (
+            "treatment",
+            f"In {counted(len(ids), 'episode')} of {arm}, {fault}. "
+            "The actor had already worked there and may have caused that, so it is no error.",
+        )
+    keepers = [arm for arm in manifest.arms if manifest.keeps_home(arm)]
+    has_sequel = len({episode.chain for episode in document.episodes}) < len(document.everything())
+    if keepers and has_sequel and len(manifest.arms) > 1:
+        others = [arm for arm in manifest.arms if arm not in keepers]
+        yield (
+            "information",
+            f"HOME is kept from one episode to the next in {all_of(keepers)}, and not in {all_of(others)}. "
+            "An effect may come from anything that the CLI keeps there."
+            if others
+            else "With `keep_home`, every arm could remember through HOME, the baseline too.",
+        )
 
 
 def _of_values(document: Results) -> Found:

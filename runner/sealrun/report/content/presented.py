@@ -6,6 +6,7 @@ from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.review_state import Reviewed, reviews
 from sealrun.report.content.answer import answer
 from sealrun.report.content.limitations import Limitation, limitations
+from sealrun.report.content.seen import SeenDifference, seen_differently
 from sealrun.scoring.document import Results
 from sealrun.scoring.results import results
 from sealrun.study.frozen.amendments import Amendment, amendment
@@ -22,6 +23,7 @@ class Presented(Results):
     design: Design | None = None
     comparisons: tuple[Comparison, ...] = ()
     decision: Decision | None = None
+    saw_differently: tuple[SeenDifference, ...] = ()
     limitations: tuple[Limitation, ...] = ()
 
 
@@ -36,11 +38,13 @@ def present_results(document: Results, evidence: Evidence | None) -> Presented:
         return Presented(**dict(document))
     judged = reviews(evidence)
     analysed = analyse(evidence.study.manifest, document, judged)
+    seen = seen_differently(evidence, document)
     return Presented(
         **dict(document),
         **dict(analysed),
         reviews=judged,
         amends=amendment(evidence.study),
         answer=answer(document, analysed),
-        limitations=tuple(limitations(evidence, document, judged, analysed)),
+        saw_differently=seen,
+        limitations=tuple(limitations(evidence, document, judged, analysed, seen)),
     )

@@ -60,5 +60,9 @@ def show_differences(differences: tuple[ArmDifference, ...], tasks: int) -> Iter
             yield plain(f"  --json lists all {len(each.files):,} files.")
         if each.actor:
             yield plain(f"  differs in its actor's {', '.join(each.actor)}")
+        if each.keep_home is not None:
+            yield plain(
+                f"  {'keeps' if each.keep_home else 'does not keep'} HOME from one episode to the next"
+            )
         if each.setup:
             yield plain(f"  differs in setup: {', '.join(each.setup)}")

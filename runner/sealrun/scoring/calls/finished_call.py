@@ -11,6 +11,7 @@ from sealrun.evidence.journals.entries import Call, Intent, Receipt
 from sealrun.scoring.calls.blame import LastFault
 from sealrun.scoring.calls.causes import CauseFinder, Outcome
 from sealrun.scoring.calls.causes_v1 import CauseFinderV1
+from sealrun.scoring.calls.start import CallStart
 from sealrun.scoring.calls.trace_match import TraceMatch, TraceMatcher
 from sealrun.scoring.calls.traffic import Traffic
 from sealrun.scoring.costs.charges import charge_for
@@ -38,6 +39,7 @@ class FinishedCall:
     may_repeat: bool
     retried: Phase | None
     charged: Charge | None
+    start_warnings: tuple[str, ...] = ()
     superseded: str | None = None
 
     @classmethod
@@ -60,7 +62,10 @@ class FinishedCall:
             matcher = replace(matcher, output=matcher.reconstruct())
         facts = actor, study.manifest.limits, intent.allowance, receipt, matcher.output, traffic
         current = CauseFinder(*facts)
-        frozen = CauseFinderV1(*facts) if study.freeze.rules.scoring == 1 else current
+        is_first_rules = study.freeze.rules.scoring == 1
+        frozen = CauseFinderV1(*facts) if is_first_rules else current
+        start = CallStart(study, arm, objects, intent.call, receipt, matcher.output, traffic)
+        ending = start.ending(current.bad_ending())
         withheld = [phase_of(objects, attempt) for attempt in traffic.withheld]
         return cls(
             call=intent.call,
@@ -68,12 +73,13 @@ class FinishedCall:
             output=matcher.output,
             traffic=traffic,
             native=matcher.bind(earlier),
-            bad_ending=frozen.bad_ending(),
-            current_bad_ending=current.bad_ending(),
+            bad_ending=frozen.bad_ending() if is_first_rules else ending,
+            current_bad_ending=ending,
             fault=current.fault,
             may_repeat=frozen.may_repeat(),
             retried=add_phases(withheld) if withheld else None,
             charged=charge_for(objects, traffic.attempts),
+            start_warnings=() if is_first_rules else tuple(start.warnings()),
         )
 
     @property
@@ -145,6 +151,6 @@ class FinishedCall:
             )
         if process.out_of_memory and self.bad_ending is None:
             warnings.add("a process of the actor was killed for lack of memory")
-        for message in (*self.traffic.warnings(), *self.native.warnings):
+        for message in (*self.start_warnings, *self.traffic.warnings(), *self.native.warnings):
             warnings.add(message)
         return (*warnings.all(), *self.output.warnings)

@@ -12,6 +12,7 @@ from sealrun.study.file_checks.agent_models import check_agent_models
 from sealrun.study.file_checks.folder_warnings import warn_of_folder, warn_of_git
 from sealrun.study.file_checks.removals import check_removals, has_removals
 from sealrun.study.file_checks.saved_files import check_saved_files
+from sealrun.study.file_checks.treatments import check_treatments
 from sealrun.study.inputs.folder_scan import FolderScan, FolderScanner, real, within
 from sealrun.study.inputs.git_files import Listing, list_files, steps_to
 from sealrun.study.inputs.references import (
@@ -66,6 +67,8 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
     from_git = {ref: listings[ref.path] for ref in present if ref.path in listings}
     check_agent_models(manifest, {**scans, **from_git}, document)
     _check_templates(folder, manifest, set(present), scans, document)
+    if not document.problems:
+        check_treatments(manifest, {**from_git, **scans}, document)
 
 
 @contextmanager

@@ -4,7 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from sealrun.report.content.presented import Presented
-from sealrun.report.content.tables import arms, changes, comparisons, payback, resources, reviews, treatment
+from sealrun.report.content.tables import (
+    arms,
+    changes,
+    comparisons,
+    payback,
+    resources,
+    reviews,
+    seen,
+    treatment,
+)
 from sealrun.report.content.tables.model import Table
 
 
@@ -32,7 +41,7 @@ SECTIONS = (
         [comparisons.effects, comparisons.other_missing],
         comparisons.INTRODUCTION,
     ),
-    Section("treatment", treatment.TITLE, [treatment.files], treatment.INTRODUCTION),
+    Section("treatment", treatment.TITLE, [treatment.files, seen.first_requests], treatment.INTRODUCTION),
     Section("measures", "Measures", [arms.measures]),
     Section("payback", "Replies and payback", [payback.replies], in_summary=False),
     Section("resources", "Resources", [resources.totals, resources.phases, resources.estimate]),

@@ -1,0 +1,44 @@
+"""What checking a study's files needs to know about a CLI. Each adapter gives its own values."""
+
+import posixpath
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sealrun.study.actor_kinds import kind_or_default
+
+SKILL_FILE = "SKILL.md"
+# The folder of a skill that holds its authors' test prompts, with their expected answers.
+SKILL_EVALS = "evals"
+
+
+class CliFiles(NamedTuple):
+    """The files that a CLI loads by itself, and those that it keeps for itself."""
+
+    # A new study lays its treatment under the first name, or in the first folder.
+    instructions: tuple[str, ...] = ()
+    skill_folders: tuple[str, ...] = ()
+    # The workspace's folders from which instruction files are loaded at the start.
+    instruction_folders: tuple[str, ...] = ("",)
+    # By an instruction file's name, the file that is loaded in its place where both are present.
+    shadows: Mapping[str, str] = {}
+    # Its own folder in HOME, and patterns for anything else that it writes there.
+    home_folder: str | None = None
+    home_files: tuple[str, ...] = ()
+    # Whether `@path` in an instruction file loads that file too.
+    follows_imports: bool = False
+    # Files in the workspace or HOME that can declare servers and hooks, if it reports no failure of those.
+    settings: tuple[str, ...] = ()
+    # By a file's path, the word of `actor.args` without which the CLI ignores that file.
+    needs_argument: Mapping[str, str] = {}
+    # The variables that it sets for the agent's commands, whatever the environment has.
+    fixed_variables: Mapping[str, str] = {}
+
+    def is_instructions(self, path: str) -> bool:
+        """Whether the path has the name of an instruction file, in any folder."""
+        return posixpath.basename(path) in self.instructions
+
+
+def files_of(cli: str | None) -> CliFiles:
+    """Those of a value of `actor.cli`, which may be missing or misspelt."""
+    found = getattr(kind_or_default(cli), "files", None)
+    return found if isinstance(found, CliFiles) else CliFiles()

@@ -1,0 +1,109 @@
+"""One call of the canary: an episode's real prompt, files and image, with a scripted model."""
+
+import secrets
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
+
+from sealrun.actors.registry import adapter_for
+from sealrun.evidence.capture import Allowance
+from sealrun.evidence.journals.entries import Call, Intent, Receipt
+from sealrun.gateway.routes import Scripted
+from sealrun.scoring.calls.finished_call import FinishedCall
+from sealrun.scoring.calls.start import UNSENT, given_workspace
+from sealrun.scoring.episode import Episode, Inheritance
+from sealrun.scoring.first_requests import Start, read_start
+from sealrun.scoring.treatment import misses
+from sealrun.store.objects.interface import MemoryObjects
+from sealrun.store.snapshots import trees
+from sealrun.store.snapshots.checkout import remove_folder
+from sealrun.study.frozen.frozen_study import Assignment
+from sealrun.study.manifest.script import Script
+from sealrun.supervisor.calls.caller import CallRunner
+from sealrun.supervisor.calls.context import CallResources
+
+_FILE, _WORKS = "sealrun-canary", "The tools work."
+_SECONDS = 180
+
+
+class Tried(NamedTuple):
+    """What one call showed, in sentences, and its first request."""
+
+    assignment: Assignment
+    start: Start | None
+    # Why the CLI's tools do not work.
+    broken: str | None
+    # The servers, hooks and plug-ins that did not start, and a prompt that was never sent.
+    unstarted: list[str]
+    warnings: list[str]
+
+
+def canary_script() -> Scripted:
+    """A model that writes a file, reads it with a command, and says whether that worked."""
+    word = secrets.token_hex(8)
+    # Only a shell that really read the file prints the word in brackets.
+    run = f'echo "[$(cat {_FILE})]"'
+    rules = [
+        {"when": {"step": 0}, "write": {_FILE: word}},
+        {"when": {"step": 1}, "run": run},
+        {"when": {"outputs": f"[{word}]"}, "say": _WORKS},
+        {"when": {"outputs": {"matches": r"(?s)(?P<end>.{0,600})\Z"}}, "say": "its tools returned: ${end}"},
+    ]
+    return Scripted(script=Script.model_validate({"rules": rules}))
+
+
+def try_episode(resources: CallResources, assignment: Assignment) -> Tried:
+    """Make the episode's first call, as if no earlier episode of its chain had changed anything."""
+    study, arm, derived = resources.study, assignment.chain.arm, MemoryObjects(resources.study.objects)
+    chain = study.assignments(assignment.chain)
+    earlier = chain[: [each.id for each in chain].index(assignment.id)]
+    episode = Episode(study, assignment, derived)
+    step = episode.begin(Inheritance(given_workspace(study, derived, earlier[-1]) if earlier else None))
+    intent, receipt = _make(resources, episode, step)
+    call = FinishedCall.read(study, arm, derived, intent, receipt, None)
+    ending, image = call.current_bad_ending, study.image(assignment.task).reference
+    faults = [*call.output.start_faults, *call.output.later_faults]
+    broken = None
+    if ending and ending.detail and UNSENT in ending.detail:
+        faults = [ending.detail]
+        if command := adapter_for(study.actors[arm]).command_in(
+            derived.read(step.prompt).decode(errors="replace")
+        ):
+            faults.append(f"the CLI takes {command} for a command, so begin the prompt with another word")
+    elif call.output.response != _WORKS:
+        why = ending.detail if ending else call.output.response
+        stderr = b"".join(derived.stream(receipt.stderr)) if ending and receipt.stderr else b""
+        complaint = stderr[-600:].decode(errors="replace")
+        fault = f"The CLI of arm {arm} cannot write a file and run a command: {why} {complaint}"
+        broken = f"{fault.strip()} (in the image {image})"
+    else:
+        faults += _probe(resources, episode, step)
+    return Tried(
+        assignment,
+        read_start(study, derived, assignment, step.workspace, step.home, receipt.exchanges),
+        broken,
+        [f"In arm {arm}, task {assignment.task.id} and the image {image}, {fault}." for fault in faults],
+        [f"in arm {arm}, {miss}." for miss in misses(episode.treatment([call]))],
+    )
+
+
+def _make(resources: CallResources, episode: Episode, step: Call) -> tuple[Intent, Receipt]:
+    allowance = Allowance(requests=20, seconds=max(_SECONDS, resources.study.manifest.limits.call_seconds))
+    made = CallRunner(resources, episode.chain, episode.derived).make(step, allowance)
+    remove_folder(resources.folder.chain(episode.chain.id))
+    return made
+
+
+def _probe(resources: CallResources, episode: Episode, step: Call) -> list[str]:
+    """A second call, for a CLI that tells of a failed server or hook only if it is started in another way."""
+    study, arm, launch = copy(resources.study), episode.chain.arm, episode.launch
+    adapter = adapter_for(study.actors[arm])
+    places = ((snapshot, path) for snapshot in (step.workspace, step.home) for path in adapter.files.settings)
+    probe = adapter.probe(launch.argv, any(trees.find(episode.derived, *place) for place in places))
+    if probe is None:
+        return []
+    changed = launch.model_copy(update={"argv": probe.argv, "env": launch.env | probe.env})
+    study.freeze = study.freeze.model_copy(update={"launches": study.freeze.launches | {arm: changed}})
+    _, receipt = _make(replace(resources, study=study), episode, step)
+    stderr = b"".join(episode.derived.stream(receipt.stderr)) if receipt.stderr else b""
+    return list(adapter.read_probe(stderr.decode(errors="replace")))
