@@ -2,9 +2,11 @@
 
 import posixpath
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
-from sealrun.study.actor_kinds import kind_or_default
+from sealrun.errors import NotReadyError
+from sealrun.study.actor_kinds import kind_or_default, known_clis
 
 SKILL_FILE = "SKILL.md"
 # The folder of a skill that holds its authors' test prompts, with their expected answers.
@@ -42,3 +44,12 @@ def files_of(cli: str | None) -> CliFiles:
     """Those of a value of `actor.cli`, which may be missing or misspelt."""
     found = getattr(kind_or_default(cli), "files", None)
     return found if isinstance(found, CliFiles) else CliFiles()
+
+
+def instruction_names() -> set[str]:
+    """Those of every installed CLI. A broken adapter does not stop a study that has no use for it."""
+    names: set[str] = set()
+    for cli in known_clis():
+        with suppress(NotReadyError):
+            names.update(files_of(cli).instructions)
+    return names

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 
 from sealrun.base.wording import first_few
-from sealrun.study.file_checks.cli_files import SKILL_EVALS, SKILL_FILE, files_of
+from sealrun.study.file_checks.cli_files import SKILL_EVALS, SKILL_FILE, files_of, instruction_names
 from sealrun.study.file_checks.layers import Layer, text_in
 from sealrun.study.file_checks.mentions import Mention, follow, imports_in, links_in
 from sealrun.study.inputs.folder_scan import FolderScan
@@ -16,8 +16,6 @@ from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.document import Document
 from sealrun.study.reading.problems import shown
 from sealrun.study.reading.text import read_start
-
-_COMMON_NAMES = ("AGENTS.md", "CLAUDE.md")
 
 
 def check_treatments(
@@ -107,7 +105,7 @@ class _ArmCheck:
         self._actor = manifest.actor_of(arm)
         self._cli = files_of(self._actor.cli)
         # A `command` actor may start any CLI, and `relocate` may rename another CLI's file.
-        self._names = {*self._cli.instructions, *_COMMON_NAMES}
+        self._names = instruction_names()
 
     def run(self) -> None:
         for layer in self._own:
