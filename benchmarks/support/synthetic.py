@@ -43,17 +43,19 @@ def big_run(store: Path, episodes: int) -> str:
         ) as machine:
             evidence = choose_run(machine, load_study(folder), new=True)
             routes, first = upstreams(evidence.study), evidence.study.chains[0]
-            with throwaway_resources(machine, evidence.study, lambda chain, _: routes[chain.arm]) as bench:
-                state, events = ChainState(bench.study, first), list[Event]()
+            with throwaway_resources(
+                machine, evidence.study, lambda chain, _: routes[chain.arm]
+            ) as resources:
+                state, events = ChainState(resources.study, first), list[Event]()
                 assert isinstance(state.next_step, Call)
-                allowance = full_allowance(bench.study.manifest.limits)
-                CallRunner(bench, first, state.derived, events.append).make(state.next_step, allowance)
+                allowance = full_allowance(resources.study.manifest.limits)
+                CallRunner(resources, first, state.derived, events.append).make(state.next_step, allowance)
                 intent, receipt = events
                 assert isinstance(intent, Intent)
                 assert isinstance(receipt, Receipt)
-                Start(evidence, Started(at=now(), sealrun=this_build(), host=bench.host))
+                Start(evidence, Started(at=now(), sealrun=this_build(), host=resources.host))
                 for number, chain in enumerate(evidence.study.chains):
-                    _imitate(evidence, chain, number, intent, receipt, bench.study.objects)
+                    _imitate(evidence, chain, number, intent, receipt, resources.study.objects)
             seal(machine.catalog, evidence, results(evidence))
     return evidence.run.id
 
@@ -76,7 +78,7 @@ def _imitate(
     evidence: Evidence, chain: Chain, number: int, intent: Intent, real: Receipt, objects: ObjectReader
 ) -> None:
     state, (exchange,) = ChainState(evidence.study, chain), real.exchanges
-    call = state.next_step
+    call, began = state.next_step, now()
     assert isinstance(call, Call)
     verdict = "ok" if number * 7919 % 100 < (70 if chain.arm == "guided" else 55) else "no"
     answer = f"{verdict}: {chain.id}. {'I changed the helper and ran the tests. ' * 10}".encode()
@@ -92,13 +94,14 @@ def _imitate(
         }
         note = trees.Entry("note.txt", "file", 0o644, batch.put(answer + b"\n"), len(answer) + 1)
         own = {
+            "at": now(),
             "call": call.id,
             "stdout": note.digest,
             "stderr": batch.put(b""),
             "workspace_before": call.workspace,
             "workspace": trees.write_tree(batch, [note]),
-            "exchanges": (exchange.model_copy(update={"started": now(), **bodies}),),
+            "exchanges": (exchange.model_copy(update={"started": began, **bodies}),),
         }
     journal = evidence.journal(chain)
-    for event in (intent.model_copy(update={"call": call}), real.model_copy(update=own)):
+    for event in (intent.model_copy(update={"call": call, "at": began}), real.model_copy(update=own)):
         journal.append(evidence.backend, evidence.prefix(chain), event)

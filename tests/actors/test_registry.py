@@ -44,6 +44,7 @@ def write_study(lab, installed, cli):
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_a_study_with_an_adapter_from_another_package_runs_verifies_replays_and_publishes(lab, installed):
     write_study(lab, installed, "parrot")
     results = lab.json("run", lab.study)
@@ -67,6 +68,7 @@ def test_a_study_with_an_adapter_from_another_package_runs_verifies_replays_and_
 
 
 @pytest.mark.engine
+@pytest.mark.long
 def test_what_an_adapter_does_not_claim_is_not_published_and_makes_a_replay_differ(lab, installed):
     write_study(lab, installed, "careless-parrot")
     bundle = lab.json("run", lab.study)["bundle"]
@@ -84,7 +86,7 @@ def test_no_code_outside_the_adapters_names_a_cli():
     source = TOP / "runner/sealrun"
     naming = {
         str(path.relative_to(source))
-        for path in source.rglob("*.py")
+        for path in (*source.rglob("*.py"), *source.rglob("*.j2"))
         if any(name in path.read_text().lower() for name in ("codex", "claude", "memory-agent"))
     }
     assert {path for path in naming if not path.startswith(("actors/", "cli/"))} == {

@@ -12,6 +12,8 @@ _MOST_LABELS = 6
 
 
 class Point(NamedTuple):
+    """One point of a line in the chart of replies."""
+
     # In percent of the chart, from its left and its top.
     x: float
     y: float
@@ -20,6 +22,8 @@ class Point(NamedTuple):
 
 
 class Line(NamedTuple):
+    """One arm's cumulative replies."""
+
     label: str
     # The arm's place in the study, which picks its colour and shape.
     series: int
@@ -28,6 +32,8 @@ class Line(NamedTuple):
 
 
 class RepliesChart(NamedTuple):
+    """The chart of cumulative replies, ready to draw."""
+
     lines: list[Line]
     levels: list[Tick]
     steps: list[Tick]
@@ -42,6 +48,8 @@ def replies_chart(document: Results, payback: Payback) -> RepliesChart:
     for curve in curves:
         arm, basis = curve.line.arm, "assumed" if curve.is_assumed else "observed"
         label = f"{arm}, {basis} setup of {curve.setup:,}" if curve.setup else arm
+        # An error adds no replies, so without this its arm would look the better for it.
+        label += f" ({curve.line.missing:,} missing)" if curve.line.missing else ""
         drawn = [
             Point(step.at, round(100 - axis.place(n), 2), f"{label}: {cell.text} at {step.text}", cell.behind)
             for step, n, cell in zip(steps, curve.totals, points(document, payback, curve), strict=True)

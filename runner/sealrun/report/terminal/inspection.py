@@ -9,6 +9,7 @@ from rich.console import RenderableType
 from sealrun.actors.trace import Event
 from sealrun.base.wording import counted
 from sealrun.evidence.capture import Usage
+from sealrun.report.content.check_doubts import episode_doubts
 from sealrun.report.content.inspection.events import Events
 from sealrun.report.content.inspection.transcripts import ScoredTranscript, Turn
 from sealrun.report.content.inspection.writes import Writes
@@ -68,6 +69,7 @@ def show_story(found: ScoredTranscript) -> Iterator[RenderableType]:
     yield from _part("reply that was due, and not sent", result.unsent_reply)
     for check, held in result.checks.items():
         yield plain(f"check {check}: {'passed' if held else 'failed'}", "green" if held else "red")
+    yield from (plain(doubt, "yellow") for doubt in episode_doubts(result))
     for judgment in found.judgments:
         maker = "model-labelled" if judgment.made_by == "model" else "a person"
         yield plain(f"{judgment.rubric}, by {judgment.reviewer} ({maker})", "bold")
@@ -86,10 +88,13 @@ def _turn(turn: Turn, call: CallResult) -> Iterator[RenderableType]:
     yield from _part("response", turn.response)
     yield from _part(f"what went wrong ({call.cause})", call.detail)
     yield from _part("stderr", turn.stderr)
-    if turn.diff and turn.diff.paths:
-        yield plain("  workspace", "cyan")
-        for part in show_diff(turn.diff):
-            yield from block(part.plain, style=str(part.style))
+    for place, diff in (("workspace", turn.diff), ("HOME", turn.home)):
+        if diff and diff.paths:
+            yield plain(f"  {place}", "cyan")
+            for part in show_diff(diff):
+                yield from block(part.plain, style=str(part.style))
+    if turn.home_withheld:
+        yield plain("  HOME is withheld from this published bundle", "cyan")
     for check in turn.checks:
         code = "unknown" if check.exit_code is None else check.exit_code
         yield plain(f"  check {check.check} (exit code {code})", "cyan")
@@ -124,3 +129,6 @@ def show_writes(writes: Writes) -> Iterator[RenderableType]:
         yield plain(f"{call} wrote {counted(count, 'more path')}. Choose among them with --path.")
     for call in writes.unknown:
         yield plain(f"{call} has no snapshot here, so what it wrote is not known.")
+    if others := set(writes.unknown_home) - set(writes.unknown):
+        calls = counted(len(others), "call")
+        yield plain(f"HOME has no snapshot here for {calls}, so what was written there is not known.")
