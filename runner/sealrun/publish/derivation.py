@@ -87,7 +87,7 @@ class Derivation:
         known = {text: kind for text, kind in known.items() if text not in self._inputs.words}
         texts = text_redactor(self._version, self._inputs.rules, self._inputs.spared, self._patterns, known)
         self._redactors.append(texts)
-        events = redactor(texts, adapter.streams == "events", adapter.traffic.event_types)
+        events = redactor(texts, adapter.streams == "events", adapter.traffic)
         return Copier(self.objects, events, self._inputs.objects, notes)
 
     def _chain(self, chain: Chain) -> list[EpisodeResult]:

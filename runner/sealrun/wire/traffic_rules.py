@@ -72,7 +72,8 @@ class TrafficRules:
     response_types: tuple[str, ...] = ()
     # The key under which a request repeats the model's messages, and their path in a response.
     echoed_fields: tuple[tuple[str, str], ...] = ()
-    # Patterns for the types of event that an adapter claims in its CLI's stdout and traces. None claims all.
+    # The same for the events in a CLI's stdout and traces. An adapter that lists no field claims them all.
+    event_fields: tuple[str, ...] = ()
     event_types: tuple[str, ...] = ()
 
     def __add__(self, other: "TrafficRules") -> "TrafficRules":

@@ -1,6 +1,7 @@
 """What Claude Code puts in its requests and events that a replay must allow for, or a publication remove."""
 
-from sealrun.wire.traffic_rules import DATE, NUMBER, UUID, TrafficRules, VolatileText
+from sealrun.wire.anthropic_messages.format import BLOCK_TYPES, MESSAGE_FIELDS, USAGE_FIELDS
+from sealrun.wire.traffic_rules import DATE, NUMBER, UUID, TrafficRules, VolatileText, under
 
 _OUTPUT_FILE = rf"/-[\w-]{{1,200}}/({UUID})/(?:tasks|tool-results)/([\w-]{{6,80}})\.(?:output|txt|json)"
 
@@ -30,8 +31,20 @@ RULES = TrafficRules(
     ),
     vendor_types=("prompt_snapshot", "api-request-shape", "api-request-blob", "attachment"),
     opaque_fields=("structured_output", "toolUseResult"),
-    event_types=(
-        "system|user|assistant|result|stream_event|rate_limit_event|tool_progress|tool_use_summary",
-        "attachment|summary",
+    # Not the `event` of a `stream_event`, which has in pieces what a later event has whole.
+    event_fields=(
+        *("type", "subtype", "timestamp", "uuid", "parentUuid", "session_id", "sessionId", "agentId"),
+        *("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage", "promptSource", "origin.kind"),
+        *("version", "claude_code_version", "cwd", "gitBranch", "model", "requestedModel", "effort"),
+        *("permissionMode", "tools", "skills", "agents", "slash_commands", "plugins.name", "plugin_errors.*"),
+        *under("mcp_servers", "name status"),
+        *("hook_name", "hook_event", "outcome", "exit_code", "stdout", "stderr"),
+        *("parent_tool_use_id", "tool_use_id", "task_id", "description", "status", "summary"),
+        *("toolUseResult.*", "tool_use_result.*", "attachment.*", "requestId", "rate_limit_info.*"),
+        *("result", "structured_output.*", "error", "errors", "is_error", "api_error_status", "stop_reason"),
+        *("terminal_reason", "num_turns", "duration_ms", "duration_api_ms", "total_cost_usd"),
+        *USAGE_FIELDS,
+        *under("message", *MESSAGE_FIELDS),
     ),
+    event_types=("system|user|assistant|result|rate_limit_event|attachment|summary|message", BLOCK_TYPES),
 )

@@ -29,22 +29,18 @@ _BLOCK = (
     *("type", "id", "name", "text", "input.*", "citations.*", "caller.*", "cache_control.*"),
     *("thinking", "signature", "data", "tool_use_id", "is_error", "content.*"),
 )
-_USAGE = under(
+USAGE_FIELDS = under(
     "usage",
     "input_tokens output_tokens cache_read_input_tokens cache_creation_input_tokens service_tier speed",
     "output_tokens_details.thinking_tokens server_tool_use.web_search_requests server_tool_use.web_fetch_requests",
     *under("cache_creation", "ephemeral_5m_input_tokens ephemeral_1h_input_tokens"),
 )
-_MESSAGE = (
-    "id",
-    "type",
-    "role",
-    "model",
-    "stop_reason",
-    "stop_sequence",
-    *_USAGE,
+MESSAGE_FIELDS = (
+    *("id", "type", "role", "model", "stop_reason", "stop_sequence"),
+    *USAGE_FIELDS,
     *under("content", *_BLOCK),
 )
+BLOCK_TYPES = r"text|(redacted_)?thinking|(\w+_)?tool_(use|result)"
 RULES = TrafficRules(
     id_fields=(".metadata.user_id",),
     kept_headers=("anthropic-(version|beta)",),
@@ -57,14 +53,15 @@ RULES = TrafficRules(
     response_fields=(
         *openai_common.ERROR_FIELDS,
         *("index", "request_id", "input_tokens"),
-        *_MESSAGE,
-        *under("message", *_MESSAGE),
+        *MESSAGE_FIELDS,
+        *under("message", *MESSAGE_FIELDS),
         *under("content_block", *_BLOCK),
         *under("delta", "type text partial_json thinking signature citation.* stop_reason stop_sequence"),
     ),
     response_types=(
         r"message(_start|_delta|_stop)?|content_block_(start|delta|stop)|ping|error",
-        r"text|(redacted_)?thinking|(\w+_)?tool_(use|result)|(text|input_json|thinking|signature|citations)_delta",
+        BLOCK_TYPES,
+        "(text|input_json|thinking|signature|citations)_delta",
     ),
     echoed_fields=(("messages", ""),),
 )

@@ -1,4 +1,4 @@
-"""Withholds the fields of a provider's response that its wire format does not claim."""
+"""Withholds the fields of a response or a CLI's event that its wire format or adapter does not claim."""
 
 import re
 from collections.abc import Callable
@@ -17,13 +17,12 @@ Withhold = Callable[[str, Any], Any]
 
 
 class Claims:
-    """The fields and types that one wire format knows."""
+    """The fields and types that one wire format or adapter knows. With no `types`, it knows them all."""
 
-    def __init__(self, rules: TrafficRules) -> None:
-        self.echoes = rules.echoed_fields
-        self._types = re.compile("|".join(rules.response_types))
+    def __init__(self, fields: tuple[str, ...], types: tuple[str, ...]) -> None:
+        self._types = re.compile("|".join(types) or ".*")
         self._shape: Shape = {}
-        for path in rules.response_fields:
+        for path in fields:
             shape = self._shape
             for key in path.split("."):
                 shape = shape.setdefault(key, {})
@@ -53,6 +52,12 @@ class Claims:
 
 
 @cache
-def claims_of(rules: TrafficRules) -> Claims:
-    """The claims in one wire format's rules."""
-    return Claims(rules)
+def response_claims(rules: TrafficRules) -> Claims:
+    """What a wire format's rules claim of its responses."""
+    return Claims(rules.response_fields, rules.response_types)
+
+
+@cache
+def event_claims(rules: TrafficRules) -> Claims | None:
+    """What an adapter's rules claim of its CLI's events. None if they claim all."""
+    return Claims(rules.event_fields, rules.event_types) if rules.event_fields else None

@@ -10,11 +10,12 @@ from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.formats import format_or_default
 from sealrun.wire.redaction import thoughts
-from sealrun.wire.redaction.claims import Claims, claims_of
+from sealrun.wire.redaction.claims import Claims, response_claims
 from sealrun.wire.redaction.exchanges import Redactor, Side
 from sealrun.wire.redaction.pieces import Path, rewrite_texts
 from sealrun.wire.redaction.text import MARK, mark
 from sealrun.wire.redaction.text_v2 import TextRedactorV2
+from sealrun.wire.traffic_rules import TrafficRules
 
 _UNCLAIMED = mark("unclaimed")
 _MODELS_ITEM = re.compile(r"reasoning|\w+_call")
@@ -23,13 +24,13 @@ _EVENT_NAME = re.compile(rb"event: ?[\w.-]*\s*")
 
 
 class RedactorV2(Redactor):
-    """As Redactor. `event_types` are those that the actor's adapter claims, or none if it claims them all."""
+    """As Redactor. `events` is what the actor's adapter claims of its events, or None if it claims all."""
 
     texts: TextRedactorV2
 
-    def __init__(self, texts: TextRedactorV2, vendor: bool, event_types: tuple[str, ...] = ()) -> None:
+    def __init__(self, texts: TextRedactorV2, vendor: bool, events: Claims | None = None) -> None:
         super().__init__(texts, vendor)
-        self._event_type = re.compile("|".join(event_types)) if event_types else None
+        self._events = events
         self._withheld: list[str] = []
 
     def body(self, head: ExchangeHead, side: Side, body: bytes) -> tuple[bytes, dict[str, str]]:
@@ -40,9 +41,10 @@ class RedactorV2(Redactor):
             self.texts.kinds.add("unsearched")
             self.texts.obstacles.add("encoding")
             return mark("unsearched").encode(), getattr(head, f"{side}_headers")
-        claims, self._withheld = claims_of(format_or_default(head.path).RULES), []
+        rules = format_or_default(head.path).RULES
+        claims, self._withheld = response_claims(rules), []
         if side == "request":
-            return self._request(body, claims), headers
+            return self._request(body, rules), headers
         if sse.is_stream(body):
             return self._event_stream(body, claims), headers
         if (document := load(body)) is not None:
@@ -62,20 +64,22 @@ class RedactorV2(Redactor):
         return self.texts.data(text.encode(errors="surrogateescape"))
 
     def _line(self, data: bytes) -> bytes:
-        if (event := load(data)) is None:
-            return self._document(data)
-        new = event
-        if self._event_type and not self._event_type.fullmatch(str(event.get("type"))):
-            new = {key: item if key == "type" else self._withhold(key, item) for key, item in event.items()}
-        new = self._value(new)
-        return data if new == event else dump(new)
+        event = load(data)
+        if event is not None:
+            new = self._value(self._events.kept(event, self._withhold) if self._events else event)
+            return data if new == event else dump(new)
+        # A torn event stays torn, for the adapter's reader to say so.
+        if self._events and data.strip() and not data.lstrip().startswith(b'{"'):
+            self.texts.kinds.add("unclaimed")
+            return _UNCLAIMED.encode()
+        return self._document(data)
 
-    def _request(self, body: bytes, claims: Claims) -> bytes:
+    def _request(self, body: bytes, rules: TrafficRules) -> bytes:
         """A request repeats the model's earlier messages, which lose what they lost in their responses."""
         if (document := load(body)) is None:
             return self._document(body)
-        new = dict(document)
-        for key, path in claims.echoes:
+        new, claims = dict(document), response_claims(rules)
+        for key, path in rules.echoed_fields:
             if objects(document, key):
                 new[key] = [self._echo(item, claims, path) for item in document[key]]
         new = self._value(new)
@@ -123,13 +127,9 @@ class RedactorV2(Redactor):
             return self.texts.thought(value)
         self._withheld += texts
         self.texts.kinds.add("unclaimed")
-        return (
-            _UNCLAIMED
-            if isinstance(value, str)
-            else type(value)()
-            if isinstance(value, list | dict)
-            else None
-        )
+        if isinstance(value, list | dict):
+            return type(value)()
+        return _UNCLAIMED if isinstance(value, str) else None
 
     def _event_stream(self, body: bytes, claims: Claims) -> bytes:
         blocks = list(_blocks(body))

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.evidence.publication import Kind
 from sealrun.wire.matching.volatile import Normal, normal_request
+from sealrun.wire.redaction.claims import event_claims
 from sealrun.wire.redaction.exchanges import Masking, Redactor
 from sealrun.wire.redaction.exchanges_v2 import RedactorV2
 from sealrun.wire.redaction.text import TextRedactor
@@ -24,13 +25,14 @@ def text_redactor(
     return (TextRedactor if version == 1 else TextRedactorV2)(rules, spared, patterns, known)
 
 
-def redactor(texts: TextRedactor, vendor: bool, event_types: tuple[str, ...] = ()) -> Redactor:
-    """The redactor of exchanges and events, of the same version as `texts`."""
-    return (
-        RedactorV2(texts, vendor, event_types)
-        if isinstance(texts, TextRedactorV2)
-        else Redactor(texts, vendor)
-    )
+def redactor(texts: TextRedactor, vendor: bool, own: TrafficRules | None = None) -> Redactor:
+    """The redactor of exchanges and events, of the same version as `texts`.
+
+    `own` are the rules of the actor's own adapter, if its stdout or traces are to be redacted.
+    """
+    if isinstance(texts, TextRedactorV2):
+        return RedactorV2(texts, vendor, event_claims(own) if own else None)
+    return Redactor(texts, vendor)
 
 
 def live_redactor(rules: TrafficRules, masking: Masking) -> Redactor:
