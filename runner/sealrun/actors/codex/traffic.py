@@ -4,7 +4,10 @@ import re
 
 from sealrun.wire.traffic_rules import DATE, NUMBER, UUID, TrafficRules, VolatileText, under
 
-_COUNTS = "input_tokens cached_input_tokens cache_write_input_tokens output_tokens reasoning_output_tokens total_tokens"
+_COUNTS = (
+    *("input_tokens", "cached_input_tokens", "cache_write_input_tokens"),
+    *("output_tokens", "reasoning_output_tokens", "total_tokens"),
+)
 # Stdout and a trace each have their own form of an item.
 _ITEM = (
     *("type", "id", "role", "phase", "status", "text", "message", "error.message"),
@@ -19,7 +22,7 @@ _PAYLOAD = (
     *("cli_version", "originator", "source.*", "thread_source", "subagent_history_start_ordinal"),
     *("thread_id", "turn_id", "model", "effort", "approval_policy", "sandbox_policy.type"),
     *("last_agent_message", "duration_ms", "reason", "base_instructions.*", "state.*", "rate_limits.*"),
-    *under("usage info.total_token_usage info.last_token_usage", _COUNTS),
+    *under("usage info.total_token_usage info.last_token_usage", *_COUNTS),
 )
 
 RULES = TrafficRules(
@@ -54,7 +57,7 @@ RULES = TrafficRules(
     vendor_types=("world_state",),
     event_fields=(
         *("type", "timestamp", "ordinal", "thread_id", "message", "error.message"),
-        *under("usage", _COUNTS),
+        *under("usage", *_COUNTS),
         *under("item", *_ITEM),
         *under("payload", *_PAYLOAD),
     ),

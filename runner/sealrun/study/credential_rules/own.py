@@ -94,19 +94,8 @@ SHAPES = (
         r"|whsec_[A-Za-z0-9+/]{24,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{35}|ya29\.[\w-]{20,})",
         (
             *("k_live_", "k_test_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "hf_", "npm_", "gsk_"),
-            *(
-                "github_pat_",
-                "glpat-",
-                "xox",
-                "xapp-",
-                "pypi-",
-                "xai-",
-                "whsec_",
-                "akia",
-                "asia",
-                "aiza",
-                "ya29.",
-            ),
+            *("github_pat_", "glpat-", "xox", "xapp-", "pypi-", "xai-", "whsec_"),
+            *("akia", "asia", "aiza", "ya29."),
         ),
     ),
     Rule("api-key", r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})", ("/api/webhooks/",)),
@@ -129,7 +118,8 @@ PLACES = (
     ),
     Rule(
         "authorization",
-        rf"""(?i)authorization(?:{_IS}|["'], ?)["']?(?:basic|token|bearer|digest|negotiate|bot|api-?key) +([\w.~+/-]{{8,}}=*)""",
+        rf"""(?i)authorization(?:{_IS}|["'], ?)["']?"""
+        r"(?:basic|token|bearer|digest|negotiate|bot|api-?key) +([\w.~+/-]{8,}=*)",
         ("authorization",),
     ),
     Rule("authorization", r"(?i)bearer ([\w.~+/-]{8,}=*)", ("bearer ",), _has_digit),
@@ -150,7 +140,8 @@ PLACES = (
     Rule("labelled", rf"""(?i){_WEAK_LABEL}{_IS}["']?({_RANDOM})""", LABEL_WORDS, _is_weakly_labelled),
     Rule(
         "labelled",
-        rf"""(?i)(?:--[a-z-]{{0,20}}{_LABEL}|{_LABEL} is|(?:ENV|set|configure set) \w*{_LABEL}) ["']?([!#-&(-~]{{6,}})""",
+        rf"""(?i)(?:--[a-z-]{{0,20}}{_LABEL}|{_LABEL} is|(?:ENV|set|configure set) \w*{_LABEL})"""
+        r""" ["']?([!#-&(-~]{6,})""",
         LABEL_WORDS,
         _has_digit,
     ),
@@ -160,6 +151,8 @@ PLACES = (
         LABEL_WORDS,
         _has_digit,
     ),
+    # In a table, as a function's next argument, or on the next line.
+    Rule("labelled", rf"""(?i){_LABEL}["']?[\s,:|>]{{1,40}}["']?({_RANDOM})""", LABEL_WORDS, _looks_random),
     # In XML, and where a name and its value are two fields.
     Rule(
         "labelled",
@@ -173,10 +166,13 @@ PLACES = (
         ("value",),
         _is_given,
     ),
+    # .pgpass
+    Rule("labelled", r"(?m)^[\w.*-]+:5432:[\w*-]+:[\w*-]+:(\S+)", (":5432:",), _is_given),
     # .netrc
     Rule(
         "labelled",
-        r"(?:\bmachine\s+\S+\.\S+|\bmachine\s+\S+\s+login\s+\S+|\bdefault\s+login\s+\S+)(?:\s+(?:login|account|port)\s+\S+)*\s+password\s+(\S+)",
+        r"(?:\bmachine\s+\S+\.\S+|\bmachine\s+\S+\s+login\s+\S+|\bdefault\s+login\s+\S+)"
+        r"(?:\s+(?:login|account|port)\s+\S+)*\s+password\s+(\S+)",
         ("password",),
         _is_given,
     ),
@@ -188,7 +184,8 @@ PLACES = (
     ),
     Rule(
         "labelled",
-        r"""(?:\bsshpass\s+-p ?|\bmysql\w*\s(?:[^\n|;&]*?\s)?-p|\bdocker login\s(?:[^\n|;&]*?\s)?-p )["']?([^\s"']{4,})""",
+        r"""(?:\bsshpass\s+-p ?|\bmysql\w*\s(?:[^\n|;&]*?\s)?-p|\bdocker login\s(?:[^\n|;&]*?\s)?-p )"""
+        r"""["']?([^\s"']{4,})""",
         ("sshpass", "mysql", "docker login"),
         _is_given,
     ),

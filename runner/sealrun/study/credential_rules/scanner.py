@@ -1,4 +1,4 @@
-"""The rules that are taken from the secret scanner Betterleaks. They only search: nothing is sent anywhere."""
+"""The rules taken from the secret scanner Betterleaks. They only search: nothing is sent anywhere."""
 
 import math
 import re

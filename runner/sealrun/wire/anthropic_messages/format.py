@@ -32,7 +32,8 @@ _BLOCK = (
 USAGE_FIELDS = under(
     "usage",
     "input_tokens output_tokens cache_read_input_tokens cache_creation_input_tokens service_tier speed",
-    "output_tokens_details.thinking_tokens server_tool_use.web_search_requests server_tool_use.web_fetch_requests",
+    "output_tokens_details.thinking_tokens",
+    *under("server_tool_use", "web_search_requests web_fetch_requests"),
     *under("cache_creation", "ephemeral_5m_input_tokens ephemeral_1h_input_tokens"),
 )
 MESSAGE_FIELDS = (

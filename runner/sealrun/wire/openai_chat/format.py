@@ -16,7 +16,7 @@ _COUNTS = ("prompt_tokens", "completion_tokens")
 RULES = openai_common.RULES + TrafficRules(
     reasoning_fields=("reasoning_content", "reasoning_details"),
     response_fields=(
-        *("id", "created", "model", "service_tier", "system_fingerprint"),
+        *("id", "created", "model", "service_tier", "system_fingerprint", "obfuscation"),
         *under("usage", *openai_common.usage_fields(*_COUNTS)),
         *under("choices", "index finish_reason", *openai_common.ERROR_FIELDS),
         *under(

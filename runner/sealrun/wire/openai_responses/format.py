@@ -29,7 +29,7 @@ _RESPONSE = (
 )
 _EVENT = (
     *("sequence_number", "item_id", "output_index", "content_index", "summary_index", "annotation_index"),
-    *("delta", "refusal", "name", "arguments", "input", "annotation.*"),
+    *("delta", "refusal", "name", "arguments", "input", "annotation.*", "obfuscation"),
     *under("response", *_RESPONSE),
     *under("item", *_ITEM),
     *under("part", *_PART),

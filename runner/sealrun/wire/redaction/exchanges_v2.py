@@ -6,6 +6,7 @@ from typing import Any
 
 from sealrun.base.json_values import Json, dump, leaves, load, objects
 from sealrun.evidence.capture import ExchangeHead
+from sealrun.study.credential_rules.own import is_words
 from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
 from sealrun.wire.formats import format_or_default
@@ -32,6 +33,8 @@ class RedactorV2(Redactor):
         super().__init__(texts, vendor)
         self._events = events
         self._withheld: list[str] = []
+        # The latest request, which is redacted before its response.
+        self._asked = b""
 
     def body(self, head: ExchangeHead, side: Side, body: bytes) -> tuple[bytes, dict[str, str]]:
         headers = dict(getattr(head, f"{side}_headers"))
@@ -44,6 +47,7 @@ class RedactorV2(Redactor):
         rules = format_or_default(head.path).RULES
         claims, self._withheld = response_claims(rules), []
         if side == "request":
+            self._asked = body
             return self._request(body, rules), headers
         if sse.is_stream(body):
             return self._event_stream(body, claims), headers
@@ -97,13 +101,20 @@ class RedactorV2(Redactor):
         events = [claims.kept(event, self._withhold) for event in events]
         rewrite_texts(events, self._said, only_pieces=False)
         events = [self._value(event) for event in events]
-        # An id or a signature is removed wherever the actor repeats it. A copy of the answer is not.
-        if single_words := {text for text in self._withheld if len(text.split()) == 1}:
-            kept = "".join(text for text in leaves(events) if isinstance(text, str))
-            for text in sorted(single_words):
-                if text not in kept:
-                    self.texts.removed(text, "unclaimed")
+        self._learn_ids(events)
         return events
+
+    def _learn_ids(self, kept: list[Json]) -> None:
+        """A withheld id or signature is removed wherever the actor repeats it.
+
+        Not so a plain word, a copy of the answer, or what the request had, such as a tool's name.
+        """
+        ids = {text for text in self._withheld if len(text.split()) == 1}
+        answer = "".join(text for text in leaves(kept) if isinstance(text, str)) if ids else ""
+        for text in sorted(ids):
+            data = text.encode(errors="replace")
+            if not (is_words(data) or text in answer or data in self._asked):
+                self.texts.removed(text, "unclaimed")
 
     def _said(self, path: Path, text: str) -> str:
         if "delta" not in path:
@@ -136,7 +147,7 @@ class RedactorV2(Redactor):
         payloads = [next(sse.payloads(b"".join(block)), None) for block in blocks]
         old = {i: event for i, data in enumerate(payloads) if data and (event := load(data)) is not None}
         new = dict(zip(old, self._response(list(old.values()), claims), strict=True))
-        lines = []
+        lines: list[bytes] = []
         for i, (block, payload) in enumerate(zip(blocks, payloads, strict=True)):
             data = None
             if i in old:

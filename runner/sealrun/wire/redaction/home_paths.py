@@ -9,15 +9,18 @@ _FIRST = r"[\w\x80-\xff]"
 _USER = rf"{_FIRST}(?:{_NAME}*{_FIRST})?"
 _SPACED = rf"{_NAME}+(?: {_NAME}+){{0,3}}"
 _SEPARATOR = r"(?:\\+|/)"
-# Not after a word or a host, where it is part of another path. A compiler's flag and a diff's sign may touch it.
-_START = r"(?:^|[^\w.~/\x80-\xff-]|[\xe3-\xef]|(?:^|\s)(?:-[A-Za-z]?|\.\.\.)|(?:file|unix|sqlite):/{0,3}(?:localhost)?|:///?)"
+# Not after a word or a host, where it is part of another path. A flag or a diff's sign may touch it.
+_START = (
+    r"(?:^|[^\w.~/\x80-\xff-]|[\xe3-\xef]|(?:^|\s)(?:-[A-Za-z]?|\.\.\.)"
+    r"|(?:file|unix|sqlite):/{0,3}(?:localhost)?|://file|:///?)"
+)
 _MOUNT = (
     r"(?:/(?:var|usr|export|data|nfs|net|private|host|host_mnt|mnt|System/Volumes/Data|Volumes/[\w.-]+"
     r"|(?:mnt/|cygdrive/|run/desktop/mnt/host/|host_mnt/)?[a-zA-Z]))?"
 )
 _WINDOWS = (
     rf"(?i:(?:[a-z]:|[a-z]\$){_SEPARATOR}+(?:users|documents and settings)"
-    rf"|\\+wsl(?:\$|\.localhost)\\+[\w.-]+\\+home|/mnt/[a-z]/users)"
+    rf"|[\\/]+wsl(?:\$|\.localhost)[\\/]+[\w.-]+[\\/]+home|/mnt/[a-z]/users)"
 )
 # The actor's own home, and those that name nobody.
 _NOBODYS = re.compile(rb"/home/(?:actor|linuxbrew)(?:/.*)?|/Users/Shared(?:/.*)?|-home-actor(?:-.*)?")
@@ -31,7 +34,8 @@ HOME_PATHS = RuleSet(
     [
         Rule(
             "host-path",
-            rf"{_START}({_MOUNT}/(?:home|Users)/(?:{_FIRST}{_NAME}*(?:\\? [A-Z\x80-\xff]{_NAME}*){{1,2}}/{_NAME}+|{_USER})"
+            rf"{_START}({_MOUNT}/(?:home|Users)/"
+            rf"(?:{_FIRST}{_NAME}*(?:\\? [A-Z\x80-\xff]{_NAME}*){{1,2}}/{_NAME}+|{_USER})"
             rf"(?:/{_NAME}+)*)",
             ("/home/", "/users/"),
             _is_someones,
@@ -40,7 +44,7 @@ HOME_PATHS = RuleSet(
         Rule(
             "host-path",
             rf"({_WINDOWS}{_SEPARATOR}(?:(?:{_SPACED}{_SEPARATOR})+{_NAME}*|{_USER}(?: [A-Z]{_NAME}+)?))",
-            ("users", "documents and settings", "\\wsl"),
+            ("users", "documents and settings", "wsl"),
         ),
         # Some CLIs name a project's folder after its path, with dashes.
         Rule(

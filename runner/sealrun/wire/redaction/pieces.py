@@ -17,7 +17,7 @@ Path = tuple[str, ...]
 
 
 def rewrite_texts(events: Iterable[Any], change: Callable[[Path, str], str], only_pieces: bool) -> None:
-    """Change the texts of these events in place. If one in pieces changes, its first piece holds all of it."""
+    """Change these events' texts in place. If one in pieces changes, its first piece holds all of it."""
     texts: dict[tuple[Path, int], list[tuple[Any, Any]]] = defaultdict(list)
     for event in (event for event in events if isinstance(event, dict)):
         is_chunk = "done" in event or "candidates" in event or event.get("object") == "text_completion"

@@ -60,9 +60,9 @@ class TextRedactor:
             self.used.add(text)
         return text in self._spared
 
-    def recognised(self, text: str) -> Iterator[str]:
+    def recognised(self, text: str) -> Iterator[tuple[str, Kind]]:
         """What the built-in rules would remove from this text."""
-        return (text[start:end] for start, end, _ in _recognised(text, self.rules))
+        return ((text[start:end], kind) for start, end, kind in _recognised(text, self.rules))
 
     def names(self, names: Iterable[str]) -> dict[str, str]:
         """The published form of each name in one folder."""

@@ -61,10 +61,10 @@ class TextRedactorV2(TextRedactor):
         self._known_starts = Keywords(self._by_start) if self._known else None
         self._hints = _hints(rules)
 
-    def recognised(self, text: str) -> Iterator[str]:
+    def recognised(self, text: str) -> Iterator[tuple[str, Kind]]:
         for reading in readings(text):
             spans = self._built_in(reading, self._hints.within(reading.data))
-            yield from (reading.text[start:end] for start, end, _ in spans)
+            yield from ((reading.text[start:end], kind) for start, end, kind in spans)
 
     def matches_pattern(self, text: str) -> bool:
         texts = (each.text for each in readings(text)) if self._patterns else ()

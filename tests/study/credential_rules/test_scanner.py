@@ -1,0 +1,24 @@
+"""The scanner's rules are data that never changes, and that only the commands which search ever load."""
+
+import hashlib
+import subprocess
+import sys
+
+from sealrun.study.credential_rules.engine import compiled
+from sealrun.study.credential_rules.scanner import RULES_FILE, scanner_rules
+
+
+def test_the_rules_are_those_that_publications_rest_on():
+    digest = hashlib.sha256(RULES_FILE.read_bytes()).hexdigest()
+    assert digest == "3fab5ea21280edd02eafdeb67018c04efae0a6490640162d2cd26cb0999212d6"
+
+
+def test_every_rule_compiles_and_has_a_keyword():
+    assert all(compiled(rule.pattern) and rule.keywords for rule in scanner_rules())
+
+
+def test_the_help_does_not_load_the_search_engine():
+    command = [sys.executable, "-X", "importtime", "-m", "sealrun", "--help"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "sealrun.cli" in imports
+    assert "re2" not in imports
