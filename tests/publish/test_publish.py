@@ -118,3 +118,59 @@ def test_a_repository_that_may_hold_a_secret_is_left_out_of_every_call(lab, then
     assert any(kind in removal.kinds for removal in public.publication.removals)
     for episode in present(public).episodes:
         assert trees.read_tree(public.objects, episode.calls[0].workspace) == []
+
+
+@pytest.mark.long
+def test_reports_of_tests_are_redacted_and_their_verdicts_stay(lab):
+    case = "<testcase name='$name'/><testcase name='uses-ACME-$((6*7))'/>"
+    script = f'name=adds; echo "<testsuite>{case}</testsuite>" > report.xml'
+    lab.file("hidden/test.sh", script.replace("uses", "HIDDEN"))
+    junit = {"junit": "report.xml", "must_pass": ["adds"]}
+    checks = [
+        {"id": "open", "run": ["bash", "-c", script], **junit},
+        {"id": "closed", "run": ["bash", "test.sh"], "files": "hidden", **junit},
+    ]
+    actor = shell("touch conftest.py ACME-$((6*7)).txt")
+    (before,) = lab.run(actor=actor, tasks=[task(checks=checks)], private=["hidden"]).episodes
+    public = publish(lab.catalog, "latest", [r"ACME-\d+"])
+    (after,) = present(public).episodes
+    assert after.checks == before.checks == {"open": True, "closed": True}
+    assert [[flag.check for flag in each.flags] for each in (before, after)] == [["open", "closed"], ["open"]]
+    assert [list(run.tests) for run in after.check_runs] == [
+        ["adds", "uses-[masked:pattern]"],
+        ["adds", "[masked:private-input]~2"],
+    ]
+    assert not [text for text in ("ACME-42", "HIDDEN") if text in contents(public)]
+    assert lab.json("verify", public.bundle_digest, "--original", "latest")["derived"]
+    assert lab.json("replay", public.bundle_digest)["differences"] == []
+
+
+@pytest.mark.long
+def test_a_prepared_home_is_published_with_a_warning_and_a_changed_one_is_withheld(lab):
+    prepare = ["bash", "-c", "echo _authToken=$(printf 'a1B2%.0s' $(seq 9)) > ~/.npmrc"]
+    tasks = [task("reads", "true"), task("writes", "echo HOME-$((6*7)) > ~/left")]
+    lab.run(actor=shell("bash; echo ok"), environment={"prepare": prepare}, tasks=tasks)
+    stdout, said = lab.cli("publish", "latest", "--json")
+    assert "seems to hold a credential: the prepared HOME/.npmrc." in said
+    public = lab.catalog.find(json.loads(stdout)["bundle"])
+    calls = {episode.task: episode.calls[0] for episode in present(public).episodes}
+    assert trees.find(public.objects, calls["reads"].home, ".npmrc")
+    assert calls["writes"].home is None
+    assert "HOME-42" not in contents(public)
+    assert lab.json("verify", public.bundle_digest, "--original", "latest")["derived"]
+    assert lab.json("replay", public.bundle_digest)["differences"] == []
+
+
+@pytest.mark.long
+def test_what_could_not_be_searched_is_named_and_the_copy_replays(lab):
+    key = "sk-$(printf 'a1B2%.0s' $(seq 9))"
+    script = (
+        f"echo {key} | gzip > log.gz; head -c 20 log.gz > torn.gz; printf '%%PDF-1.7' > plan.pdf; echo ok"
+    )
+    lab.run(actor=shell(f"touch {key}.txt; {script}"))
+    stdout, said = lab.cli("publish", "latest", "--json")
+    assert "cannot be searched: 'torn.gz' in the workspace" in said
+    assert "or the like): 'plan.pdf' in the workspace" in said
+    public = lab.catalog.find(json.loads(stdout)["bundle"])
+    assert "a1B2" * 9 not in contents(public)
+    assert lab.json("replay", public.bundle_digest)["differences"] == []

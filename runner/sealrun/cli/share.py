@@ -1,7 +1,5 @@
 """The commands that make a bundle fit to share, and hand it over."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +11,6 @@ from sealrun.cli.guide import Group, Next
 from sealrun.cli.options import context_of
 from sealrun.cli.output import emit, emit_results, say
 from sealrun.errors import InputError
-from sealrun.evidence.publication import Obstacle, Unsearched
 
 group = Group("Share")
 
@@ -23,16 +20,6 @@ Patterns = Annotated[
 ]
 Url = Annotated[str, typer.Argument(metavar="URL", help="The other store: a folder or s3://bucket/prefix.")]
 Repair = Annotated[bool, typer.Option("--repair", help="Add a good copy of each object that is damaged.")]
-
-_OBSTACLES: dict[Obstacle, str] = {
-    "media": "Published, but not searched, so look at it yourself (a picture, a PDF or the like)",
-    "format": "Withheld, since its format cannot be searched",
-    "encrypted": "Withheld, since it is encrypted",
-    "damaged": "Withheld, since it is damaged and cannot be searched",
-    "size": "Withheld, since it unpacks to too much to search",
-    "encoding": "Withheld, since its content encoding cannot be undone",
-}
-_NAMED = 10
 
 
 @group.guided("publish latest --pattern 'ACME-[0-9]+' -o my-study.zip")
@@ -46,7 +33,8 @@ def publish(
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> Next:
-    """Seal a copy with the same results, and no reasoning, credentials, identity, vendor prompts or HOME."""
+    """Seal a copy with the same results, and no reasoning, credentials, identity or vendor prompts."""
+    from sealrun.cli.views.publication import publication_lines
     from sealrun.report.terminal.verification import ability_lines
 
     if target:
@@ -55,11 +43,8 @@ def publish(
     signing = api.sharing.Signing(context, key)
     public = api.sharing.publish(context, ref, patterns or [])
     emit_results(api.results.show(public), as_json)
-    removals = public.publication.removals if public.publication else ()
-    counts = Counter(kind for removal in removals for kind in removal.kinds)
     say(f"Published as {public.bundle_digest}. Export or push that digest: the store holds the original too.")
-    say(f"Objects changed, by kind: {', '.join(f'{kind} {n:,}' for kind, n in sorted(counts.items()))}.")
-    for line in _unsearched_lines(public.publication.unsearched if public.publication else ()):
+    for line in publication_lines(public.publication) if public.publication else ():
         say(line)
     for line in ability_lines(api.sharing.abilities(public)):
         say(line)
@@ -68,14 +53,6 @@ def publish(
         return ["export", str(public.bundle_digest), "-o", f"{public.run.study}.zip"]
     say(f"Exported it to {api.sharing.export(public, target).path}. Read it before you share it.")
     return ["report", str(target), "-o", "report.html"]
-
-
-def _unsearched_lines(unsearched: Sequence[Unsearched]) -> Iterator[str]:
-    for obstacle, words in _OBSTACLES.items():
-        roles = [each.role for each in unsearched if each.obstacle == obstacle]
-        yield from (f"{words}: {role}." for role in roles[:_NAMED])
-        if len(roles) > _NAMED:
-            yield f"And {len(roles) - _NAMED:,} more of that kind, which the bundle's `published` object lists."
 
 
 @group.guided("export latest -o my-study.zip", "verify {target}")

@@ -55,3 +55,5 @@ class Publication(Record):
     # The version of the rules that it was made by.
     redaction: Literal[1, 2] = added(1)
     unsearched: tuple[Unsearched, ...] = added(())
+    # The frozen inputs in which the rules found a credential. They are published as they are.
+    exposed: tuple[str, ...] = added(())

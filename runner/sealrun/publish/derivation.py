@@ -2,7 +2,7 @@
 
 import re
 from functools import partial
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 from sealrun.actors.registry import adapter_named
 from sealrun.base.records import WITHHELD, Digest, Record, encode
@@ -123,8 +123,11 @@ class Derivation:
     def _require_same(
         self, state: ChainState, before: list[EpisodeResult], after: list[EpisodeResult]
     ) -> None:
+        # Flags and the names of tests are read from text that may be masked. The verdicts are compared.
+        unknown: dict[str, Any] = {"flags": True, "check_runs": {"__all__": {"tests"}}}
         # What a kept HOME offered cannot be derived without it.
-        unknown = {"treatment"} if self._study.manifest.keeps_home(state.chain.arm) else set()
+        if self._study.manifest.keeps_home(state.chain.arm):
+            unknown["treatment"] = True
         for old, new in zip(before, after, strict=True):
             was_all, now_all = (each.model_dump(mode="json", exclude=unknown) for each in (old, new))
             changed = [
@@ -147,6 +150,7 @@ class Derivation:
             removals=tuple(note for note in notes if isinstance(note, Removal)),
             unsearched=tuple(note for note in notes if isinstance(note, Unsearched)),
             redaction=self._version,
+            exposed=tuple(self._inputs.exposed) if self._version > 1 else (),
             spared=tuple(sorted({text for texts in self._redactors for text in texts.used})),
             recipe=put(encode(self._recipe)),
             judged={event.of: self._heads(original.at(event.of)) for event in opened},

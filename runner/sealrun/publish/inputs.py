@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from sealrun.actors.interface import SKILL_FILE
+from sealrun.actors.interface import PLACEHOLDER_KEY, SKILL_FILE
 from sealrun.actors.registry import traffic_rules
 from sealrun.base.json_values import leaves
 from sealrun.base.records import Digest
@@ -26,6 +26,8 @@ class PublicInputs:
         self.objects: set[Digest] = {trees.EMPTY, study.digest}
         # Texts that stay wherever they occur, since the inputs show them anyway.
         self.spared: set[str] = set()
+        # The names of those that seem to hold a credential, in the order in which they were read.
+        self.exposed: dict[str, None] = {}
         self._study, self._own = study, list[str]()
         self.rules = traffic_rules(*(actor.cli for actor in study.actors.values()))
         self._texts = text_redactor(version, self.rules)
@@ -33,6 +35,8 @@ class PublicInputs:
             each.pattern: text_redactor(version, self.rules, patterns=[each]) for each in patterns
         }
         names = {digest: path for path, digest in study.inputs.files.items()}
+        logs = (digest for each in study.prepared.values() for digest in (each.stdout, each.stderr) if digest)
+        names = dict.fromkeys(logs, "the output of `prepare`") | names
         scripts = {provider.script for provider in study.manifest.providers.values()}
         for text in leaves(json.loads(study.objects.read(study.digest))):
             if isinstance(text, str) and not text.startswith("sha256:"):
@@ -41,6 +45,9 @@ class PublicInputs:
             name = names.get(digest, f"the frozen object {digest}")
             self._file(name, digest, is_own=name not in scripts)
         folders = {digest: path for path, digest in (study.inputs.folders | study.inputs.hidden).items()}
+        made = {each.snapshot: "the prepared workspace" for each in study.prepared.values()}
+        made |= {each.home: "the prepared HOME" for each in study.prepared.values() if each.home}
+        folders = made | folders
         for snapshot in study.snapshots():
             self._folder(folders.get(snapshot, "a frozen folder"), snapshot)
         self.words = "\n".join(self._own)
@@ -71,7 +78,10 @@ class PublicInputs:
                     f"The pattern {pattern!r} matches {name}, which the freeze fixes byte for byte. "
                     "Narrow the pattern, or mark that input `private` and run the study again."
                 )
-        self.spared.update(self._texts.recognised(text))
+        for found, kind in self._texts.recognised(text):
+            self.spared.add(found)
+            if kind == "credential" and found != PLACEHOLDER_KEY:
+                self.exposed[name.encode(errors="replace").decode()] = None
         if is_own:
             self._own.append(text)
             self.spared.update(line.strip() for line in text.split("\n"))

@@ -75,7 +75,8 @@ def public_event(copier: Copier, state: ChainState, event: Event) -> Event:
             refuse(f"{state.episode.id} would no longer lead to call {event.call.id}")
         event = event.model_copy(update={"call": step})
     elif isinstance(event, Receipt) and isinstance(step, Call):
-        event = _receipt(copier, event, step, state.episode.launch.home)
+        home = state.episode.study.starting_home(state.derived, state.chain.arm, state.episode.task)
+        event = _receipt(copier, event, step, home)
     elif isinstance(event, CheckReceipt):
         if not isinstance(step, CheckRun) or (step.call, step.check.id) != (event.call, event.check):
             refuse(f"{state.episode.id} would no longer lead to check {event.check}")
@@ -83,8 +84,10 @@ def public_event(copier: Copier, state: ChainState, event: Event) -> Event:
         role = f"check {event.check} of {event.call}"
         streams = {n: copier.copy(d, f"{n} of {role}", change) for n, d in _streams(event).items()}
         if event.report:
-            copy = junit.outcomes_only if step.workspace == WITHHELD else junit.redacted_report
-            streams["report"] = copier.copy(event.report, f"report of {role}", partial(copy, copier.texts))
+            report = partial(junit.redacted_report, copier.texts)
+            if step.workspace == WITHHELD:
+                report = partial(junit.outcomes_only, copier.texts, step.check.must_pass or ())
+            streams["report"] = copier.copy(event.report, f"report of {role}", report)
         event = event.model_copy(update={"workspace": step.workspace, **streams})
     state.apply(event)
     return event
@@ -107,7 +110,8 @@ def _receipt(copier: Copier, receipt: Receipt, call: Call, frozen_home: Digest) 
         },
         "workspace_before": call.workspace,
         "workspace": receipt.workspace and copier.snapshot(receipt.workspace, f"workspace of {role}"),
-        "home": receipt.home if receipt.home in (None, frozen_home) else WITHHELD,
+        # A HOME that is still as the freeze made it shows nothing that the freeze does not.
+        "home": receipt.home if receipt.home in (None, frozen_home, call.home) else WITHHELD,
     }
     for name, digest in _streams(receipt).items():
         changes[name] = copier.copy(

@@ -1,97 +1,52 @@
 """Makes the published copy of a check's JUnit XML report, which stays well-formed."""
 
-import re
-from collections.abc import Iterator
-from typing import NamedTuple
-from xml.parsers import expat
-from xml.sax.saxutils import escape
+from collections.abc import Sequence
+from xml.etree import ElementTree
 
+from sealrun.scoring.check_tests.junit import named_tests, read_report
 from sealrun.wire.redaction.text import TextRedactor, mark
 
-_OUTCOMES = ("testsuites", "testsuite", "testcase", "failure", "error", "skipped")
-_NAMING = ("name", "classname", "status", "result")
-_ESCAPES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
-class _Element(NamedTuple):
-    tag: str
-    attributes: dict[str, str]
-    children: list["_Element | str"]
+_INSIDE = {"failed": "failure", "skipped": "skipped"}
 
 
 def redacted_report(texts: TextRedactor, data: bytes) -> bytes:
     """The report with each of its texts searched. One that is no XML is searched as any file is."""
-    if (root := _parsed(data)) is None:
-        return texts.data(data)
-    masked = _masked(texts, root)
-    # A comment is in the bytes alone, and is not written again.
-    return data if masked == root and texts.data(data) == data else "".join(_written(masked)).encode()
-
-
-def outcomes_only(texts: TextRedactor, data: bytes) -> bytes:
-    """The names and outcomes of a private check's tests. All else in its report may quote its files."""
-    texts.kinds.add("private-input")
-    if (root := _parsed(data)) is None:
-        return mark("private-input").encode()
-    return "".join(_written(_masked(texts, _bare(root)))).encode()
-
-
-def _parsed(data: bytes) -> _Element | None:
-    path = [_Element("", {}, [])]
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        path[-1].children.append(element := _Element(tag, attributes, []))
-        path.append(element)
-
-    def refuse(*_: object) -> None:
-        raise ValueError("Entities can make a small document huge.")
-
-    parser = expat.ParserCreate()
-    parser.buffer_text, parser.buffer_size = True, len(data) * 2 + 1
-    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: path.pop()
-    parser.CharacterDataHandler, parser.EntityDeclHandler = (
-        lambda text: path[-1].children.append(text),
-        refuse,
-    )
     try:
-        parser.Parse(data, True)
-    except (expat.ExpatError, ValueError, LookupError):
-        return None
-    return next(child for child in path[0].children if isinstance(child, _Element))
+        root = ElementTree.fromstring(data)
+    except (ElementTree.ParseError, ValueError, LookupError):
+        return texts.data(data)
+    before = _texts(root)
+    for element in root.iter():
+        # A property's value has its label in another attribute.
+        labels = {"value": element.get("name", "")}
+        element.attrib = {key: texts.text(value, labels.get(key, key)) for key, value in element.items()}
+        element.text = element.text and texts.text(element.text, element.tag)
+        element.tail = element.tail and texts.text(element.tail)
+    # A comment is in the bytes alone, and is not written again.
+    return data if _texts(root) == before and texts.data(data) == data else _written(root)
 
 
-def _masked(texts: TextRedactor, element: _Element) -> _Element:
-    tag, attributes, children = element
-    # A property's value has its label in another attribute.
-    labels = {"value": attributes.get("name", "")}
-    return _Element(
-        tag,
-        {key: texts.text(value, labels.get(key, key)) for key, value in attributes.items()},
-        [texts.text(each, tag) if isinstance(each, str) else _masked(texts, each) for each in children],
-    )
+def outcomes_only(texts: TextRedactor, must_pass: Sequence[str], data: bytes) -> bytes:
+    """The outcomes of a private check's tests. All else in its report may quote its files.
+
+    So may a test's name, which stays only where the manifest gives it.
+    """
+    texts.kinds.add("private-input")
+    if (tests := read_report(data)) is None:
+        return mark("private-input").encode()
+    suite, named = ElementTree.Element("testsuite"), named_tests(tests, must_pass)
+    for number, (name, outcome) in enumerate(tests.items(), 1):
+        shown = texts.text(name) if name in named else f"{mark('private-input')}~{number}"
+        case = ElementTree.SubElement(suite, "testcase", name=shown)
+        if outcome in _INSIDE:
+            ElementTree.SubElement(case, _INSIDE[outcome])
+    return _written(suite)
 
 
-def _bare(element: _Element) -> _Element:
-    inner = [_bare(each) for each in element.children if isinstance(each, _Element)]
-    is_outcome = element.tag.rpartition(":")[2] in _OUTCOMES
-    names = {
-        k: v for k, v in element.attributes.items() if k.startswith("xmlns") or (is_outcome and k in _NAMING)
-    }
-    return _Element(
-        element.tag,
-        names,
-        [each for each in inner if each.children or each.tag.rpartition(":")[2] in _OUTCOMES],
-    )
+def _texts(root: ElementTree.Element) -> list[object]:
+    return [(element.items(), element.text, element.tail) for element in root.iter()]
 
 
-def _written(element: _Element) -> Iterator[str]:
-    attributes = (f' {key}="{escape(_legal(value), _ESCAPES)}"' for key, value in element.attributes.items())
-    yield f"<{element.tag}{''.join(attributes)}>"
-    for child in element.children:
-        yield from [escape(_legal(child), {"\r": "&#13;"})] if isinstance(child, str) else _written(child)
-    yield f"</{element.tag}>"
-
-
-def _legal(text: str) -> str:
-    return _NOT_XML.sub("\ufffd", text)
+def _written(root: ElementTree.Element) -> bytes:
+    # Canonical XML has one form, whichever version of Python writes it.
+    return ElementTree.canonicalize(ElementTree.tostring(root, encoding="unicode")).encode()

@@ -20,7 +20,7 @@ Note = Removal | Unsearched
 
 
 class Copier:
-    """Writes redacted copies of objects, and adds to `notes` what each lost and what could not be searched."""
+    """Writes redacted copies of objects, and adds to `notes` what each lost or kept from a search."""
 
     def __init__(
         self, writer: ObjectWriter, redactor: Redactor, frozen: Collection[Digest], notes: list[Note]

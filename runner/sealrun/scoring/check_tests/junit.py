@@ -1,7 +1,7 @@
 """Reads a JUnit XML report, and says whether the tests that a check names passed in it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
 from sealrun.scoring.document import TestOutcome
@@ -38,9 +38,20 @@ def unpassed(tests: Mapping[str, TestOutcome], wanted: Sequence[str]) -> list[st
     """
     by_ending: dict[str, set[TestOutcome]] = {}
     for name, outcome in tests.items():
-        for start in (0, *(dot.end() for dot in re.finditer(r"\.", name.partition("[")[0]))):
-            by_ending.setdefault(name[start:], set()).add(outcome)
+        for ending in _endings(name):
+            by_ending.setdefault(ending, set()).add(outcome)
     return [name for name in wanted if (by_ending.get(name) or by_ending.get(_dotted(name))) != {"passed"}]
+
+
+def named_tests(tests: Iterable[str], wanted: Sequence[str]) -> set[str]:
+    """The tests that one of `wanted` may stand for."""
+    names = {*wanted, *map(_dotted, wanted)}
+    return {test for test in tests if not names.isdisjoint(_endings(test))}
+
+
+def _endings(name: str) -> Iterator[str]:
+    yield name
+    yield from (name[dot.end() :] for dot in re.finditer(r"\.", name.partition("[")[0]))
 
 
 def _dotted(node_id: str) -> str:
