@@ -1,6 +1,6 @@
 """What Claude Code puts in its requests and events that a replay must allow for, or a publication remove."""
 
-from sealrun.wire.anthropic_messages.format import BLOCK_TYPES, MESSAGE_FIELDS, USAGE_FIELDS
+from sealrun.wire.anthropic_messages.fields import BLOCK_TYPES, MESSAGE_FIELDS, USAGE_FIELDS
 from sealrun.wire.traffic_rules import DATE, NUMBER, UUID, TrafficRules, VolatileText, under
 
 _OUTPUT_FILE = rf"/-[\w-]{{1,200}}/({UUID})/(?:tasks|tool-results)/([\w-]{{6,80}})\.(?:output|txt|json)"

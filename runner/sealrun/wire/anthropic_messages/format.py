@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from sealrun.base.json_values import Json, at, count, dump, load, objects, text
 from sealrun.evidence.capture import Usage
 from sealrun.wire import openai_common, sse
+from sealrun.wire.anthropic_messages.fields import BLOCK_FIELDS, BLOCK_TYPES, MESSAGE_FIELDS
 from sealrun.wire.faults import error_codes
 from sealrun.wire.messages import (
     Draft,
@@ -25,23 +26,6 @@ from sealrun.wire.usage import estimated_tokens
 NAME = "messages"
 PATH = re.compile("/v1(/messages)")
 HEADERS = {"anthropic-version": "2023-06-01"}
-_BLOCK = (
-    *("type", "id", "name", "text", "input.*", "citations.*", "caller.*", "cache_control.*"),
-    *("thinking", "signature", "data", "tool_use_id", "is_error", "content.*"),
-)
-USAGE_FIELDS = under(
-    "usage",
-    "input_tokens output_tokens cache_read_input_tokens cache_creation_input_tokens service_tier speed",
-    "output_tokens_details.thinking_tokens",
-    *under("server_tool_use", "web_search_requests web_fetch_requests"),
-    *under("cache_creation", "ephemeral_5m_input_tokens ephemeral_1h_input_tokens"),
-)
-MESSAGE_FIELDS = (
-    *("id", "type", "role", "model", "stop_reason", "stop_sequence"),
-    *USAGE_FIELDS,
-    *under("content", *_BLOCK),
-)
-BLOCK_TYPES = r"text|(redacted_)?thinking|(\w+_)?tool_(use|result)"
 RULES = TrafficRules(
     id_fields=(".metadata.user_id",),
     kept_headers=("anthropic-(version|beta)",),
@@ -56,7 +40,7 @@ RULES = TrafficRules(
         *("index", "request_id", "input_tokens"),
         *MESSAGE_FIELDS,
         *under("message", *MESSAGE_FIELDS),
-        *under("content_block", *_BLOCK),
+        *under("content_block", *BLOCK_FIELDS),
         *under("delta", "type text partial_json thinking signature citation.* stop_reason stop_sequence"),
     ),
     response_types=(
