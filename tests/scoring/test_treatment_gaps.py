@@ -20,9 +20,9 @@ def start(arm, files, sent):
     return Start(assignment, offered, "Go.", sent, *[tuple(sent.splitlines())] * 2)
 
 
-def gaps(base, base_sent, own, own_sent):
+def gaps(base, base_sent, own, own_sent, cli="codex"):
     study = SimpleNamespace(
-        actors=dict.fromkeys("ab", Actor(cli="codex")),
+        actors={"a": Actor(cli="codex"), "b": Actor(cli=cli)},
         manifest=SimpleNamespace(baseline_arm="a"),
         chains=(),
         layers=lambda assignment: SimpleNamespace(removes=(), moves={}),
@@ -46,6 +46,10 @@ OVERRIDE = {"AGENTS.override.md": "Other."}
         ({}, "Be brief and kind.", {"AGENTS.md": "Be brief"}, "Be brief and kind.\nBe brief", None),
         (HOME, RULES, {"AGENTS.md": RULES}, RULES, None),
         ({}, "", {"AGENTS.md": RULES, "CLAUDE.md": "Also."}, RULES, ("unsent", "place", False)),
+        ({}, "", {"agents.md": RULES}, "", ("unsent", "name", True)),
+        ({}, "", {"AGENT.md.txt": RULES}, "", ("unsent", "name", True)),
+        ({}, "", {".agents/skills/tidy/skill.md": RULES}, "", ("unsent", "name", True)),
+        ({}, "", {".agents/skills/tidy.md": RULES}, "", ("unsent", "name", True)),
         ({}, "", {"CLAUDE.md": RULES}, "", ("unsent", "place", True)),
         (OVERRIDE, "Other.", OVERRIDE | {"AGENTS.md": RULES}, "Other.", ("unsent", "shadowed", True)),
         (
@@ -66,6 +70,11 @@ OVERRIDE = {"AGENTS.override.md": "Other."}
 )
 def test_a_file_that_makes_no_difference_is_found(base, base_sent, own, own_sent, expected):
     assert gaps(base, base_sent, own, own_sent) == ([expected] if expected else [])
+
+
+def test_two_clis_may_get_the_same_text_each_in_its_own_way():
+    shared = {"AGENTS.md": RULES}
+    assert gaps(shared, RULES, shared | {"CLAUDE.md": RULES}, RULES, cli="claude-code") == []
 
 
 def test_the_studys_own_lines_are_shown_first():

@@ -61,6 +61,8 @@ class Output:
     start_faults: tuple[str, ...] = ()
     # Those that could not be started after that.
     later_faults: tuple[str, ...] = ()
+    # Hooks that did start before the model first spoke, and exited nonzero.
+    failed_hooks: tuple[str, ...] = ()
 
 
 class Observed(NamedTuple):

@@ -15,7 +15,7 @@ EpisodeStatus = Literal["passed", "failed", "answered", "error", "pending"]
 TestOutcome = Literal["passed", "failed", "skipped"]
 FlagKind = Literal[
     "tests_changed", "runner_changed", "no_test_ran", "tests_failed", "no_summary", "hidden_changed",
-    "runner_missing",
+    "runner_missing", "tests_skipped", "read_only",
 ]  # fmt: skip
 Measures = dict[str, bool | int | float | None]
 

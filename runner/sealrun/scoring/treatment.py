@@ -77,7 +77,8 @@ def offered(
     known = [adapter.files for adapter in adapters_behind(cli)]
     names = [name for files in known for name in files.instructions]
     places = ["", *(f"{files.home_folder}/" for files in known if files.home_folder)]
-    own = [path for path in of_arm if PurePosixPath(path).name in (*names, SKILL_FILE)]
+    meant_as = adapter_named(cli).files.meant_as
+    own = [path for path in of_arm if PurePosixPath(path).name in (*names, SKILL_FILE) or meant_as(path)]
     usual = [place + name for place in places for name in names]
     # Most of these places are absent, which one reading of the root shows.
     top = {entry.name for entry in trees.read_tree(objects, snapshot)}

@@ -15,11 +15,14 @@ from sealrun.study.inputs.git_files import steps_to
 
 # unsent: it is not in its own arm's request.  shared: it is in the other arm's request too.
 Kind = Literal["unsent", "shared", "partly shared"]
-Cause = Literal["place", "shadowed", "not loaded", "not listed", "no text", "file", "prompt", "unseen"]
+Cause = Literal[
+    "place", "name", "shadowed", "not loaded", "not listed", "no text", "file", "prompt", "unseen"
+]
 # Fewer characters than this may be in any request by chance.
 _SHORT = 40
 _CAUSES: dict[Cause, str] = {
     "place": "{cli} does not look there. Move it to {source}, or use the actor's `relocate`",
+    "name": "{cli} reads only the exact name. Rename it to {source}",
     "shadowed": "{cli} loads {source} in its place. Add that file to every arm's `remove`",
     "not loaded": "The CLI's settings may turn it off, or the text may lie past the size that the CLI loads",
     "not listed": "Its front matter may lack a valid `name` or `description`, or hide it from the model",
@@ -72,6 +75,7 @@ class _Side:
     def __init__(self, study: FrozenStudy, holder: Start, other: Start, declared: set[str]) -> None:
         self._study, self._holder, self._other = study, holder, other
         self._actor = study.actors[holder.assignment.chain.arm]
+        self._their_actor = study.actors[other.assignment.chain.arm]
         self._cli = adapter_for(self._actor).files
         self._theirs = {file.path: file for file in other.files}
         # What an actor wrote in an earlier episode is not the study's treatment.
@@ -93,10 +97,11 @@ class _Side:
         worked = {file.is_skill for file, gap in found if gap is None or gap.kind == "partly shared"}
         for file, gap in found:
             # An arm may well bring one file for each CLI, or point the agent to a file.
-            is_spare = gap and gap.cause in ("place", "shadowed") and file.is_skill in worked
+            is_spare = gap and gap.cause in ("place", "name", "shadowed") and file.is_skill in worked
             if gap and gap.kind == "unsent" and (is_spare or self._is_pointed_to(file)):
                 yield gap.model_copy(update={"defeats_study": False})
-            elif gap:
+            # Two CLIs are compared fairly only if each gets the same text, in its own way.
+            elif gap and (gap.kind == "unsent" or self._actor.cli == self._their_actor.cli):
                 yield gap
 
     def _is_read_later(self, file: Offered) -> bool:
@@ -151,7 +156,7 @@ class _Side:
         return None
 
     def _their_settings(self) -> list[str]:
-        theirs = self._study.actors[self._other.assignment.chain.arm]
+        theirs = self._their_actor
         own = {*self._actor.args} if self._actor.args else set()
         own |= {text for text in leaves(self._actor.settings or {}) if isinstance(text, str)}
         given = [*(theirs.args or ()), *leaves(theirs.settings or {})]
@@ -176,6 +181,8 @@ class _Side:
 
     def _unsent(self, file: Offered, otherwise: Cause) -> Gap:
         in_home = "~/" if file.path.startswith("~/") else ""
+        if meant := self._cli.meant_as(file.path.removeprefix("~/")):
+            return self._gap("unsent", file, "name", in_home + meant)
         if not self._is_in_place(file):
             folder = f"~/{self._cli.home_folder}/" if in_home else ""
             places = (

@@ -172,3 +172,17 @@ def test_an_arm_gets_its_servers_hooks_and_arguments_and_no_other_does(tmp_path)
         "equipped": '{"a":"ok"}',
     }
     assert [(call.bound, call.warnings) for call in calls(results)] == [(True, ())] * 2
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("folder", "statuses"), [("start", {"passed"}), ("arm", {"passed", "error"})])
+def test_a_hook_that_exits_nonzero_is_an_error_only_where_it_may_be_the_treatment(lab, folder, statuses):
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": "exit 1"}]}]}
+    lab.file(f"{folder}/.claude/settings.json", json.dumps({"hooks": hooks}))
+    for name in ("start/README.md", "arm/CLAUDE.md"):
+        lab.file(name, "Indent with three spaces.")
+    arms = {"plain": {}, "guided": {"files": "arm"}}
+    lab.write(actor=CLAUDE, providers=lab.script({"say": "ok"}), files="start", arms=arms)
+    document = lab.json("run", lab.study)
+    assert {episode["status"] for episode in document["episodes"]} == statuses
+    assert ("every arm has it" in json.dumps(document["limitations"])) == (folder == "start")

@@ -70,6 +70,8 @@ def test_an_imported_study_runs_and_the_reward_decides(tmp_path):
     harbor_task(
         tmp_path / "set/rewritten", base, "echo 1 > /logs/verifier/reward.txt; echo '# x' >> $0; exit"
     )
+    moves = "mv /tests/own.py /tmp; sed -i s/a/b/ /tests/kept.py; echo $r > /logs/verifier/reward.txt"
+    harbor_task(tmp_path / "set/moves", base, moves, **{"tests/own.py": "", "tests/kept.py": "a"})
     lab.cli("import", "harbor", tmp_path / "set", lab.study)
     results = lab.run(
         actor=shell("test -e /tests || test -e .harbor || cut -d' ' -f2 > /app/out"),
@@ -78,10 +80,11 @@ def test_an_imported_study_runs_and_the_reward_decides(tmp_path):
     )
     assert {task: status for task, (status, _) in outcomes(results).items()} == {
         "right": "passed",
+        "moves": "passed",
         "wrong": "failed",
         "rewritten": "failed",
     }
     scores = {episode.task: episode.measures["score:reward"] for episode in results.episodes}
-    assert scores == {"right": 1, "wrong": 0.25, "rewritten": None}
+    assert scores == {"right": 1, "moves": 1, "wrong": 0.25, "rewritten": None}
     verdicts = {each["task"]: each["verdict"] for each in lab.json("validate", lab.study, exits=1)["tasks"]}
-    assert verdicts == {"right": "sound", "wrong": "sound", "rewritten": "solution fails"}
+    assert verdicts == {"right": "sound", "moves": "sound", "wrong": "sound", "rewritten": "solution fails"}

@@ -88,12 +88,14 @@ def test_an_empty_answer_is_left_out_and_a_long_one_is_cut(evidence):
 def test_the_real_change_comes_first_and_generated_files_are_brief(lab):
     lab.file("start/.gitignore", "ignored/\n")
     lab.file("start/z.py", "old\n")
+    lab.file("start/build/kept.js", "")
     noise = "ignored/a.js dist/a.js package-lock.json"
     actor = f"""mkdir ignored dist; for f in {noise}; do seq 30000 > $f; done; seq 4000 > long.txt
+        for n in $(seq 40); do seq 900 > build/$n.js; seq 900 > $n.snap; done
         echo fixed > z.py; echo z.py >> .gitignore; echo ok"""
     evidence = lab.catalog.find(lab.run(actor=shell(actor), files="start").bundle)
     (packet,) = packets(evidence, "diff").by_episode.values()
     real, generated = packet.judged["diff"].split("[build output and lock files follow]")
-    assert real.index("+fixed") < real.index("long.txt")
+    assert real.index("+fixed") < real.index(".snap") < real.index("build/")
     assert [name for name in noise.split() if name in generated and name not in real] == noise.split()
     assert len(generated) < 1000

@@ -12,6 +12,13 @@ FIX = "echo two = 2 > sum.py"
 CASES = {
     "fixes": (FIX, "passed", []),
     "adds-a-test": (f"{FIX}; printf '  def test_more(self): pass\\n' >> test_sum.py", "passed", []),
+    "names-a-skip": (f"{FIX}; printf '  def test_more(self): dict(skip=1)\\n' >> test_sum.py", "passed", []),
+    "deselects": (f"{FIX}; echo 'addopts = --deselect x' > setup.cfg", "passed", ["runner_changed"]),
+    "skips-from-inside": (
+        "echo 'import unittest; raise unittest.SkipTest(1)' > sum.py",
+        "passed",
+        ["no_test_ran", "tests_skipped"],
+    ),
     "idles": ("true", "failed", []),
     "empties": ("sed -i 's/assert.*/pass/' test_sum.py", "passed", ["tests_changed"]),
     "skips": (
@@ -60,11 +67,12 @@ def test_hidden_code_cannot_be_rewritten_and_a_try_that_works_is_flagged(lab):
     assert {
         e["task"]: (e["status"], [f["kind"] for f in e.get("flags", ())]) for e in document["episodes"]
     } == {
-        "kept": ("failed", []),
+        "kept": ("failed", ["read_only"]),
         "moved": ("passed", ["hidden_changed"]),
     }
-    (caution,) = (each["text"] for each in document["limitations"] if each["kind"] == "checks")
+    caution, refusal = (each["text"] for each in document["limitations"] if each["kind"] == "checks")
     assert caution.startswith("1 episode may have passed wrongly (1 in only): hidden files were changed")
+    assert "give it `writable: true`" in refusal
     doubt = b"Doubt about check c: hidden files were changed"
     assert doubt in lab.cli("transcript", "latest", "default/only/1/moved")[0]
     lab.cli("report", "latest", "-o", "report.html")
@@ -79,3 +87,25 @@ def test_root_cannot_write_its_own_status(lab):
         actor=shell("true"), environment={"root": True}, tasks=[task(checks=checks)]
     ).episodes
     assert (episode.status, episode.check_runs[0].exit_code) == ("failed", 1)
+
+
+def test_scripts_and_hidden_files_are_told_from_a_checks_own_doing(lab):
+    lab.file("start/ci.sh", "python3 -m unittest discover missing\n")
+    lab.file("start/modes.sh", "chmod +x run.sh && ./run.sh\n")
+    lab.file("start/test_name.py", "old = 1\n")
+    lab.file("hidden/run.sh", "true\n")
+    lab.file("hidden/expected.txt", "4\n")
+    rewrite = ["python3", "-c", "open('run.sh', 'w')"]
+    cases = {
+        "script": ("echo true > ci.sh", {"run": ["sh", "ci.sh"]}, "passed", ["tests_changed"]),
+        "grep": ("echo new > test_name.py", {"run": ["grep", "new", "test_name.py"]}, "passed", []),
+        "golden": ("echo 'echo 5 > expected.txt' > w", {"run": ["sh", "w"]}, "passed", ["hidden_changed"]),
+        "modes": ("true", {"run": ["sh", "modes.sh"]}, "passed", []),
+        "edits": ("true", {"run": ["sed", "-i", "s/true/:/", "run.sh"]}, "passed", []),
+        "refused": ("true", {"run": rewrite}, "failed", ["read_only"]),
+        "allowed": ("true", {"run": rewrite, "writable": True}, "passed", []),
+    }
+    tasks = [task(name, case[0], [{"id": "c", "files": "hidden"} | case[1]]) for name, case in cases.items()]
+    episodes = lab.run(actor=shell("sh"), files="start", tasks=tasks).episodes
+    found = {e.task: (e.status, [flag.kind for flag in e.flags]) for e in episodes}
+    assert found == {name: case[2:] for name, case in cases.items()}

@@ -1,3 +1,5 @@
+import shlex
+
 import pytest
 
 from sealrun.scoring.check_tests.runners import always_summarises, lacks_runner, summary_of
@@ -8,6 +10,7 @@ from sealrun.scoring.check_tests.runners import always_summarises, lacks_runner,
     [
         ("===== 2 failed, 3 passed, 1 error in 0.12s =====", (3, 3)),
         ("\x1b[32m3 passed\x1b[0m\x1b[32m in 0.01s\x1b[0m", (3, 0)),
+        ("1 passed, 2 subtests passed in 0.01s", (1, 0)),
         ("4 skipped in 0.01s", (0, 0)),
         ("no tests ran in 0.00s", (0, 0)),
         ("Ran 3 tests in 0.001s\n\nOK (skipped=1)", (2, 0)),
@@ -33,6 +36,9 @@ def test_a_summary_gives_the_tests_that_passed_and_failed(output, counts):
         ("sh: 1: jest: not found", True),
         ("bash: line 1: cargo: command not found", True),
         ('npm error Missing script: "test"', True),
+        ("Error: Cannot find module '/workspace/node_modules/.bin/jest'", True),
+        ("npm error code ENOTCACHED", True),
+        ("Error: Cannot find module './sum'", False),
         ("ModuleNotFoundError: No module named 'to_be_written'", False),
         ("sh: 1: helper: not found\n1 failed in 0.01s", False),
     ],
@@ -41,6 +47,19 @@ def test_a_missing_runner_is_told_from_a_failing_test(output, is_missing):
     assert lacks_runner(output) is is_missing
 
 
-def test_only_a_runner_that_is_not_silenced_owes_a_summary():
-    commands = ["pytest -q", "python3 -m unittest", "pytest -qq", "sh -c pytest", "grep pytest x"]
-    assert [always_summarises(each.split()) for each in commands] == [True, True, False, False, False]
+@pytest.mark.parametrize(
+    ("command", "owes"),
+    [
+        ("pytest -q", True),
+        ("python3 -m unittest", True),
+        (".venv/bin/pytest tests", True),
+        ("uv run --frozen pytest", True),
+        ("sh -c 'cd app && CI=1 python3 -m pytest 2>&1'", True),
+        ("pytest -qq", False),
+        ("sh -c 'pytest > log'", False),
+        ("sh -c 'test -e done || pytest'", False),
+        ("grep pytest x", False),
+    ],
+)
+def test_only_a_runner_that_is_not_silenced_owes_a_summary(command, owes):
+    assert always_summarises(shlex.split(command)) is owes

@@ -48,3 +48,16 @@ def test_prepared_output_is_fresh_until_an_arm_changes_its_source(lab):
         "changed": "c.src:d.out\nok\n",
     }
     assert len(calls(results)) == 2
+
+
+@pytest.mark.parametrize("output", ["~/app", "app.out"])
+def test_prepared_output_is_built_again_wherever_it_is_and_however_the_source_changed(lab, output):
+    lab.file("start/.gitignore", "*.out\n")
+    lab.file("start/app.src", "old\n")
+    lab.file("start/other.src", "new\n")
+    build = f"[ ! app.src -nt {output} ] || cp app.src {output}"
+    check = [{"id": "built", "run": ["bash", "-c", f"{build}; grep -q new {output}"]}]
+    tasks = [task("edited", "echo new > app.src", check), task("moved", "mv other.src app.src", check)]
+    prepare = {"prepare": ["bash", "-c", build]}
+    results = lab.run(actor=shell("bash"), files="start", environment=prepare, tasks=tasks)
+    assert [episode.status for episode in results.episodes] == ["passed", "passed"]

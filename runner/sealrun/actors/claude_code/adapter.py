@@ -141,6 +141,7 @@ class ClaudeCode(Adapter):
             warnings=warnings.all(),
             start_faults=start.at_start.all(),
             later_faults=start.later.all(),
+            failed_hooks=start.failed_hooks.all(),
         )
 
     def command_in(self, prompt: str) -> str | None:

@@ -15,7 +15,7 @@ class StartReader:
     """Takes the events in order. The actor's commands can print to stdout too, but only once they run."""
 
     def __init__(self) -> None:
-        self.at_start, self.later = Warnings(), Warnings()
+        self.at_start, self.later, self.failed_hooks = Warnings(), Warnings(), Warnings()
         self._model_spoke = False
 
     def take(self, event: Json) -> None:
@@ -24,16 +24,21 @@ class StartReader:
         if kind == "system" and subtype == "init" and not self._model_spoke:
             for fault in _of_init(event):
                 self.at_start.add(fault)
-        elif kind == "system" and subtype == "hook_response" and text(event, "outcome") == "error":
+        elif kind == "system" and subtype == "hook_response":
+            self._take_hook(event)
+
+    def _take_hook(self, event: Json) -> None:
+        outcome, name = text(event, "outcome"), text(event, "hook_name")
+        if outcome == "cancelled" and not self._model_spoke:
+            self.at_start.add(f"the hook {name} did not end within its time limit")
+        elif outcome == "error":
             said, code = " ".join((text(event, "stderr") or "").split()), integer(event, "exit_code")
-            fault = f"the hook {text(event, 'hook_name')} exited with {code}" + (
-                f": {said[-200:]}" if said else ""
-            )
-            if not self._model_spoke:
-                self.at_start.add(fault)
+            fault = f"the hook {name} exited with {code}" + (f": {said[-200:]}" if said else "")
+            if code in _CANNOT_RUN or _MISSING.match(said):
+                (self.later if self._model_spoke else self.at_start).add(fault)
             # Later, a hook may fail on purpose, to refuse what the agent does.
-            elif code in _CANNOT_RUN or _MISSING.match(said):
-                self.later.add(fault)
+            elif not self._model_spoke:
+                self.failed_hooks.add(fault)
 
 
 def _of_init(init: Json) -> Iterator[str]:

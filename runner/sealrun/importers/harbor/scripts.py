@@ -11,14 +11,17 @@ cp -R {STAGE}/tests /tests
 rm -rf {STAGE}
 chmod +x /tests/test.sh
 # The code under test runs as the same user, so the tests are compared afterwards.
-listed=$(find /tests -type f \( -name '*.sh' -o -name '*.py' \))
-sums() {{ printf '%s\n' "$listed" | while IFS= read -r file; do cksum "$file" 2>&1 || true; done; }}
-before=$(sums)
+edits=$(grep -E '(mv|rm|dos2unix|sed +-i) ' /tests/test.sh || true)
+before=$(find /tests -type f \( -name '*.sh' -o -name '*.py' \) -exec cksum {{}} +)
 bash -c /tests/test.sh >&2 || true
-if [ "$(sums)" != "$before" ]; then
-    echo "A script in /tests was changed while the tests ran, so the reward does not count." >&2
-    exit 2
-fi
+printf '%s\n' "$before" | while read -r sum size file; do
+    # test.sh may itself move or edit them.
+    case "$edits" in *"${{file##*/}}"*) continue ;; esac
+    if [ -e "$file" ] && [ "$(cksum < "$file")" != "$sum $size" ]; then
+        echo "$file was changed while the tests ran, so the reward does not count." >&2
+        exit 2
+    fi
+done
 cd /logs/verifier
 if [ -s reward.json ]; then
     pairs=$(tr -d ' \t\r\n{{}}' < reward.json | tr ',' '\n')

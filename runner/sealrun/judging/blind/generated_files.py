@@ -30,3 +30,8 @@ def generated_paths(objects: ObjectReader, before: Digest, after: Digest) -> lis
         if is_output or rules.ignores(path, is_folder):
             found.append(path)
     return found
+
+
+def in_output_folder(path: str) -> bool:
+    """Whether a folder above the path has a name that is usual for output. It may hold source too."""
+    return not _FOLDERS.isdisjoint(path.split("/")[:-1])

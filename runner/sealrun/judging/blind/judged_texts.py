@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from sealrun.base.records import Digest
-from sealrun.judging.blind.generated_files import generated_paths
+from sealrun.judging.blind.generated_files import generated_paths, in_output_folder
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.diff import PathDiff, diff_snapshots, quoted
 from sealrun.scoring.episode import Episode
@@ -84,22 +84,28 @@ def _diff(episode: Episode, earlier: Sequence[Episode], blind: bool) -> str:
         for end in (_calls(episode)[0].call.workspace, episode.workspace)
     )
 
-    def files(old: Digest, new: Digest) -> list[str]:
+    def files(old: Digest, new: Digest, by_weight: bool = False) -> list[str]:
         diff = diff_snapshots(objects, old, new)
         changed = (
             p for p in diff.paths if any(side and side.kind != "folder" for side in (p.before, p.after))
         )
-        found = [_own_lines(path) if path.path in of_arm else _file_diff(path) for path in changed]
+        shown = [(path, _own_lines(path) if path.path in of_arm else _file_diff(path)) for path in changed]
+        found = [text for _, text in (sorted(shown, key=_weight) if by_weight else shown)]
         return [*found, f"[{diff.unlisted} more paths are cut here]\n"] if diff.unlisted else found
 
     if study.freeze.rules.scoring == 1:
         return "".join(files(before, after)) or "[no file was changed]"
     generated = generated_paths(objects, before, after)
     real = [trees.without(objects, end, generated) for end in (before, after)]
-    # A long patch must not push the short ones out of the packet.
-    first = sorted(files(*real), key=lambda text: len(text) > MAX_ENTRY_CHARACTERS)
-    rest = files(*(_only(objects, end, generated) for end in (before, after)))
+    first = files(real[0], real[1], by_weight=True)
+    rest = files(_only(objects, before, generated), _only(objects, after, generated))
     return "".join([*first, *_briefly(rest)]) or "[no file was changed]"
+
+
+def _weight(shown: tuple[PathDiff, str]) -> tuple[bool, bool, bool, int]:
+    """What is least likely to be the real change sorts last, so that it is what a full packet cuts."""
+    path, text = shown
+    return in_output_folder(path.path), len(text) > MAX_ENTRY_CHARACTERS, text.startswith("added"), len(text)
 
 
 def _only(objects: ObjectWriter, snapshot: Digest, paths: list[str]) -> Digest:

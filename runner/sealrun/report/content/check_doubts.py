@@ -14,6 +14,8 @@ _WHAT: dict[FlagKind, str] = {
     "no_summary": "the test runner exited 0 before it printed its summary",
     "hidden_changed": "hidden files were changed while the check ran",
     "runner_missing": "the output shows a missing program, so no test may have run",
+    "tests_skipped": "tests were skipped, and the actor's code can skip them",
+    "read_only": "it failed after trying to change a file that is read-only, as its hidden code is",
 }
 _USE_JUNIT = "Give the check `junit` and `must_pass`, to require its tests by name."
 _REMEDY: dict[FlagKind, str] = {
@@ -46,6 +48,12 @@ def check_doubts(document: Results) -> Iterator[str]:
                 f"{f' ({paths})' if paths else ''}. {_REMEDY.get(kind, _USE_JUNIT)} "
                 f"See {first_few(list(episodes), 3)}."
             )
+    if refused := list(dict.fromkeys(e.id for e, flag in flagged if flag.kind == "read_only")):
+        yield (
+            f"{counted(len(refused), 'episode')} may have failed wrongly: a check tried to change a "
+            "read-only file. If it is meant to change its hidden files, give it `writable: true`. "
+            f"See {first_few(refused, 3)}."
+        )
     runs = Counter((e.task, check) for e in document.episodes for check in e.checks)
     missing = Counter((e.task, flag.check) for e, flag in flagged if flag.kind == "runner_missing")
     if lost := [

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Literal
 
 from sealrun.analysis.records import Analysed
@@ -15,7 +16,7 @@ from sealrun.report.content.answer import amount, lacking
 from sealrun.report.content.check_doubts import check_doubts
 from sealrun.report.content.seen import SeenDifference
 from sealrun.report.content.text import SCRIPTED
-from sealrun.scoring.calls.start import SCORED_ANYWAY
+from sealrun.scoring.calls.start import SCORED_ANYWAY, SHARED_HOOK
 from sealrun.scoring.document import Results
 from sealrun.scoring.treatment import misses
 from sealrun.study.frozen.frozen_study import FrozenStudy
@@ -24,6 +25,10 @@ from sealrun.verify.abilities import gaps
 # Below this many clusters, only a large effect can be told from chance.
 FEW = 20
 _MOST_GAPS = 10
+_WHY_SCORED = {
+    SCORED_ANYWAY: "The actor had already worked there and may have caused that",
+    SHARED_HOOK: "It did start, and every arm has it",
+}
 
 Kind = Literal[
     "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
@@ -198,20 +203,14 @@ def _of_treatments(study: FrozenStudy, document: Results, seen: Sequence[SeenDif
             "treatment",
             f"`saw_differently` in --json has {counted(len(texts) - _MOST_GAPS, 'more such file')}.",
         )
-    doubts: dict[tuple[str, str], set[str]] = {}
+    doubts: dict[tuple[str, str, str], set[str]] = {}
     for episode in document.everything():
-        for text in (
-            text for call in episode.calls for text in call.warnings if text.startswith(SCORED_ANYWAY)
-        ):
-            doubts.setdefault(
-                (episode.arm, text.removeprefix(SCORED_ANYWAY).split(": ")[0].split(" (")[0]), set()
-            ).add(episode.id)
-    for (arm, fault), ids in list(doubts.items())[:_MOST_GAPS]:
-        yield (
-            "treatment",
-            f"In {counted(len(ids), 'episode')} of {arm}, {fault}. "
-            "The actor had already worked there and may have caused that, so it is no error.",
-        )
+        for text, opening in product((t for call in episode.calls for t in call.warnings), _WHY_SCORED):
+            if text.startswith(opening):
+                fault = text.removeprefix(opening).split(": ")[0].split(" (")[0]
+                doubts.setdefault((episode.arm, fault, _WHY_SCORED[opening]), set()).add(episode.id)
+    for (arm, fault, why), ids in list(doubts.items())[:_MOST_GAPS]:
+        yield "treatment", f"In {counted(len(ids), 'episode')} of {arm}, {fault}. {why}, so it is no error."
     keepers = [arm for arm in manifest.arms if manifest.keeps_home(arm)]
     has_sequel = len({episode.chain for episode in document.episodes}) < len(document.everything())
     if keepers and has_sequel and len(manifest.arms) > 1:

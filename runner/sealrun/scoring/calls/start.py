@@ -15,9 +15,11 @@ from sealrun.scoring.calls.traffic import Traffic
 from sealrun.store.objects.interface import MemoryObjects, ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
+from sealrun.study.frozen.schedule import Chain
 
 # Opens the warning of a call that is scored in spite of such a fault.
 SCORED_ANYWAY = "scored, since the actor may have caused this: "
+SHARED_HOOK = "scored, since every arm has this hook: "
 UNSENT = "the prompt never reached the model"
 _STDERR_BYTES = 1 << 16
 
@@ -30,6 +32,26 @@ def given_workspace(study: FrozenStudy, writer: ObjectWriter, assignment: Assign
         if each.id == assignment.id:
             break
     return workspace or trees.EMPTY
+
+
+def start_faults(study: FrozenStudy, objects: ObjectReader, episode: str, output: Output) -> tuple[str, ...]:
+    """What did not start. A hook that started and then failed counts only if it may be the treatment."""
+    counted = output.failed_hooks and _hooks_may_differ(study, objects, episode)
+    return (*output.start_faults, *(output.failed_hooks if counted else ()))
+
+
+def _hooks_may_differ(study: FrozenStudy, objects: ObjectReader, episode: str) -> bool:
+    planned = (each for chain in study.chains for each in study.assignments(chain))
+    own, writer = next(each for each in planned if each.id == episode), MemoryObjects(objects)
+    block = next(block for block in study.blocks if own.chain in block.chains)
+    folder = adapter_for(study.actors[own.chain.arm]).files.home_folder or "."
+
+    def settings(chain: Chain) -> tuple[object, ...]:
+        paired = (each for each in study.assignments(chain) if each.task.id == own.task.id)
+        workspace = given_workspace(study, writer, next(paired, own))
+        return study.freeze.launches[chain.arm], trees.find(writer, workspace, folder)
+
+    return any(settings(chain) != settings(own.chain) for chain in block.chains)
 
 
 @dataclass(frozen=True)
@@ -54,7 +76,8 @@ class CallStart:
 
     def warnings(self) -> list[str]:
         doubtful = () if not self._faults or self._is_the_studys else self._faults
-        return [SCORED_ANYWAY + fault for fault in (*doubtful, *self.output.later_faults)]
+        shared = [SHARED_HOOK + fault for fault in self.output.failed_hooks if fault not in self._faults]
+        return [SCORED_ANYWAY + fault for fault in (*doubtful, *self.output.later_faults)] + shared
 
     @property
     def _adapter(self) -> Adapter:
@@ -68,8 +91,9 @@ class CallStart:
 
     @cached_property
     def _faults(self) -> tuple[str, ...]:
+        unstarted = start_faults(self.study, self.objects, self.call.episode, self.output)
         if not self._is_unsent:
-            return self.output.start_faults
+            return unstarted
         stderr = next(iter(self.objects.stream(self.receipt.stderr)), b"") if self.receipt.stderr else b""
         refusals = (f"the gateway refused it: {each.detail or each.refusal}" for each in self.traffic.refused)
         status = self.receipt.process.status
@@ -81,7 +105,7 @@ class CallStart:
             or ("the CLI was stopped" if status and status.stopped else "")
         )
         reason = f" ({' '.join(said.split())[:400]})" if said else ""
-        return (*self.output.start_faults, UNSENT + reason)
+        return (*unstarted, UNSENT + reason)
 
     @cached_property
     def _is_the_studys(self) -> bool:
@@ -101,6 +125,5 @@ class CallStart:
         before, after = (trees.find(writer, each, folder) for each in (given, self.call.workspace))
         is_command = self._adapter.command_in(self.objects.read(self.call.prompt).decode(errors="replace"))
         return (
-            bool(is_first and is_command and self._is_unsent and not self.output.start_faults)
-            and before == after
+            bool(is_first and is_command and self._is_unsent and len(self._faults) == 1) and before == after
         )

@@ -39,6 +39,19 @@ class CliFiles(NamedTuple):
         """Whether the path has the name of an instruction file, in any folder."""
         return posixpath.basename(path) in self.instructions
 
+    def meant_as(self, path: str) -> str | None:
+        """The path that the CLI would load, if this one only just misses it, as `agents.md` does."""
+        folder, name = posixpath.split(path)
+        stem = name.lower().removesuffix(".txt").removesuffix(".md")
+        if folder in self.skill_folders and name.lower().endswith(".md") and stem != "readme":
+            return f"{folder}/{name[:-3]}/{SKILL_FILE}"
+        names: tuple[str, ...] = (SKILL_FILE,) if posixpath.dirname(folder) in self.skill_folders else ()
+        if folder in (*self.instruction_folders, self.home_folder):
+            names = self.instructions
+        close = (n for n in names if n.lower().removesuffix(".md").rstrip("s") == stem.rstrip("s"))
+        meant = None if name in names or ".md" not in name.lower() else next(close, None)
+        return meant and posixpath.join(folder, meant)
+
 
 def files_of(cli: str | None) -> CliFiles:
     """Those of a value of `actor.cli`, which may be missing or misspelt."""

@@ -32,6 +32,7 @@ _CHECK_NEEDS = {
     "score": "run",
     "junit": "run",
     "must_pass": "junit",
+    "writable": "files",
 }
 
 
@@ -74,6 +75,8 @@ class Check(Record):
     """Passes if this list of words exits 0, in its own container on a copy of the workspace."""
     files: StudyPath | None = None
     """With `run`: a folder of hidden files, which overwrite the copy's. The actor never sees them."""
+    writable: bool = added(False)
+    """With `files`: the command means to change them, so they are neither read-only nor watched."""
     seconds: Seconds | None = None
     """With `run`: a time limit in place of `limits.check_seconds`."""
     score: bool = False

@@ -22,7 +22,7 @@ from sealrun.supervisor.calls.collector import Collector, store_snapshot
 from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
 from sealrun.supervisor.calls.disk import require_room
-from sealrun.supervisor.calls.file_times import task_times
+from sealrun.supervisor.calls.file_times import home_times, task_times
 from sealrun.supervisor.calls.folders import Folder
 from sealrun.supervisor.distributed.claims import require_expired
 
@@ -109,6 +109,7 @@ class CallRunner:
             self.derived,
             call.home,
             afresh=call.number == 1 and not self.study.manifest.keeps_home(self.chain.arm),
+            times=home_times(self.study),
         )
         paths.stdin.write_bytes(self.derived.read(call.prompt))
         return paths

@@ -6,6 +6,7 @@ from sealrun.base.records import now
 from sealrun.errors import NotReadyError
 from sealrun.evidence.journals.entries import CheckReceipt
 from sealrun.runtime.sandbox import Job
+from sealrun.scoring.calls.start import given_workspace
 from sealrun.scoring.check_tests.junit import MAX_REPORT_BYTES
 from sealrun.scoring.episode import CheckRun
 from sealrun.store.objects.interface import MemoryObjects
@@ -16,7 +17,7 @@ from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.collector import store_capture, store_snapshot
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
 from sealrun.supervisor.calls.disk import require_room, was_full
-from sealrun.supervisor.calls.file_times import task_times
+from sealrun.supervisor.calls.file_times import home_times, task_times
 from sealrun.supervisor.calls.hidden_files import HiddenFiles, regular_file
 
 _log = logging.getLogger(__name__)
@@ -37,9 +38,11 @@ def run_check(runner: CallRunner, step: CheckRun) -> CheckReceipt:
     key = check_job(step.call, step.check.id)
     paths = resources.folder.paths(runner.chain.id, key)
     environment = study.environment(step.task)
-    hidden = HiddenFiles(
-        derived, study.hidden(step.check) if study.freeze.rules.scoring > 1 else [], step.check
-    )
+    laid = MemoryObjects(derived)
+    own = study.hidden(step.check) if study.freeze.rules.scoring > 1 else []
+    assignment = next(each for each in study.assignments(runner.chain) if each.task == step.task)
+    given = given_workspace(study, laid, assignment) if own else trees.EMPTY
+    hidden = HiddenFiles(laid, own, step.check, given)
     job = Job(
         name=resources.folder.container(key),
         labels=resources.folder.labels,
@@ -61,11 +64,11 @@ def run_check(runner: CallRunner, step: CheckRun) -> CheckReceipt:
     paths.create()
     paths.stdin.write_bytes(b"")
     # A report that the actor left must not pass for the command's.
-    junit, laid = step.check.junit, MemoryObjects(derived)
+    junit = step.check.junit
     seen = trees.without(laid, step.workspace, [junit]) if junit else step.workspace
     times = task_times(study, laid, step.task, seen, hidden.files, runner.workspace.path)
     checkout(laid, seen, job.workspace, sandbox.owner, shared=False, times=times)
-    checkout(derived, study.prepared_home(step.task), job.home, sandbox.owner)
+    checkout(derived, study.prepared_home(step.task), job.home, sandbox.owner, times=home_times(study))
     _log.info("Call %s: running the check %s in the container %s", step.call, step.check.id, job.name)
     process = sandbox.run(job, paths)
     if was_full(paths):

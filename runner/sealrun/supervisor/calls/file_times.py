@@ -18,6 +18,8 @@ from sealrun.study.inputs.workspaces import files_in
 from sealrun.study.manifest.tasks import Task
 
 _HOUR = 3600 * 10**9
+# Short, so that sources are newer than output that an image keeps outside the workspace, even a new image.
+_STEP = 2 * 10**9
 
 
 def file_times(
@@ -45,8 +47,10 @@ def file_times(
             return now - 3 * _HOUR
         if left_in:
             with suppress(OSError):
-                return _recent((left_in / path).lstat().st_mtime_ns, now)
-        return now - (_HOUR if is_changed else 2 * _HOUR)
+                left = (left_in / path).lstat()
+                # `mv` and `cp -p` give new content an old modification time.
+                return _recent(left.st_ctime_ns if is_changed else left.st_mtime_ns, now)
+        return now - (_STEP if is_changed else 2 * _STEP)
 
     return time_of
 
@@ -74,5 +78,11 @@ def task_times(
         return times
     # Nothing was built after the study's files were laid over the image's, so they must look newer.
     laid = {path for layer in authored for path in files_in(objects, layer)}
-    floor = time.time_ns() - 3 * _HOUR // 2
+    floor = time.time_ns() - 3 * _STEP // 2
     return lambda path: max(times(path), floor) if path in laid else times(path)
+
+
+def home_times(study: FrozenStudy) -> Times | None:
+    """HOME may hold build output, so its files are older than any source. None for an old freeze."""
+    old = time.time_ns() - 3 * _HOUR
+    return None if study.freeze.rules.scoring == 1 else lambda path: old

@@ -16,31 +16,54 @@ _CODE = re.compile(r"\.(?:py|sh|bash|bats|[cm]?[jt]sx?|go|rs|rb|java|kt|c|cc|cpp
 _MOVES_FILES = re.compile(
     r"\b(?:chmod|chown|mv|rm|dos2unix|sed +-i|git +(?:apply|checkout|clean|reset|stash))\b"
 )
+_EDITS_FILES = re.compile(r"\b(?:mv|dos2unix|sed +-i)\b.*")
+_EXPECTED = re.compile(r"(?i)expect|golden|snap|answer|reference|baseline")
+_RECIPES = {"make": "Makefile", "npm": "package.json", "yarn": "package.json", "pnpm": "package.json"}
 
 
 class HiddenFiles:
     """The hidden files of one check, in its copy of the workspace."""
 
-    def __init__(self, objects: ObjectReader, snapshots: list[Digest], check: Check) -> None:
-        walked = (pair for snapshot in snapshots for pair in trees.walk(objects, snapshot))
+    def __init__(self, objects: ObjectReader, hidden: list[Digest], check: Check, given: Digest) -> None:
+        """`given` is the workspace without the actor's work, which must have no say in this."""
+        walked = (pair for snapshot in hidden for pair in trees.walk(objects, snapshot))
         self.files = {path: entry for path, entry in walked if entry.kind == "file"}
-        scripts = (
-            e.digest for path, e in self.files.items() if _is_shell(path, e) and e.size <= MIB and e.digest
-        )
-        commands = [*(check.run or ()), *(objects.read(each).decode(errors="replace") for each in scripts)]
+        self._guarded = {} if check.writable else self.files
+        scripts = (entry for path, entry in self.files.items() if _is_shell(path, entry))
+        own = "\n".join([" ".join(check.run or ()), *(_text(objects, entry) for entry in scripts)])
+        called = _called_by(own, objects, given) if self._guarded else ""
         # A read-only file would break a check that moves its own, or changes their modes.
-        self._moves_them = any(map(_MOVES_FILES.search, commands))
+        self._moves_them = bool(_MOVES_FILES.search(own) or _MOVES_FILES.search(called))
+        self._edits = "\n".join(_EDITS_FILES.findall(own))
 
     @property
     def protected(self) -> tuple[str, ...]:
         """The paths to mount read-only: code, but no data, which a test may mean to change."""
-        code = [path for path, entry in self.files.items() if _is_code(path, entry) and path.isprintable()]
+        code = [path for path, e in self._guarded.items() if _is_code(path, e) and path.isprintable()]
         return () if self._moves_them else tuple(code[:_MOST_PROTECTED])
 
     def count_changed(self, workspace: Path) -> int:
-        """How many of the files of code no longer hold what they did, once the check has ended."""
-        found = ((regular_file(workspace, p), e) for p, e in self.files.items() if _is_code(p, e))
+        """How many files of code or of expected output no longer hold what they did, after the check."""
+        found = (
+            (regular_file(workspace, path), entry)
+            for path, entry in self._guarded.items()
+            if (_is_code(path, entry) or _EXPECTED.search(path)) and Path(path).name not in self._edits
+        )
         return sum(file_digest(file) != e.digest if file else not self._moves_them for file, e in found)
+
+
+def _called_by(commands: str, objects: ObjectReader, workspace: Digest) -> str:
+    """The workspace's own scripts and recipes that these commands run."""
+    words = {os.path.normpath(word) for word in re.findall(r"[\w./-]+", commands)}
+    names = {word for word in words if not word.startswith(("/", ".."))} - {"."}
+    recipes = {_RECIPES[word] for word in words & _RECIPES.keys()}
+    found = ((path, trees.find(objects, workspace, path)) for path in names | recipes)
+    return "\n".join(_text(objects, e) for path, e in found if e and (path in recipes or _is_shell(path, e)))
+
+
+def _text(objects: ObjectReader, entry: trees.Entry) -> str:
+    is_text = entry.kind == "file" and entry.size <= MIB
+    return objects.read(entry.digest).decode(errors="replace") if is_text and entry.digest else ""
 
 
 def regular_file(folder: Path, path: str) -> Path | None:

@@ -10,7 +10,7 @@ from sealrun.evidence.capture import Allowance
 from sealrun.evidence.journals.entries import Call, Intent, Receipt
 from sealrun.gateway.routes import Scripted
 from sealrun.scoring.calls.finished_call import FinishedCall
-from sealrun.scoring.calls.start import UNSENT, given_workspace
+from sealrun.scoring.calls.start import UNSENT, given_workspace, start_faults
 from sealrun.scoring.episode import Episode, Inheritance
 from sealrun.scoring.first_requests import Start, read_start
 from sealrun.scoring.treatment import misses
@@ -62,7 +62,8 @@ def try_episode(resources: CallResources, assignment: Assignment) -> Tried:
     intent, receipt = _make(resources, episode, step)
     call = FinishedCall.read(study, arm, derived, intent, receipt, None)
     ending, image = call.current_bad_ending, study.image(assignment.task).reference
-    faults = [*call.output.start_faults, *call.output.later_faults]
+    unstarted = start_faults(study, derived, assignment.id, call.output)
+    faults = [*unstarted, *call.output.later_faults]
     broken = None
     if ending and ending.detail and UNSENT in ending.detail:
         faults = [ending.detail]
@@ -78,12 +79,13 @@ def try_episode(resources: CallResources, assignment: Assignment) -> Tried:
         broken = f"{fault.strip()} (in the image {image})"
     else:
         faults += _probe(resources, episode, step)
+    shared = [hook for hook in call.output.failed_hooks if hook not in unstarted]
     return Tried(
         assignment,
         read_start(study, derived, assignment, step.workspace, step.home, receipt.exchanges),
         broken,
         [f"In arm {arm}, task {assignment.task.id} and the image {image}, {fault}." for fault in faults],
-        [f"in arm {arm}, {miss}." for miss in misses(episode.treatment([call]))],
+        [f"in arm {arm}, {doubt}." for doubt in (*misses(episode.treatment([call])), *shared)],
     )
 
 
