@@ -143,7 +143,7 @@ except BlockingIOError:
 
 def test_capture_that_cannot_be_written_leaves_no_status(call):
     failing = call("echo lost")
-    (failing.paths.io / "status.new").mkdir()
+    (failing.paths.io / "stdout").mkdir()
     failing.run()
     assert failing.status is None
     assert "could not write" in failing.process.engine_error

@@ -139,7 +139,7 @@ def writes(
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
-    """Show where and when each chain wrote files, in its workspace and, as ~/..., in HOME."""
+    """Show where and when each chain wrote files, in its workspace and in HOME."""
     from sealrun.report.terminal.inspection import show_writes
 
     emit(api.results.writes(context_of(store).evidence(ref), path), as_json, show_writes)

@@ -64,4 +64,8 @@ NOT_IN_CORPUS = [
     "if process.out_of_memory",
     # Of a call whose response was reconstructed. The same line is killed for every other call.
     "because('limit', self.receipt.oversize)",
+    # Only later freezes have a JUnit report, or a call that is stopped for its size.
+    "(outcomes == {",
+    "unpassed(tests",
+    "the workspace or HOME grew past",
 ]

@@ -92,7 +92,9 @@ def test_each_figure_is_the_count_or_the_sum_of_the_episodes_that_it_leads_to(vi
         assert float(found.split(": ")[-1].split(". ")[0].replace(",", "")) == float(text.replace(",", ""))
     for text, found in followed(page, "#comparisons td:last-child a"):
         assert found.startswith(f"{2 * int(text)} episodes: the ")
-    for text, found in followed(page, "#treatment a"):
+    counts = [(text, found) for text, found in followed(page, "#treatment a") if " of " in text]
+    assert counts
+    for text, found in counts:
         assert found.startswith(f"{text.split()[-3]} episode")
 
 

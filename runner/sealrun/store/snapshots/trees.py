@@ -1,9 +1,9 @@
 """Reading, comparing and combining snapshots, with no file system. A snapshot is its root tree's digest."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import PlainSerializer
+from pydantic import BeforeValidator, GetPydanticSchema, PlainSerializer
 
 from sealrun.base.records import Digest
 from sealrun.errors import EvidenceError, InputError
@@ -264,6 +264,9 @@ def from_files(writer: ObjectWriter, files: Mapping[str, bytes]) -> Digest:
     return with_entries(writer, EMPTY, entries)
 
 
-def in_json_as(**words: str) -> PlainSerializer:
+def in_json_as(**words: str) -> GetPydanticSchema:
     """For a field of the type Effect whose JSON was released with other words."""
-    return PlainSerializer(lambda effect: words[effect], return_type=str, when_used="json")
+    effects = {word: effect for effect, word in words.items()}
+    reads = BeforeValidator(lambda word: effects.get(word, word) if isinstance(word, str) else word)
+    writes = PlainSerializer(lambda effect: words[effect], return_type=str, when_used="json")
+    return GetPydanticSchema(lambda kind, handler: handler.generate_schema(Annotated[kind, reads, writes]))
