@@ -11,6 +11,7 @@ import re
 import string
 import tarfile
 import zipfile
+import zlib
 from urllib.parse import quote
 
 import pytest
@@ -50,6 +51,8 @@ WRITINGS = {
     "Python's repr": lambda text: repr(f"ran\n{text}".encode()).encode(),
     "coloured": lambda text: f"\x1b[1;31m{text}\x1b[0m".encode(),
     "coloured, in JSON": lambda text: f"got {json.dumps(f'{chr(27)}[32m{text}')}".encode(),
+    "coloured by tput": lambda text: f"\x1b(B\x1b[m\x1b(B{text}".encode(),
+    "coloured, by cat -v": lambda text: f"^[[32m{text}^[[0m".encode(),
     "percent": lambda text: f"next=%0A{quote(text, safe='')}".encode(),
     "HTML": lambda text: f"<pre>{html.escape(text)}</pre>".encode(),
     "UTF-16": lambda text: text.encode("utf-16"),
@@ -83,6 +86,46 @@ def test_each_kind_of_secret_is_removed_from_each_way_of_writing_it(writing):
     assert left == []
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        *('api_key: str = "@"', "const apiKey: string = '@';", 'const API_KEY: &str = "@";'),
+        *('var apiKey string = "@"', "API_KEY ?= @", 'api_key <- "@"', f"password{' ' * 20}= @"),
+        *("**API key:** @", "**API key**: `@`", "Your API key is: @", "api_key = \u201c@\u201d"),
+        *('apiKey = """@"""', 'api_key = f"@"', 'API_KEY = (\n    "@"\n)', 'api_key = SecretStr("@")'),
+        *('setApiKey("@")', 'openaiKey: "@"', '{"key": "@"}', '{"api_keys": ["@"]}', "api_keys:\n  - @"),
+        *('get(url, auth=("deploy", "@"))', "redis-cli -a @", '{"Authorization": "@"}'),
+        "<key>ApiKey</key>\n<string>@</string>",
+    ],
+)
+def test_a_labelled_key_is_removed_from_code_and_prose(form):
+    assert redactor().text(form.replace("@", BODY)) == form.replace("@", "[masked:credential]")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("/mnt/nfs/home/{}/a.c", "/Volumes/Macintosh HD/Users/{}", "HOMEPATH=\\Users\\{}"),
+        *(
+            "http://localhost:5173/@fs/home/{}/a.js",
+            "ssh://box/home/{}/a.git",
+            "/tmp/claude-1000/-home-{}-app",
+        ),
+    ],
+)
+def test_a_home_is_removed_behind_a_mount_or_a_host(form):
+    assert USER not in redactor().text(form.format(USER))
+
+
+@pytest.mark.parametrize("level", range(1, 10))
+def test_zlib_is_opened_at_every_level(level):
+    assert redactor().data(zlib.compress(f"{KEY} {KEY}".encode(), level)) == b"[masked:archive]"
+
+
+def test_a_formula_is_not_taken_for_zlib():
+    assert redactor().data(b"x^2 + 1\n") == b"x^2 + 1\n"
+
+
 def test_a_colour_code_inside_a_key_does_not_hide_it():
     assert redactor().text(f"found \x1b[31m{KEY[:6]}\x1b[m\x1b[K{KEY[6:]}!").endswith("[masked:credential]!")
 
@@ -104,6 +147,10 @@ def test_json_stays_json_and_wide_text_stays_wide():
         "def login(self, password: str, token=None):\n    self.token = token\n    key = cache_key(user)",
         "api_key = os.environ['KEY']\nPASSWORD=${PASSWORD}",
         "GET /api/users/42 from /home/actor/.profile, see example.org/home/news",
+        "use crate::token::TokenKind;\nToken::LeftParen => 1,\ntests/a.py::test_token::test_empty",
+        "token = tokens[i+1]\ntoken = match.group(1)\ntokens.map(token => token.value)",
+        "password: req.body.password,\nUnexpected token: identifier\ntest_password: PASSED",
+        "App\\Models\\Users\\Profile",
         "pip install flask-sqlalchemy-migrations-and-more",
     ],
 )

@@ -8,10 +8,11 @@ from itertools import accumulate
 
 from sealrun.study.credential_rules.engine import compiled, one_byte_each
 
-_COLOUR_CODE = r"\[[0-9;:?]{0,40}[A-Za-z]"
+# `tput sgr0` ends a colour with `(B`.
+_COLOUR_CODE = r"(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B)"
 # Each level of quoting doubles the backslashes, so one reading undoes them all.
 _ESCAPE = re.compile(
-    rf"(\x1b{_COLOUR_CODE}"
+    rf"(\x1b{_COLOUR_CODE}|\^\[{_COLOUR_CODE}"
     rf"|\\\\{{0,15}}(?:(?:u001[bB]|x1[bB]|033|e){_COLOUR_CODE}|u00[0-7][0-9a-fA-F]|x[0-7][0-9a-fA-F]|[nrt\"'/])"
     r"|%[02-7][0-9A-Fa-f]|&(?:quot|apos|lt|gt|amp|#[0-9]{1,3}|#x[0-7]?[0-9A-Fa-f]);)"
 )
@@ -34,7 +35,7 @@ class _Unescaped(Reading):
     def __init__(self, parts: Sequence[str], colour: str) -> None:
         """Every second part is an escape. `colour` stands for a colour code."""
         self._old, self._new = parts, list(parts)
-        meanings = {each: colour if "[" in each else _meaning(each) for each in set(parts[1::2])}
+        meanings = {each: colour if _is_colour(each) else _meaning(each) for each in set(parts[1::2])}
         self._new[1::2] = map(meanings.__getitem__, parts[1::2])
         super().__init__("".join(self._new))
 
@@ -64,6 +65,10 @@ class _Narrowed(Reading):
         return min(start + 2 * (offset - self._starts[line]), end - 1)
 
 
+def _is_colour(escape: str) -> bool:
+    return "[" in escape or "(" in escape
+
+
 @lru_cache(maxsize=1024)
 def _meaning(escape: str) -> str:
     name = escape.lstrip("\\&").removesuffix(";")
@@ -77,11 +82,11 @@ def _meaning(escape: str) -> str:
 def readings(text: str) -> Iterator[Reading]:
     """The text as it is written, and then each other way to read it."""
     yield (plain := Reading(text))
-    may_escape = "\\" in text or "\x1b" in text or "%" in text or "&" in text
+    may_escape = any(start in text for start in ("\\", "\x1b", "%", "&", "^["))
     if may_escape and len(parts := _ESCAPE.split(text)) > 1:
         # A colour code may stand inside a word, or be all that parts two.
         yield _Unescaped(parts, "")
-        if any("[" in escape for escape in set(parts[1::2])):
+        if any(map(_is_colour, set(parts[1::2]))):
             yield _Unescaped(parts, " ")
     if "\0" in text and (runs := [found.span() for found in _WIDE.finditer(plain.data)]):
         yield _Narrowed(text, runs)

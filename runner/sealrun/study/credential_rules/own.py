@@ -13,8 +13,14 @@ _LABEL = (
 )
 LABEL_WORDS = ("key", "secret", "token", "pass", "pwd", "auth", "cookie", "credential")
 # A label with more after it, as in SECRET_KEY_BASE, or one that is often no secret.
-_WEAK_LABEL = rf"(?:{_LABEL}[\w.-]{{1,30}}|[_-]key|key-data|credentials?|\bauth|\bpwd|\bpass)"
-_IS = r"""["']?\]?[ \t]{0,8}(?:=>|:=|[=:])[ \t]{0,8}"""
+_WEAK_LABEL = (
+    rf"(?:{_LABEL}[\w.-]{{1,30}}|(?:_|\b)key|(?-i:[a-zI]Key)|key-data|credentials?"
+    r"|\bauth|authorization|\bpwd|\bpass)"
+)
+_IS = r"""["']?\]?[ \t]{0,40}(?:=>|:=|\?=|[=:])[ \t]{0,8}"""
+_TYPE = r"(?:&(?:'static )?str|str(?:ing)?|SecretStr|Final|(?:Final|Optional)\[str\]|str \| None)"
+# What may stand between a label and its value: marks of tables, lists, calls and Markdown, and curly quotes.
+_BETWEEN = r"""(?:[\s,:=|>"'`*(\[@\xe2\xef]|\s- |<-| is\b){1,60}(?:[fu]["'])?"""
 _QUOTED = r"""(?:"([^\n"]{4,500})"|'([^\n']{4,500})'|`([^\n`]{4,500})`)"""
 # It ends at an escaped line break too.
 _BARE = r"""([!#-&(-+\--:<?-\[\]-_a-~](?:[!#-&(-+\--:<-\[\]-~]|\\[^nrtu"'\\\s]){5,})"""
@@ -31,7 +37,10 @@ _STAND_IN = re.compile(
 _CODE = re.compile(
     rb"(?:self|this|cls|args|config|settings|options)\.[A-Za-z_.]+[):]*|[A-Za-z_.]+[(\[][A-Za-z_.()\[\]=*:-]*"
     rb"|(?:string|number|boolean|undefined|(?:None|null|[Tt]rue|[Ff]alse|str|bytes|bool))[):\]]*"
+    rb"|(?:[a-z]+\.){1,4}(?:password|token|secret|apiKey|api_key)\)*|required|identifier|PASSED|FAILED"
 )
+# A call or an index with small numbers in it, such as `tokens[i+1]`.
+_EXPRESSION = re.compile(rb"[a-z_.]+[(\[](?:[a-z_.+*()\[\]:-]|\d{1,3}(?!\d))*")
 _ATTRIBUTE = re.compile(rb"[A-Za-z_]+(?:[._][A-Za-z_]+)+[):]*")
 # The end of a label whose value is about a credential, or is another kind of key.
 _ABOUT = re.compile(
@@ -56,8 +65,13 @@ def _is_quoted_value(data: bytes, start: int, end: int) -> bool:
 
 
 def _is_bare_value(data: bytes, start: int, end: int) -> bool:
-    is_assigned_name = data[start - 2 : start] == b"= " and _ATTRIBUTE.fullmatch(data, start, end)
-    return _is_given(data, start, end) and not (is_assigned_name or _CODE.fullmatch(data, start, end))
+    # In `Token::Number`, the colons part two names.
+    if data[start - 1 : start + 1] == b"::" or _CODE.fullmatch(data, start, end):
+        return False
+    is_assigned_code = data.endswith((b"= ", b"=> "), 0, start) and any(
+        code.fullmatch(data, start, end) for code in (_ATTRIBUTE, _EXPRESSION)
+    )
+    return _is_given(data, start, end) and not is_assigned_code
 
 
 def _has_digit(data: bytes, start: int, end: int) -> bool:
@@ -151,8 +165,19 @@ PLACES = (
         LABEL_WORDS,
         _has_digit,
     ),
-    # In a table, as a function's next argument, or on the next line.
-    Rule("labelled", rf"""(?i){_LABEL}["']?[\s,:|>]{{1,40}}["']?({_RANDOM})""", LABEL_WORDS, _looks_random),
+    # In a declaration with a type.
+    Rule("labelled", rf"(?i){_LABEL}(?: ?: ?| ){_TYPE} ?= ?{_QUOTED}", LABEL_WORDS, _is_quoted_value),
+    # In a table, a list or prose, as a function's argument, or on the next line.
+    Rule(
+        "labelled",
+        rf"""(?i)(?:{_LABEL}|api[ _-]?keys){_BETWEEN}(?:[\w.]{{1,30}}\(["'])?({_RANDOM})""",
+        LABEL_WORDS,
+        _looks_random,
+    ),
+    # A user and a password as a pair.
+    Rule("labelled", rf"""(?i)auth(?: ?= ?)?\(["'][^"'\n]{{0,100}}["'], ?{_QUOTED}""", ("auth",), _is_given),
+    # In a property list.
+    Rule("labelled", rf"(?i){_LABEL}</key>\s*<string>([^<>\n]{{4,500}})<", ("</key>",), _is_given),
     # In XML, and where a name and its value are two fields.
     Rule(
         "labelled",
@@ -184,9 +209,10 @@ PLACES = (
     ),
     Rule(
         "labelled",
-        r"""(?:\bsshpass\s+-p ?|\bmysql\w*\s(?:[^\n|;&]*?\s)?-p|\bdocker login\s(?:[^\n|;&]*?\s)?-p )"""
+        r"""(?:\bsshpass\s+-p ?|\bmysql\w*\s(?:[^\n|;&]*?\s)?-p|\bdocker login\s(?:[^\n|;&]*?\s)?-p """
+        r"""|\bredis-cli\s(?:[^\n|;&]*?\s)?-a )"""
         r"""["']?([^\s"']{4,})""",
-        ("sshpass", "mysql", "docker login"),
+        ("sshpass", "mysql", "docker login", "redis-cli"),
         _is_given,
     ),
 )

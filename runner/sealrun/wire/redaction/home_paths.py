@@ -12,10 +12,11 @@ _SEPARATOR = r"(?:\\+|/)"
 # Not after a word or a host, where it is part of another path. A flag or a diff's sign may touch it.
 _START = (
     r"(?:^|[^\w.~/\x80-\xff-]|[\xe3-\xef]|(?:^|\s)(?:-[A-Za-z]?|\.\.\.)"
-    r"|(?:file|unix|sqlite):/{0,3}(?:localhost)?|://file|:///?)"
+    r"|(?:file|unix|sqlite):/{0,3}(?:localhost)?|://file|:///?|/@fs|(?:ssh|sftp)://[\w.@:-]+)"
 )
 _MOUNT = (
-    r"(?:/(?:var|usr|export|data|nfs|net|private|host|host_mnt|mnt|System/Volumes/Data|Volumes/[\w.-]+"
+    r"(?:/(?:var|usr|export|data|nfs|net|private|host|host_mnt|mnt(?:/[\w.-]+)?"
+    r"|System/Volumes/Data|Volumes/(?:Macintosh\\? HD|[\w.-]+)"
     r"|(?:mnt/|cygdrive/|run/desktop/mnt/host/|host_mnt/)?[a-zA-Z]))?"
 )
 _WINDOWS = (
@@ -46,10 +47,12 @@ HOME_PATHS = RuleSet(
             rf"({_WINDOWS}{_SEPARATOR}(?:(?:{_SPACED}{_SEPARATOR})+{_NAME}*|{_USER}(?: [A-Z]{_NAME}+)?))",
             ("users", "documents and settings", "wsl"),
         ),
+        # With no drive, as in HOMEPATH.
+        Rule("host-path", rf"""(?:^|[\s="'])(\\+Users(?:\\+{_NAME}+)+)""", ("\\users\\",)),
         # Some CLIs name a project's folder after its path, with dashes.
         Rule(
             "host-path",
-            r"projects[/\\]+((?:-home|-Users|[A-Za-z]--Users)-[\w.\x80-\xff-]+)",
+            r"(?:projects|claude(?:-\d+)?)[/\\]+((?:-home|-Users|[A-Za-z]--Users)-[\w.\x80-\xff-]+)",
             ("-home-", "-users-"),
             _is_someones,
         ),

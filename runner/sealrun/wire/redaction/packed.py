@@ -23,7 +23,7 @@ _STREAMS: dict[bytes, Callable[[], Any]] = {
     rb"BZh[1-9](?:1AY&SY|\x17rE8P)": bz2.BZ2Decompressor,
     rb"\xfd7zXZ\x00|\x5d\x00\x00[\x00-\xff]{2}\xff{8}": lambda: lzma.LZMADecompressor(memlimit=1 << 28),
     rb"\x28\xb5\x2f\xfd": lambda: _Zstd(),
-    rb"\x78[\x01\x9c\xda]": zlib.decompressobj,
+    rb"\x78[\x01\x5e\x9c\xda]": zlib.decompressobj,
 }
 _STREAM = re.compile(b"|".join(b"(%s)" % start for start in _STREAMS))
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -55,12 +55,19 @@ class UnsearchableError(Exception):
 
 def is_packed(data: bytes) -> bool:
     """Whether it is compressed or an archive, by its first bytes."""
+    if data.startswith(b"x^") and _is_text(data):
+        return False
     return bool(_STREAM.match(data) or _CLOSED.match(data)) or _is_zip(data) or _is_tar(data)
 
 
 def is_media(data: bytes) -> bool:
     """Whether it is a picture, or another format whose content no search of its bytes can read."""
     return _MEDIA.match(data) is not None
+
+
+def _is_text(data: bytes) -> bool:
+    # A formula may start as zlib does at levels 2 to 5.
+    return b"\0" not in data and "\ufffd" not in data.decode(errors="replace")
 
 
 def _is_zip(data: bytes) -> bool:

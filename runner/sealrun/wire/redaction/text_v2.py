@@ -165,7 +165,7 @@ class TextRedactorV2(TextRedactor):
             for start, end, _ in credentials_in(Reading(text))
             if text[start - 1] == '"' == text[end : end + 1]
             and not {'"', "\\"} & {*text[start:end]}
-            and text[max(0, start - 40) : start - 1].rstrip().endswith((":", ","))
+            and text[max(0, start - 40) : start - 1].rstrip().endswith((":", ",", "["))
             and not self.spares(text[start:end])
         ]
         masked = self._replaced(text, whole)
