@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sealrun.base.records import Record
+from sealrun.base.records import Record, added
 from sealrun.study.actor_kinds import kind_or_default
 from sealrun.study.file_checks.removals import check_arm_files
 from sealrun.study.manifest.actor import Actor, check_actors
@@ -13,6 +13,7 @@ from sealrun.study.manifest.analysis import Amends, Analysis, Diagnostic, check_
 from sealrun.study.manifest.arms import Arm, Payback, Profile
 from sealrun.study.manifest.common_rules import check_distinct
 from sealrun.study.manifest.environment import Environment, Files, check_environments
+from sealrun.study.manifest.factors import Factor
 from sealrun.study.manifest.limits import Limits, Retries, Schedule, check_limits
 from sealrun.study.manifest.prices import Budget, Price, check_prices
 from sealrun.study.manifest.providers import Provider, check_provider
@@ -91,6 +92,10 @@ class Manifest(Record):
     """The unit of `prices` and of every cost."""
     private: tuple[StudyPath, ...] = ()
     """Files and folders of the study that the freeze names only by salted commitment."""
+    factors: dict[Name, Factor] = added({})
+    """In place of `arms`: the parts of a treatment, by name. `sections: FILE` gives one for each section."""
+    opposites: bool = added(False)
+    """Whether a fraction of the factors' mixes also gets each arm's opposite."""
 
     @property
     def baseline_arm(self) -> str:
