@@ -216,10 +216,17 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
-def simulate(session: nox.Session) -> None:
-    """Measure the test's false positives and power, and the intervals' coverage: nox -s simulate."""
+def calibration(session: nox.Session) -> None:
+    """Simulate studies, and measure false verdicts, wrongly met guards, coverage and power."""
     install(session)
-    session.run("python", "benchmarks/simulation/simulate.py", *session.posargs)
+    # Each process has a core of its own.
+    session.run("python", "-m", "benchmarks.calibration", *session.posargs, env={"OMP_NUM_THREADS": "1"})
+
+
+@nox.session(python=False)
+def simulate(session: nox.Session) -> None:
+    """Another name for `calibration`."""
+    session.notify("calibration", session.posargs)
 
 
 @nox.session

@@ -19,7 +19,7 @@ def by_measure(found):
 
 def test_repetitions_are_averaged_and_never_add_clusters():
     (found,) = analysed({"a": "F" * 20, "b": "P" * 15 + "F" * 5}, tasks=tasks(2), repetitions=10).comparisons
-    assert (found.clusters, found.pairs, found.difference, found.p) == (2, 20, 0.75, 0.5)
+    assert (found.clusters, found.pairs, found.difference, found.p) == (2, 20, 0.75, pytest.approx(2 / 3))
     assert (found.wins, found.ties, found.losses) == (15, 5, 0)
     assert [(each.cluster, each.difference) for each in found.by_cluster] == [("t00", 1), ("t01", 0.5)]
 
@@ -91,7 +91,12 @@ def test_holm_counts_an_arm_that_has_no_data():
 
 def test_an_exploratory_study_has_an_interval_and_no_p():
     (found,) = analysed({"a": "F" * 6, "b": "PPPPPF"}, analysis={"exploratory": True}).comparisons
-    assert (found.p, found.p_holm, found.low, found.high) == (None, None, 0, 1)
+    assert (found.p, found.p_holm, found.low, found.high) == (
+        None,
+        None,
+        pytest.approx(-0.2, abs=0.2),
+        pytest.approx(1, abs=0.01),
+    )
 
 
 def test_decimal_scores_that_cancel_are_no_difference():

@@ -26,6 +26,11 @@ def decision(base, arm, rule, **keys):
         ("P" * 8, "P" * 8, {"max_loss": 0.05}, False),
         ("F" + "P" * 9, "P" * 10, {"max_loss": 0.05}, False),
         ("F" + "P" * 79, "P" * 80, {"max_loss": 0.05}, True),
+        ("P" * 36, "P" * 36, {"max_loss": 0.1}, True),
+        ("P" * 35, "P" * 35, {"max_loss": 0.1}, False),
+        ("P" * 20, "P" * 19 + "F", {"max_loss": 0.2}, False),
+        ("P" * 40, "P" * 40, {"max_loss": 0.1, "relative": True}, True),
+        ("PF" * 20, "PF" * 20, {"max_loss": 0.1, "relative": True}, False),
         ("P" * 10, "P" * 9 + "F", ESTIMATE | {"max_loss": 0.1}, True),
         ("P" * 10, "P" * 9 + "F", {"max_loss": 0.1}, False),
         ("FFFP", "PPPE", ESTIMATE | {"min_gain": 0.5}, True),
@@ -59,7 +64,7 @@ def test_a_guard_can_refuse_a_gain(seconds, met):
     rule = ESTIMATE | {"guards": {"seconds": ESTIMATE | {"max_loss": 0.2, "relative": True}}}
     found = decision([{"status": "failed", "seconds": 10}] * 2, [{"seconds": s} for s in seconds], rule)
     assert found.met == met
-    assert "be worse by at most 20% of the baseline's mean in seconds" in found.rule
+    assert "be worse by at most 20% of the baseline's in seconds" in found.rule
 
 
 def test_the_flag_is_refused_before_anything_runs_if_there_is_no_rule(lab):

@@ -6,6 +6,9 @@ from itertools import product
 from sealrun.analysis.comparisons import analyse
 from sealrun.scoring.costs.totals import resources
 from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.study.frozen.looks import planned_looks
+from sealrun.study.frozen.rule_versions import CURRENT_RULES
+from sealrun.study.frozen.schedule import make_schedule
 from sealrun.study.manifest.root import Manifest
 from tests.support.study_folder import TASK
 
@@ -14,6 +17,10 @@ STATUS = {"P": "passed", "F": "failed", "E": "error", "-": "pending", "A": "answ
 
 def tasks(count, **keys):
     return [TASK | {"id": f"t{number:02}"} | keys for number in range(count)]
+
+
+def paired(wins, losses, ties):
+    return {"a": "F" * wins + "P" * (losses + ties), "b": "P" * wins + "F" * losses + "P" * ties}
 
 
 def made(arms, state=None, **keys):
@@ -27,6 +34,8 @@ def made(arms, state=None, **keys):
         EpisodeResult.model_construct(
             **blank | (each if isinstance(each, dict) else {"status": STATUS[each]}),
             id=f"{profile}/{arm}/{repetition}/{task.id}",
+            chain=f"{profile}/{arm}/{repetition}/{task.id}",
+            is_setup=False,
             profile=profile,
             arm=arm,
             repetition=repetition,
@@ -35,11 +44,18 @@ def made(arms, state=None, **keys):
         for arm, own in arms.items()
         for (profile, task, repetition), each in zip(places, own, strict=True)
     ]
-    fields = {"state": "sealed", "abandoned": None, "diagnostic": False} | (state or {})
+    fields = {
+        "state": "sealed",
+        "abandoned": None,
+        "diagnostic": False,
+        "scripted": False,
+        "rules": CURRENT_RULES,
+    } | (state or {})
     return manifest, Results.model_construct(
         episodes=episodes, arms=arms, baseline=next(iter(arms)), **fields
     )
 
 
 def analysed(arms, reviews=(), **keys):
-    return analyse(*made(arms, **keys), reviews)
+    manifest, document = made(arms, **keys)
+    return analyse(manifest, document, reviews, planned_looks(manifest, make_schedule(manifest)))

@@ -1,106 +1,127 @@
 """Whether a run meets the rule that its manifest froze."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from sealrun.analysis.observations import Observed
-from sealrun.analysis.pairing import Pair, Slot, clustered, filled, mean, pair_up
+from sealrun.analysis.estimate import Estimate
+from sealrun.analysis.pairing import mean
 from sealrun.analysis.records import Decision
-from sealrun.analysis.signflip import LEVEL, sign_flip
-from sealrun.scoring.document import Results
-from sealrun.study.manifest.analysis import DecisionRule, Threshold
+from sealrun.analysis.sample import Contrast, Sample, ruled_arm, thresholds
+from sealrun.analysis.verdict import better_sign
+from sealrun.base.wording import counted
+from sealrun.study.manifest.analysis import Threshold
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.measures import Measure, planned_measures
 
 
+class MarginTest(NamedTuple):
+    """How the data stand to one margin. With neither `met` nor `refuted`, they leave it open."""
+
+    met: bool
+    why: str
+    refuted: bool = False
+
+
 def rule_in_words(manifest: Manifest) -> str | None:
     """The study's decision rule as a sentence, or None if it has none."""
-    if (rule := manifest.analysis.decision) is None:
-        return None
     measures = planned_measures(manifest)
-    parts = [_demand(measures.get(name), name, each) for name, each in _thresholds(manifest, rule)]
-    return f"Against {manifest.baseline_arm}, {_arm(manifest, rule) or 'an arm'} must {', and '.join(parts)}."
-
-
-def decide(
-    manifest: Manifest, document: Results, places: Sequence[Slot], observed: Mapping[str, Observed]
-) -> Decision | None:
-    """Test the run against the study's decision rule. None if it has none."""
-    rule, words = manifest.analysis.decision, rule_in_words(manifest)
-    if rule is None or words is None:
+    if not (parts := [_demand(measures.get(name), name, each) for name, each in thresholds(manifest)]):
         return None
-    arm = _arm(manifest, rule)
+    where = "On these tasks, against" if manifest.analysis.scope == "these_tasks" else "Against"
+    return f"{where} {manifest.baseline_arm}, {ruled_arm(manifest) or 'an arm'} must {', and '.join(parts)}."
+
+
+def decide(sample: Sample) -> Decision | None:
+    """Test the run against the study's decision rule. None if it has none."""
+    if (words := rule_in_words(sample.manifest)) is None:
+        return None
+    margins = thresholds(sample.manifest)
     unfit = {
-        "The run is still open.": document.state == "open",
-        "The run was abandoned.": document.abandoned is not None,
-        "A trial is no result of the study.": document.diagnostic,
-        "The rule names no arm that can be compared with the baseline.": arm is None,
-        "An exploratory study cannot decide by an interval.": manifest.analysis.exploratory
-        and any(each.by == "interval" for _, each in _thresholds(manifest, rule)),
+        "The rule names no arm that can be compared with the baseline.": ruled_arm(sample.manifest) is None,
+        "An exploratory study cannot decide by an interval.": sample.plan.exploratory
+        and any(each.by == "interval" for _, each in margins),
     }
-    findings = [(False, reason) for reason, holds in unfit.items() if holds]
-    for name, threshold in _thresholds(manifest, rule):
-        found = observed.get(name)
-        if arm is None or found is None or not found.testable:
-            findings.append((False, f"There is no comparison of `{name}`."))
-        else:
-            met, why = _judge(pair_up(places, found, arm, document.baseline), found, threshold)
-            findings.append((met, f"{'Met' if met else 'Not met'} in {found.measure.label}: {why}."))
-    return Decision(
-        rule=words, met=all(met for met, _ in findings), reasons=tuple(why for _, why in findings)
+    reasons = [*sample.no_verdict, *(reason for reason, holds in unfit.items() if holds)]
+    met = not reasons
+    for name, threshold in margins:
+        found = judge_margin(sample, name, threshold)
+        label = sample.observed[name].measure.label if name in sample.observed else f"`{name}`"
+        met &= found.met
+        reasons.append(f"{'Met' if found.met else 'Not met'} in {label}: {found.why}.")
+    return Decision(rule=words, met=met, reasons=tuple(reasons))
+
+
+def judge_margin(sample: Sample, measure: str, threshold: Threshold) -> MarginTest:
+    """How the rule's arm stands to one margin in one measure."""
+    arm, observed = ruled_arm(sample.manifest), sample.observed.get(measure)
+    if arm is None or observed is None or not observed.testable:
+        return MarginTest(False, "there is no comparison")
+    contrast = Contrast(arm, ((arm, sample.manifest.baseline_arm),))
+    by_estimate = _by_estimate(sample, measure, sample.estimate(measure, contrast, False, False), threshold)
+    if threshold.by == "estimate":
+        return by_estimate._replace(why=by_estimate.why + ", which chance could overturn" * by_estimate.met)
+    estimate = sample.estimate(measure, contrast, sample.is_narrow)
+    found = _by_interval(sample, measure, estimate, threshold)
+    # A ratio is the typical task's, and one costly task can make the total much worse.
+    if found.met and estimate.is_ratio and not by_estimate.met:
+        return MarginTest(False, f"{found.why} for the typical task, but over all tasks {by_estimate.why}")
+    return found
+
+
+def _by_estimate(sample: Sample, name: str, estimate: Estimate, threshold: Threshold) -> MarginTest:
+    """It must hold with every missing value at its worst."""
+    sign, measure = better_sign(sample, name), sample.observed[name].measure
+    difference, base = mean(estimate.values), mean([each.baseline for each in estimate.groups])
+    if difference is None or base is None:
+        return MarginTest(False, "no pair has both values")
+    least = _tidy(threshold.least * (abs(base) if threshold.relative else 1))
+    gain, why = sign * difference, "the estimate is"
+    if _tidy(gain) >= least and not estimate.is_whole:
+        cases = estimate.extreme_cases
+        if cases is None or (threshold.relative and any(pair.baseline is None for pair in estimate.pairs)):
+            return MarginTest(False, f"{_lacking(estimate)} could change the outcome by any amount")
+        gain, why = min(sign * case for case in cases), f"with {_lacking(estimate)} at the worst, {why}"
+    return MarginTest(_tidy(gain) >= least, f"{why} {_change(gain, measure)}")
+
+
+def _by_interval(sample: Sample, name: str, estimate: Estimate, threshold: Threshold) -> MarginTest:
+    sign, level, least = better_sign(sample, name), sample.level, threshold.least
+    (low, high, reason), shown = estimate.interval(level), sign * estimate.direction(level)
+    is_clear = shown > 0 and least <= 0
+    if low is None or high is None:
+        why = (
+            "the test shows a gain, which rules out any loss"
+            if is_clear
+            else f"there is no interval ({reason})"
+        )
+        return MarginTest(is_clear, why, refuted=shown < 0 <= least)
+    worse, better = sorted((sign * low, sign * high))
+    size = _relative_change(worse) if estimate.is_ratio else _change(worse, sample.observed[name].measure)
+    why = (
+        "" if estimate.is_whole else f"allowing for {_lacking(estimate)}, "
+    ) + f"the interval's worse end is {size}"
+    if threshold.relative and least and not estimate.is_ratio:
+        # The baseline's mean is not known either, so the margin goes into what is tested (Fieller 1954).
+        base = math.copysign(1, mean([each.baseline for each in estimate.groups]) or 1)
+        # Over blocks too it takes the interval's test, since arms a margin apart are not interchangeable.
+        pairs = [pair._replace(cluster=pair.block) if estimate.by_block else pair for pair in estimate.pairs]
+        against = Estimate(pairs, estimate.bounds, weight=1 + sign * least * base)
+        cleared = sign * against.direction(level)
+        return MarginTest(is_clear or cleared > 0, why, refuted=cleared < 0)
+    if is_clear and worse <= least:
+        return MarginTest(True, "the test on these tasks shows a gain, which rules out any loss")
+    # An interval that touches the margin has not ruled it out.
+    return MarginTest(_tidy(worse) > least, why, refuted=_tidy(better) < least or shown < 0 <= least)
+
+
+def _lacking(estimate: Estimate) -> str:
+    return counted(
+        sum((pair.arm is None) + (pair.baseline is None) for pair in estimate.pairs), "missing value"
     )
 
 
-def _arm(manifest: Manifest, rule: DecisionRule) -> str | None:
-    fitting = [arm for arm in manifest.arms if arm != manifest.baseline_arm and rule.arm in (None, arm)]
-    return fitting[0] if len(fitting) == 1 else None
-
-
-def _thresholds(manifest: Manifest, rule: DecisionRule) -> Iterator[tuple[str, Threshold]]:
-    yield manifest.analysis.primary, rule
-    yield from rule.guards.items()
-
-
-def _judge(pairs: Sequence[Pair], observed: Observed, threshold: Threshold) -> tuple[bool, str]:
-    """It must hold for the complete pairs, and again with every missing value at its worst."""
-    met, why = _holds(pairs, observed.measure, threshold)
-    missing = sum((pair.arm is None) + (pair.baseline is None) for pair in pairs)
-    if not (met and missing):
-        return met, why
-    lacking = f"{missing:,} missing value{'s' * (missing > 1)}"
-    worst = filled(pairs, observed, favour_arm=False)
-    if worst is None or (threshold.relative and any(pair.baseline is None for pair in pairs)):
-        return False, f"{lacking} could change the outcome by any amount"
-    met, why = _holds(worst, observed.measure, threshold)
-    return met, f"with {lacking} at the worst, {why}"
-
-
-def _holds(pairs: Sequence[Pair], measure: Measure, threshold: Threshold) -> tuple[bool, str]:
-    clusters, sign = clustered(pairs), 1 if measure.better == "higher" else -1
-    gains = [sign * cluster.difference for cluster in clusters]
-    gain, base = mean(gains), mean([cluster.baseline for cluster in clusters])
-    if gain is None or base is None:
-        return False, "no pair has both values"
-    least = _tidy(threshold.least * (abs(base) if threshold.relative else 1))
-    if threshold.by == "estimate":
-        return _tidy(gain) >= least, f"the estimate is {_change(gain, measure)}"
-    test = sign_flip(gains)
-    if test.low is not None:
-        if measure.is_share and least < test.low <= 0 and (risk := unseen_loss(len(gains))) >= -least:
-            return False, f"{len(gains)} clusters cannot rule out a loss of {_size(risk, True)}"
-        # An interval that touches the margin has not ruled it out.
-        return _tidy(test.low) > least, f"the interval's worse end is {_change(test.low, measure)}"
-    if least <= 0 < gain and test.p <= LEVEL:
-        return True, f"every cluster has {_change(gain, measure)}, which rules out any loss"
-    return False, f"there is no interval ({test.reason})"
-
-
-def unseen_loss(clusters: int) -> float:
-    """The largest share of losing clusters that a sample of this size misses 2.5% of the time.
-
-    An interval knows only the differences that were seen, so with no loss among them it ends at 0.
-    """
-    return math.ceil(1000 * (1 - math.pow(LEVEL / 2, 1 / clusters))) / 1000
+def _relative_change(gain: float) -> str:
+    return f"a {'gain' if gain > 0 else 'loss'} of {abs(gain) * 100:.3g}%" if gain else "no change"
 
 
 def _tidy(value: float) -> float:
@@ -119,11 +140,11 @@ def _change(gain: float, measure: Measure) -> str:
 def _demand(measure: Measure | None, name: str, threshold: Threshold) -> str:
     least, label = threshold.least, measure.label if measure else name
     size = _size(least, bool(measure and measure.is_share))
-    size = f"{abs(least) * 100:.4g}% of the baseline's mean" if threshold.relative else size
+    size = f"{abs(least) * 100:.4g}% of the baseline's" if threshold.relative else size
     if threshold.by == "interval":
         better = f"be better by more than {size}" if least > 0 else "be better"
         what = f"be worse by less than {size}" if least < 0 else better
-        return f"{what} in {label} (by the 95% interval)"
+        return f"{what} in {label} (by the interval)"
     better = f"be better by at least {size}" if least > 0 else "be no worse"
     what = f"be worse by at most {size}" if least < 0 else better
     return f"{what} in {label} (by the estimate)"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sealrun.judging.records import ReviewResult
 from sealrun.scoring.costs.phases import add_phases
 from sealrun.scoring.costs.totals import seen_usage
-from sealrun.scoring.document import EpisodeResult, Results
+from sealrun.scoring.document import EpisodeResult
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.measures import RESOURCES, Measure, directed, judged_measure, planned_measures, score_of
 
@@ -24,20 +24,28 @@ class Observed(NamedTuple):
     # False for an audit, whose reviewers knew the arm.
     testable: bool = True
 
+    @property
+    def bounds(self) -> tuple[int, int] | None:
+        """The measure's, unless a value lies outside them."""
+        bounds = self.measure.bounds
+        return bounds if bounds and all(bounds[0] <= v <= bounds[1] for v in self.values.values()) else None
 
-def observe(manifest: Manifest, document: Results, reviews: Sequence[ReviewResult]) -> list[Observed]:
+
+def observe(
+    manifest: Manifest, episodes: Sequence[EpisodeResult], reviews: Sequence[ReviewResult] = ()
+) -> list[Observed]:
     """The values of every measure, from results and reviews. One with none is left out, except `passed`."""
-    finished = [episode for episode in document.episodes if episode.status not in ("error", "pending")]
+    finished = [episode for episode in episodes if episode.status in ("passed", "failed", "answered")]
     planned = planned_measures(manifest)
     found = [
         Observed(measure, _usable({e.id: _value(e, name) for e in finished if e.task in measure.tasks}))
-        for name, measure in _with_unplanned(planned, document).items()
+        for name, measure in _with_unplanned(planned, episodes).items()
         if not name.startswith("review:")
     ]
     taken: set[str] = set()
     ids = {episode.id for episode in finished}
     for review in reviews:
-        for measure, given, as_frozen in _judged(manifest, document, review):
+        for measure, given, as_frozen in _judged(manifest, episodes, review):
             # Only the first review on the frozen terms has the plain name, so no later one can be primary.
             if not as_frozen or measure.name in taken:
                 number = review.number
@@ -50,10 +58,10 @@ def observe(manifest: Manifest, document: Results, reviews: Sequence[ReviewResul
     return [each for each in found if each.values or each.measure.name == "passed"]
 
 
-def _with_unplanned(planned: dict[str, Measure], document: Results) -> dict[str, Measure]:
+def _with_unplanned(planned: dict[str, Measure], episodes: Sequence[EpisodeResult]) -> dict[str, Measure]:
     """A check may print a score that it did not declare."""
     tasks: dict[str, set[str]] = {}
-    for episode in document.episodes:
+    for episode in episodes:
         for name in episode.measures:
             if name not in planned and name.startswith("score:"):
                 tasks.setdefault(name, set()).add(episode.task)
@@ -87,9 +95,9 @@ def _value(episode: EpisodeResult, name: str) -> float | None:
 
 
 def _judged(
-    manifest: Manifest, document: Results, review: ReviewResult
+    manifest: Manifest, found: Sequence[EpisodeResult], review: ReviewResult
 ) -> Iterator[tuple[Measure, dict[str, float | None], bool]]:
-    episodes = {episode.id: episode for episode in document.episodes}
+    episodes = {episode.id: episode for episode in found}
     for name, rubric in review.rubrics.items():
         judgments = [each for each in review.judgments if each.rubric == name]
         frozen = None if rubric.added_after_freeze else getattr(manifest, review.kind).rubrics.get(name)

@@ -1,12 +1,12 @@
 """Pairs an arm's episodes with the baseline's, and reduces the pairs to one difference for each cluster."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Context, Decimal, localcontext
 from typing import NamedTuple
 
 from sealrun.analysis.observations import Observed
-from sealrun.scoring.document import Results
+from sealrun.scoring.document import EpisodeResult
 from sealrun.study.manifest.analysis import cluster_namer
 from sealrun.study.manifest.root import Manifest
 
@@ -15,6 +15,7 @@ class Slot(NamedTuple):
     """One profile, task and repetition, with each arm's episode id."""
 
     cluster: str
+    block: str
     task: str
     episodes: dict[str, str]
 
@@ -23,6 +24,7 @@ class Pair(NamedTuple):
     """The arm's and the baseline's values in one slot. None is a missing value."""
 
     cluster: str
+    block: str
     arm: float | None
     baseline: float | None
 
@@ -37,31 +39,47 @@ class Cluster(NamedTuple):
     difference: float
 
 
-def slots(manifest: Manifest, document: Results) -> list[Slot]:
-    """Group the episodes that are paired, in an order that does not depend on the schedule's seed."""
+def slots(manifest: Manifest, episodes: Iterable[EpisodeResult]) -> list[Slot]:
+    """Group the episodes that are paired, in an order that does not depend on the schedule's seed.
+
+    Those that a look skipped are left out, since they are not missing.
+    """
     cluster_of = cluster_namer(manifest)
     found: dict[tuple[str, str, int], dict[str, str]] = {}
-    for episode in document.episodes:
+    for episode in (episode for episode in episodes if episode.status != "skipped"):
         found.setdefault((episode.profile, episode.task, episode.repetition), {})[episode.arm] = episode.id
-    return [Slot(cluster_of(*key), key[1], found[key]) for key in sorted(found)]
+    return [
+        Slot(
+            cluster_of(profile, task, number),
+            f"{profile}/{number}/{'' if manifest.chain else task}",
+            task,
+            ids,
+        )
+        for (profile, task, number), ids in sorted(found.items())
+    ]
 
 
 def pair_up(places: Sequence[Slot], observed: Observed, arm: str, baseline: str) -> list[Pair]:
     """The two arms' values in each slot that the measure covers."""
     value, tasks = observed.values.get, observed.measure.tasks
     return [
-        Pair(cluster, value(episodes.get(arm, "")), value(episodes.get(baseline, "")))
-        for cluster, task, episodes in places
+        Pair(cluster, block, value(episodes.get(arm, "")), value(episodes.get(baseline, "")))
+        for cluster, block, task, episodes in places
         if task in tasks
     ]
 
 
-def clustered(pairs: Sequence[Pair]) -> list[Cluster]:
-    """Average the pairs within each cluster. Only pairs with both values count."""
+def complete(pairs: Iterable[Pair]) -> list[Pair]:
+    """Those that have both values."""
+    return [pair for pair in pairs if pair.arm is not None and pair.baseline is not None]
+
+
+def clustered(pairs: Iterable[Pair], by_block: bool = False) -> list[Cluster]:
+    """Average the pairs within each cluster, or each block. Only pairs with both values count."""
     groups: dict[str, list[tuple[float, float]]] = {}
-    for cluster, arm, baseline in pairs:
+    for cluster, block, arm, baseline in pairs:
         if arm is not None and baseline is not None:
-            groups.setdefault(cluster, []).append((arm, baseline))
+            groups.setdefault(block if by_block else cluster, []).append((arm, baseline))
     # In decimal, 0.1 + 0.2 against 0.3 + 0 is a tie, as it is to whoever reads the values.
     with localcontext(Context(prec=40)):
         return [_cluster(name, group) for name, group in groups.items()]
@@ -74,15 +92,11 @@ def mean(values: Sequence[float]) -> float | None:
     return None if not values else 0.0 if is_noise else total / len(values)
 
 
-def filled(pairs: Sequence[Pair], observed: Observed, favour_arm: bool) -> list[Pair] | None:
-    """With each missing value at the bound that most helps, or most harms, the arm. None with no bounds."""
-    bounds = observed.measure.bounds
-    if bounds is None or not all(bounds[0] <= value <= bounds[1] for value in observed.values.values()):
-        return None
-    for_arm, for_baseline = bounds[::-1] if favour_arm == (observed.measure.better == "higher") else bounds
+def filled(pairs: Iterable[Pair], for_arm: float, for_baseline: float) -> list[Pair]:
+    """With these values in place of the missing ones."""
     return [
-        Pair(cluster, for_arm if arm is None else arm, for_baseline if baseline is None else baseline)
-        for cluster, arm, baseline in pairs
+        Pair(cluster, block, for_arm if arm is None else arm, for_baseline if base is None else base)
+        for cluster, block, arm, base in pairs
     ]
 
 

@@ -1,8 +1,42 @@
 """What comparing two arms comes to."""
 
+from typing import Literal
+
 from sealrun.base.records import Record
-from sealrun.study.manifest.analysis import ClusterBy
+from sealrun.study.manifest.analysis import ClusterBy, Scope
 from sealrun.study.measures import Better
+
+Direction = Literal["helps", "hurts", "unknown"]
+Kind = Literal["helps", "hurts", "no_difference", "unknown"]
+
+
+class Finding(Record):
+    """What the primary measure shows of one arm or factor."""
+
+    # Within the registered scope.
+    kind: Kind
+    scope: Scope
+    # The direction that is shown for these very tasks, and for tasks like them, whatever its size.
+    on_these_tasks: Direction
+    in_general: Direction
+    # The interval behind `kind`. If `relative`, it is of the change as a share of the baseline's value.
+    low: float | None
+    high: float | None
+    relative: bool
+    # 5%, less what went to other looks and other arms.
+    level: float
+    margin: float | None
+    # About how many more clusters would settle it. Null unless `kind` is `unknown`.
+    more_tasks: int | None
+    # The complete pairs alone would have settled it.
+    blocked_by_missing: bool
+
+
+class Verdict(Finding):
+    """The finding that answers the study's question."""
+
+    arm: str
+    measure: str
 
 
 class ClusterDifference(Record):
@@ -13,11 +47,9 @@ class ClusterDifference(Record):
     difference: float
 
 
-class Comparison(Record):
-    """One arm against the baseline, in one measure."""
+class Difference(Record):
+    """Two sides in one measure. For a factor, `arm` means the arms with it, and `baseline` those without."""
 
-    arm: str
-    baseline: str
     measure: str
     # The measure in words, as in "pass rate". A share is between 0 and 1, and is shown in points.
     label: str
@@ -29,14 +61,19 @@ class Comparison(Record):
     # Each side's own mean over the same pairs, weighted alike, so that they differ by `difference`.
     arm_mean: float | None
     baseline_mean: float | None
-    # A 95% interval that agrees with the test. Where it is null, `reason` says why.
+    # A 95% interval of the difference. Where it is null, `reason` says why.
     low: float | None
     high: float | None
     reason: str | None
-    # Null in an exploratory study and for an audit, where the interval is descriptive and no test.
-    # `p_holm` is only for the primary measure.
+    # For cost, tokens and time: the typical cluster's ratio, with its 95% interval. `p` then tests that.
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
+    # Null where the interval is descriptive and no test: in an exploratory study, for an audit, and where
+    # a measure with no bounds lacks values. `p_holm` is only for the primary measure.
     p: float | None
     p_holm: float | None
+    p_these_tasks: float | None
     exact: bool
     clusters: int
     pairs: int
@@ -52,6 +89,21 @@ class Comparison(Record):
     # Null if none is missing, or if the measure has no bounds.
     worst_case: float | None
     best_case: float | None
+    # Only for the primary measure.
+    finding: Finding | None
+
+
+class Comparison(Difference):
+    """One arm against the baseline, in one measure."""
+
+    arm: str
+    baseline: str
+
+
+class Effect(Difference):
+    """The arms that have a factor against those that lack it, in one measure."""
+
+    factor: str
 
 
 class Design(Record):
@@ -63,6 +115,12 @@ class Design(Record):
     one_chain: bool
     primary: str
     exploratory: bool
+    scope: Scope
+    # The tasks that have the primary measure, less any that a look skipped.
+    tasks: int
+    # How many looks were planned, and the level of the one at which the run ended.
+    looks: int
+    level: float
 
 
 class Decision(Record):
@@ -75,9 +133,12 @@ class Decision(Record):
 
 
 class Analysed(Record):
-    """A run's design, comparisons and decision."""
+    """A run's design, verdict, comparisons and decision."""
 
     design: Design
+    # Null with one arm.
+    verdict: Verdict | None
     # The primary measure's come first.
     comparisons: tuple[Comparison, ...]
+    effects: tuple[Effect, ...]
     decision: Decision | None

@@ -46,7 +46,11 @@ class Bundle:
 
     def comparisons(self) -> list[Row]:
         """One flat row for each other arm and measure."""
-        return [each.model_dump(exclude={"by_cluster"}) for each in self._document.comparisons]
+        return [
+            each.model_dump(exclude={"by_cluster", "finding"})
+            | {"kind": each.finding.kind if each.finding else None}
+            for each in self._document.comparisons
+        ]
 
     def results(self) -> dict[str, Any]:
         """What `sealrun show --json` prints."""

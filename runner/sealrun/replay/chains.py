@@ -77,7 +77,9 @@ class ChainReplay:
         if intent := self._record.open:
             self.not_replayable.append(NotReplayable(call=intent.call.id, reason="it has no receipt"))
         for recorded, live in zip(self._record.episodes, self._state.episodes, strict=True):
-            self._compare_results(claims.get(recorded.id) or recorded.result(), live.result())
+            # A chain that a look skipped has nothing to replay. `verify` checks that it was rightly skipped.
+            claim = claims.get(recorded.id) if self._events else None
+            self._compare_results(claim or recorded.result(), live.result())
         remove_folder(self._resources.folder.chain(self._chain.id))
         say(f"{self._chain.id} {'differs' if self.differences else 'agrees'}")
 

@@ -11,7 +11,7 @@ from sealrun.study.frozen.rule_versions import FIRST_RULES, RuleVersions
 ActorCause = Literal["timeout", "out_of_memory", "actor_exit", "unresolved", "limit", "policy"]
 FaultCause = Literal["provider", "interrupted", "engine", "check"]
 Cause = ActorCause | FaultCause
-EpisodeStatus = Literal["passed", "failed", "answered", "error", "pending"]
+EpisodeStatus = Literal["passed", "failed", "answered", "error", "pending", "skipped"]
 TestOutcome = Literal["passed", "failed", "skipped"]
 FlagKind = Literal[
     "tests_changed", "runner_changed", "no_test_ran", "tests_failed", "no_summary", "hidden_changed",
@@ -230,6 +230,8 @@ class Tally(Resources):
     measures_missing: dict[str, int]
     # Those of `requests` that the gateway kept from the actor, to send them again.
     retried: int = added(0)
+    # Left out unless the study has planned looks.
+    skipped: int | None = added(None)
 
 
 class ArmResult(Tally):
@@ -339,6 +341,8 @@ class Results(Record):
     lineage: Many[Moment] = ()
     estimate: Estimate | None = None
     rules: RuleVersions = added(FIRST_RULES)
+    # The number of the early look at which the run stopped.
+    stopped_at_look: int | None = added(None)
 
     def everything(self) -> list[EpisodeResult]:
         """All episodes in schedule order, each chain's setup first."""

@@ -14,6 +14,7 @@ from sealrun.scoring.costs.totals import tally
 from sealrun.scoring.document import ArmResult, Declared, EpisodeResult, Moment, Results, Tally
 from sealrun.scoring.lineage import lineage
 from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.looks import planned_looks, takes_looks
 
 MAX_SEALED_BYTES = 1 << 30
 
@@ -52,9 +53,16 @@ def taken_on_trust(evidence: Evidence) -> dict[str, list[EpisodeResult]]:
         raise EvidenceError(f"The sealed results leave out the episode {name}.") from None
 
 
-def summarise(evidence: Evidence, found: Iterable[EpisodeResult], moments: tuple[Moment, ...]) -> Results:
-    """Add up these episodes into a results document."""
+def summarise(
+    evidence: Evidence, found: Iterable[EpisodeResult], moments: tuple[Moment, ...], is_ending: bool = False
+) -> Results:
+    """Add up these episodes into a results document. `is_ending` says that an open run is to be sealed."""
     study, everything = evidence.study, list(found)
+    abandoned = next((moment.detail for moment in moments if moment.kind == "abandoned"), None)
+    has_ended = (is_ending or evidence.bundle) and abandoned is None and evidence.run.trial is None
+    if stop := _look_ended_at(study, everything) if has_ended else None:
+        skipped = {"status": "skipped", "measures": {}}
+        everything = [e.model_copy(update=skipped) if e.status == "pending" else e for e in everything]
     episodes = tuple(episode for episode in everything if not episode.is_setup)
     setup = tuple(episode for episode in everything if episode.is_setup)
     arms = {arm: _arm(study, arm, episodes, setup) for arm in study.manifest.arms}
@@ -73,7 +81,7 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], moments: tuple
         earlier_runs=evidence.run.earlier,
         earlier_trials=evidence.run.earlier_trials,
         estimate=None if evidence.run.trial is None else estimate(study, everything),
-        abandoned=next((moment.detail for moment in moments if moment.kind == "abandoned"), None),
+        abandoned=abandoned,
         currency=study.manifest.currency,
         lineage=moments,
         episodes=episodes,
@@ -85,8 +93,25 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], moments: tuple
         },
         diagnostics=tuple(declared(study)),
         rules=study.freeze.rules,
+        stopped_at_look=stop,
         payback=None if evidence.run.trial else payback(study.manifest, baseline, episodes, setup),
     )
+
+
+def _look_ended_at(study: FrozenStudy, episodes: Sequence[EpisodeResult]) -> int | None:
+    """The early look before which all is done, and after which nothing has begun.
+
+    Whether that look's results allow a stop is for the analysis to say, and `verify` asks it.
+    """
+    if not takes_looks(study.manifest):
+        return None
+    undone = {episode.chain for episode in episodes if episode.status in ("pending", "skipped")}
+    if any(episode.calls for episode in episodes if episode.chain in undone):
+        return None
+    for look in planned_looks(study.manifest, study.blocks)[:-1]:
+        if undone == {chain.id for block in study.blocks[look.blocks :] for chain in block.chains}:
+            return look.number
+    return None
 
 
 def as_sealed(document: Results) -> Results:
@@ -117,11 +142,12 @@ def _sealed_episode(episode: EpisodeResult, version: int) -> EpisodeResult:
 def _arm(
     study: FrozenStudy, arm: str, episodes: Sequence[EpisodeResult], setup: Sequence[EpisodeResult]
 ) -> ArmResult:
+    has_looks = study.manifest.analysis.looks > 1
     own_setup = [episode for episode in setup if episode.arm == arm]
     return ArmResult(
-        **tally([episode for episode in episodes if episode.arm == arm]),
+        **tally([episode for episode in episodes if episode.arm == arm], has_looks),
         scripted=study.is_scripted(arm),
-        setup=Tally(**tally(own_setup)) if own_setup else None,
+        setup=Tally(**tally(own_setup, has_looks)) if own_setup else None,
     )
 
 

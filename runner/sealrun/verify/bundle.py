@@ -18,6 +18,7 @@ from sealrun.verify.contradictions.check import ContradictionCheck
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
+from sealrun.verify.looks import check_looks
 from sealrun.verify.objects import ObjectCheck
 from sealrun.verify.reviews import check_reviews
 from sealrun.verify.sealed import check_results
@@ -65,6 +66,8 @@ def verify_evidence(
         return Verdict(ok=False, problems=(*findings.problems, str(error)))
     _check_matrix(evidence, document, findings)
     check_results(evidence, document, unreadable, findings)
+    with findings.about("looks"):
+        check_looks(evidence, document, findings)
     judgments = check_reviews(evidence, objects, findings)
     attested = check_attestations(evidence, findings, signers, roots, call_summary.first_call)
     calls = [call for episode in episodes for call in episode.calls]
@@ -91,7 +94,8 @@ def verify_evidence(
         abilities=able,
         judgments=judgments,
         attested=attested,
-        pending=sum(episode.status == "pending" for episode in episodes),
+        pending=sum(episode.status == "pending" for episode in document.everything()),
+        stopped_at_look=document.stopped_at_look,
         traced_calls=sum(call.bound is not None for call in calls),
         bound_calls=sum(call.bound is True for call in calls),
     )

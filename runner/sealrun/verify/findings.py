@@ -38,6 +38,7 @@ class Verdict(Record):
     episodes: int = 0
     judgments: int = 0
     pending: int = 0
+    stopped_at_look: int | None = None
     # Command checks that were run again.
     rechecked: int = 0
     # Calls of CLIs that keep a trace, and those of them that agree with it and with the gateway.

@@ -1,50 +1,82 @@
-"""The one sentence hides neither a significant arm nor the values that are missing."""
+"""The headline says what the verdict does, and never lets one claim pass for the other."""
 
 from types import SimpleNamespace
 
 import pytest
 
-from sealrun.analysis.records import Analysed, Comparison, Design
 from sealrun.report.content.answer import answer, outcomes_in_words
+from sealrun.report.content.figures import as_judged
+from sealrun.study.factors.design import named_mixes
+from tests.support.outcomes import analysed, made, paired, tasks
 
-RUN = SimpleNamespace(scripted=False, diagnostic=False, state="sealed", abandoned=None)
-DESIGN = Design(cluster_by="task", clusters=8, one_chain=False, primary="score:q", exploratory=False)
-USUAL = dict.fromkeys(Comparison.model_fields) | {
-    "baseline": "base",
-    "label": "score",
-    "better": "higher",
-    "primary": True,
-    "clusters": 8,
-    "baseline_mean": 50,
-    "arm_missing": 0,
-    "baseline_missing": 0,
-    "is_share": False,
-}
+REPEATED = {"tasks": tasks(3), "repetitions": 5}
+TWO_OF_THREE = {"a": "F" * 10 + "P" * 5, "b": "P" * 15}
 
 
-def arm(name, difference, p, **more):
-    own = {"arm": name, "difference": difference, "arm_mean": 50 + difference, "p_holm": p}
-    return Comparison.model_construct(**USUAL | own | more)
+def said(arms, **keys):
+    return answer(made(arms, **keys)[1], analysed(arms, **keys))
 
 
-def said(*arms):
-    return answer(RUN, Analysed.model_construct(design=DESIGN, comparisons=arms))
+@pytest.mark.parametrize(
+    ("arms", "keys", "start"),
+    [
+        (
+            paired(13, 4, 33),
+            {},
+            "Arm b helps. It has 92% against 74% for a in pass rate (+18 points; 95% interval",
+        ),
+        (paired(0, 9, 3), {}, "Arm b hurts. "),
+        (paired(0, 0, 45), {}, "Arm b makes no difference of 10 points or more. "),
+        (paired(9, 0, 291), {}, "Arm b makes a gain, but of under 10 points. "),
+        (paired(0, 1, 39), {}, "Whether arm b helps or hurts is not yet shown"),
+        (
+            TWO_OF_THREE,
+            REPEATED,
+            "Arm b helps on these 3 tasks. Whether that carries over to others is not yet shown. ",
+        ),
+        (
+            paired(20, 0, 0),
+            {"state": {"state": "open"}},
+            "There is no verdict, since the run is still open. ",
+        ),
+        (paired(20, 0, 0), {"state": {"scripted": True}}, "With a scripted model, arm b helps. "),
+    ],
+)
+def test_the_headline_opens_with_the_verdict(arms, keys, start):
+    assert said(arms, **keys).startswith(start)
 
 
-def test_a_lucky_arm_does_not_hide_the_significant_ones():
-    sentence = said(arm("noisy", 20, 1), arm("steady", 8, 0.047), arm("harm", -42, 0.047))
-    assert sentence.startswith("Arm steady, one of 3, had 58 against 50")
-    assert sentence.endswith("(Holm-corrected p = 0.047); harm was significantly worse.")
+def test_a_narrow_scope_is_said_to_claim_nothing_more():
+    text = said(TWO_OF_THREE, **REPEATED, analysis={"scope": "these_tasks"})
+    assert text.startswith("Arm b helps on these 3 tasks. ")
+    assert text.endswith("The study claims nothing about others.")
 
 
-def test_missing_values_that_could_reverse_a_gain_are_said_to():
-    assert "though the 4 values missing in new could reverse that" in said(arm("new", 3, 0.03, arm_missing=4))
-    bounded = arm("new", 3, 0.03, arm_missing=1, worst_case=1, best_case=4)
-    assert said(bounded).endswith("(p = 0.030), with 1 value missing in new.")
+def test_an_open_question_ends_with_what_would_settle_it():
+    assert said(paired(0, 1, 39)).endswith("About 45 more tasks would settle it.")
+    text = said({"a": "FFFFFFPPPPPPP", "b": "PPPPPPPEEEEEE"})
+    assert "with 6 values missing in b" in text
+    assert "`sealrun retry`" in text
 
 
-def test_too_few_clusters_counts_the_correction():
-    assert "so few clusters" in said(arm("a", 9, 0.0625, clusters=6), arm("b", 1, 1, clusters=6))
+def test_a_lucky_arm_does_not_hide_those_that_are_shown_to_differ():
+    base = "F" * 10 + "P" * 10 + "FP" * 6
+    arms = {"a": base, "noisy": "P" * 14 + "F" * 6 + "PP" * 6, "steady": "P" * 9 + base[9:], "harm": "F" * 32}
+    text = said(arms)
+    assert text.startswith("Arm steady, one of 3, helps. ")
+    assert text.endswith("Arm harm hurts.")
+
+
+def test_tables_and_charts_draw_the_interval_of_the_verdict():
+    found = analysed({"a": "F" * 7, "b": "F" * 7, "c": "P" * 6 + "F"})
+    assert found.comparisons[1].low > 0 > as_judged(found.comparisons[1]).low == found.verdict.low
+
+
+def test_a_factorial_study_leads_with_its_factors():
+    arms = dict(zip(named_mixes("ab"), ["F" * 12, "P" * 9 + "FFF", "F" * 12, "P" * 12], strict=True))
+    text = said(arms, factors={name: {"files": name} for name in "ab"})
+    assert text.startswith("Factor a helps (+87.5 points; 97.5% interval")
+    assert "The effect of b is not yet shown." in text
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sealrun.report.content.answer import amount
+from sealrun.report.content.figures import amount
 from sealrun.report.content.presented import present
 from tests.support.lab import Lab, shell, task
 
@@ -34,10 +34,10 @@ def runs(tmp_path_factory):
 def test_the_answer_claims_no_more_than_the_test_allows(runs):
     lab, helps, small = runs
     assert present(lab.catalog.find(helps)).answer == (
-        "Arm guided had 100% against 0% for plain in pass rate (+100 points; 6 clusters, no interval), "
-        "which is better by more than chance explains (p = 0.031)."
+        "Arm guided helps. It has 100% against 0% for plain in pass rate (+100 points; 95% interval +8.15 to "
+        "+100 points; 6 tasks). That holds on these 6 tasks, and for others like them."
     )
-    assert present(lab.catalog.find(small)).answer.endswith("does not show that the arms are equal.")
+    assert present(lab.catalog.find(small)).answer.endswith("About 35 more tasks would settle it.")
 
 
 def test_limitations_come_from_the_evidence_and_then_the_author(runs):

@@ -1,47 +1,42 @@
-"""The study's answer in one sentence, and comparisons in words."""
+"""The study's verdict in a few plain sentences."""
 
 from collections.abc import Iterator
 
-from sealrun.analysis.power import POWER, SHARE_DEVIATION, Power
-from sealrun.analysis.records import Analysed, Comparison
-from sealrun.analysis.signflip import LEVEL, smallest_p
-from sealrun.base.wording import all_of, counted
+from sealrun.analysis.records import Analysed, Comparison, Design, Difference, Effect, Finding, Verdict
+from sealrun.analysis.verdict import MOST_NEEDED
+from sealrun.base.wording import all_of, counted, first_few
+from sealrun.report.content.figures import amount, as_judged, interval, interval_name, lacking, times
 from sealrun.scoring.document import Results, Tally
 
-
-def amount(value: float | None, is_share: bool, signed: bool = False) -> str:
-    """A share is a percentage, and a difference of shares is in points."""
-    if value is None:
-        return "unknown"
-    size = abs(value) * (100 if is_share else 1)
-    digits = f"{size:,.0f}" if size >= 100 else f"{size:.3g}" if size >= 1e-4 else f"{size:.6f}"
-    digits = "0" if float(digits.replace(",", "")) == 0 else digits
-    sign = "" if digits == "0" else "-" if value < 0 else "+" * signed
-    return sign + digits + ("" if not is_share else " points" if signed else "%")
-
-
-def interval(comparison: Comparison) -> str | None:
-    if comparison.low is None or comparison.high is None:
-        return None
-    low = amount(comparison.low, comparison.is_share, True).removesuffix(" points")
-    return f"{low} to {amount(comparison.high, comparison.is_share, True)}"
-
-
-def p_value(p: float | None) -> str:
-    return "none" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+_UNITS = {"cluster": "group", "profile": "profile", "task": "task", "repetition": "repetition"}
 
 
 def answer(document: Results, analysed: Analysed) -> str:
+    """Every claim in it is read from the verdict and the findings, and none is computed here."""
     primary = [each for each in analysed.comparisons if each.primary and each.difference is not None]
-    sentence = _compared(primary, analysed) if primary else _not_compared(document, analysed)
-    caveats = {
-        "with a scripted model": document.scripted,
-        "in a trial that is no result of the study": document.diagnostic,
-        "so far": document.state == "open",
-        "in an abandoned run": document.abandoned is not None,
+    verdict, design = analysed.verdict, analysed.design
+    lead = next((each for each in primary if verdict and each.arm == verdict.arm), None)
+    if verdict is None or lead is None:
+        sentences = [_not_compared(document, analysed)]
+    elif why := _why_no_verdict(document, design):
+        sentences = [f"there is no verdict, since {why}", f"arm {lead.arm} has {_figures(lead, design)}"]
+    else:
+        sentences = [*_of_factors(analysed), *_of_arm(verdict, lead, design, len(primary))]
+        sentences += [] if analysed.effects else _of_others([e for e in primary if e is not lead], design)
+    if look := document.stopped_at_look:
+        sentences.append(f"the run stopped at look {look} of {design.looks}, as planned")
+    sentences[0] = "with a scripted model, " * document.scripted + sentences[0]
+    return " ".join(f"{each[0].upper()}{each[1:]}." for each in sentences)
+
+
+def _why_no_verdict(document: Results, design: Design) -> str | None:
+    reasons = {
+        "a trial is no result of the study": document.diagnostic,
+        "the run is still open": document.state == "open",
+        "the run was abandoned": document.abandoned is not None,
+        "the study is exploratory": design.exploratory,
     }
-    sentence = ", ".join([*(text for text, holds in caveats.items() if holds), sentence])
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    return next((reason for reason, holds in reasons.items() if holds), None)
 
 
 def _not_compared(document: Results, analysed: Analysed) -> str:
@@ -50,7 +45,13 @@ def _not_compared(document: Results, analysed: Analysed) -> str:
         why = "no review has scored a pair of answers" if waiting else "no pair of episodes has both values"
         return f"there is no comparison of {analysed.design.primary!r}, because {why}"
     ((name, arm),) = document.arms.items()
-    return f"the only arm, {name}, {outcomes_in_words(arm)}, with none to compare it to"
+    caveats = {
+        "in a trial that is no result of the study, ": document.diagnostic,
+        "so far, ": document.state == "open",
+        "in an abandoned run, ": document.abandoned is not None,
+    }
+    opening = "".join(text for text, holds in caveats.items() if holds)
+    return f"{opening}the only arm, {name}, {outcomes_in_words(arm)}, with none to compare it to"
 
 
 def outcomes_in_words(arm: Tally) -> str:
@@ -72,91 +73,111 @@ def outcomes_in_words(arm: Tally) -> str:
     return f"{done} (another {rest})" if rest else done
 
 
-def _compared(primary: list[Comparison], analysed: Analysed) -> str:
-    """Leads with the best arm that is significant, or else the best, and hides no other that is."""
-    lead, *others = sorted(primary, key=lambda each: (not _is_significant(each), -_gain(each)))
-    ahead = _gain(lead) - max(map(_gain, others), default=0)
-    rank = "joint best" if abs(ahead) < 1e-9 else "the best" if ahead > 0 else "one"
-    who = f"arm {lead.arm}" + (f", {rank} of {len(primary)}," if others else "")
-    means = f"{amount(lead.arm_mean, lead.is_share)} against {amount(lead.baseline_mean, lead.is_share)}"
-    bounds, clusters = interval(lead), counted(lead.clusters, "cluster")
-    spread = f"95% interval {bounds}, {clusters}" if bounds else f"{clusters}, no interval"
-    figures = f"{amount(lead.difference, lead.is_share, True)}; {spread}"
-    verdict = _verdict(lead, analysed.design.exploratory, len(primary))
-    rest = [f"; {e.arm} was significantly {_side(e)}{_doubt(e)}" for e in others if _is_significant(e)]
-    label = f"{lead.label[:-1]}; " if lead.label.endswith(")") else f"{lead.label} ("
-    told = f"{who} had {means} for {lead.baseline} in {label}{figures})"
-    return f"{told}, {verdict}{_doubt(lead)}{''.join(rest)}"
-
-
-def corrected_p(comparison: Comparison) -> float | None:
-    return comparison.p if comparison.p_holm is None else comparison.p_holm
-
-
-def _is_significant(comparison: Comparison) -> bool:
-    return (p := corrected_p(comparison)) is not None and p <= LEVEL
-
-
-def _gain(comparison: Comparison) -> float:
-    return (comparison.difference or 0) * (1 if comparison.better == "higher" else -1)
-
-
-def _side(comparison: Comparison) -> str:
-    return "better" if _gain(comparison) > 0 else "worse"
-
-
-def lacking(comparison: Comparison) -> str:
-    """Empty if no value is missing."""
-    sides = {comparison.arm: comparison.arm_missing, comparison.baseline: comparison.baseline_missing}
-    return " and ".join(
-        f"{counted(count, 'value')} missing in {arm}" for arm, count in sides.items() if count
-    )
-
-
-def _doubt(comparison: Comparison) -> str:
-    """An arm that breaks down on the hard tasks looks good on those that are left."""
-    if not (missing := lacking(comparison)):
-        return ""
-    worst, best = comparison.worst_case, comparison.best_case
-    if worst is None or best is None or worst * best <= 0:
-        return f", though the {missing} could reverse that"
-    return f", with {missing}"
-
-
-def _verdict(lead: Comparison, exploratory: bool, arms: int) -> str:
-    if (p := corrected_p(lead)) is None:
-        return "which is exploratory and not tested" if exploratory else "which was not tested"
-    stated = f"{'Holm-corrected ' * (arms > 1)}p {'< 0.001' if p < 0.001 else f'= {p_value(p)}'}"
-    if p <= LEVEL:
-        return f"which is {_side(lead)} by more than chance explains ({stated})"
-    if lead.difference == 0:
-        return "which does not show that the arms are equal"
-    if smallest_p(lead.clusters) * arms > LEVEL:
-        return f"but so few clusters cannot tell any difference from chance ({stated})"
-    return f"which chance alone could explain ({stated})"
-
-
-def power_in_words(power: Power) -> Iterator[str]:
-    design = f"`{power.primary}` is compared over {clusters_in_words(power.clusters, power.cluster_by)}."
-    if power.exploratory:
-        yield f"{design} The study is exploratory, so nothing is tested."
+def _of_arm(verdict: Verdict, lead: Comparison, design: Design, arms: int) -> Iterator[str]:
+    who, these = f"arm {lead.arm}" + f", one of {arms}," * (arms > 1), _these(design)
+    is_narrow, others = verdict.scope == "these_tasks", _others(design)
+    shown = verdict.on_these_tasks if is_narrow else verdict.in_general
+    if verdict.kind == "no_difference":
+        size, where = _margin(verdict, lead), f" on {these}" * is_narrow
+        what = f"makes no difference of {size} or more{where}"
+        if shown != "unknown":
+            what = f"makes a {'gain' if shown == 'helps' else 'loss'}{where}, but of under {size}"
+        yield f"{who} {what}"
+    elif verdict.kind != "unknown":
+        yield f"{who} {verdict.kind}" + f" on {these}" * is_narrow
+    elif verdict.on_these_tasks != "unknown":
+        yield f"{who} {verdict.on_these_tasks} on {these}"
+        yield f"whether that carries over to {others} is not yet shown"
     else:
-        corrected = f", or {power.smallest_p_holm:.2g} after Holm's correction for {power.compared_arms} arms"
-        smallest = f"{power.smallest_p:.2g}" + corrected * (power.compared_arms > 1)
-        yield f"{design} The smallest possible p is {smallest}."
-    if power.detectable_deviations is not None:
-        yield (
-            f"An effect of about {power.detectable_deviations:g} standard deviations of the clusters' "
-            f"differences would be found {POWER:.0%} of the time, if they are normal."
+        yield f"whether {who} helps or hurts is not yet shown" + (
+            f" on {these}" if is_narrow else f", even on {these}"
         )
-    if power.detectable_share is not None:
-        yield (
-            f"That is {power.detectable_share * 100:.0f} points if the deviation is "
-            f"{SHARE_DEVIATION * 100:.0f}, as when a cluster is one pair and one pair in four disagrees."
+    yield f"it has {_figures(lead, design)}"
+    if is_narrow:
+        yield f"the study claims nothing about {others}"
+    elif verdict.kind != "unknown" and verdict.on_these_tasks != shown:
+        yield f"a test of {these} alone " + (
+            "is not settled"
+            if verdict.on_these_tasks == "unknown"
+            else f"shows that it {verdict.on_these_tasks}"
         )
-    if power.decision:
-        yield f"Decision rule: {power.decision}"
+    elif shown != "unknown" and verdict.kind == shown:
+        yield (
+            f"that holds on {these}, and for {others} like them"
+            if not design.one_chain
+            else f"that holds on {these}"
+        )
+    if verdict.kind == "unknown":
+        yield _next_step(verdict, lead, design)
 
 
-def clusters_in_words(count: int, by: str) -> str:
-    return counted(count, "cluster") + (" of tasks" if by == "cluster" else f" by {by}")
+def _these(design: Design) -> str:
+    tasks = "this task" if design.tasks == 1 else f"these {design.tasks:,} tasks"
+    if design.cluster_by == "profile":
+        return f"{tasks} and profiles"
+    return f"{tasks} as they were run" if design.one_chain else tasks
+
+
+def _others(design: Design) -> str:
+    return "further repetitions" if design.one_chain else "others"
+
+
+def _margin(finding: Finding, each: Difference) -> str:
+    margin = finding.margin or 0
+    return f"{margin:.0%}" if finding.relative else amount(margin, each.is_share, True).removeprefix("+")
+
+
+def _figures(lead: Comparison, design: Design) -> str:
+    means = f"{amount(lead.arm_mean, lead.is_share)} against {amount(lead.baseline_mean, lead.is_share)}"
+    label = f"{lead.label[:-1]}; " if lead.label.endswith(")") else f"{lead.label} ("
+    missing = f", with {text}" if (text := lacking(lead)) else ""
+    units = counted(lead.clusters, _UNITS[design.cluster_by])
+    return f"{means} for {lead.baseline} in {label}{_size(lead)}; {units}){missing}"
+
+
+def _size(difference: Difference) -> str:
+    each = as_judged(difference)
+    bounds = f"{interval_name(each)} {found}" if (found := interval(each)) else "no interval"
+    if each.ratio is not None:
+        return f"typically {times(each.ratio)}; {bounds}"
+    return f"{amount(each.difference, each.is_share, True)}; {bounds}"
+
+
+def _next_step(verdict: Verdict, lead: Comparison, design: Design) -> str:
+    if verdict.blocked_by_missing:
+        return "the missing values are what leaves it open, and `sealrun retry` runs errored episodes again"
+    more = verdict.more_tasks or 1
+    if more + lead.clusters >= MOST_NEEDED or (verdict.margin is None and not lead.difference):
+        advice = ", unless `analysis.margin` says what is too small to matter" * (verdict.margin is None)
+        return f"no feasible number of tasks would settle it{advice}"
+    if verdict.scope == "these_tasks":
+        return f"about {times(1 + more / lead.clusters)} the repetitions would settle it"
+    return f"about {counted(more, 'more ' + _UNITS[design.cluster_by])} would settle it"
+
+
+def _of_others(others: list[Comparison], design: Design) -> list[str]:
+    """No arm that is shown to differ is hidden behind the lead."""
+    return [f"arm {e.arm} {claim}" for e in others if e.finding and (claim := _claim(e.finding, design))]
+
+
+def _of_factors(analysed: Analysed) -> Iterator[str]:
+    found = [(each, each.finding) for each in analysed.effects if each.finding]
+    for each, finding in found:
+        if claim := _claim(finding, analysed.design):
+            yield f"factor {each.factor} {claim} ({_size(each)})"
+    rest: list[tuple[Effect, Finding]] = [pair for pair in found if not _claim(pair[1], analysed.design)]
+    if idle := [(each, finding) for each, finding in rest if finding.kind == "no_difference"]:
+        names = first_few([each.factor for each, _ in idle], 7)
+        yield f"no difference of {_margin(idle[0][1], idle[0][0])} or more comes from {names}"
+    if unsettled := [each.factor for each, finding in rest if finding.kind == "unknown"]:
+        yield f"the effect of {first_few(unsettled, 7)} is not yet shown"
+    if found:
+        yield "each factor is judged on all arms, and a single arm only against the baseline"
+
+
+def _claim(finding: Finding, design: Design) -> str | None:
+    if finding.kind in ("helps", "hurts"):
+        return finding.kind + f" on {_these(design)}" * (finding.scope == "these_tasks")
+    if finding.kind == "unknown" != finding.on_these_tasks:
+        return f"{finding.on_these_tasks} on {_these(design)}, which is not yet shown for {_others(design)}"
+    return None

@@ -32,7 +32,10 @@ def checklist(verdict: Verdict) -> Iterator[Item]:
     if any(text.startswith("review ") for text in verdict.not_checkable):
         yield Item("in part", "The reviews and audits follow from the recorded evidence.")
     yield Item(whole, "Every score and total follows from the recorded evidence.")
-    yield Item("no" if verdict.pending else whole, "Every planned episode was run, and none is left out.")
+    if look := verdict.stopped_at_look:
+        yield Item(whole, f"Every episode was run up to look {look}, where the frozen plan ends the run.")
+    else:
+        yield Item("no" if verdict.pending else whole, "Every planned episode was run, and none is left out.")
     if verdict.rechecked:
         yield Item(
             "yes", f"{counted(verdict.rechecked, 'test command')} ran again here, with the same result."

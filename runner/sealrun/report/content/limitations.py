@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Literal
 
+from sealrun.analysis.methods.signflip import LEAST_CLUSTERS
 from sealrun.analysis.records import Analysed
-from sealrun.analysis.signflip import LEAST_CLUSTERS
 from sealrun.base.records import Record
 from sealrun.base.wording import all_of, counted, first_few
 from sealrun.evidence.journals.entries import Started
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import ReviewResult
-from sealrun.report.content.answer import amount, lacking
 from sealrun.report.content.check_doubts import check_doubts
+from sealrun.report.content.figures import amount, lacking
 from sealrun.report.content.seen import SeenDifference
 from sealrun.report.content.text import SCRIPTED
 from sealrun.scoring.calls.start import SCORED_ANYWAY, SHARED_HOOK
@@ -33,7 +33,7 @@ _WHY_SCORED = {
 Kind = Literal[
     "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
     "reconstructed", "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author", "rules",
-    "provider", "emulated",
+    "provider", "emulated", "looks",
 ]  # fmt: skip
 Found = Iterator[tuple[Kind, str]]
 
@@ -85,6 +85,13 @@ def _of_run(document: Results) -> Found:
     if pending := sum(arm.pending for arm in document.arms.values()):
         why = "is still open" if document.abandoned is None else f"was abandoned ({document.abandoned})"
         yield "incomplete", f"The run {why}, with {counted(pending, 'episode')} pending."
+    if look := document.stopped_at_look:
+        skipped = counted(sum(arm.skipped or 0 for arm in document.arms.values()), "episode")
+        yield (
+            "looks",
+            f"The run stopped at planned look {look}, and skipped {skipped}. The interval allows for that, "
+            "but an early stop tends to overstate the size of an effect.",
+        )
     if runs := document.earlier_runs:
         yield "other-runs", f"These inputs had {counted(len(runs), 'earlier run')}: {', '.join(runs)}."
     if trials := document.earlier_trials:
@@ -144,13 +151,18 @@ def _of_design(analysed: Analysed) -> Found:
     count = design.clusters if count is None else count
     unit = "group of tasks" if design.cluster_by == "cluster" else design.cluster_by
     rests = f"The comparison rests on {counted(count, 'cluster')}, one for each {unit}"
-    if count < LEAST_CLUSTERS:
+    if design.scope == "these_tasks":
         yield (
             "clusters",
-            f"{rests}. Below {LEAST_CLUSTERS} there is no interval, and no result can be significant.",
+            "The study registered the scope `these_tasks`, so its verdict says nothing of others.",
+        )
+    elif count < LEAST_CLUSTERS:
+        yield (
+            "clusters",
+            f"{rests}. Below {LEAST_CLUSTERS}, no difference can be shown beyond these very tasks.",
         )
     elif count < FEW:
-        yield "clusters", f"{rests}. With so few, only a large effect shows, and intervals can be too narrow."
+        yield "clusters", f"{rests}. With so few, only a large effect can be shown beyond these very tasks."
     for each in analysed.comparisons:
         if each.primary and each.pairs and (missing := lacking(each)):
             cases = [amount(case, each.is_share, True) for case in (each.worst_case, each.best_case)]

@@ -1,8 +1,13 @@
 """What a study would do, before anything is run."""
 
-from sealrun.analysis.power import Power, power
+from collections.abc import Iterator
+
+from sealrun.analysis.power import POWER, Power, power
 from sealrun.base.records import Record
+from sealrun.base.wording import all_of, counted
 from sealrun.report.content.arm_differences import ArmDifference, arm_differences, sameness_warnings
+from sealrun.report.content.factor_design import FactorDesign, factor_design
+from sealrun.report.content.figures import clusters_in_words
 from sealrun.study.frozen.schedule import Block, make_schedule
 from sealrun.study.loader import Study
 from sealrun.study.manifest.actor import Actor
@@ -23,6 +28,8 @@ class Plan(Record):
     # Null with one arm.
     power: Power | None
     warnings: tuple[str, ...]
+    # Null without factors.
+    design: FactorDesign | None = None
 
 
 def make_plan(study: Study) -> Plan:
@@ -44,6 +51,60 @@ def make_plan(study: Study) -> Plan:
         setup_episodes=len(setup),
         most_calls=sum(map(manifest.most_calls, tasks + setup)),
         schedule=schedule,
+        design=factor_design(manifest),
         power=power(manifest),
         warnings=(*study.warnings, *sameness_warnings(differences)),
     )
+
+
+def power_in_words(found: Power) -> Iterator[str]:
+    """What the design can detect, what would buy more, and when the run may stop."""
+    design = f"`{found.primary}` is compared over {clusters_in_words(found.clusters, found.cluster_by)}."
+    if found.exploratory:
+        yield f"{design} The study is exploratory, so nothing is tested."
+    elif found.scope == "these_tasks":
+        yield (
+            f"{design} The verdict is about these tasks only, and rests on {counted(found.blocks, 'block')}."
+        )
+    else:
+        yield design
+    sizes = {"on these tasks": found.detectable_on_these_tasks, "for tasks like them": found.detectable_share}
+    if shown := [f"{_points(size)} {where}" for where, size in sizes.items() if size]:
+        yield (
+            f"A gain of about {all_of(shown)} would be found {POWER:.0%} of the time, if about one "
+            "pair in four disagrees."
+        )
+    elif found.detectable_deviations is not None:
+        yield (
+            f"An effect of about {found.detectable_deviations:g} standard deviations of the differences "
+            f"would be found {POWER:.0%} of the time, if they are normal."
+        )
+    if found.ties_needed and found.margin and not found.exploratory:
+        unit = "block" if found.scope == "these_tasks" else "cluster"
+        yield (
+            f"To show no difference of {found.margin:g} or more takes at least "
+            f"{counted(found.ties_needed, unit)}."
+        )
+    yield from _better_buy(found)
+    if early := found.looks[:-1]:
+        yield (
+            "The run may stop after "
+            f"{all_of([f'{look.blocks:,}' for look in early]).replace(' and ', ' or ')} of its "
+            f"{found.looks[-1].blocks:,} blocks. Shards cannot see each other's results, so --shard runs "
+            "them all."
+        )
+    if found.decision:
+        yield f"Decision rule: {found.decision}"
+
+
+def _better_buy(found: Power) -> Iterator[str]:
+    more = {"cluster": "groups of tasks", "profile": "profiles"}.get(found.cluster_by, "tasks")
+    sizes = {more: found.with_twice_the_tasks, "repetitions": found.with_twice_the_repetitions}
+    known = [f"{_points(size)} with twice the {what}" for what, size in sizes.items() if size]
+    if found.better_buy:
+        buy = f"More {more if found.better_buy == 'tasks' else 'repetitions'} are the better buy"
+        yield f"{buy}: the verdict would find {all_of(known)}." if known else f"{buy}."
+
+
+def _points(share: float) -> str:
+    return f"{share * 100:.0f} points"

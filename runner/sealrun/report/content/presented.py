@@ -1,7 +1,7 @@
 """A run's results with all that is derived on reading. It is what `show` prints and reports are made from."""
 
 from sealrun.analysis.comparisons import analyse
-from sealrun.analysis.records import Comparison, Decision, Design
+from sealrun.analysis.records import Comparison, Decision, Design, Effect, Verdict
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.review_state import Reviewed, reviews
 from sealrun.report.content.answer import answer
@@ -10,6 +10,7 @@ from sealrun.report.content.seen import SeenDifference, seen_differently
 from sealrun.scoring.document import Results
 from sealrun.scoring.results import results
 from sealrun.study.frozen.amendments import Amendment, amendment
+from sealrun.study.frozen.looks import planned_looks
 
 
 class Presented(Results):
@@ -20,8 +21,10 @@ class Presented(Results):
     amends: Amendment | None = None
     # These are null or empty only if the store was out of reach.
     answer: str | None = None
+    verdict: Verdict | None = None
     design: Design | None = None
     comparisons: tuple[Comparison, ...] = ()
+    effects: tuple[Effect, ...] = ()
     decision: Decision | None = None
     saw_differently: tuple[SeenDifference, ...] = ()
     limitations: tuple[Limitation, ...] = ()
@@ -37,7 +40,8 @@ def present_results(document: Results, evidence: Evidence | None) -> Presented:
     if evidence is None:
         return Presented(**dict(document))
     judged = reviews(evidence)
-    analysed = analyse(evidence.study.manifest, document, judged)
+    manifest = evidence.study.manifest
+    analysed = analyse(manifest, document, judged, planned_looks(manifest, evidence.study.freeze.schedule))
     seen = seen_differently(evidence, document)
     return Presented(
         **dict(document),

@@ -47,7 +47,9 @@ def episode_rows(document: Presented, manifest: Manifest) -> list[dict[str, Valu
 def _measures(document: Presented, manifest: Manifest) -> Columns:
     # A planned measure keeps its column while it has no value, so that a notebook runs on an open run too.
     names = ("passed", *RESOURCES, *planned_measures(manifest))
-    observed = {each.measure.name: each.values for each in observe(manifest, document, document.reviews)}
+    observed = {
+        each.measure.name: each.values for each in observe(manifest, document.episodes, document.reviews)
+    }
     return {
         name: {id: int(v) if isinstance(v, bool) else v for id, v in observed.get(name, {}).items()}
         for name in (*names, *observed)

@@ -17,8 +17,8 @@ from matplotlib.ticker import MaxNLocator
 from sealrun.analysis.records import Comparison
 from sealrun.base.records import hex_of
 from sealrun.base.wording import counted
-from sealrun.report.content.answer import amount, interval
 from sealrun.report.content.charts import Curve, directions, pooled_curves, reach, scale
+from sealrun.report.content.figures import amount, as_judged, interval, interval_name
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.rows import Value
 from sealrun.report.content.text import SCRIPTED, visible
@@ -70,7 +70,7 @@ def _plotted(document: Presented) -> list[Comparison]:
     """The primary measure, or if it has no value the first review score. Never one chosen by its result."""
     known = (each for each in document.comparisons if each.difference is not None)
     measure = next((e.measure for e in known if e.primary or e.measure.startswith("review:")), None)
-    return [each for each in document.comparisons if each.measure == measure]
+    return [as_judged(each) for each in document.comparisons if each.measure == measure]
 
 
 def _files(name: str, figure: Figure, rows: list[Row], document: Presented) -> dict[str, bytes]:
@@ -128,8 +128,8 @@ def _effect(document: Presented, shown: Sequence[Comparison]) -> Figure:
     notes = [f"The diamond is the mean difference. Each dot is one {by}."]
     if not first.primary:
         notes.insert(0, "This is not the primary measure, which has no value.")
-    if any(map(interval, shown)):
-        notes.append("The line is the 95% interval.")
+    if names := dict.fromkeys(interval_name(each) for each in shown if each.low is not None):
+        notes.append(f"The line is the {' or '.join(names)}.")
     reviewers = [who for review in document.reviews for who in review.reviewers.items()]
     models = tuple(f"/{name}" for name, who in reviewers if who.made_by == "model")
     if first.measure.partition("@")[0].endswith(models):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sealrun.base.records import Record
-from sealrun.report.content.answer import power_in_words
+from sealrun.report.content.plan import power_in_words
 from sealrun.report.content.registration import ArmModel, Registration
 from sealrun.report.content.tables.changes import freeze_differences
 from sealrun.report.content.tables.model import text_of
@@ -13,9 +13,10 @@ from sealrun.report.content.text import SCRIPTED, visible
 # An underscore within a word is not emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|#&~]|(?<![^\W_])_|_(?![^\W_])")
 _METHOD = (
-    "Each arm is paired with the baseline by profile, task and repetition, and tested by a two-sided "
-    "sign-flip test over clusters at the 5% level, with Holm's correction across arms for the primary "
-    "measure. Errors are missing data."
+    "Each arm is paired with the baseline by profile, task and repetition, and tested over clusters, "
+    "two-sided at the 5% level: by Gaffke's bound if the measure has bounds, and otherwise by a sign-flip "
+    "test. The claim about these very tasks is a sign-flip test over blocks. Holm's correction applies "
+    "across arms, except to one that the rule names. Errors are missing data, and count at their worst."
 )
 
 

@@ -20,8 +20,10 @@ class Links:
         self.positions = {episode.id: position for position, episode in enumerate(self.episodes)}
         self.columns: dict[str, list[str | float | None]] = {}
         self.sets: dict[tuple[str, tuple[int, ...]], int] = {}
-        self._observed = {each.measure.name: each for each in observe(manifest, document, document.reviews)}
-        self._slots = slots(manifest, document)
+        self._observed = {
+            each.measure.name: each for each in observe(manifest, document.episodes, document.reviews)
+        }
+        self._slots = slots(manifest, document.episodes)
         self._names: dict[Values, str] = {}
         self._parts: dict[tuple[str, str], tuple[dict[str, list[str]], Values]] = {}
 

@@ -11,6 +11,7 @@ from sealrun.base.bundled import this_build
 from sealrun.base.wording import counted
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.charts import directions
+from sealrun.report.content.figures import as_judged, interval_name
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.tables.comparisons import by_cluster, decision
 from sealrun.report.content.tables.model import pieces
@@ -31,7 +32,7 @@ def render_html(evidence: Evidence, document: Presented) -> str:
     """The whole page, which needs no other file and makes no request."""
     manifest = evidence.study.manifest
     links, tasks = Links(manifest, document), [task.id for task in manifest.tasks]
-    plot = effect_plot([each for each in document.comparisons if each.primary])
+    plot = effect_plot([as_judged(each) for each in document.comparisons if each.primary])
     show = links.column_of(plot.first) if plot and plot.first.measure != "passed" else None
     style, script = _assets(_STYLES), f'"use strict";\n{{\n{_assets(_SCRIPTS)}}}\n'
     page = _environment(links).get_template("page.html")
@@ -65,7 +66,7 @@ def _environment(links: Links) -> Environment:
         keep_trailing_newline=True,
     )
     environment.globals |= {
-        each.__name__: each for each in (by_cluster, counted, directions, links.href, pieces)
+        each.__name__: each for each in (by_cluster, counted, directions, interval_name, links.href, pieces)
     }
     environment.globals["SCRIPTED"] = SCRIPTED
     environment.filters["typeset"] = lambda figures: re.sub(r"(?<!\w)-(?=\d)", "\u2212", figures)

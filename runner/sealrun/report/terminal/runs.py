@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from sealrun.analysis.records import Comparison
 from sealrun.base.records import hex_of
 from sealrun.base.wording import counted
-from sealrun.report.content.answer import amount, corrected_p, interval, p_value
+from sealrun.report.content.figures import amount, as_judged, corrected_p, interval, p_value
 from sealrun.report.content.inspection.runs import Listing
 from sealrun.report.content.inspection.two_runs import Outcomes, TwoRuns
 from sealrun.report.content.tables.changes import freeze_differences
@@ -94,7 +94,11 @@ def _effect(comparison: Comparison | None) -> str:
     if comparison is None:
         return "not measured"
     p, name = corrected_p(comparison), "p" if corrected_p(comparison) == comparison.p else "Holm's p"
-    notes = [comparison.primary and "primary", interval(comparison), p is not None and f"{name} {p_value(p)}"]
+    notes = [
+        comparison.primary and "primary",
+        interval(as_judged(comparison)),
+        p is not None and f"{name} {p_value(p)}",
+    ]
     stated = "; ".join(note for note in notes if note)
     return amount(comparison.difference, comparison.is_share, signed=True) + (
         f" ({stated})" if stated else ""

@@ -12,9 +12,10 @@ def payback(
 ) -> Payback | None:
     if not manifest.chain or not any("replies" in episode.measures for episode in episodes):
         return None
+    episodes, setup = ([each for each in found if each.status != "skipped"] for found in (episodes, setup))
     cumulative: list[Cumulative] = []
     recouped: list[Recouped] = []
-    for profile in [*manifest.profiles, None]:
+    for profile in [*(name for name in manifest.profiles if any(e.profile == name for e in episodes)), None]:
         group = _Group(manifest, profile, episodes, setup)
         cumulative += map(group.cumulative, manifest.arms)
         for arm in (arm for arm in manifest.arms if arm != baseline):
@@ -36,7 +37,7 @@ class _Group:
         self.manifest, self.profile = manifest, profile
         self.episodes = [episode for episode in episodes if profile in (None, episode.profile)]
         self.setup = [episode for episode in setup if profile in (None, episode.profile)]
-        self.chains = manifest.repetitions * (1 if profile else len(manifest.profiles))
+        self.chains = len({(episode.profile, episode.repetition) for episode in self.episodes})
 
     def cumulative(self, arm: str) -> Cumulative:
         own = [episode for episode in self.episodes if episode.arm == arm]

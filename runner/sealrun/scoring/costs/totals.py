@@ -37,7 +37,7 @@ def resources(calls: Sequence[CallResult]) -> Resources:
     )
 
 
-def tally(episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
+def tally(episodes: Sequence[EpisodeResult], has_looks: bool = False) -> dict[str, Any]:
     """The fields of a Tally."""
     counts = Counter(episode.status for episode in episodes)
     calls = [call for episode in episodes for call in episode.calls]
@@ -51,6 +51,7 @@ def tally(episodes: Sequence[EpisodeResult]) -> dict[str, Any]:
         answered=counts["answered"],
         error=counts["error"],
         pending=counts["pending"],
+        skipped=counts["skipped"] if has_looks else None,
         empty_answers=sum(episode.answer == "empty" for episode in episodes),
         cut_off_answers=sum(episode.answer == "cut off" for episode in episodes),
         calls=len(calls),

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from sealrun.base.records import Record
+from sealrun.base.records import Record, added
 
 
 class RuleVersions(Record):
-    """The versions of the scoring, audit and redaction rules.
+    """The versions of the scoring, audit, redaction and analysis rules.
 
     The defaults are those of a freeze that names no versions.
     """
@@ -17,7 +17,9 @@ class RuleVersions(Record):
     # 2 has a secret scanner's rules, decodes before it searches, and withholds what nothing claims.
     # A publication names its own version: a new one uses the newest, whatever its freeze says.
     redaction: Literal[1, 2] = 1
+    # 2 has a decision rule compare cost, tokens and time as ratios, and fixes when a look stops a run.
+    analysis: Literal[1, 2] = added(1)
 
 
 FIRST_RULES = RuleVersions()
-CURRENT_RULES = RuleVersions(scoring=2, redaction=2)
+CURRENT_RULES = RuleVersions(scoring=2, redaction=2, analysis=2)

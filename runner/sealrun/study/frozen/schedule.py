@@ -7,6 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from sealrun.base.records import Many, Record
+from sealrun.study.frozen.looks import takes_looks
+from sealrun.study.manifest.analysis import cluster_namer
 from sealrun.study.manifest.root import Manifest
 
 
@@ -48,7 +50,23 @@ def make_schedule(manifest: Manifest) -> tuple[Block, ...]:
         ]
         chains.sort(key=lambda chain: _rank(arm_seed, "chain", chain.id))
         blocks[f"{profile}/{repetition}{suffix}"] = Block(chains=tuple(chains))
-    return tuple(blocks[name] for name in sorted(blocks, key=lambda name: _rank(seed, "block", name)))
+    order = [blocks[name] for name in sorted(blocks, key=lambda name: _rank(seed, "block", name))]
+    return tuple(_for_looks(manifest, order) if takes_looks(manifest) else order)
+
+
+def _for_looks(manifest: Manifest, blocks: list[Block]) -> list[Block]:
+    """A look reads whole clusters. For a claim about these tasks, each runs once before any runs again."""
+    if manifest.analysis.scope == "these_tasks":
+        return sorted(blocks, key=lambda block: block.chains[0].repetition)
+    cluster_of = cluster_namer(manifest)
+
+    def rank(block: Block) -> bytes:
+        first = block.chains[0]
+        return _rank(
+            manifest.schedule.seed, "cluster", cluster_of(first.profile, first.tasks[0], first.repetition)
+        )
+
+    return sorted(blocks, key=rank)
 
 
 def _rank(seed: int, kind: str, name: str) -> bytes:

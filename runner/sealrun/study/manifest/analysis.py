@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from sealrun.base.records import Digest, Record
+from sealrun.base.records import Digest, Record, added
 from sealrun.study.manifest.values import Count, Name, Text
-from sealrun.study.measures import Measure, planned_measures
+from sealrun.study.measures import RESOURCES, Measure, planned_measures
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown, suggest
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
 ClusterBy = Literal["cluster", "profile", "task", "repetition"]
+Scope = Literal["general", "these_tasks"]
 Margin = Annotated[float, Field(ge=0)]
 # The keys that decide which measures and clusters a study has.
 _SOURCES = ("tasks", "user", "review", "prices", "chain", "profiles", "arms", "baseline", "analysis")
@@ -63,6 +64,12 @@ class Analysis(Record):
     """What an arm must show in the primary measure to be adopted."""
     notes: Text | None = None
     """Text for the registration."""
+    margin: Annotated[float, Field(gt=0)] | None = added(None)
+    """A difference under this one is too small to matter. Write 10 points, or 10% of a cost, as 0.1."""
+    scope: Scope = added("general")
+    """Whether the verdict speaks of tasks like these, or only of these very tasks."""
+    looks: Annotated[int, Field(ge=1, le=20)] = added(1)
+    """How often the results are read, the end included. The run stops at a look that settles it."""
 
 
 class Amends(Record):
@@ -153,6 +160,7 @@ def check_analysis(manifest: Manifest, document: Document) -> None:
         if _check_known(name, measures, document, place) and not name.startswith(("score:", "review:")):
             document.report(place, f"{shown(name)} has a fixed direction. List only scores here.")
     _check_clusters(manifest, document)
+    _check_margin(plan.margin, measures.get(plan.primary), document)
     if plan.decision:
         _check_decision(manifest, plan.decision, measures, document)
 
@@ -180,6 +188,17 @@ def _check_comparable(
     needed = [manifest.baseline_arm, *([rule.arm] if rule and rule.arm else [])]
     for arm in (arm for arm in needed if arm in manifest.arms and not measures[name].covers(arm)):
         document.report(place, f"the rubric of {shown(name)} leaves out {shown(arm)}. Add it to its `arms`.")
+
+
+def _check_margin(margin: float | None, measure: Measure | None, document: Document) -> None:
+    if margin is None or measure is None:
+        return
+    place, name = ("analysis", "margin"), shown(measure.name)
+    if measure.name in RESOURCES and margin >= 1:
+        document.report(place, f"{name} is compared as a ratio, so its margin is a share. Write 10% as 0.1.")
+    elif measure.bounds and margin >= (span := measure.bounds[1] - measure.bounds[0]):
+        fix = "Write 10 points as 0.1." if measure.is_share else "Give a smaller margin."
+        document.report(place, f"{name} can differ by at most {span}. {fix}")
 
 
 def _check_clusters(manifest: Manifest, document: Document) -> None:

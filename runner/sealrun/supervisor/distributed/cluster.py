@@ -73,11 +73,11 @@ class Coordinator(Supervisor):
             self._began(document)
             if not self._client.nthreads():
                 self.machine.say("The cluster has no worker yet. Waiting for one.")
-            self._run_blocks()
+            self._work_by_looks(unfinished, self._run_blocks)
             return self._end(start, self.pause_policy.reason or self._allotments.refusal)
 
-    def _run_blocks(self) -> None:
-        waiting = self._unfinished_blocks()
+    def _run_blocks(self, due: list[ChainStatus]) -> None:
+        waiting = self._blocks_of({status.chain.id for status in due})
         running: dict[Any, int] = {}
         ended: SimpleQueue[Any] = SimpleQueue()
         told = False
@@ -103,13 +103,13 @@ class Coordinator(Supervisor):
                 if self._collect_block(block, future):
                     waiting.appendleft(block)
 
-    def _unfinished_blocks(self) -> deque[int]:
+    def _blocks_of(self, chains: set[str]) -> deque[int]:
         """In the schedule's order, those that have begun first."""
         found = []
         for position, block in enumerate(self.part.blocks):
             statuses = [self.statuses[chain.id] for chain in block.chains]
             self._allotments.settle(position, statuses)
-            if any(status.next_step is not None for status in statuses):
+            if any(chain.id in chains for chain in block.chains):
                 found.append((not self._allotments.has_begun(position), position))
         return deque(position for _, position in sorted(found))
 

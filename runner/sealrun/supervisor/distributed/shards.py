@@ -7,6 +7,7 @@ from sealrun.evidence.journals.start import Start
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.evidence.shards import Shard, agree_on_split, shards_holding
 from sealrun.scoring.document import Results
+from sealrun.study.frozen.looks import takes_looks
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
 from sealrun.supervisor.running.chain_status import ChainStatus, committed
@@ -41,11 +42,19 @@ class ShardSupervisor(Supervisor):
                     self.folder.remove()
         return ended
 
+    def _due(self) -> list[ChainStatus]:
+        """A shard cannot wait for the others' results, so it takes no look."""
+        return [status for status in self._own() if status.next_step is not None]
+
     def _remove_folder(self) -> None:
         """Not yet: other shards may be at work in it."""
 
     def _carry_out(self, document: Results, unfinished: list[ChainStatus]) -> Ended:
         study, own = self.evidence.study, {chain.id for chain in self.part.chains}
+        if takes_looks(study.manifest):
+            self.machine.say(
+                "warning: shards take no looks, so the whole study is run. --cluster does take them."
+            )
         # A supervisor of the whole run may have spent more than their share on the others' blocks.
         theirs = committed(
             [s for chain, s in self.statuses.items() if chain not in own], study.manifest.limits

@@ -1,9 +1,10 @@
 """Where each chain of a run stands, and what continuing it would do."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from sealrun.analysis.stopping import looks_from, stops_at
 from sealrun.base.records import Record, now
 from sealrun.evidence.journals.entries import Call, Intent
 from sealrun.evidence.run_evidence import Evidence
@@ -40,6 +41,23 @@ def read_statuses(evidence: Evidence) -> list[ChainStatus]:
     return [ChainStatus.read(evidence, chain) for chain in evidence.study.chains]
 
 
+def due_chains(evidence: Evidence, statuses: Mapping[str, ChainStatus]) -> list[ChainStatus]:
+    """The unfinished chains before the next planned look. Empty if all are done, or a look stops the run."""
+    study = evidence.study
+    if evidence.run.trial is not None:
+        return [status for status in statuses.values() if status.next_step is not None]
+    episodes = [episode for status in statuses.values() for episode in status.episodes]
+    begun = {e.chain for e in episodes if e.calls} | {
+        name for name, status in statuses.items() if status.open
+    }
+    for look in looks_from(study, begun):
+        within = (statuses[chain.id] for block in study.blocks[: look.blocks] for chain in block.chains)
+        due = [status for status in within if status.next_step is not None]
+        if due or look.share == 1 or stops_at(study, look, episodes):
+            return due
+    return []
+
+
 def committed(statuses: Sequence[ChainStatus], limits: Limits) -> dict[str, float]:
     """By unit, what these chains have spent, with all that their open calls are allowed."""
     amounts = [spent_by(call, limits) for s in statuses for episode in s.episodes for call in episode.calls]
@@ -70,12 +88,15 @@ def forecast(evidence: Evidence, scratch: Scratch) -> Forecast:
     """Say what resuming the run would do. Changes nothing, and needs no engine."""
     statuses = read_statuses(evidence)
     document, folder = results(evidence), RunFolder(scratch, evidence.run.id, evidence.run_digest)
-    actions = [] if evidence.bundle else [_action(evidence, folder, scratch.host, s) for s in statuses]
+    is_over = evidence.bundle or not due_chains(evidence, {status.chain.id: status for status in statuses})
+    actions = [] if is_over else [_action(evidence, folder, scratch.host, s) for s in statuses]
     return Forecast(
         run=document.run,
         state=document.state,
         scripted=document.scripted,
-        pending=sum(episode.status == "pending" for episode in document.everything()),
+        pending=0
+        if is_over and not evidence.bundle
+        else sum(episode.status == "pending" for episode in document.everything()),
         actions=tuple(sorted(filter(None, actions), key=lambda found: found.action in ("call", "check"))),
     )
 

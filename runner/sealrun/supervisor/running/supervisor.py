@@ -1,7 +1,7 @@
 """One start of a supervisor: take up the run's chains, work through them, and seal or pause."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple, NoReturn, Protocol
@@ -21,7 +21,7 @@ from sealrun.supervisor.calls.scratch import RunFolder
 from sealrun.supervisor.distributed.claims import require_expired
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
-from sealrun.supervisor.running.chain_status import ChainStatus, read_statuses
+from sealrun.supervisor.running.chain_status import ChainStatus, due_chains, read_statuses
 from sealrun.supervisor.running.pause_policy import PausePolicy
 from sealrun.supervisor.running.seal import seal
 from sealrun.supervisor.running.signals import on_signals
@@ -84,7 +84,11 @@ class Supervisor:
             return self._as_sealed_by_another()
         if (document := self._document()).abandoned is not None:
             return self._seal(document)
-        return self._carry_out(document, [s for s in self._own() if s.next_step is not None])
+        return self._carry_out(document, self._due())
+
+    def _due(self) -> list[ChainStatus]:
+        """The unfinished chains before the next look. There are none if a look has stopped the run."""
+        return due_chains(self.evidence, self.statuses)
 
     def _carry_out(self, document: Results, unfinished: list[ChainStatus]) -> Ended:
         with (
@@ -93,8 +97,15 @@ class Supervisor:
         ):
             log.info("Running %d unfinished chains, %d at a time", len(unfinished), self.jobs)
             self._began(document)
-            self._work(context, unfinished)
+            self._work_by_looks(unfinished, partial(self._work, context))
             return self._end(context.start, self.pause_policy.reason or context.ledger.refusal)
+
+    def _work_by_looks(self, due: list[ChainStatus], work: Callable[[list[ChainStatus]], None]) -> None:
+        while due:
+            work(due)
+            if self.pause_policy.reason or any(self.statuses[each.chain.id].next_step for each in due):
+                return
+            due = self._due()
 
     def _began(self, document: Results) -> None:
         episodes = [episode for status in self._own() for episode in status.episodes]
@@ -157,17 +168,17 @@ class Supervisor:
     def _work(self, context: RunContext, unfinished: list[ChainStatus]) -> None:
         run_chains(context, unfinished, self.jobs, self.statuses, self._finished)
 
-    def _document(self) -> Results:
+    def _document(self, is_ending: bool = False) -> Results:
         # The store may be out of reach, and the results are still known.
         with suppress(NotReadyError):
             self._lineage = lineage(self.evidence)
         episodes = (episode for status in self.statuses.values() for episode in status.episodes)
-        return summarise(self.evidence, episodes, self._lineage)
+        return summarise(self.evidence, episodes, self._lineage, is_ending)
 
     def _end(self, start: Start, reason: str | None) -> Ended:
-        if all(status.next_step is None for status in self.statuses.values()):
+        if not self._due():
             try:
-                return self._seal(self._document())
+                return self._seal(self._document(is_ending=True))
             except (NotReadyError, OSError) as error:
                 reason = str(error)
         return self._pause(start, reason or "some episodes are unfinished")
@@ -183,6 +194,9 @@ class Supervisor:
         self.folder.remove()
 
     def _seal(self, document: Results) -> Ended:
+        if look := document.stopped_at_look:
+            skipped = sum(episode.status == "skipped" for episode in document.episodes)
+            self.machine.say(f"Look {look} ends the run, and spares {counted(skipped, 'episode')}.")
         self.machine.engine.remove_labelled(self.folder.labels)
         clean_probes(self.machine)
         bundle = seal(self.machine.catalog, self.evidence, document)

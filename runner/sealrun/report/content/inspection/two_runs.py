@@ -29,7 +29,7 @@ class Outcomes(Record):
 
     passed: int = 0
     failed: int = 0
-    # Answered, in error or pending.
+    # Answered, in error, pending or skipped.
     unscored: int = 0
 
 

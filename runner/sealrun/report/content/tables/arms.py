@@ -9,7 +9,13 @@ from sealrun.scoring.document import EpisodeResult, EpisodeStatus, Results, Tall
 
 INTRODUCTION = "An error is a fault outside the agent. It counts as a missing value, never as a failure."
 
-_TONES: dict[str, Tone] = {"passed": "good", "failed": "bad", "error": "doubt", "pending": "quiet"}
+_TONES: dict[str, Tone] = {
+    "passed": "good",
+    "failed": "bad",
+    "error": "doubt",
+    "pending": "quiet",
+    "skipped": "quiet",
+}
 # An indented measure is a part of the one above it.
 _LABELS = {
     "zero_reply_fit": Cell("zero-reply fit"),

@@ -3,10 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from sealrun.analysis.records import Comparison, Decision
-from sealrun.report.content.answer import amount, clusters_in_words, corrected_p, interval, p_value
 from sealrun.report.content.charts import reach
+from sealrun.report.content.figures import (
+    amount,
+    as_judged,
+    clusters_in_words,
+    corrected_p,
+    interval,
+    p_value,
+    times,
+)
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.tables.model import Cell, Pairs, Row, Sketch, Table, joined
+from sealrun.study.frozen.looks import LEVEL
 
 INTRODUCTION = (
     "Episodes are paired by profile, task and repetition, and each cluster counts once, however many pairs "
@@ -30,17 +39,26 @@ def effects(document: Presented) -> Iterator[Table]:
     if design is None or not found:
         return
     several = len(document.arms) > 2
-    headers = ["measure", "arm", "mean", "baseline", "difference", "95% interval", ""]
-    headers += ["p", "uncorrected p", "clusters", "missing", "W/T/L"]
+    is_wider = any(each.finding and each.finding.level < LEVEL for each in found)
+    headers = ["measure", "arm", "mean", "baseline", "difference", "ratio", "interval", ""]
+    headers += ["p", "uncorrected p", "p, these tasks", "clusters", "missing", "W/T/L"]
     notes = {
         "* Primary.": found[0].primary,
         "Only its p is corrected across arms (Holm).": several and any(each.p_holm for each in found),
+        f"After planned looks, it takes a p of at most {design.level:g}.": design.looks > 1,
+        "Its interval is over blocks, and of these tasks only.": design.scope == "these_tasks",
+        "Intervals are at 95%"
+        + ", and the primary one is wider for its other arms or looks" * is_wider
+        + ".": True,
+        "A ratio is that of the typical cluster, and the interval and p are its own.": any(
+            e.ratio for e in found
+        ),
         "↓ Lower is better.": any(each.better == "lower" for each in found),
         "A difference is arm minus baseline. W/T/L: pairs won, tied and lost.": True,
         "The study was declared exploratory, so nothing is tested.": design.exploratory,
         "The p of a measure that is not primary is not corrected.": any(e.p and not e.primary for e in found),
         "An interval with no p is descriptive.": any(each.p is None and interval(each) for each in found),
-        **{f"No interval: {each.reason}.": True for each in found if each.reason},
+        **{f"No interval: {each.reason}.": True for each in found if each.reason and not interval(each)},
     }
     up_to = "up to " * any(each.clusters < design.clusters for each in found)
     differing = sum(not each.primary and not _is_tied(each) for each in found)
@@ -50,7 +68,14 @@ def effects(document: Presented) -> Iterator[Table]:
         [_row(each, reach(e for e in found if e.measure == each.measure) or 1, several) for each in found],
         labels=2,
         notes=[Cell(" ".join(note for note, holds in notes.items() if holds), tone="quiet")],
-        details=["mean", "baseline", "uncorrected p", "clusters", *([] if several else ["arm"])],
+        details=[
+            "mean",
+            "baseline",
+            "uncorrected p",
+            "p, these tasks",
+            "clusters",
+            *([] if several else ["arm"]),
+        ],
         most_rows=sum(each.primary for each in found) + min(differing, _MOST_SECONDARY),
     )
 
@@ -94,7 +119,7 @@ def sketch(each: Comparison, furthest: float) -> Sketch:
 
 
 def _known(document: Presented) -> list[Comparison]:
-    return [each for each in document.comparisons if each.primary or each.pairs]
+    return [as_judged(each) for each in document.comparisons if each.primary or each.pairs]
 
 
 def _is_tied(each: Comparison) -> bool:
@@ -103,14 +128,18 @@ def _is_tied(each: Comparison) -> bool:
 
 def _row(each: Comparison, furthest: float, several: bool) -> Row:
     p, missing = corrected_p(each), each.arm_missing + each.baseline_missing
+    shown = figures(each)
     record = [Cell(f"{getattr(each, part):,}", Pairs(each, part)) for part in ("wins", "ties", "losses")]
     return [
         [each.label + " *" * each.primary, Cell(" ↓" * (each.better == "lower"), tone="quiet")],
         each.arm,
-        *figures(each).values(),
+        *(shown[key] for key in ("mean", "baseline", "difference")),
+        "" if each.ratio is None else Cell(times(each.ratio), Pairs(each)),
+        shown["interval"],
         Cell("", sketch=sketch(each, furthest)),
         "" if p is None else Cell(p_value(p), Pairs(each)),
         p_value(each.p) if several and each.p_holm is not None else "",
+        p_value(each.p_these_tasks) if each.p_these_tasks not in (None, each.p) else "",
         f"{each.clusters:,}",
         Cell(f"{missing:,}", Pairs(each, "missing values"), "doubt") if missing else "",
         joined("/", record),

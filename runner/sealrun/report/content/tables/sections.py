@@ -8,6 +8,7 @@ from sealrun.report.content.tables import (
     arms,
     changes,
     comparisons,
+    factors,
     payback,
     resources,
     reviews,
@@ -34,6 +35,7 @@ class Section(NamedTuple):
 
 
 SECTIONS = (
+    Section("factors", factors.TITLE, [factors.effects]),
     Section("arms", "Arms", [arms.outcomes, comparisons.primary_missing], arms.INTRODUCTION),
     Section(
         "comparisons",

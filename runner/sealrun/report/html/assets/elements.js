@@ -4,7 +4,7 @@ const byId = (id) => document.getElementById(id);
 const index = JSON.parse(byId("index-data").textContent);
 const columns = new Map(index.columns);
 const places = new Map(index.episodes.map((episode, place) => [episode.id, place]));
-const MARKS = { passed: "✓", failed: "✕", answered: "●", error: "!", pending: "…" };
+const MARKS = { passed: "✓", failed: "✕", answered: "●", error: "!", pending: "…", skipped: "–" };
 
 let parsedTranscripts;
 const transcriptData = () => (parsedTranscripts ??= JSON.parse(byId("transcript-data").textContent));

@@ -83,7 +83,7 @@ function showGrid(query) {
     );
   };
   // An error or an unfinished episode has no outcome to disagree with.
-  const ended = (row) => present(row).filter((p) => !["error", "pending"].includes(index.episodes[p].status));
+  const ended = (row) => present(row).filter((p) => !["error", "pending", "skipped"].includes(index.episodes[p].status));
   const differs = (row) => new Set(ended(row).map((p) => `${index.episodes[p].status} ${grid.column?.[p]}`)).size > 1;
   const candidates = query.has("disagree") ? index.rows.filter(differs) : index.rows;
   grid.matching = new Set(candidates.flatMap(present).filter(matches));

@@ -1,0 +1,1 @@
+"""Tests and intervals on plain numbers. They know nothing of studies."""

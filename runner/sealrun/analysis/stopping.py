@@ -1,0 +1,83 @@
+"""Whether a planned look ends a run. The supervisor asks this, and `verify` asks it again."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from statistics import NormalDist, pvariance
+
+from sealrun.analysis.decision import judge_margin
+from sealrun.analysis.estimate import Estimate
+from sealrun.analysis.observations import observe
+from sealrun.analysis.pairing import slots
+from sealrun.analysis.sample import Contrast, Sample, ruled_arm, thresholds
+from sealrun.analysis.verdict import better_sign, findings
+from sealrun.scoring.document import EpisodeResult
+from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.frozen.looks import Look, planned_looks
+
+# The normal quantile of the last look's level, and the chance of reaching it under which a run is futile.
+_CRITICAL, _FUTILE = 2.054, 0.1
+
+
+def looks_from(study: FrozenStudy, begun: Collection[str]) -> Iterator[Look]:
+    """The looks that can still be taken. One is past once any chain beyond it has begun."""
+    reached = (n for n, block in enumerate(study.blocks, 1) if any(c.id in begun for c in block.chains))
+    last = max(reached, default=0)
+    return (look for look in planned_looks(study.manifest, study.blocks) if look.blocks >= last)
+
+
+def stops_at(study: FrozenStudy, look: Look, episodes: Sequence[EpisodeResult]) -> bool:
+    """Read the episodes of an early look's blocks, which are all done."""
+    chains = {chain.id for block in study.blocks[: look.blocks] for chain in block.chains}
+    read, manifest = [e for e in episodes if e.chain in chains and not e.is_setup], study.manifest
+    observed, version = observe(manifest, read), study.freeze.rules.analysis
+    return is_settled(Sample(manifest, slots(manifest, read), observed, look.level, version=version), look)
+
+
+def is_settled(sample: Sample, look: Look) -> bool:
+    """Whether the rest of the study would be unlikely to add anything."""
+    primary = sample.observed.get(sample.plan.primary)
+    if primary is None:
+        return False
+    if arm := ruled_arm(sample.manifest):
+        return _is_rule_settled(sample, look, Contrast(arm, ((arm, sample.manifest.baseline_arm),)))
+    factors = sample.factors(primary.measure)
+    family = factors or sample.arms(primary.measure)
+    found = findings(sample, family)
+    # One arm that helps answers the question. With factors, each is a question.
+    if not factors and any(each.kind == "helps" for each in found.values()):
+        return True
+    return all(found[each.name].kind != "unknown" or _is_futile(sample, look, each) for each in family)
+
+
+def _is_rule_settled(sample: Sample, look: Look, contrast: Contrast) -> bool:
+    margins = thresholds(sample.manifest)
+    # An estimate promises nothing this early, so only its interval can end the run.
+    tests = [judge_margin(sample, name, each.model_copy(update={"by": "interval"})) for name, each in margins]
+    if all(each.met for each in tests) or any(each.refuted for each in tests):
+        return True
+    rule, estimate = margins[0][1], sample.estimate(sample.plan.primary, contrast, sample.is_narrow)
+    if rule.by == "estimate" or (rule.relative and rule.least) or not _can_judge(estimate, look):
+        return False
+    gains = [better_sign(sample, sample.plan.primary) * value - rule.least for value in estimate.values]
+    return _is_futile(sample, look, contrast) and _chance_to_show(gains, look.share) < _FUTILE
+
+
+def _is_futile(sample: Sample, look: Look, contrast: Contrast) -> bool:
+    """Neither a difference nor its absence is likely to be shown by the end."""
+    estimate = sample.estimate(sample.plan.primary, contrast, sample.is_narrow)
+    if not _can_judge(estimate, look):
+        return False
+    values = estimate.values
+    half_width = _CRITICAL * math.sqrt(pvariance(values) * look.share / len(values))
+    chance = max(_chance_to_show([sign * value for value in values], look.share) for sign in (1, -1))
+    return chance < _FUTILE and half_width >= (sample.margin(estimate) or 0)
+
+
+def _can_judge(estimate: Estimate, look: Look) -> bool:
+    return look.number > 1 and len(estimate.values) > 1
+
+
+def _chance_to_show(gains: Sequence[float], share: float) -> float:
+    """That the last look shows a gain, given these so far (Spiegelhalter, Freedman and Blackburn 1986)."""
+    score = math.fsum(gains) / (math.hypot(*gains) or 1)
+    return round(NormalDist().cdf((score - _CRITICAL * math.sqrt(share)) / math.sqrt(1 - share)), 9)
