@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, Field, StringConstraints
 
-from sealrun.base.records import Digest, Record, hex_of
+from sealrun.base.records import Digest, Record, added, hex_of
+from sealrun.evidence.reuse import Reuse
 from sealrun.study.manifest.values import Name
 
 RunId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{12}-[1-9][0-9]*$")]
@@ -32,6 +33,7 @@ class Run(Record):
     replicates: Digest | None = None
     # For a trial, the positions in the schedule of the blocks that it runs, counted from 0.
     trial: Annotated[tuple[int, ...], Field(min_length=1)] | None = None
+    reuse: Reuse | None = added(None)
 
 
 class Bundle(Record):

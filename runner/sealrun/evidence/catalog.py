@@ -9,6 +9,7 @@ from sealrun.errors import EvidenceError, InputError
 from sealrun.evidence import keys
 from sealrun.evidence.bundle import Location, Run, run_id
 from sealrun.evidence.exports import names_export, open_export, refuse_writing
+from sealrun.evidence.reuse import Reuse
 from sealrun.evidence.run_evidence import Evidence, read_bundle
 from sealrun.store.backends.interface import Backend, MissingKeyError
 from sealrun.store.objects.packed import PackedObjects
@@ -68,6 +69,7 @@ class Catalog:
         earlier: Sequence[Run],
         trial: tuple[int, ...] | None = None,
         replicates: Digest | None = None,
+        reuse: Reuse | None = None,
     ) -> str:
         """The id of the first run not among `known`. Whoever claims it at the same time joins that run."""
         taken = {run.id for run in known} | self.damaged.keys()
@@ -87,6 +89,7 @@ class Catalog:
             earlier_trials=tuple(trials),
             trial=trial,
             replicates=replicates,
+            reuse=reuse,
         )
         self.backend.create(keys.run_record(run.id), encode(run))
         return run.id

@@ -11,6 +11,8 @@ from sealrun.evidence.journals.review_entries import Opened
 from sealrun.evidence.references import Reference, references
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.store.snapshots import trees
+from sealrun.study.frozen.prepared import Prepared
+from sealrun.study.frozen.schedule import Chain
 
 
 def line_of(evidence: Evidence) -> list[Evidence]:
@@ -34,6 +36,24 @@ def frozen_objects(evidence: Evidence) -> Iterator[Digest]:
     study = evidence.study
     roots = [Reference(digest, "") for digest in (*study.blobs(), *carried_images(evidence).values())]
     return _with_contents(evidence, roots + [Reference(digest, "", True) for digest in study.snapshots()])
+
+
+def chain_objects(evidence: Evidence, chains: Iterable[Chain]) -> Iterator[Digest]:
+    """The bundle's own record, and the entries of these chains' journals with all that they name."""
+    roots = [Reference(evidence.bundle_digest, "")] if evidence.bundle_digest else []
+    for journal in map(evidence.journal, chains):
+        roots += (Reference(line.digest, "") for line in journal.lines)
+        roots += references(journal.events)
+    return _with_contents(evidence, roots)
+
+
+def prepared_objects(evidence: Evidence, prepared: Iterable[Prepared]) -> Iterator[Digest]:
+    """The objects of these prepared workspaces of the study."""
+    roots: list[Reference] = []
+    for each in prepared:
+        roots += (Reference(digest, "") for digest in (each.stdout, each.stderr) if digest)
+        roots += (Reference(digest, "", True) for digest in (each.snapshot, each.home) if digest)
+    return _with_contents(evidence, roots)
 
 
 def attestation_keys(evidence: Evidence) -> list[str]:

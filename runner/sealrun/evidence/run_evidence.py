@@ -56,7 +56,16 @@ class Evidence:
         """The chain's journal. Raises EvidenceError if its links do not hold."""
         head = self._base.chains.get(chain.id, self.run_digest) if self._base else self.run_digest
         journal = self._sealed(head, chain.id)
-        return journal if self.bundle else journal.catch_up(self.backend, self.prefix(chain))
+        if self.bundle:
+            return journal
+        journal.catch_up(self.backend, self.prefix(chain))
+        # A reused chain appears whole or not at all. Half of one would look like a call to recover.
+        is_half_copied = self.run.reuse and len(journal.lines) < self.run.reuse.chains.get(chain.id, 0)
+        return Journal(self.run_digest) if is_half_copied else journal
+
+    def is_reused(self, chain: Chain) -> bool:
+        """Whether the chain is taken from an earlier bundle, and so is never run."""
+        return self.run.reuse is not None and chain.id in self.run.reuse.chains
 
     def starts(self) -> list[Journal]:
         """The journal of each start of a supervisor, oldest first."""

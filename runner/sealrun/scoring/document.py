@@ -5,6 +5,7 @@ from typing import Literal
 
 from sealrun.base.records import Digest, Many, Record, added
 from sealrun.evidence.capture import Stop, Usage
+from sealrun.evidence.reuse import Reuse
 from sealrun.study.frozen.freeze import Replication
 from sealrun.study.frozen.rule_versions import FIRST_RULES, RuleVersions
 
@@ -211,6 +212,8 @@ class EpisodeResult(Resources):
     # Derived on reading, and not sealed.
     treatment: Treatment | None = None
     flags: tuple[CheckFlag, ...] = added(())
+    # The bundle that `--reuse` took it from. This is sealed.
+    reused_from: Digest | None = added(None)
 
 
 class Tally(Resources):
@@ -339,6 +342,7 @@ class Results(Record):
     lineage: Many[Moment] = ()
     estimate: Estimate | None = None
     rules: RuleVersions = added(FIRST_RULES)
+    reuse: Reuse | None = added(None)
 
     def everything(self) -> list[EpisodeResult]:
         """All episodes in schedule order, each chain's setup first."""

@@ -54,7 +54,7 @@ def taken_on_trust(evidence: Evidence) -> dict[str, list[EpisodeResult]]:
 
 def summarise(evidence: Evidence, found: Iterable[EpisodeResult], moments: tuple[Moment, ...]) -> Results:
     """Add up these episodes into a results document."""
-    study, everything = evidence.study, list(found)
+    study, everything = evidence.study, [_with_origin(evidence, episode) for episode in found]
     episodes = tuple(episode for episode in everything if not episode.is_setup)
     setup = tuple(episode for episode in everything if episode.is_setup)
     arms = {arm: _arm(study, arm, episodes, setup) for arm in study.manifest.arms}
@@ -85,8 +85,15 @@ def summarise(evidence: Evidence, found: Iterable[EpisodeResult], moments: tuple
         },
         diagnostics=tuple(declared(study)),
         rules=study.freeze.rules,
+        reuse=evidence.run.reuse,
         payback=None if evidence.run.trial else payback(study.manifest, baseline, episodes, setup),
     )
+
+
+def _with_origin(evidence: Evidence, episode: EpisodeResult) -> EpisodeResult:
+    if (reuse := evidence.run.reuse) and episode.chain in reuse.chains and episode.calls:
+        return episode.model_copy(update={"reused_from": reuse.bundle})
+    return episode
 
 
 def as_sealed(document: Results) -> Results:

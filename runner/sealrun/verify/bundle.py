@@ -15,6 +15,7 @@ from sealrun.study.frozen.amendments import amendment
 from sealrun.verify.abilities import CallSummary, abilities, gaps
 from sealrun.verify.attestations import check_attestations
 from sealrun.verify.contradictions.check import ContradictionCheck
+from sealrun.verify.contradictions.reuse import reuse_problems
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
 from sealrun.verify.freeze import freeze_problems
@@ -64,6 +65,8 @@ def verify_evidence(
     except EvidenceError as error:
         return Verdict(ok=False, problems=(*findings.problems, str(error)))
     _check_matrix(evidence, document, findings)
+    with findings.about("reuse"):
+        findings.problems.extend(reuse_problems(evidence, document))
     check_results(evidence, document, unreadable, findings)
     judgments = check_reviews(evidence, objects, findings)
     attested = check_attestations(evidence, findings, signers, roots, call_summary.first_call)

@@ -40,12 +40,16 @@ class ContradictionCheck:
         events = journal.events
         intents = [event for event in events if isinstance(event, Intent)]
         self._unread.discard(chain.id)
-        self._recovered.difference_update(intent.call.id for intent in intents)
         if self._evidence.review_heads:
             what = "the end of the run that it judges"
             self._entries |= {line.digest: stamp(what, line.event.at) for line in journal.lines}
-        self._note(self._times.of_chain(chain.id, events))
         self._note(Receipts(self._evidence, chain).contradictions(events))
+        if self._evidence.is_reused(chain):
+            # Its calls belong to the starts and hosts of another run.
+            self._note(self._times.of_reused_chain(chain.id, events))
+            return
+        self._recovered.difference_update(intent.call.id for intent in intents)
+        self._note(self._times.of_chain(chain.id, events))
         # The starts of an open run were read first, and another may have come since.
         if self._hosts and self._evidence.bundle:
             self._note(

@@ -69,6 +69,15 @@ class Times:
                 yield from _in_order(chain, [last, stamp(f"entry {number}", event.at)], TWO_CLOCKS)
             last = stamp(f"the {event.kind} that precedes it", event.at)
 
+    def of_reused_chain(self, chain: str, events: Sequence[Event]) -> Iterator[Contradiction]:
+        """It ended before this run was made. Which machines ran it, and what they recovered, is not known."""
+        if not events:
+            return
+        earlier = Times(events[0].at, ())
+        earlier._recovered = {event.call for event in events if isinstance(event, Receipt)}
+        yield from earlier.of_chain(chain, events)
+        yield from _in_order(chain, [stamp("its reused end", events[-1].at), self._created], TWO_CLOCKS)
+
     def _of_call(self, intent: Stamp, receipt: Receipt) -> Iterator[Contradiction]:
         began, ended = intent._replace(what="its intent"), stamp("its receipt", receipt.at)
         # A recovery may follow a reboot, or be another machine's.
