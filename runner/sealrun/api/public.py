@@ -109,15 +109,18 @@ def run_study(
     store: PathLike | None = None,
     jobs: int | None = None,
     progress: Callable[[str], None] | None = None,
+    reuse: PathLike | None = None,
 ) -> Bundle:
     """Freeze a study if need be, run it and seal it. Continues the study's open run if it has one.
 
     A run that was sealed, but stopped before it was reported or returned, is returned with nothing run.
     `progress` is given each message, from any thread. Raises `PausedError` if the run stops early. In the
-    main thread, Ctrl-C and SIGTERM stop it once its open calls have finished.
+    main thread, Ctrl-C and SIGTERM stop it once its open calls have finished. `reuse` means what `--reuse`
+    does: it names a run, a bundle or an export.
     """
     context = Context(store, progress)
-    document, pause = api.runs.run(context, api.plans.load(context, path), _checked(jobs))
+    source = None if reuse is None else os.fspath(reuse)
+    document, pause = api.runs.run(context, api.plans.load(context, path), _checked(jobs), reuse=source)
     if document.bundle is None:
         resume = command_line("resume", document.run, store=context.store)
         raise PausedError(

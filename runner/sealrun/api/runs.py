@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sealrun.api.context import Consent, Context
+from sealrun.api.reuse import announced, open_source
 from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.evidence.shards import Shard
@@ -41,11 +42,13 @@ def run(
     with_images: bool = False,
     shard: str | None = None,
     scheduler: str | None = None,
+    reuse: str | None = None,
 ) -> Ended:
     """Freeze a study if need be, run it and seal it. Its open run is continued, unless `new` is set.
 
     A sealed run is given again, with nothing run, until `note_reported` is called for it.
     `shard` is K/N, to run one part of it. `scheduler` is the address of a Dask cluster to run it on.
+    `reuse` names a bundle, whose chains are taken over where their inputs are the same.
     """
     if shard is not None and scheduler is not None:
         raise InputError("--shard and --cluster are two ways to divide a run. Give only one.")
@@ -55,12 +58,14 @@ def run(
         None if shard is None else Shard.parse(shard),
         RunOptions(jobs, context.display, with_images),
     )
+    source = None if reuse is None else open_source(context, reuse)
     with context.machine() as machine:
         if scheduler is not None:
             with connected(scheduler) as client:
-                return Coordinator(machine, choose_run(machine, study, new), options, client).supervise()
+                evidence = announced(context, choose_run(machine, study, new, source=source))
+                return Coordinator(machine, evidence, options, client).supervise()
         require_keys(study.manifest)
-        evidence = choose_run(machine, study, new, part)
+        evidence = announced(context, choose_run(machine, study, new, part, source))
         if part:
             return ShardSupervisor(machine, evidence, options, part).supervise()
         return Supervisor(machine, evidence, options).supervise()

@@ -24,6 +24,9 @@ def run(
     study: options.Study,
     jobs: options.Jobs = None,
     new: Annotated[bool, typer.Option("--new", help="Start another run, even if one is open.")] = False,
+    reuse: Annotated[
+        str | None, typer.Option(metavar="REF", help="Take over this run's chains whose inputs are the same.")
+    ] = None,
     with_images: Annotated[
         bool, typer.Option("--with-images", help="Keep the images in the bundle too.")
     ] = False,
@@ -44,7 +47,7 @@ def run(
     if require_decision:
         api.plans.require_rule(loaded.manifest, can_have_reviews=False)
     session = Session(context, as_json, key, is_divided=shard is not None or cluster is not None)
-    sealed = session.do(api.runs.run, loaded, jobs, new, with_images, shard, cluster)
+    sealed = session.do(api.runs.run, loaded, jobs, new, with_images, shard, cluster, reuse)
     if require_decision and sealed.bundle:
         require_met(api.results.show(context.evidence(sealed.bundle)).decision)
     return _after(sealed)

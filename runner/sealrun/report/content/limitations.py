@@ -14,6 +14,7 @@ from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import ReviewResult
 from sealrun.report.content.answer import amount, lacking
 from sealrun.report.content.check_doubts import check_doubts
+from sealrun.report.content.reuse import reuse_limitations
 from sealrun.report.content.seen import SeenDifference
 from sealrun.report.content.text import SCRIPTED
 from sealrun.scoring.calls.start import SCORED_ANYWAY, SHARED_HOOK
@@ -33,7 +34,7 @@ _WHY_SCORED = {
 Kind = Literal[
     "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
     "reconstructed", "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author", "rules",
-    "provider", "emulated",
+    "provider", "emulated", "reuse",
 ]  # fmt: skip
 Found = Iterator[tuple[Kind, str]]
 
@@ -55,6 +56,7 @@ def limitations(
     manifest = evidence.study.manifest
     found: list[tuple[Kind, str]] = [
         *_of_run(document),
+        *_of_reuse(evidence, document),
         *_of_rules(document),
         *_of_emulation(evidence),
         *(_of_design(analysed) if len(document.arms) > 1 else ()),
@@ -75,6 +77,10 @@ def limitations(
     found += [("exposure", f"Seen before the freeze: {text}") for text in manifest.prior_exposure]
     found += [("author", text) for text in manifest.limitations]
     return (Limitation(kind=kind, text=text) for kind, text in found)
+
+
+def _of_reuse(evidence: Evidence, document: Results) -> Found:
+    return (("reuse", text) for text in reuse_limitations(evidence, document))
 
 
 def _of_run(document: Results) -> Found:

@@ -39,6 +39,7 @@ def episode_rows(document: Presented, manifest: Manifest) -> list[dict[str, Valu
             "run": document.run,
             "freeze": document.freeze,
             "bundle": document.bundle,
+            **({"reused_from": episode.reused_from} if document.reuse else {}),
         }
         for episode in document.episodes
     ]

@@ -23,22 +23,23 @@ class Allotments:
         # For each block in progress, the most that it may spend in all.
         self._allotted: dict[int, Amounts] = {}
         self._begun: set[int] = set()
-        # Those with a call to adopt or a check to run, which take nothing more.
+        # Those with only a call to adopt, a check to run or a chain to reuse, which take nothing more.
         self._paid: set[int] = set()
         self._costliest: Amounts | None = None
         self.refusal: str | None = None
 
     def settle(self, block: int, statuses: Iterable[ChainStatus]) -> None:
         """Replace a block's allotment with what its chains have used."""
-        chains = list(statuses)
+        chains = [status for status in statuses if not status.is_reused]
         used = self._committed[block] = committed(chains, self._limits)
         self._allotted.pop(block, None)
         self._paid.discard(block)
-        if any(s.open or isinstance(s.next_step, CheckRun) for s in chains):
+        is_done = all(status.next_step is None for status in chains)
+        if is_done or any(s.open or isinstance(s.next_step, CheckRun) for s in chains):
             self._paid.add(block)
         if any(s.open or any(episode.calls for episode in s.episodes) for s in chains):
             self._begun.add(block)
-        if all(status.next_step is None for status in chains):
+        if chains and is_done:
             self._costliest = {u: max(used[u], (self._costliest or {}).get(u, 0)) for u in self._caps}
 
     def has_begun(self, block: int) -> bool:

@@ -128,6 +128,8 @@ class Ledger:
             self._changed.notify_all()
 
     def _add_chain(self, status: ChainStatus) -> None:
+        if status.is_reused:
+            return
         chain, block = status.chain.id, self._block_of[status.chain.id]
         calls = [call for episode in status.episodes for call in episode.calls]
         block.begun = block.begun or bool(calls or status.open)

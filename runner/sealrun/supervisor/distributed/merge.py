@@ -73,6 +73,9 @@ def _agreed(parts: Sequence[Evidence]) -> int:
             f"These are not shards of one run: {listed}. Give each shard a copy of the store that "
             "`sealrun freeze` wrote, and the same N."
         )
+    origins = [(r.bundle, r.chains) if (r := part.run.reuse) else None for part in parts]
+    if any(origin != origins[0] for origin in origins):
+        raise InputError("These shards did not reuse the same chains. Give each the same --reuse, or none.")
     return next(iter(plans))[1]
 
 

@@ -8,6 +8,7 @@ from sealrun.base.bundled import this_build
 from sealrun.base.records import Digest, decode, encode
 from sealrun.errors import EvidenceError, InputError, NotReadyError
 from sealrun.evidence import keys
+from sealrun.evidence.run_evidence import Evidence
 from sealrun.runtime.images.base_image import base_image
 from sealrun.runtime.sandbox import TOOL_FOLDER, Sandbox
 from sealrun.runtime.tools.pinning import pin_tool, tool_folder
@@ -29,6 +30,7 @@ from sealrun.supervisor.freezing.environments import pin_images
 from sealrun.supervisor.freezing.images import require_current, require_images
 from sealrun.supervisor.freezing.prepare import WorkspacePreparer
 from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.reuse.prepared import prepared_earlier
 
 _Tool = tuple[str, str, Source | None]
 _log = logging.getLogger(__name__)
@@ -41,10 +43,13 @@ def store_inputs(machine: Machine, study: Study) -> Inputs:
         return read_inputs(study, batch, machine.protected)
 
 
-def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False) -> Digest:
+def freeze(
+    machine: Machine, study: Study, inputs: Inputs, shared: bool = False, source: Evidence | None = None
+) -> Digest:
     """The newest freeze of these inputs if it can still be run, else a new one.
 
-    A `shared` freeze is never replaced, since other machines are counting on it.
+    A `shared` freeze is never replaced, since other machines are counting on it. A new one keeps
+    what `prepare` made of the same inputs for `source`, the bundle that is to be reused.
     """
     name, catalog = study.manifest.name, machine.catalog
     objects = catalog.study_objects(name)
@@ -60,7 +65,11 @@ def freeze(machine: Machine, study: Study, inputs: Inputs, shared: bool = False)
     tools = _pin_tools(machine, image, images.values(), actors.values(), study)
     with objects.batch() as batch:
         contents = Contents(inputs=inputs, rendered=render(study.manifest, inputs, batch))
-        prepared = WorkspacePreparer(machine, study.manifest, inputs, batch, image).make(images)
+        kept = {}
+        # A stranger's prepared workspace could hold anything, and new calls would run in it.
+        if source and machine.scratch.trusts(source.study.digest):
+            kept = prepared_earlier(source, study.manifest, inputs, images, batch)
+        prepared = WorkspacePreparer(machine, study.manifest, inputs, batch, image).make(images, kept)
         record = Freeze(
             sealrun=this_build(),
             git=git_state(study.folder, machine.protected),

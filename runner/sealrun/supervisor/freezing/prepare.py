@@ -47,9 +47,9 @@ class WorkspacePreparer:
         self._writer, self._base = writer, base
         self._extracted: dict[tuple[Digest, str], Digest] = {}
 
-    def make(self, images: dict[str | None, ImagePin]) -> dict[str, Prepared]:
-        """Each environment's image and starting snapshot, by `environment_key`."""
-        made: dict[str, Prepared] = {}
+    def make(self, images: dict[str | None, ImagePin], kept: dict[str, Prepared]) -> dict[str, Prepared]:
+        """Each environment's image and starting snapshot, by `environment_key`, if `kept` lacks it."""
+        made = dict(kept)
         for _, task in self._manifest.every_task():
             if (key := environment_key(self._manifest, task)) and key not in made:
                 made[key] = self._make(task, images[key])

@@ -25,6 +25,8 @@ class ChainStatus(NamedTuple):
     episodes: list[EpisodeResult]
     next_step: Step | None
     open: Intent | None
+    # It is copied from an earlier bundle, so it makes no call and costs nothing.
+    is_reused: bool = False
 
     @classmethod
     def of(cls, state: ChainState) -> "ChainStatus":
@@ -32,7 +34,7 @@ class ChainStatus(NamedTuple):
 
     @classmethod
     def read(cls, evidence: Evidence, chain: Chain) -> "ChainStatus":
-        return cls.of(ChainState(evidence.study, chain, evidence.journal(chain).events))
+        return cls.of(ChainState.of(evidence, chain))._replace(is_reused=evidence.is_reused(chain))
 
 
 def read_statuses(evidence: Evidence) -> list[ChainStatus]:
@@ -42,6 +44,7 @@ def read_statuses(evidence: Evidence) -> list[ChainStatus]:
 
 def committed(statuses: Sequence[ChainStatus], limits: Limits) -> dict[str, float]:
     """By unit, what these chains have spent, with all that their open calls are allowed."""
+    statuses = [status for status in statuses if not status.is_reused]
     amounts = [spent_by(call, limits) for s in statuses for episode in s.episodes for call in episode.calls]
     amounts += [dict(status.open.allowance) for status in statuses if status.open]
     return {unit: sum(amount[unit] or 0 for amount in amounts) for unit in UNITS}
@@ -50,7 +53,7 @@ def committed(statuses: Sequence[ChainStatus], limits: Limits) -> dict[str, floa
 class Action(Record):
     """What resuming the run would do next in one chain, and why."""
 
-    action: Literal["adopt", "start", "give up", "wait", "call", "check"]
+    action: Literal["adopt", "start", "give up", "wait", "call", "check", "reuse"]
     call: str
     why: str
 
@@ -76,7 +79,9 @@ def forecast(evidence: Evidence, scratch: Scratch) -> Forecast:
         state=document.state,
         scripted=document.scripted,
         pending=sum(episode.status == "pending" for episode in document.everything()),
-        actions=tuple(sorted(filter(None, actions), key=lambda found: found.action in ("call", "check"))),
+        actions=tuple(
+            sorted(filter(None, actions), key=lambda found: found.action in ("call", "check", "reuse"))
+        ),
     )
 
 
@@ -86,6 +91,8 @@ def _action(evidence: Evidence, folder: RunFolder, host: str, status: ChainStatu
         return None
     if not isinstance(step, Call):
         return Action(action="check", call=step.call, why=f"check {step.check.id} is due")
+    if status.is_reused:
+        return Action(action="reuse", call=step.id, why="its chain is taken from an earlier run")
     if intent is None:
         return Action(action="call", call=step.id, why="it is next in its chain")
     paths = folder.paths(status.chain.id, step.id)

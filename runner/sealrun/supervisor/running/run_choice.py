@@ -17,15 +17,19 @@ from sealrun.supervisor.consent import Consent, sendings
 from sealrun.supervisor.freezing.canary import require_working_tools
 from sealrun.supervisor.freezing.freeze import freeze, matches, store_inputs
 from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.reuse.planning import plan_reuse
 
 TRIAL_BLOCKS = 3
 
 
-def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = None) -> Evidence:
+def choose_run(
+    machine: Machine, study: Study, new: bool, shard: Shard | None = None, source: Evidence | None = None
+) -> Evidence:
     """The study's open run, or else a new one. Raises InputError if an open run's inputs have changed.
 
     It is a sealed run of the same inputs if that was never reported, so that it is not paid for again. For a
     shard it is any such run: one that is started again must not begin the study anew.
+    A new run reuses what it can of `source`. One that exists already must have been opened with that.
     """
     catalog = machine.catalog
     runs = runs_of(machine, study.manifest)
@@ -34,9 +38,14 @@ def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = 
         evidence, inputs = catalog.open_run(last.id), store_inputs(machine, study)
         if not matches(evidence.study, study, inputs):
             raise _changed(evidence, study, inputs)
+        if not _reuses(last, source):
+            raise InputError(
+                f"Run {last.id} of this study is still open, and was not started with this --reuse.\n"
+                "Continue it without --reuse, or start another with --new."
+            )
         machine.scratch.trust(evidence.study.digest)
         return evidence
-    if last and shard and (split := split_of(catalog.backend, last.id)):
+    if last and shard and _reuses(last, source) and (split := split_of(catalog.backend, last.id)):
         evidence = catalog.find(last.id)
         if matches(evidence.study, study, store_inputs(machine, study)):
             if split != shard.of:
@@ -46,11 +55,16 @@ def choose_run(machine: Machine, study: Study, new: bool, shard: Shard | None = 
                 )
             machine.scratch.trust(evidence.study.digest)
             return evidence
-    elif last and not new and catalog.is_unreported(last.id):
+    elif last and not new and _reuses(last, source) and catalog.is_unreported(last.id):
         evidence = catalog.find(last.id)
         if matches(evidence.study, study, store_inputs(machine, study)):
             return _to_report(machine, evidence, shard)
-    return claim_run(machine, frozen_copy(machine, study, shared=shard is not None), runs)
+    return claim_run(machine, frozen_copy(machine, study, shard is not None, source), runs, source=source)
+
+
+def _reuses(run: Run, source: Evidence | None) -> bool:
+    """Whether the run does what was asked. With no `source`, any run does."""
+    return source is None or (run.reuse is not None and run.reuse.bundle == source.bundle_digest)
 
 
 def _to_report(machine: Machine, evidence: Evidence, shard: Shard | None) -> Evidence:
@@ -80,16 +94,22 @@ def open_for_shards(machine: Machine, study: FrozenStudy, shards: int) -> str:
     return run
 
 
-def frozen_copy(machine: Machine, study: Study, shared: bool = False) -> FrozenStudy:
+def frozen_copy(
+    machine: Machine, study: Study, shared: bool = False, source: Evidence | None = None
+) -> FrozenStudy:
     """Freeze the study, or find its existing freeze, and trust that on this machine."""
-    digest = freeze(machine, study, store_inputs(machine, study), shared)
+    digest = freeze(machine, study, store_inputs(machine, study), shared, source)
     # Before any claim, so that a crash cannot leave a run that its own machine takes for a stranger's.
     machine.scratch.trust(digest)
     return FrozenStudy(digest, machine.catalog.study_objects(study.manifest.name))
 
 
 def claim_run(
-    machine: Machine, study: FrozenStudy, known: Sequence[Run], trial: tuple[int, ...] | None = None
+    machine: Machine,
+    study: FrozenStudy,
+    known: Sequence[Run],
+    trial: tuple[int, ...] | None = None,
+    source: Evidence | None = None,
 ) -> Evidence:
     """Try the study's CLIs, and then open a run. `known` are its runs as they were before the freeze."""
     catalog, name = machine.catalog, study.manifest.name
@@ -100,8 +120,11 @@ def claim_run(
     earlier = [
         run for run in known if run.freeze in same_inputs or (replicates and run.replicates == replicates)
     ]
-    evidence = catalog.open_run(catalog.claim_run(name, study.digest, known, earlier, trial, replicates))
-    if evidence.run.trial != trial:
+    reuse = plan_reuse(catalog, study, source) if source else None
+    evidence = catalog.open_run(
+        catalog.claim_run(name, study.digest, known, earlier, trial, replicates, reuse)
+    )
+    if evidence.run.trial != trial or not _reuses(evidence.run, source):
         raise NotReadyError(f"Another supervisor has just claimed run {evidence.run.id}. Try again.")
     return evidence
 

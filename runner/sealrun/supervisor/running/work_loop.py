@@ -27,6 +27,7 @@ from sealrun.supervisor.calls.scratch import RunFolder
 from sealrun.supervisor.freezing.canary import require_working_tools
 from sealrun.supervisor.freezing.images import carry_images, emulated, require_images
 from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.reuse.takeover import Takeover
 from sealrun.supervisor.running.chain_status import ChainStatus
 from sealrun.supervisor.running.signals import in_threads
 from sealrun.supervisor.running.throttle import Throttle
@@ -85,13 +86,22 @@ def run_chains(
     An engine or disk error pauses the run. Exceptions in `propagate` are raised instead.
     """
     pause_policy, ledger, evidence = context.pause_policy, context.ledger, context.evidence
-    seals = keys.seals(evidence.run.id)
+    seals, takeover = keys.seals(evidence.run.id), Takeover(evidence)
+
+    def reuse(chain: Chain) -> None:
+        takeover.copy(chain)
+        statuses[chain.id] = ChainStatus.read(evidence, chain)
+        for episode in statuses[chain.id].episodes:
+            finished(episode)
 
     def work(status: ChainStatus) -> None:
         try:
             if not pause_policy.reason and len(evidence.backend.keys(seals)) > len(evidence.seals):
                 pause_policy.pause("another machine has sealed the run")
-            if (status.open or not pause_policy.reason) and ledger.admit(status.chain.id):
+            if evidence.is_reused(status.chain):
+                if not pause_policy.reason:
+                    reuse(status.chain)
+            elif (status.open or not pause_policy.reason) and ledger.admit(status.chain.id):
                 runner = ChainRunner(context, status.chain, finished)
                 try:
                     runner.run()

@@ -90,8 +90,10 @@ def _tasks(one: Presented, other: Presented) -> Iterator[TaskAgreement]:
     for side, document in enumerate((one, other)):
         for episode in document.episodes:
             statuses[episode.task, episode.arm][side][episode.id] = episode.status
+    copies = _copies(one, other)
     for (task, arm), (first, second) in sorted(statuses.items()):
         both = [name for name in first if {first[name], second.get(name)} <= {"passed", "failed"}]
+        both = [name for name in both if name not in copies]
         yield TaskAgreement(
             task=task,
             arm=arm,
@@ -100,6 +102,15 @@ def _tasks(one: Presented, other: Presented) -> Iterator[TaskAgreement]:
             compared=len(both),
             agreed=sum(first[name] == second[name] for name in both),
         )
+
+
+def _copies(one: Presented, other: Presented) -> set[str]:
+    """The episodes that reuse put in both runs. That one agrees with itself shows nothing."""
+    ours, theirs = (
+        {(e.id, *(call.seconds for call in e.calls)) for e in document.episodes} for document in (one, other)
+    )
+    reused = {e.id for document in (one, other) for e in document.episodes if e.reused_from}
+    return {id for id, *_ in ours & theirs if id in reused}
 
 
 def _outcomes(statuses: list[str]) -> Outcomes:

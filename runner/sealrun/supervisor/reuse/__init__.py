@@ -1,0 +1,1 @@
+"""Takes chains over from an earlier bundle, where their inputs have not changed."""
