@@ -113,7 +113,9 @@ def block(requests=0, done=False, allowed=None):
     call = CallResult.model_construct(requests=requests, usage=None, seconds=1, cost=None)
     episodes = [SimpleNamespace(calls=[call] if requests else [])]
     intent = allowed and SimpleNamespace(allowance=Allowance(requests=allowed))
-    return [SimpleNamespace(episodes=episodes, next_step=None if done else "a call", open=intent)]
+    return [
+        SimpleNamespace(is_reused=False, episodes=episodes, next_step=None if done else "a call", open=intent)
+    ]
 
 
 def test_an_open_call_keeps_its_allowance_and_is_always_handed_out():
