@@ -57,7 +57,7 @@ def summarise(
     evidence: Evidence, found: Iterable[EpisodeResult], moments: tuple[Moment, ...], is_ending: bool = False
 ) -> Results:
     """Add up these episodes into a results document. `is_ending` says that an open run is to be sealed."""
-    study, everything = evidence.study, list(found)
+    study, everything = evidence.study, [_with_origin(evidence, episode) for episode in found]
     abandoned = next((moment.detail for moment in moments if moment.kind == "abandoned"), None)
     has_ended = (is_ending or evidence.bundle) and abandoned is None and evidence.run.trial is None
     if stop := _look_ended_at(study, everything) if has_ended else None:
@@ -94,6 +94,7 @@ def summarise(
         diagnostics=tuple(declared(study)),
         rules=study.freeze.rules,
         stopped_at_look=stop,
+        reuse=evidence.run.reuse,
         payback=None if evidence.run.trial else payback(study.manifest, baseline, episodes, setup),
     )
 
@@ -112,6 +113,12 @@ def _look_ended_at(study: FrozenStudy, episodes: Sequence[EpisodeResult]) -> int
         if undone == {chain.id for block in study.blocks[look.blocks :] for chain in block.chains}:
             return look.number
     return None
+
+
+def _with_origin(evidence: Evidence, episode: EpisodeResult) -> EpisodeResult:
+    if (reuse := evidence.run.reuse) and episode.chain in reuse.chains and episode.calls:
+        return episode.model_copy(update={"reused_from": reuse.bundle})
+    return episode
 
 
 def as_sealed(document: Results) -> Results:
