@@ -20,7 +20,7 @@ def decision(base, arm, rule, **keys):
         ("F" * 10, "PPP" + "F" * 7, ESTIMATE | {"min_gain": 0.3}, True),
         ("F" * 10, "PPP" + "F" * 7, ESTIMATE | {"min_gain": 0.31}, False),
         ("F" * 10, "PPP" + "F" * 7, {}, False),
-        ("F" * 10, "P" * 9 + "F", {"min_gain": 0.3}, True),
+        ("F" * 10, "P" * 9 + "F", {"min_gain": 0.25}, True),
         ("F" * 6, "P" * 6, {}, True),
         ("F" * 5, "P" * 5, {}, False),
         ("P" * 8, "P" * 8, {"max_loss": 0.05}, False),

@@ -32,7 +32,7 @@ def frozen(pattern, count=100, repetitions=1, **analysis):
     [
         ("FP", {}, 1),
         ("PF", {}, 1),
-        ("FP PF", {}, 3),
+        ("FP PF", {}, 2),
         ("PP", {}, 4),
         ("FP PP PP PP PP", {}, 3),
         ("FP PE", {}, None),

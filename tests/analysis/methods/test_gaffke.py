@@ -33,7 +33,7 @@ def test_the_integral_agrees_with_the_recursion_or_declines():
     assert _by_integral([(1e-6, 1000), (-1.0, 1)]) is None
 
 
-@pytest.mark.parametrize(("win", "loss"), [(0.05, 0.1), (0, 0.3), (0.5, 0.5), (0.6, 0.1)])
+@pytest.mark.parametrize(("win", "loss"), [(0.05, 0.1), (0, 0.3), (0.5, 0.5), (0.3, 0.1)])
 def test_the_bound_is_too_high_in_at_most_its_share_of_all_outcomes(win, loss):
     count = 12
     wrong = sum(
