@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sealrun.errors import InputError
+from sealrun.study.factors.arms import with_arms
+from sealrun.study.factors.expansion import with_sections
+from sealrun.study.factors.sources import OnDisk
 from sealrun.study.file_checks.named_files import check_files
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.inputs.references import references
@@ -35,6 +38,8 @@ def load_study(path: Path) -> Study:
     path = _find_manifest(path)
     source = read_start(path)
     manifest, document, lists = parse_manifest(source, path.name, on_disk(path.parent), path.parent)
+    manifest = with_sections(manifest, document, OnDisk(path.parent, manifest.files))
+    manifest = with_arms(manifest, document)
     check_rules(manifest, document)
     private = _private_inputs(manifest, document, [name for name in lists if not name.endswith("/")])
     check_files(path, manifest, document, lists)
@@ -65,6 +70,7 @@ def _find_manifest(path: Path) -> Path:
 def _private_inputs(manifest: Manifest, document: Document, lists: list[str]) -> tuple[str, ...]:
     """Every spelling of each private input, so that `hidden/` also covers `./hidden`."""
     inputs = list(dict.fromkeys([document.filename, *lists, *(ref.path for ref in references(manifest))]))
+    inputs += [arm.files for arm in manifest.arms.values() if manifest.factors and arm.files]
     private: list[str] = []
     for index, path in enumerate(manifest.private):
         spellings = [name for name in inputs if os.path.normpath(name) == os.path.normpath(path)]

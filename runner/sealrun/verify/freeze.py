@@ -20,6 +20,7 @@ from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.problems import ProblemsError
 from sealrun.study.reading.task_lists import parse_manifest
 from sealrun.verify.differences import differences
+from sealrun.verify.factors import folder_problems, with_derived_arms
 
 
 def freeze_problems(evidence: Evidence) -> Iterator[str]:
@@ -32,6 +33,7 @@ def freeze_problems(evidence: Evidence) -> Iterator[str]:
         yield f"run {run.id} of {run.study}: its id or its study's name does not follow from its freeze"
     for problem in (
         *_manifest(study),
+        *folder_problems(study),
         *_schedule(study),
         *_launches(study),
         *_environments(study),
@@ -49,6 +51,7 @@ def _manifest(study: FrozenStudy) -> Iterator[str]:
 
     try:
         written, document, _ = parse_manifest(study.objects.read(files[name]), name, fetch)
+        written = with_derived_arms(written, document, study)
         if document.problems:
             raise ProblemsError(document.problems)
     except InputError as error:

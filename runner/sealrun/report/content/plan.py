@@ -3,6 +3,7 @@
 from sealrun.analysis.power import Power, power
 from sealrun.base.records import Record
 from sealrun.report.content.arm_differences import ArmDifference, arm_differences, sameness_warnings
+from sealrun.report.content.factor_design import FactorDesign, factor_design
 from sealrun.study.frozen.schedule import Block, make_schedule
 from sealrun.study.loader import Study
 from sealrun.study.manifest.actor import Actor
@@ -23,6 +24,8 @@ class Plan(Record):
     # Null with one arm.
     power: Power | None
     warnings: tuple[str, ...]
+    # Null without factors.
+    design: FactorDesign | None = None
 
 
 def make_plan(study: Study) -> Plan:
@@ -44,6 +47,7 @@ def make_plan(study: Study) -> Plan:
         setup_episodes=len(setup),
         most_calls=sum(map(manifest.most_calls, tasks + setup)),
         schedule=schedule,
+        design=factor_design(manifest),
         power=power(manifest),
         warnings=(*study.warnings, *sameness_warnings(differences)),
     )

@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from sealrun.base.wording import counted
 from sealrun.report.content.answer import power_in_words
 from sealrun.report.content.arm_differences import ArmDifference, sameness_warnings
+from sealrun.report.content.factor_design import FactorDesign, design_in_words
 from sealrun.report.content.plan import Plan
 from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
@@ -19,9 +20,11 @@ def show_plan(plan: Plan) -> Iterator[RenderableType]:
         [arm, f"{actor.cli} {actor.version or ''}", actor.model or "", actor.provider or ""]
         for arm, actor in plan.actors.items()
     ]
+    if plan.design and len({tuple(row[1:]) for row in arms}) == 1:
+        arms = [["every arm", *arms[0][1:]]]
     yield table(["arm", "actor", "model", "provider"], arms, labels=4)
     tasks = {task for block in plan.schedule for task in block.chains[0].tasks}
-    yield from show_differences(plan.differences, len(tasks))
+    yield from _show_design(plan.design) if plan.design else show_differences(plan.differences, len(tasks))
     yield from (plain(f"Warning: {text}", "yellow") for text in sameness_warnings(plan.differences))
     blocks = [
         [
@@ -34,7 +37,10 @@ def show_plan(plan: Plan) -> Iterator[RenderableType]:
         for number, block in enumerate(plan.schedule[:MOST_ROWS], 1)
         for first in block.chains[:1]
     ]
-    yield table(["block", "profile", "repetition", "tasks", "arms, in order"], blocks, labels=5)
+    headers = ["block", "profile", "repetition", "tasks", "arms, in order"]
+    # The names of many mixes would fill the screen.
+    shown = 4 if plan.design and len(plan.actors) > 4 else 5
+    yield table(headers[:shown], [row[:shown] for row in blocks], labels=shown)
     if len(plan.schedule) > MOST_ROWS:
         yield plain(f"--json lists all {len(plan.schedule):,} blocks.")
     setup = f" and {counted(plan.setup_episodes, 'setup episode')}" if plan.setup_episodes else ""
@@ -47,6 +53,20 @@ def show_plan(plan: Plan) -> Iterator[RenderableType]:
         yield from (plain(f"Warning: {text}", "yellow") for text in plan.power.warnings)
     if plan.scripted:
         yield plain(SCRIPTED.replace("was", "is"), "bold yellow")
+
+
+def _show_design(design: FactorDesign) -> Iterator[RenderableType]:
+    factors = [[number, each.name, each.changes] for number, each in enumerate(design.factors, 1)]
+    yield table(["", "factor", "what it is"], factors, labels=3)
+    # One cell for all the marks, since fifteen columns would not fit.
+    width = len(str(len(factors)))
+    numbers = " ".join(f"{number:>{width}}" for number in range(1, len(factors) + 1))
+    arms = [
+        [arm, " ".join(f"{'x' if each.name in mix else '.':>{width}}" for each in design.factors)]
+        for arm, mix in design.arms.items()
+    ]
+    yield table(["arm", numbers], arms)
+    yield from map(plain, design_in_words(design))
 
 
 def show_differences(differences: tuple[ArmDifference, ...], tasks: int) -> Iterator[RenderableType]:

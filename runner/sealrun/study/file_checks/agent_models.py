@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from sealrun.study.actor_kinds import kind_or_default
 from sealrun.study.inputs.folder_scan import FolderScan
 from sealrun.study.inputs.git_files import Listing, read_committed
-from sealrun.study.inputs.references import WORKSPACE_ROLES, Reference
+from sealrun.study.inputs.references import WORKSPACE_ROLES, Reference, arms_given
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.document import Document
@@ -46,7 +46,7 @@ def check_agent_models(
 
 def _arms_of(ref: Reference, manifest: Manifest) -> list[str]:
     """The arms that are given this folder."""
-    named = [str(ref.place[n + 1]) for n, step in enumerate(ref.place[:-1]) if step == "arms"]
+    named = arms_given(ref, manifest)
     return [arm for arm in manifest.arms if not named or arm in named]
 
 

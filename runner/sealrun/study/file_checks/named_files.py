@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from sealrun.errors import InputError
 from sealrun.study.file_checks.agent_models import check_agent_models
+from sealrun.study.file_checks.factor_files import check_factor_files
 from sealrun.study.file_checks.folder_warnings import warn_of_folder, warn_of_git
 from sealrun.study.file_checks.removals import check_removals, has_removals
 from sealrun.study.file_checks.saved_files import check_saved_files
@@ -67,6 +68,8 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
     from_git = {ref: listings[ref.path] for ref in present if ref.path in listings}
     check_agent_models(manifest, {**scans, **from_git}, document)
     _check_templates(folder, manifest, set(present), scans, document)
+    if manifest.factors and not document.problems:
+        check_factor_files(folder, manifest, {**from_git, **scans}, document)
     if not document.problems:
         check_treatments(manifest, {**from_git, **scans}, document)
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 
+from sealrun.study.factors.design import factors_of_arms
 from sealrun.study.inputs.folder_scan import FolderScan
 from sealrun.study.inputs.references import Reference
 from sealrun.study.manifest.environment import Files
@@ -53,8 +54,10 @@ def check_saved_files(manifest: Manifest, scans: Mapping[Reference, FolderScan],
 
 
 def _commands(manifest: Manifest) -> Iterator[_Command]:
+    mixes = factors_of_arms(manifest)
     for name, arm in manifest.arms.items():
-        yield manifest.actor_of(name).command, (arm.files, manifest.files)
+        of_factors = (manifest.factors[each].files for each in mixes.get(name, ()))
+        yield manifest.actor_of(name).command, (arm.files, *of_factors, manifest.files)
     for _, task in manifest.every_task():
         workspace = (task.files, manifest.files)
         yield task.environment.prepare or manifest.environment.prepare, workspace

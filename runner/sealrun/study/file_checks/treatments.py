@@ -10,7 +10,7 @@ from sealrun.study.file_checks.layers import Layer, text_in
 from sealrun.study.file_checks.mentions import Mention, follow, imports_in, links_in
 from sealrun.study.inputs.folder_scan import FolderScan
 from sealrun.study.inputs.git_files import Listing, steps_to
-from sealrun.study.inputs.references import WORKSPACE_ROLES, Reference
+from sealrun.study.inputs.references import WORKSPACE_ROLES, Reference, arms_given
 from sealrun.study.manifest.environment import environment_of
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.document import Document
@@ -24,18 +24,14 @@ def check_treatments(
     """Warn of the ways in which the arms would differ by more, or by less, than their author meant."""
     order: dict[str, int] = {role: number for number, role in enumerate(WORKSPACE_ROLES)}
     layers = [Layer(ref, folders[ref]) for ref in sorted(folders, key=lambda ref: order.get(ref.role, 0))]
-    shared = list({each.ref.path: each for each in layers if _arm_of(each) is None}.values())
+    owners = {each: arms_given(each.ref, manifest) for each in layers}
+    shared = list({each.ref.path: each for each in layers if owners[each] is None}.values())
     _check_later_files(shared, document)
     _check_kept_home(manifest, document)
     _check_variables(manifest, document)
     for arm in manifest.arms:
-        own = [each for each in layers if _arm_of(each) == arm and each.ref.role in ("arm", "home")]
+        own = [each for each in layers if arm in (owners[each] or ()) and each.ref.role in ("arm", "home")]
         _ArmCheck(manifest, arm, shared, own, document).run()
-
-
-def _arm_of(layer: Layer) -> str | None:
-    place = layer.ref.place
-    return next((str(place[n + 1]) for n, step in enumerate(place[:-1]) if step == "arms"), None)
 
 
 def _some(paths: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ NOT_SHOWN = "(not shown)"
 _SHOWN = frozenset(
     {"name", "question", "analysis", "prior_exposure", "limitations", "private", "baseline", "chain"}
     | {"keep_home", "repetitions", "schedule", "limits", "retries", "budget", "prices", "currency"}
-    | {"order", "inputs", "pins", "sealrun"}
+    | {"order", "inputs", "pins", "sealrun", "opposites"}
 )
 _SHOWN_OF_ACTOR = frozenset({"cli", "version", "model", "effort", "provider", "web_search", "other_models"})
 
@@ -70,7 +70,8 @@ def amendment(study: FrozenStudy, public: bool = False) -> Amendment | None:
 
 
 def _is_shown(path: _Path) -> bool:
-    actor_key = path[1:] if path[0] == "actor" else path[3:] if path[:3:2] == ("arms", "actor") else ()
+    is_own = path[:3:2] in (("arms", "actor"), ("factors", "actor"))
+    actor_key = path[1:] if path[0] == "actor" else path[3:] if is_own else ()
     return path[0] in _SHOWN or (len(actor_key) == 1 and actor_key[0] in _SHOWN_OF_ACTOR)
 
 

@@ -88,6 +88,7 @@ class FolderScanner:
                 "hidden": (self._hidden, "a check's hidden files"),
                 "prompt": (self._prompts, "a prompt"),
                 "template": (self._prompts, "a prompt"),
+                "sections": (self._layers, "the file whose sections are factors"),
             }.get(ref.role, (self._layers, f"the {ref.role}'s own files"))
             _note(table, self._folder / ref.path, label)
 

@@ -6,6 +6,7 @@ from sealrun.base.records import Digest, Record
 from sealrun.errors import InputError
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
+from sealrun.study.factors.folders import joined_folders
 from sealrun.study.inputs.references import rendered_for, task_key
 from sealrun.study.inputs.stored_files import Inputs
 from sealrun.study.manifest.root import Manifest
@@ -37,11 +38,10 @@ class _Renderer:
             task = task_key(ref, self.manifest)
             prompt = self._text(ref.path, inputs.files[ref.path], task)
             prompts.setdefault(ref.path, {})[task] = self.writer.put(prompt)
-        folders = dict.fromkeys(ref.path for ref in refs if ref.is_folder)
-        return Rendered(
-            prompts=prompts,
-            folders={path: self._folder(path, inputs.folders[path]) for path in folders},
-        )
+        paths = dict.fromkeys(ref.path for ref in refs if ref.is_folder)
+        folders = {path: self._folder(path, inputs.folders[path]) for path in paths}
+        folders |= joined_folders(self.manifest, inputs.files, inputs.folders | folders, self.writer)
+        return Rendered(prompts=prompts, folders=folders)
 
     def _text(self, filename: str, source: Digest, task: str = SETUP) -> bytes:
         # Readers of a bundle import this module for its record, and must never render.

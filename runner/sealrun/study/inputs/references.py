@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, get_args
 
+from sealrun.study.factors.design import arms_with
 from sealrun.study.manifest.actor import Source
 from sealrun.study.manifest.environment import Environment, Files, GitFiles, context_of, files_key
+from sealrun.study.manifest.factors import is_beside
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.user import SETUP
 from sealrun.study.reading.document import Place
@@ -12,7 +14,9 @@ from sealrun.study.reading.document import Place
 # The roles of folders that are laid in a workspace or in HOME.
 WorkspaceRole = Literal["study", "profile", "arm", "task", "home"]
 WORKSPACE_ROLES: tuple[WorkspaceRole, ...] = get_args(WorkspaceRole)
-Role = Literal[WorkspaceRole, "build", "dockerfile", "context", "hidden", "prompt", "template", "script"]
+Role = Literal[
+    WorkspaceRole, "build", "dockerfile", "context", "hidden", "prompt", "template", "script", "sections"
+]
 
 
 class Reference(NamedTuple):
@@ -42,6 +46,14 @@ def references(manifest: Manifest) -> list[Reference]:
         if files
     )
     return [ref for ref in found if ref.location]
+
+
+def arms_given(ref: Reference, manifest: Manifest) -> frozenset[str] | None:
+    """The arms that an input belongs to. None if it belongs to all."""
+    if ref.place[0] == "factors":
+        return arms_with(manifest)[str(ref.place[1])]
+    named = [str(ref.place[n + 1]) for n, step in enumerate(ref.place[:-1]) if step == "arms"]
+    return frozenset(named) if named else None
 
 
 def builds(manifest: Manifest) -> list[Reference]:
@@ -80,8 +92,12 @@ def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
         yield "script", provider.script, ("providers", name, "script")
     for name, profile in manifest.profiles.items():
         yield "profile", profile.files, ("profiles", name, "files")
+    for name, factor in manifest.factors.items():
+        yield "arm", factor.files, ("factors", name, "files")
+        yield "sections", factor.of if is_beside(factor.of or "") else None, ("factors", name, "of")
     for name, arm in manifest.arms.items():
-        yield "arm", arm.files, ("arms", name, "files")
+        # With factors, an arm's folder is joined from theirs.
+        yield "arm", None if manifest.factors else arm.files, ("arms", name, "files")
         yield "home", arm.actor.home, ("arms", name, "actor", "home")
     for place, task in manifest.every_task():
         yield from _built(task.environment, place)

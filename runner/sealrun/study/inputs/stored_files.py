@@ -10,9 +10,11 @@ from sealrun.errors import InputError
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.from_folder import SnapshotLimits, TooLargeError, take_snapshot
+from sealrun.study.factors.folders import joined_folders
 from sealrun.study.inputs.folder_scan import FolderScanner, real
 from sealrun.study.inputs.git_files import GitReader, list_files
 from sealrun.study.inputs.references import Reference, references
+from sealrun.study.manifest.factors import JOINED
 from sealrun.study.reading.text import MAX_TEXT_BYTES, read_start
 
 if TYPE_CHECKING:
@@ -54,6 +56,7 @@ def read_inputs(study: "Study", writer: ObjectWriter, protected: Collection[Path
             table[ref.path] = (
                 _folder(study, ref, scanner, writer) if ref.is_folder else _file(study, ref, writer)
             )
+    folders |= joined_folders(study.manifest, files, folders, writer)
     return Inputs(files=files, folders=folders, hidden=hidden)
 
 
@@ -82,4 +85,5 @@ def changed_files(before: Inputs, after: Inputs, objects: ObjectReader) -> list[
         for folder in old.keys() & new.keys():
             changes = trees.diff(objects, old[folder], new[folder])
             changed.update(str(PurePosixPath(folder) / change.path) for change in changes)
-    return sorted(changed)
+    # A joined folder changes only with what it is made from.
+    return sorted(path for path in changed if not path.startswith(JOINED)) or sorted(changed)

@@ -7,6 +7,8 @@ from sealrun.study.manifest.values import Count, StudyPath, Text
 
 # Under `factors`, this key with a file's path asks for every section of that file.
 EVERY_SECTION = "sections"
+# With an arm's name, what the folder that is joined from its factors is called among a study's inputs.
+JOINED = "factors:"
 
 
 class Factor(Record):
@@ -28,3 +30,8 @@ class Factor(Record):
     """Tasks that run at the start of each chain, and are counted apart."""
     keep_home: bool | None = added(None)
     """Whether episodes share HOME along a chain, in place of the study's `keep_home`."""
+
+
+def is_beside(of: str) -> bool:
+    """Whether the spelling of a file's path says that it starts from the study's folder."""
+    return of.startswith(("./", "../", "/"))

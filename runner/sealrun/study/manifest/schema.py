@@ -17,6 +17,7 @@ from pydantic import BaseModel, JsonValue, TypeAdapter
 
 from sealrun.study.actor_kinds import known_clis
 from sealrun.study.inputs.folder_scan import SCHEMA_FILE
+from sealrun.study.manifest.factors import EVERY_SECTION
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading.field_types import allows_none, bare, choices, field_type, fields, form, item_type
@@ -52,6 +53,18 @@ def manifest_schema() -> dict[str, JsonValue]:
     keys = root["properties"]
     keys["tasks"] = {"description": keys["tasks"]["description"], "anyOf": [listed, path]}
     keys[DEFAULTS_KEY] = {"description": "Keys for each task that lacks them.", **defaults}
+    keys["factors"] |= {
+        "type": "object",
+        "minProperties": 1,
+        "patternProperties": {
+            f"^{EVERY_SECTION}$": {
+                "description": "A Markdown file, each of whose sections becomes a factor.",
+                "anyOf": [path, keys["factors"]["additionalProperties"]],
+            }
+        },
+    }
+    root["required"].remove("arms")
+    root["oneOf"] = [{"required": ["arms"]}, {"required": ["factors"]}]
     builder.definitions["Actor"]["properties"]["cli"]["enum"] = [*known_clis(), None]
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sealrun.errors import InputError
+from sealrun.study.factors.keys import with_factors
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading import task_folders
@@ -52,12 +53,17 @@ def on_disk(folder: Path) -> Fetch:
 def parse_manifest(source: bytes, filename: str, fetch: Fetch, folder: Path | None = None) -> Draft:
     """Read a manifest and its list of tasks. Raises ProblemsError only if it is not YAML at all.
 
+    A manifest with `factors` has only a stand-in for its arms, which `study.factors` derives.
     `folder` is the study's, if it is on disk. It serves only to explain a list that is missing.
     """
     root, problems = read_tree(source, filename)
     document = Document(filename, problems, lines={(): root.line})
     expander = _Expander(document, fetch, folder)
-    return Draft(read_draft(expander.expand(root), document, Manifest), document, expander.lists)
+    return Draft(
+        read_draft(expander.expand(with_factors(root, document)), document, Manifest),
+        document,
+        expander.lists,
+    )
 
 
 class _Expander:
