@@ -50,6 +50,10 @@ def rerun(
             f"Name your own provider for {', '.join(lacking)}: a bundle never decides where a key is sent. "
             "Give --base-url and --key-env, or a file of `providers` with --with."
         )
+    if model and (named := [name for name, each in study.manifest.factors.items() if each.actor.model]):
+        raise InputError(
+            f"The factor {named[0]} sets the model, so --model would undo it. Leave --model out."
+        )
     require_providers(providers)
     require_trust_to_execute(machine, original, trust, "Running it again")
     used = {pin.id: other for pin, other in obtain_substitutes(machine, original).items()}

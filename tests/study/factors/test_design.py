@@ -26,5 +26,14 @@ def test_a_design_is_balanced_and_names_all_that_it_confounds(count, opposites):
 
 def test_the_arms_that_freezes_rely_on_stay_as_they_are():
     assert list(named_mixes("ab")) == ["base", "a", "b", "a+b"]
-    assert list(map("".join, mixes("abcdefg"))) == ["", "adef", "bdeg", "abfg", "cdfg", "aceg", "bcef", "abcd"]
+    assert list(map("".join, mixes("abcdefg"))) == [
+        "",
+        "adef",
+        "bdeg",
+        "abfg",
+        "cdfg",
+        "aceg",
+        "bcef",
+        "abcd",
+    ]
     assert list(named_mixes(["a" * 30, "b" * 30])) == ["base", "a" * 30, "b" * 30, "mix-3"]

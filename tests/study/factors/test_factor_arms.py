@@ -58,7 +58,16 @@ def test_named_sections_keep_the_order_of_the_file_and_leave_the_rest_to_all(tmp
 
 
 def test_every_heading_gives_a_name_of_its_own(tmp_path):
-    headings = ["Größe", "测试", "C++ & `go`", "Notes", "notes", "Base", "", "A very long heading that goes on"]
+    headings = [
+        "Größe",
+        "测试",
+        "C++ & `go`",
+        "Notes",
+        "notes",
+        "Base",
+        "",
+        "A very long heading that goes on",
+    ]
     folder = study(tmp_path, EVERY, {"AGENTS.md": "".join(f"# {each}\nx\n" for each in headings)})
     assert list(arms_with(frozen(folder).manifest)) == [
         *("gro-e", "section-2", "c-go", "notes", "notes-2", "section-6", "section-7"),
@@ -76,10 +85,11 @@ def test_settings_are_added_to_those_of_the_study(tmp_path):
 
 def test_a_folder_is_rendered_and_private_in_the_arms_that_have_it(tmp_path):
     contents = {"a/a.md.j2": "{{ team }}", "b/b.md": "B"}
-    keys = {"profiles": {"p": {"vars": {"team": "core"}}}, "private": ["a/"]}
+    keys = {"profiles": {"p": {"vars": {"team": "core"}}}}
     folder = study(tmp_path, {"a": {"files": "a"}, "b": {"files": "b"}}, contents, **keys)
     both = workspaces(folder, tmp_path / "out")["a+b", "t"]
     assert {path.name: path.read_text() for path in both.iterdir()} == {"a.md": "core", "b.md": "B"}
+    folder = study(tmp_path, {"a": {"files": "a"}, "b": {"files": "b"}}, private=["a/"], **keys)
     assert load_study(folder).manifest.private == ("a", "factors:a", "factors:a+b")
 
 
@@ -107,6 +117,7 @@ MOVES = {"relocate": {"CLAUDE.md": "AGENTS.md"}}
         ({}, {}, "is empty"),
         ({"sections": "AGENT.md"}, {}, "Did you mean `AGENTS.md`?"),
         ({"sections": "a/AGENTS.md"}, {}, "no headings"),
+        ({"sections": "t/AGENTS.md.j2"}, {}, "is a template"),
         ({"sections": "long.md"}, {}, "16 sections"),
         (EVERY, {"files": "a"}, "Write `./AGENTS.md`"),
         (EVERY, {"arms": {"x": {}}}, "takes the place of `arms`"),
@@ -119,6 +130,14 @@ def test_a_fault_is_told_once_with_its_line(tmp_path, factors, keys, says):
     (problem,) = problems(folder)
     assert says in problem
     assert int(problem.split(":")[1]) >= 10
+
+
+def test_a_factor_that_changes_nothing_is_warned_of(tmp_path):
+    folder = study(tmp_path, {"a": {"actor": {"command": ["cat"]}}, "b": {"files": "b"}})
+    (folder / "b").mkdir()
+    same, empty = load_study(folder).warnings
+    assert "the same `actor.command`" in same
+    assert "holds no file" in empty
 
 
 def test_a_copy_of_the_whole_file_is_warned_of(tmp_path):

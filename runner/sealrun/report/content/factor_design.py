@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sealrun.base.records import Record
 from sealrun.base.wording import counted, first_few
 from sealrun.study.factors.design import confounded, factors_of_arms, mixes
+from sealrun.study.factors.sources import workspace_path
 from sealrun.study.manifest.factors import Factor
 from sealrun.study.manifest.root import Manifest
 
@@ -30,7 +31,7 @@ def factor_design(manifest: Manifest) -> FactorDesign | None:
     pairs = confounded(list(manifest.factors), manifest.opposites)
     factors = tuple(
         PlannedFactor(
-            name=name, changes=", ".join(_changes(each)), confounded_with=tuple(pairs.get(name, ()))
+            name=name, changes=", ".join(_changes(each, manifest)), confounded_with=tuple(pairs.get(name, ()))
         )
         for name, each in manifest.factors.items()
     )
@@ -53,10 +54,10 @@ def design_in_words(design: FactorDesign) -> Iterator[str]:
         yield "No pair of factors can pass for a third. What three do only together can."
 
 
-def _changes(factor: Factor) -> Iterator[str]:
+def _changes(factor: Factor, manifest: Manifest) -> Iterator[str]:
     if factor.of:
         which = f" (number {factor.occurrence})" if factor.occurrence else ""
-        yield f'section "{factor.section}"{which} of {factor.of}'
+        yield f'section "{factor.section}"{which} of {workspace_path(factor.of, manifest.files)}'
     if factor.files:
         yield f"the files of {factor.files}"
     yield from (f"no {path}" for path in factor.remove)

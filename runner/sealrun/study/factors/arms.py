@@ -32,6 +32,7 @@ def with_arms(manifest: Manifest, document: Document) -> Manifest:
     if not manifest.factors:
         return manifest
     _check_settings(manifest, document)
+    _warn_of_idle_settings(manifest, document)
     arms, private = {}, list(manifest.private)
     hidden = set(map(posixpath.normpath, private))
     for name, mix in factors_of_arms(manifest).items():
@@ -102,6 +103,23 @@ def _check_settings(manifest: Manifest, document: Document) -> None:
                 ("factors", second, "actor", "args"),
                 f"{both} give {shown(flag)}. An arm with both gets it twice, and its CLI may keep only one.",
             )
+
+
+def _warn_of_idle_settings(manifest: Manifest, document: Document) -> None:
+    """In a fraction no arm has a factor alone, so comparing arms would not show that it changes nothing."""
+    shared = Factor(actor=manifest.actor, keep_home=manifest.keep_home)
+    for name, factor in manifest.factors.items():
+        for place in set(_settings(factor)) & set(_settings(shared)):
+            if _value(factor, place) == _value(shared, place):
+                message = f"the study has the same {shown('.'.join(place))}, so every arm gets it."
+                document.warn(("factors", name, *place), f"{message} Give the factor another value.")
+
+
+def _value(factor: Factor, place: Sequence[str]) -> object:
+    value: Any = factor.model_dump()
+    for key in place:
+        value = value[key]
+    return value
 
 
 def _flags(factor: Factor) -> set[str]:

@@ -60,6 +60,10 @@ class _Expander:
         if factor.of is None:
             self.factors[name] = factor
             return
+        if factor.of.endswith(".j2"):
+            raise InputError(
+                f"{shown(factor.of)} is a template, which cannot be split. Name a Markdown file."
+            )
         of, data = locate(factor.of, self._manifest.files, self._source)
         outline = Outline(data, factor.of)
         if not outline.sections:

@@ -22,6 +22,8 @@ def check_factor_files(
     """Report two factors that claim one path, and other ways to the whole of a file that is split."""
     layers = [Layer(ref, source) for ref, source in folders.items() if ref.role in WORKSPACE_ROLES]
     _check_collisions(manifest, layers, document)
+    for ref in (each.ref for each in layers if each.ref.place[0] == "factors" and not each.sizes):
+        document.warn(ref.place, f"{shown(ref.path)} holds no file. Put the factor's files in it.")
     source = OnDisk(folder, manifest.files)
     for of, name in {each.of: name for name, each in reversed(manifest.factors.items()) if each.of}.items():
         _check_whole_file(manifest, name, of, source.read(of) or b"", layers, document)
