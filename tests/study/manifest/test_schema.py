@@ -34,6 +34,7 @@ def as_json(value):
 
 def study_with(lines):
     given = {line.partition(":")[0] for line in lines.splitlines()}
+    given |= {"arms"} if "factors" in given else set()
     return "".join(f"{key}: {value}\n" for key, value in KEYS.items() if key not in given) + lines
 
 
