@@ -24,7 +24,7 @@ _NO_INPUT = {
 _RESOLVED = {
     "actor", "providers", "files", "environment", "arms", "profiles", "keep_home", "user", "tasks", "limits",
     "retries", "prices", "remove", "setup", "vars", "criteria", "prompt", "prompt_file", "prompt_template",
-    "checks", "judged_by", "changes",
+    "checks", "judged_by", "changes", "factors", "opposites",
 }  # fmt: skip
 _LEFT_OUT = _NO_INPUT | _RESOLVED
 
