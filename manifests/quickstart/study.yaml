@@ -49,11 +49,13 @@ tasks:
     checks:
       - {id: tests, run: [python3, -m, unittest, test_discount], files: hidden}
 
-# With `--require-decision`, the exit code is 5 unless the rule is met. Six tasks can show little
-# beyond chance, so it goes by the estimate. With more tasks, use `by: interval`.
+# Repetitions can settle whether it helps on these tasks. Whether that carries over takes more tasks.
+repetitions: 2
+# With `--require-decision`, the exit code is 5 unless this rule is met: a gain is shown on these tasks.
 analysis:
   primary: passed
-  decision: {min_gain: 0.1, by: estimate}
+  scope: these_tasks
+  decision: {min_gain: 0}
 limitations:
   - The tasks come from one small repository, and were written to need its conventions.
 

@@ -83,3 +83,9 @@ def test_the_flag_exits_5_unless_the_rule_is_met(lab):
     lab.cli("resume", "latest", "--require-decision", exits=5)
     lab.write(**keys, analysis={"decision": ESTIMATE})
     assert b"Decision rule met" in lab.cli("run", lab.study, "--require-decision")[0]
+
+
+def test_a_rule_that_only_its_estimate_meets_says_so():
+    weak, strong = (decision("F" * 10, "P" * wins + "F" * (10 - wins), ESTIMATE) for wins in (3, 9))
+    assert (weak.met, weak.by_estimate_only, strong.met, strong.by_estimate_only) == (True, True, True, False)
+    assert weak.reasons[0].endswith("which chance could overturn.")

@@ -42,13 +42,20 @@ def decide(sample: Sample) -> Decision | None:
         and any(each.by == "interval" for _, each in margins),
     }
     reasons = [*sample.no_verdict, *(reason for reason, holds in unfit.items() if holds)]
-    met = not reasons
+    met, is_shown = not reasons, True
     for name, threshold in margins:
         found = judge_margin(sample, name, threshold)
         label = sample.observed[name].measure.label if name in sample.observed else f"`{name}`"
         met &= found.met
+        if found.met and not judge_by_interval(sample, name, threshold).met:
+            found, is_shown = found._replace(why=f"{found.why}, which chance could overturn"), False
         reasons.append(f"{'Met' if found.met else 'Not met'} in {label}: {found.why}.")
-    return Decision(rule=words, met=met, reasons=tuple(reasons))
+    return Decision(rule=words, met=met, reasons=tuple(reasons), by_estimate_only=met and not is_shown)
+
+
+def judge_by_interval(sample: Sample, measure: str, threshold: Threshold) -> MarginTest:
+    """As `judge_margin`, even if the rule goes by the estimate."""
+    return judge_margin(sample, measure, threshold.model_copy(update={"by": "interval"}))
 
 
 def judge_margin(sample: Sample, measure: str, threshold: Threshold) -> MarginTest:
@@ -59,7 +66,7 @@ def judge_margin(sample: Sample, measure: str, threshold: Threshold) -> MarginTe
     contrast = Contrast(arm, ((arm, sample.manifest.baseline_arm),))
     by_estimate = _by_estimate(sample, measure, sample.estimate(measure, contrast, False, False), threshold)
     if threshold.by == "estimate":
-        return by_estimate._replace(why=by_estimate.why + ", which chance could overturn" * by_estimate.met)
+        return by_estimate
     estimate = sample.estimate(measure, contrast, sample.is_narrow)
     found = _by_interval(sample, measure, estimate, threshold)
     # A ratio is the typical task's, and one costly task can make the total much worse.

@@ -25,6 +25,8 @@ class Finding(Record):
     relative: bool
     # 5%, less what went to other looks and other arms.
     level: float
+    # The p-value behind `kind`, times the number of arms that share its level.
+    p: float | None
     margin: float | None
     # About how many more clusters would settle it. Null unless `kind` is `unknown`.
     more_tasks: int | None
@@ -130,6 +132,8 @@ class Decision(Record):
     rule: str
     met: bool
     reasons: tuple[str, ...]
+    # It is met, but only since a margin goes by the estimate. The interval does not clear that margin.
+    by_estimate_only: bool = False
 
 
 class Analysed(Record):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from statistics import NormalDist, pvariance
 
-from sealrun.analysis.decision import judge_margin
+from sealrun.analysis.decision import judge_by_interval
 from sealrun.analysis.estimate import Estimate
 from sealrun.analysis.observations import observe
 from sealrun.analysis.pairing import slots
@@ -52,7 +52,7 @@ def is_settled(sample: Sample, look: Look) -> bool:
 def _is_rule_settled(sample: Sample, look: Look, contrast: Contrast) -> bool:
     margins = thresholds(sample.manifest)
     # An estimate promises nothing this early, so only its interval can end the run.
-    tests = [judge_margin(sample, name, each.model_copy(update={"by": "interval"})) for name, each in margins]
+    tests = [judge_by_interval(sample, name, each) for name, each in margins]
     if all(each.met for each in tests) or any(each.refuted for each in tests):
         return True
     rule, estimate = margins[0][1], sample.estimate(sample.plan.primary, contrast, sample.is_narrow)

@@ -88,6 +88,9 @@ def _finding(sample: Sample, contrast: Contrast, levels: Mapping[bool, float]) -
         high=high,
         relative=estimate.is_ratio,
         level=level,
+        p=None
+        if estimate.p is None or sample.plan.exploratory
+        else min(1.0, estimate.p * round(sample.level / level)),
         margin=margin,
         more_tasks=_more_tasks(estimate, level, margin) if is_open else None,
         blocked_by_missing=is_open
@@ -127,6 +130,7 @@ def _nothing(sample: Sample) -> Finding:
         high=None,
         relative=False,
         level=sample.level,
+        p=None,
         margin=sample.plan.margin,
         more_tasks=LEAST_CLUSTERS,
         blocked_by_missing=False,

@@ -20,7 +20,7 @@ def amount(value: float | None, is_share: bool, signed: bool = False) -> str:
 
 
 def as_judged(each: D) -> D:
-    """With the one interval that is shown: that of its finding, or of its ratio, if it has those.
+    """With the one interval and test that are shown: those of its finding, or of its ratio.
 
     A finding's is wider where the level is shared among arms or looks. Any other could disagree with it.
     """
@@ -32,6 +32,8 @@ def as_judged(each: D) -> D:
         update |= {"ratio_low": low, "ratio_high": high}
     elif found:
         update = {"low": found.low, "high": found.high, "ratio": None}
+    if found and found.scope == "these_tasks":
+        update |= {"p": each.p_these_tasks, "p_holm": found.p}
     return each.model_copy(update=update)
 
 

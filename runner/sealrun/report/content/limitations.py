@@ -20,7 +20,9 @@ from sealrun.report.content.text import SCRIPTED
 from sealrun.scoring.calls.start import SCORED_ANYWAY, SHARED_HOOK
 from sealrun.scoring.document import Results
 from sealrun.scoring.treatment import misses
+from sealrun.study.factors.design import confounded
 from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.manifest.root import Manifest
 from sealrun.verify.abilities import gaps
 
 # Below this many clusters, only a large effect can be told from chance.
@@ -34,7 +36,7 @@ _WHY_SCORED = {
 Kind = Literal[
     "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
     "reconstructed", "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author", "rules",
-    "provider", "emulated", "looks", "reuse",
+    "provider", "emulated", "looks", "reuse", "factors",
 ]  # fmt: skip
 Found = Iterator[tuple[Kind, str]]
 
@@ -60,6 +62,7 @@ def limitations(
         *_of_rules(document),
         *_of_emulation(evidence),
         *(_of_design(analysed) if len(document.arms) > 1 else ()),
+        *_of_factors(manifest),
         *_of_information(evidence.study, document),
         *_of_treatments(evidence.study, document, seen),
         *_of_values(document),
@@ -178,6 +181,16 @@ def _of_design(analysed: Analysed) -> Found:
         yield "clusters", "The clusters are repetitions, so the result speaks of this one chain only."
     if design.exploratory:
         yield "exploratory", "The study was declared exploratory, so nothing in it is tested."
+
+
+def _of_factors(manifest: Manifest) -> Found:
+    if mixed := list(confounded(list(manifest.factors), manifest.opposites)):
+        yield (
+            "factors",
+            "The arms are a fraction of all mixes, so what two factors do only together can pass for the "
+            f"effect of {first_few(mixed, 7)}. `plan` names the pairs, and `opposites: true` tells them "
+            "apart.",
+        )
 
 
 def _of_information(study: FrozenStudy, document: Results) -> Found:

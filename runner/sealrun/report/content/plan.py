@@ -101,7 +101,12 @@ def _better_buy(found: Power) -> Iterator[str]:
     more = {"cluster": "groups of tasks", "profile": "profiles"}.get(found.cluster_by, "tasks")
     sizes = {more: found.with_twice_the_tasks, "repetitions": found.with_twice_the_repetitions}
     known = [f"{_points(size)} with twice the {what}" for what, size in sizes.items() if size]
-    if found.better_buy:
+    if found.scope == "these_tasks" and (size := found.with_twice_the_repetitions):
+        yield (
+            f"More repetitions are the better buy: twice as many would find {_points(size)}, with no task "
+            "to write."
+        )
+    elif found.better_buy:
         buy = f"More {more if found.better_buy == 'tasks' else 'repetitions'} are the better buy"
         yield f"{buy}: the verdict would find {all_of(known)}." if known else f"{buy}."
 

@@ -26,10 +26,11 @@ _MOST_SECONDARY = 12
 
 def decision(found: Decision) -> Table:
     return Table(
-        f"Decision rule {'met' if found.met else 'not met'}",
+        f"Decision rule {'met' if found.met else 'not met'}"
+        + ", by the estimate only" * found.by_estimate_only,
         summary=[found.rule, Cell(" (Frozen before the run.)", tone="quiet")],
         notes=found.reasons,
-        tone="good" if found.met else "bad",
+        tone="doubt" if found.by_estimate_only else "good" if found.met else "bad",
     )
 
 
@@ -46,7 +47,7 @@ def effects(document: Presented) -> Iterator[Table]:
         "* Primary.": found[0].primary,
         "Only its p is corrected across arms (Holm).": several and any(each.p_holm for each in found),
         f"After planned looks, it takes a p of at most {design.level:g}.": design.looks > 1,
-        "Its interval is over blocks, and of these tasks only.": design.scope == "these_tasks",
+        "Its interval and p are over blocks, and of these tasks only.": design.scope == "these_tasks",
         "Intervals are at 95%"
         + ", and the primary one is wider for its other arms or looks" * is_wider
         + ".": True,
@@ -72,7 +73,6 @@ def effects(document: Presented) -> Iterator[Table]:
             "mean",
             "baseline",
             "uncorrected p",
-            "p, these tasks",
             "clusters",
             *([] if several else ["arm"]),
         ],
@@ -139,7 +139,7 @@ def _row(each: Comparison, furthest: float, several: bool) -> Row:
         Cell("", sketch=sketch(each, furthest)),
         "" if p is None else Cell(p_value(p), Pairs(each)),
         p_value(each.p) if several and each.p_holm is not None else "",
-        p_value(each.p_these_tasks) if each.p_these_tasks not in (None, each.p) else "",
+        p_value(each.p_these_tasks) if each.primary and each.p_these_tasks not in (None, each.p) else "",
         f"{each.clusters:,}",
         Cell(f"{missing:,}", Pairs(each, "missing values"), "doubt") if missing else "",
         joined("/", record),
