@@ -64,7 +64,7 @@ def test_a_guard_can_refuse_a_gain(seconds, met):
     rule = ESTIMATE | {"guards": {"seconds": ESTIMATE | {"max_loss": 0.2, "relative": True}}}
     found = decision([{"status": "failed", "seconds": 10}] * 2, [{"seconds": s} for s in seconds], rule)
     assert found.met == met
-    assert "be worse by at most 20% of the baseline's in seconds" in found.rule
+    assert "be worse by at most 20% of the baseline's value in seconds" in found.rule
 
 
 def test_the_flag_is_refused_before_anything_runs_if_there_is_no_rule(lab):

@@ -36,6 +36,7 @@ def frozen(pattern, count=100, repetitions=1, **analysis):
         ("PP", {}, 4),
         ("FP PP PP PP PP", {}, 3),
         ("FP PE", {}, None),
+        ("FP PF FE FE FE", {}, None),
         ("FFP", {}, 1),
         ("PPF", {}, 4),
         ("PP", {"decision": {"max_loss": 0.2}}, 2),

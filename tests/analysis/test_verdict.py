@@ -76,7 +76,7 @@ def test_time_is_compared_as_a_ratio():
     assert (each.ratio, each.ratio_low, each.ratio_high) == pytest.approx(
         (1.198491, 1.042808, 1.379462), abs=1e-6
     )
-    assert (each.p, found.verdict.kind, found.verdict.relative) == (1 / 32, "hurts", True)
+    assert (each.p, found.verdict.kind, found.verdict.ratio) == (1 / 32, "hurts", each.ratio)
     assert found.verdict.low == pytest.approx(each.ratio_low - 1)
 
 
@@ -89,8 +89,30 @@ def test_a_single_zero_has_no_ratio_and_a_missing_time_no_verdict():
 
 def test_one_costly_task_is_not_hidden_by_the_typical_ratio():
     found = timed([0.9 + n / 1000 for n in range(39)] + [40], decision={"max_loss": 0.5, "relative": True})
-    assert found.verdict.high < 0.5
-    assert not found.decision.met
+    assert found.comparisons[0].ratio_high < 1.5
+    assert (found.verdict.high, found.decision.met) == (pytest.approx(0.896025), False)
+
+
+def test_a_typical_gain_with_a_higher_total_is_no_verdict():
+    verdict = timed([0.5 + n / 1000 for n in range(39)] + [25]).verdict
+    assert (verdict.kind, verdict.on_these_tasks, verdict.p < 0.05) == ("unknown", "unknown", True)
+
+
+def test_an_old_freezes_gain_is_still_shown_by_its_own_test_but_no_guard_is():
+    def met(arms, rule, **keys):
+        return analysed(arms, analysis={"decision": rule}, **keys).decision.met
+
+    steady, keys = {"a": "F" * 50, "b": "PFFFFPPFFF" * 5}, {"tasks": tasks(10), "repetitions": 5}
+    assert (met(steady, {}, state={"rules": FIRST_RULES}, **keys), met(steady, {}, **keys)) == (True, False)
+    assert not met(paired(0, 1, 19), {"max_loss": 0.2}, state={"rules": FIRST_RULES})
+
+
+@pytest.mark.parametrize("scope", ["general", "these_tasks"])
+def test_no_direction_is_given_against_the_figures_beside_it(scope):
+    grouped = [*tasks(30, cluster="big"), *tasks(40)[30:]]
+    verdict = analysed(paired(30, 10, 0), tasks=grouped, analysis={"scope": scope}).verdict
+    ahead = "helps" if verdict.arm_mean > verdict.baseline_mean else "hurts"
+    assert (verdict.kind, {verdict.on_these_tasks, verdict.in_general}) == (ahead, {ahead, "unknown"})
 
 
 def test_an_old_freezes_rule_still_speaks_of_the_mean():
@@ -100,7 +122,7 @@ def test_an_old_freezes_rule_still_speaks_of_the_mean():
     }
     keys = {"analysis": SECONDS | {"decision": {"max_loss": 0.1, "relative": True}}}
     old, new = analysed(arms, state={"rules": FIRST_RULES}, **keys), analysed(arms, **keys)
-    assert (old.decision.met, old.verdict.kind, old.verdict.relative) == (True, "helps", False)
+    assert (old.decision.met, old.verdict.kind, old.verdict.ratio) == (True, "helps", None)
     assert (new.decision.met, new.verdict.kind) == (False, "unknown")
 
 

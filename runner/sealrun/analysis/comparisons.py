@@ -89,8 +89,8 @@ def _difference(sample: Sample, observed: Observed, contrast: Contrast) -> Diffe
     tested, narrow = (sample.estimate(measure.name, contrast, by_block) for by_block in (False, True))
     # A measure that decides nothing is still described by its complete pairs.
     describes = not (is_primary or plain.is_whole or plain.bounds)
-    low, high, reason = (plain.without_missing() if describes else plain).interval(LEVEL)
-    changes = (tested.without_missing() if describes else tested).interval(LEVEL)[:2]
+    low, high, reason = (plain.without_missing() if describes else plain).plain_interval(LEVEL)
+    changes = (tested.without_missing() if describes else tested).plain_interval(LEVEL)[:2]
     ratios = [None if end is None or not tested.is_ratio else round(1 + end, 12) for end in changes]
     both = [(pair.arm, pair.baseline) for pair in plain.pairs]
     complete = [(own, other) for own, other in both if own is not None and other is not None]
@@ -105,8 +105,8 @@ def _difference(sample: Sample, observed: Observed, contrast: Contrast) -> Diffe
         better=measure.better,
         primary=is_primary,
         difference=mean(plain.values),
-        arm_mean=mean([cluster.arm for cluster in plain.groups]),
-        baseline_mean=mean([cluster.baseline for cluster in plain.groups]),
+        arm_mean=plain.means[0],
+        baseline_mean=plain.means[1],
         low=low,
         high=high,
         reason=reason,

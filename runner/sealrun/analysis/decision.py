@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from sealrun.analysis.estimate import Estimate
-from sealrun.analysis.pairing import mean
+from sealrun.analysis.pairing import filled, mean
 from sealrun.analysis.records import Decision
 from sealrun.analysis.sample import Contrast, Sample, ruled_arm, thresholds
 from sealrun.analysis.verdict import better_sign
@@ -64,21 +64,28 @@ def judge_margin(sample: Sample, measure: str, threshold: Threshold) -> MarginTe
     if arm is None or observed is None or not observed.testable:
         return MarginTest(False, "there is no comparison")
     contrast = Contrast(arm, ((arm, sample.manifest.baseline_arm),))
-    by_estimate = _by_estimate(sample, measure, sample.estimate(measure, contrast, False, False), threshold)
     if threshold.by == "estimate":
-        return by_estimate
+        return _by_estimate(sample, measure, sample.estimate(measure, contrast, False, False), threshold)
     estimate = sample.estimate(measure, contrast, sample.is_narrow)
     found = _by_interval(sample, measure, estimate, threshold)
-    # A ratio is the typical task's, and one costly task can make the total much worse.
-    if found.met and estimate.is_ratio and not by_estimate.met:
-        return MarginTest(False, f"{found.why} for the typical task, but over all tasks {by_estimate.why}")
-    return found
+    if found.met or sample.version > 1 or estimate.bounds is None:
+        return found
+    # An older freeze registered the sign-flip test. That shows a gain soundly, though it cannot bound a loss.
+    worst = filled(estimate.pairs, *estimate.bounds[:: better_sign(sample, measure)])
+    gain = _by_interval(
+        sample, measure, Estimate(worst, None), threshold.model_copy(update={"max_loss": None})
+    )
+    return (
+        MarginTest(True, f"by the sign-flip test that its freeze registered, {gain.why}")
+        if gain.met
+        else found
+    )
 
 
 def _by_estimate(sample: Sample, name: str, estimate: Estimate, threshold: Threshold) -> MarginTest:
     """It must hold with every missing value at its worst."""
     sign, measure = better_sign(sample, name), sample.observed[name].measure
-    difference, base = mean(estimate.values), mean([each.baseline for each in estimate.groups])
+    difference, base = mean(estimate.values), estimate.means[1]
     if difference is None or base is None:
         return MarginTest(False, "no pair has both values")
     least = _tidy(threshold.least * (abs(base) if threshold.relative else 1))
@@ -104,12 +111,11 @@ def _by_interval(sample: Sample, name: str, estimate: Estimate, threshold: Thres
         return MarginTest(is_clear, why, refuted=shown < 0 <= least)
     worse, better = sorted((sign * low, sign * high))
     size = _relative_change(worse) if estimate.is_ratio else _change(worse, sample.observed[name].measure)
-    why = (
-        "" if estimate.is_whole else f"allowing for {_lacking(estimate)}, "
-    ) + f"the interval's worse end is {size}"
+    opening = "" if estimate.is_whole else f"allowing for {_lacking(estimate)}, "
+    why = f"{opening}the interval's worse end is {size}"
     if threshold.relative and least and not estimate.is_ratio:
         # The baseline's mean is not known either, so the margin goes into what is tested (Fieller 1954).
-        base = math.copysign(1, mean([each.baseline for each in estimate.groups]) or 1)
+        base = math.copysign(1, estimate.means[1] or 1)
         # Over blocks too it takes the interval's test, since arms a margin apart are not interchangeable.
         pairs = [pair._replace(cluster=pair.block) if estimate.by_block else pair for pair in estimate.pairs]
         against = Estimate(pairs, estimate.bounds, weight=1 + sign * least * base)
@@ -147,11 +153,11 @@ def _change(gain: float, measure: Measure) -> str:
 def _demand(measure: Measure | None, name: str, threshold: Threshold) -> str:
     least, label = threshold.least, measure.label if measure else name
     size = _size(least, bool(measure and measure.is_share))
-    size = f"{abs(least) * 100:.4g}% of the baseline's" if threshold.relative else size
+    size = f"{abs(least) * 100:.4g}% of the baseline's value" if threshold.relative else size
     if threshold.by == "interval":
         better = f"be better by more than {size}" if least > 0 else "be better"
         what = f"be worse by less than {size}" if least < 0 else better
-        return f"{what} in {label} (by the interval)"
+        return f"{what} in {label} (by the {'interval' if least else 'test'})"
     better = f"be better by at least {size}" if least > 0 else "be no worse"
     what = f"be worse by at most {size}" if least < 0 else better
     return f"{what} in {label} (by the estimate)"

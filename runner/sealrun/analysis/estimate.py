@@ -9,7 +9,7 @@ from functools import cached_property
 
 from sealrun.analysis.methods.gaffke import chance_at_most, lower_bound
 from sealrun.analysis.methods.signflip import Interval, Tails, exact_flip_test, flip_interval, flip_test
-from sealrun.analysis.pairing import Cluster, Pair, clustered, complete, filled
+from sealrun.analysis.pairing import Cluster, Pair, clustered, complete, filled, mean
 
 
 class Estimate:
@@ -58,30 +58,56 @@ class Estimate:
         """1 if the arm is shown to be higher, -1 if lower, and otherwise 0."""
         if self.tails is None or self.tails.p > level:
             return 0
-        return 1 if self.tails.above < self.tails.below else -1
+        shown = 1 if self.tails.above < self.tails.below else -1
+        return 0 if self.is_ratio and shown * self.total_change <= 0 else shown
 
     def interval(self, level: float) -> Interval:
-        """It excludes zero only where `direction` is shown."""
+        """The one that is judged. It excludes zero only where `direction` is shown.
+
+        A ratio is the typical task's, and one costly task can turn the total the other way. So the interval
+        is widened to hold the total's change too.
+        """
+        low, high, reason = self.plain_interval(level)
+        if low is None or high is None:
+            return Interval(None, None, reason)
+        held = [low, high, *[self.total_change] * self.is_ratio, *[0.0] * (not self.direction(level))]
+        return Interval(min(held), max(held))
+
+    def plain_interval(self, level: float) -> Interval:
         if self._obstacle:
             return Interval(None, None, self._obstacle)
-        if self.bounds is None:
-            low, high, reason = flip_interval(self.values, level)
-        else:
-            low, high = (lower_bound(values, floor, level / 2) for values, floor in self._sides(self.bounds))
-            high, reason = 0 - high, None
+        if self.bounds is not None:
+            above, below = (
+                lower_bound(values, floor, level / 2) for values, floor in self._sides(self.bounds)
+            )
+            return Interval(above, 0 - below)
+        low, high, reason = flip_interval(self.values, level)
         if low is None or high is None:
             return Interval(
-                None, None, reason and reason.replace("cluster", "block") if self.by_block else reason
+                None, None, (reason or "").replace("cluster", "block" if self.by_block else "cluster")
             )
-        if self.is_ratio:
-            low, high = _change(low), _change(high)
-        # Over blocks the test is another than the interval's, and it has the last word.
-        return Interval(low, high) if self.direction(level) else Interval(min(low, 0.0), max(high, 0.0))
+        return Interval(_change(low), _change(high)) if self.is_ratio else Interval(low, high)
+
+    @cached_property
+    def means(self) -> tuple[float | None, float | None]:
+        """The arm's and the baseline's, over the groups."""
+        return mean([each.arm for each in self.groups]), mean([each.baseline for each in self.groups])
+
+    @property
+    def total_change(self) -> float:
+        """As a share of the baseline's mean."""
+        arm, baseline = self.means
+        return round(((arm or 0) - baseline) / baseline, 12) if baseline else 0.0
 
     @property
     def ratio(self) -> float | None:
         """The geometric mean of the groups' ratios."""
         return 1 + _change(math.fsum(self.values) / len(self.values)) if self.is_ratio else None
+
+    @property
+    def extreme_values(self) -> list[list[float]]:
+        """`values` with the missing ones at their lowest, and at their highest. Empty if unbounded."""
+        return [] if self._obstacle else [list(map(self._value, groups)) for groups in self._extremes]
 
     @property
     def extreme_cases(self) -> tuple[float, float] | None:

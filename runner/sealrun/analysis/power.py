@@ -146,6 +146,11 @@ def _warnings(manifest: Manifest, found: Power, level: float) -> Iterator[str]:
                 f"The rule on `{name}` can be met only by a gain: {count} {unit} cannot rule out its "
                 "`max_loss`."
             )
+    if found.looks and smallest_p(math.ceil(count * found.looks[-2].share)) > found.looks[0].level:
+        yield (
+            f"With only {count} {unit}, no early look can show a difference. One can only find the run "
+            "futile."
+        )
     if manifest.analysis.looks > 1 and not found.looks:
         why = obstacle_to_looks(manifest) or "a look reads whole clusters, and there is only one"
         yield f"`analysis.looks` cannot stop this study early, since {why}. It runs to its end."

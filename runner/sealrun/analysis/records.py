@@ -19,10 +19,13 @@ class Finding(Record):
     # The direction that is shown for these very tasks, and for tasks like them, whatever its size.
     on_these_tasks: Direction
     in_general: Direction
-    # The interval behind `kind`. If `relative`, it is of the change as a share of the baseline's value.
+    # Within the scope: over clusters, or over blocks. `ratio` is null unless the measure is judged by it.
+    arm_mean: float | None
+    baseline_mean: float | None
+    ratio: float | None
+    # The interval behind `kind`. With a ratio, it is of the change as a share of the baseline's value.
     low: float | None
     high: float | None
-    relative: bool
     # 5%, less what went to other looks and other arms.
     level: float
     # The p-value behind `kind`, times the number of arms that share its level.
@@ -30,7 +33,7 @@ class Finding(Record):
     margin: float | None
     # About how many more clusters would settle it. Null unless `kind` is `unknown`.
     more_tasks: int | None
-    # The complete pairs alone would have settled it.
+    # It is the missing values that leave it open.
     blocked_by_missing: bool
 
 

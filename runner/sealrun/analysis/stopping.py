@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from statistics import NormalDist, pvariance
 
 from sealrun.analysis.decision import judge_by_interval
-from sealrun.analysis.estimate import Estimate
 from sealrun.analysis.observations import observe
 from sealrun.analysis.pairing import slots
 from sealrun.analysis.sample import Contrast, Sample, ruled_arm, thresholds
@@ -56,25 +55,24 @@ def _is_rule_settled(sample: Sample, look: Look, contrast: Contrast) -> bool:
     if all(each.met for each in tests) or any(each.refuted for each in tests):
         return True
     rule, estimate = margins[0][1], sample.estimate(sample.plan.primary, contrast, sample.is_narrow)
-    if rule.by == "estimate" or (rule.relative and rule.least) or not _can_judge(estimate, look):
+    if rule.by == "estimate" or (rule.relative and rule.least) or not _is_futile(sample, look, contrast):
         return False
-    gains = [better_sign(sample, sample.plan.primary) * value - rule.least for value in estimate.values]
-    return _is_futile(sample, look, contrast) and _chance_to_show(gains, look.share) < _FUTILE
+    sign = better_sign(sample, sample.plan.primary)
+    cases = ([sign * value - rule.least for value in values] for values in estimate.extreme_values)
+    return all(_chance_to_show(gains, look.share) < _FUTILE for gains in cases)
 
 
 def _is_futile(sample: Sample, look: Look, contrast: Contrast) -> bool:
-    """Neither a difference nor its absence is likely to be shown by the end."""
+    """Neither a difference nor its absence is likely to be shown by the end, whatever is missing."""
     estimate = sample.estimate(sample.plan.primary, contrast, sample.is_narrow)
-    if not _can_judge(estimate, look):
+    values, cases = estimate.values, estimate.extreme_values
+    if look.number == 1 or len(values) < 2 or not cases:
         return False
-    values = estimate.values
     half_width = _CRITICAL * math.sqrt(pvariance(values) * look.share / len(values))
-    chance = max(_chance_to_show([sign * value for value in values], look.share) for sign in (1, -1))
+    chance = max(
+        _chance_to_show([-value for value in cases[0]], look.share), _chance_to_show(cases[1], look.share)
+    )
     return chance < _FUTILE and half_width >= (sample.margin(estimate) or 0)
-
-
-def _can_judge(estimate: Estimate, look: Look) -> bool:
-    return look.number > 1 and len(estimate.values) > 1
 
 
 def _chance_to_show(gains: Sequence[float], share: float) -> float:

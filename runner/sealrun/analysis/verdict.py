@@ -74,29 +74,39 @@ def _finding(sample: Sample, contrast: Contrast, levels: Mapping[bool, float]) -
     measure, is_fit = sample.plan.primary, not (sample.no_verdict or sample.plan.exploratory)
     sign = better_sign(sample, measure) * is_fit
     estimates = {by_block: sample.estimate(measure, contrast, by_block) for by_block in levels}
-    shown = {by_block: _DIRECTIONS[sign * e.direction(levels[by_block])] for by_block, e in estimates.items()}
+    directions = {by_block: each.direction(levels[by_block]) for by_block, each in estimates.items()}
+    # Clusters of unequal size can turn the two against each other. The registered scope then speaks alone.
     estimate, level = estimates[sample.is_narrow], levels[sample.is_narrow]
+    if directions[not sample.is_narrow] * math.fsum(estimate.values) < 0:
+        directions[not sample.is_narrow] = 0
     margin, (low, high, _) = sample.margin(estimate), estimate.interval(level)
-    kind = _kind(estimate, level, margin, sign)
+    kind, is_tested = _kind(estimate, level, margin, sign), not sample.plan.exploratory
     is_open = kind == "unknown"
     return Finding(
         kind=kind,
         scope=sample.plan.scope,
-        on_these_tasks=shown[True],
-        in_general=shown[False],
+        on_these_tasks=_DIRECTIONS[sign * directions[True]],
+        in_general=_DIRECTIONS[sign * directions[False]],
+        arm_mean=estimate.means[0],
+        baseline_mean=estimate.means[1],
+        ratio=estimate.ratio,
         low=low,
         high=high,
-        relative=estimate.is_ratio,
         level=level,
-        p=None
-        if estimate.p is None or sample.plan.exploratory
-        else min(1.0, estimate.p * round(sample.level / level)),
+        p=min(1.0, estimate.p * round(sample.level / level))
+        if is_tested and estimate.p is not None
+        else None,
         margin=margin,
         more_tasks=_more_tasks(estimate, level, margin) if is_open else None,
-        blocked_by_missing=is_open
-        and not estimate.is_whole
-        and _kind(estimate.without_missing(), level, margin, sign) != "unknown",
+        blocked_by_missing=is_open and not estimate.is_whole and _is_blocked(estimate, level, margin, sign),
     )
+
+
+def _is_blocked(estimate: Estimate, level: float, margin: float | None, sign: int) -> bool:
+    """The complete pairs would settle it, or the missing ones leave no number of tasks able to."""
+    low, high = estimate.extreme_cases or (-math.inf, math.inf)
+    is_hopeless = low <= 0 <= high and max(-low, high) >= (margin or 0)
+    return is_hopeless or _kind(estimate.without_missing(), level, margin, sign) != "unknown"
 
 
 def _kind(estimate: Estimate, level: float, margin: float | None, sign: int) -> Kind:
@@ -126,9 +136,11 @@ def _nothing(sample: Sample) -> Finding:
         scope=sample.plan.scope,
         on_these_tasks="unknown",
         in_general="unknown",
+        arm_mean=None,
+        baseline_mean=None,
+        ratio=None,
         low=None,
         high=None,
-        relative=False,
         level=sample.level,
         p=None,
         margin=sample.plan.margin,

@@ -49,7 +49,7 @@ def test_the_headline_opens_with_the_verdict(arms, keys, start):
 def test_a_narrow_scope_is_said_to_claim_nothing_more():
     text = said(TWO_OF_THREE, **REPEATED, analysis={"scope": "these_tasks"})
     assert text.startswith("Arm b helps on these 3 tasks. ")
-    assert text.endswith("The study claims nothing about others.")
+    assert text.endswith("The study claims nothing about other tasks.")
 
 
 def test_an_open_question_ends_with_what_would_settle_it():
@@ -76,7 +76,7 @@ def test_a_factorial_study_leads_with_its_factors():
     arms = dict(zip(named_mixes("ab"), ["F" * 12, "P" * 9 + "FFF", "F" * 12, "P" * 12], strict=True))
     text = said(arms, factors={name: {"files": name} for name in "ab"})
     assert text.startswith("Factor a helps (+87.5 points; 97.5% interval")
-    assert "The effect of b is not yet shown." in text
+    assert "Factor b is not yet settled" in text
 
 
 @pytest.mark.parametrize(
@@ -96,3 +96,11 @@ def test_a_factorial_study_leads_with_its_factors():
 def test_an_episode_with_no_verdict_is_never_counted_as_failed(counts, words):
     none = dict.fromkeys(("passed", "failed", "answered", "error", "pending"), 0)
     assert outcomes_in_words(SimpleNamespace(**none | counts)) == words
+
+
+def test_a_chain_a_small_loss_and_an_unmet_rule_are_named():
+    chained = said({"a": "F" * 16, "b": "P" * 16}, tasks=tasks(2), repetitions=8, chain=True)
+    assert chained.startswith("Arm b helps on this chain of tasks. ")
+    arms = {"a": "F" * 80 + "P" * 220, "b": "P" * 300, "c": "F" * 90 + "P" * 210}
+    text = said(arms, analysis={"decision": {"arm": "b", "min_gain": 0.5}})
+    assert text.endswith("Arm c makes a loss, but of under 10 points. The decision rule is not met.")

@@ -35,7 +35,7 @@ def test_the_answer_claims_no_more_than_the_test_allows(runs):
     lab, helps, small = runs
     assert present(lab.catalog.find(helps)).answer == (
         "Arm guided helps. It has 100% against 0% for plain in pass rate (+100 points; 95% interval +8.15 to "
-        "+100 points; 6 tasks). That holds on these 6 tasks, and for others like them."
+        "+100 points; 6 tasks). A test of these 6 tasks alone shows that it helps there."
     )
     assert present(lab.catalog.find(small)).answer.endswith("About 35 more tasks would settle it.")
 

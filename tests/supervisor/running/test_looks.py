@@ -43,7 +43,7 @@ def test_a_killed_run_stops_at_the_same_look_and_is_read_published_and_replayed(
     document = lab.json("run", lab.study)
     assert_stopped(lab, document)
     assert len(upstream.requests) == 8
-    assert document["answer"].endswith("The run stopped at look 1 of 2, as planned.")
+    assert document["answer"].endswith("The run stopped at planned look 1 of 2, since that settled it.")
     for name in ("html", "md", "csv", "atif"):
         lab.cli("report", "latest", "--format", name, "-o", f"report-{name}")
     published = lab.json("publish", "latest")

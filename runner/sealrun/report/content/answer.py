@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from sealrun.analysis.methods.signflip import LEAST_CLUSTERS
 from sealrun.analysis.records import Analysed, Comparison, Design, Difference, Effect, Finding, Verdict
 from sealrun.analysis.verdict import MOST_NEEDED
-from sealrun.base.wording import all_of, counted, first_few
-from sealrun.report.content.figures import amount, as_judged, interval, interval_name, lacking, times
+from sealrun.base.wording import all_of, counted
+from sealrun.report.content.figures import amount, as_judged, interval, interval_name, lacking, p_value, times
 from sealrun.scoring.document import Results, Tally
 
 _UNITS = {"cluster": "group", "profile": "profile", "task": "task", "repetition": "repetition"}
@@ -21,10 +22,17 @@ def answer(document: Results, analysed: Analysed) -> str:
     elif why := _why_no_verdict(document, design):
         sentences = [f"there is no verdict, since {why}", f"arm {lead.arm} has {_figures(lead, design)}"]
     else:
-        sentences = [*_of_factors(analysed), *_of_arm(verdict, lead, design, len(primary))]
+        sentences = [*_of_factors(analysed), *_of_arm(verdict, lead, design, len(document.arms) - 1)]
         sentences += [] if analysed.effects else _of_others([e for e in primary if e is not lead], design)
+        if verdict.kind == "unknown" and not analysed.effects:
+            sentences.append(_next_step(verdict, lead, design))
+        if decision := analysed.decision:
+            how = ", by its estimate only" * decision.by_estimate_only
+            sentences.append(f"the decision rule is {'met' if decision.met else 'not met'}{how}")
     if look := document.stopped_at_look:
-        sentences.append(f"the run stopped at look {look} of {design.looks}, as planned")
+        is_settled = (verdict and verdict.kind != "unknown") or (analysed.decision and analysed.decision.met)
+        why = "that settled it" if is_settled else "going on was unlikely to change that"
+        sentences.append(f"the run stopped at planned look {look} of {design.looks}, since {why}")
     sentences[0] = "with a scripted model, " * document.scripted + sentences[0]
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in sentences)
 
@@ -75,59 +83,63 @@ def outcomes_in_words(arm: Tally) -> str:
 
 def _of_arm(verdict: Verdict, lead: Comparison, design: Design, arms: int) -> Iterator[str]:
     who, these = f"arm {lead.arm}" + f", one of {arms}," * (arms > 1), _these(design)
-    is_narrow, others = verdict.scope == "these_tasks", _others(design)
-    shown = verdict.on_these_tasks if is_narrow else verdict.in_general
-    if verdict.kind == "no_difference":
-        size, where = _margin(verdict, lead), f" on {these}" * is_narrow
-        what = f"makes no difference of {size} or more{where}"
-        if shown != "unknown":
-            what = f"makes a {'gain' if shown == 'helps' else 'loss'}{where}, but of under {size}"
-        yield f"{who} {what}"
-    elif verdict.kind != "unknown":
-        yield f"{who} {verdict.kind}" + f" on {these}" * is_narrow
+    is_general = verdict.scope == "general" and not design.one_chain
+    if verdict.kind != "unknown":
+        yield f"{who} {_claim(verdict, lead, design)}"
     elif verdict.on_these_tasks != "unknown":
         yield f"{who} {verdict.on_these_tasks} on {these}"
-        yield f"whether that carries over to {others} is not yet shown"
-    else:
-        yield f"whether {who} helps or hurts is not yet shown" + (
-            f" on {these}" if is_narrow else f", even on {these}"
-        )
-    yield f"it has {_figures(lead, design)}"
-    if is_narrow:
-        yield f"the study claims nothing about {others}"
-    elif verdict.kind != "unknown" and verdict.on_these_tasks != shown:
-        yield f"a test of {these} alone " + (
-            "is not settled"
-            if verdict.on_these_tasks == "unknown"
-            else f"shows that it {verdict.on_these_tasks}"
-        )
-    elif shown != "unknown" and verdict.kind == shown:
         yield (
-            f"that holds on {these}, and for {others} like them"
-            if not design.one_chain
-            else f"that holds on {these}"
+            "whether that carries over to others is not yet shown"
+            if is_general
+            else "by how much is not yet shown"
         )
-    if verdict.kind == "unknown":
-        yield _next_step(verdict, lead, design)
+    else:
+        yield f"whether {who} helps or hurts is not yet shown{', even' * is_general} on {these}"
+    yield f"it has {_figures(lead, design)}"
+    if not is_general:
+        yield "the study claims nothing about other tasks"
+    elif verdict.kind != "unknown" and verdict.on_these_tasks != "unknown":
+        yield f"a test of {these} alone shows that it {verdict.on_these_tasks} there"
+    elif verdict.kind != "unknown":
+        yield f"a test of {these} alone shows no direction"
+
+
+def _claim(finding: Finding, each: Difference, design: Design) -> str:
+    """What is shown of an arm or a factor, with the tasks that it is shown for. Empty if nothing is."""
+    is_narrow = finding.scope == "these_tasks"
+    where = f" on {_these(design)}" * (is_narrow or design.one_chain)
+    shown = finding.on_these_tasks if is_narrow else finding.in_general
+    if finding.kind == "no_difference" and shown != "unknown":
+        return (
+            f"makes a {'gain' if shown == 'helps' else 'loss'}{where}, but of under {_margin(finding, each)}"
+        )
+    if finding.kind == "no_difference":
+        return f"makes no difference of {_margin(finding, each)} or more{where}"
+    if finding.kind != "unknown":
+        return finding.kind + where
+    if finding.on_these_tasks != "unknown":
+        return f"{finding.on_these_tasks} on {_these(design)}, which is not yet shown for others"
+    return ""
 
 
 def _these(design: Design) -> str:
+    if design.one_chain:
+        return "this chain of tasks"
     tasks = "this task" if design.tasks == 1 else f"these {design.tasks:,} tasks"
-    if design.cluster_by == "profile":
-        return f"{tasks} and profiles"
-    return f"{tasks} as they were run" if design.one_chain else tasks
-
-
-def _others(design: Design) -> str:
-    return "further repetitions" if design.one_chain else "others"
+    return tasks + " with these profiles" * (design.cluster_by == "profile")
 
 
 def _margin(finding: Finding, each: Difference) -> str:
     margin = finding.margin or 0
-    return f"{margin:.0%}" if finding.relative else amount(margin, each.is_share, True).removeprefix("+")
+    return (
+        f"{margin:.0%}"
+        if finding.ratio is not None
+        else amount(margin, each.is_share, True).removeprefix("+")
+    )
 
 
 def _figures(lead: Comparison, design: Design) -> str:
+    lead = as_judged(lead)
     means = f"{amount(lead.arm_mean, lead.is_share)} against {amount(lead.baseline_mean, lead.is_share)}"
     label = f"{lead.label[:-1]}; " if lead.label.endswith(")") else f"{lead.label} ("
     missing = f", with {text}" if (text := lacking(lead)) else ""
@@ -138,6 +150,10 @@ def _figures(lead: Comparison, design: Design) -> str:
 def _size(difference: Difference) -> str:
     each = as_judged(difference)
     bounds = f"{interval_name(each)} {found}" if (found := interval(each)) else "no interval"
+    found_in = each.finding
+    is_shown = found_in and found_in.kind in ("helps", "hurts")
+    if found_in and is_shown and (found_in.low or 0) <= 0 <= (found_in.high or 0):
+        bounds = f"p {p_value(found_in.p)} for the direction, but the size is not yet shown: {bounds}"
     if each.ratio is not None:
         return f"typically {times(each.ratio)}; {bounds}"
     return f"{amount(each.difference, each.is_share, True)}; {bounds}"
@@ -147,37 +163,45 @@ def _next_step(verdict: Verdict, lead: Comparison, design: Design) -> str:
     if verdict.blocked_by_missing:
         return "the missing values are what leaves it open, and `sealrun retry` runs errored episodes again"
     more = verdict.more_tasks or 1
-    if more + lead.clusters >= MOST_NEEDED or (verdict.margin is None and not lead.difference):
+    if verdict.ratio is not None and verdict.arm_mean is not None and verdict.baseline_mean:
+        total = verdict.arm_mean / verdict.baseline_mean
+        is_outside = not (lead.ratio_low or 0) <= total <= (lead.ratio_high or total)
+        if is_outside or (verdict.ratio - 1) * (total - 1) < 0:
+            return f"the total is {times(total)}, unlike the typical task, so look at the costliest tasks"
+    if verdict.low is None and more == 1 and lead.clusters > LEAST_CLUSTERS:
+        return f"a measure with no bounds has no interval where {lead.reason}"
+    if more + lead.clusters >= MOST_NEEDED:
         advice = ", unless `analysis.margin` says what is too small to matter" * (verdict.margin is None)
         return f"no feasible number of tasks would settle it{advice}"
     if verdict.scope == "these_tasks":
-        return f"about {times(1 + more / lead.clusters)} the repetitions would settle it"
+        return f"about {1 + more / lead.clusters:,.1f} times the repetitions would settle it"
     return f"about {counted(more, 'more ' + _UNITS[design.cluster_by])} would settle it"
 
 
 def _of_others(others: list[Comparison], design: Design) -> list[str]:
     """No arm that is shown to differ is hidden behind the lead."""
-    return [f"arm {e.arm} {claim}" for e in others if e.finding and (claim := _claim(e.finding, design))]
+    return [
+        f"arm {e.arm} {_claim(e.finding, e, design)}" for e in others if e.finding and _differs(e.finding)
+    ]
+
+
+def _differs(finding: Finding) -> bool:
+    """Whether its claim names a direction."""
+    is_general = finding.scope == "general" and finding.kind != "unknown"
+    return (finding.in_general if is_general else finding.on_these_tasks) != "unknown"
 
 
 def _of_factors(analysed: Analysed) -> Iterator[str]:
-    found = [(each, each.finding) for each in analysed.effects if each.finding]
-    for each, finding in found:
-        if claim := _claim(finding, analysed.design):
-            yield f"factor {each.factor} {claim} ({_size(each)})"
-    rest: list[tuple[Effect, Finding]] = [pair for pair in found if not _claim(pair[1], analysed.design)]
-    if idle := [(each, finding) for each, finding in rest if finding.kind == "no_difference"]:
-        names = first_few([each.factor for each, _ in idle], 7)
-        yield f"no difference of {_margin(idle[0][1], idle[0][0])} or more comes from {names}"
-    if unsettled := [each.factor for each, finding in rest if finding.kind == "unknown"]:
-        yield f"the effect of {first_few(unsettled, 7)} is not yet shown"
-    if found:
-        yield "each factor is judged on all arms, and a single arm only against the baseline"
-
-
-def _claim(finding: Finding, design: Design) -> str | None:
-    if finding.kind in ("helps", "hurts"):
-        return finding.kind + f" on {_these(design)}" * (finding.scope == "these_tasks")
-    if finding.kind == "unknown" != finding.on_these_tasks:
-        return f"{finding.on_these_tasks} on {_these(design)}, which is not yet shown for {_others(design)}"
-    return None
+    rest: dict[str, list[Effect]] = {}
+    for each in analysed.effects:
+        if each.finding and _differs(each.finding):
+            yield f"factor {each.factor} {_claim(each.finding, each, analysed.design)} ({_size(each)})"
+        elif each.finding:
+            rest.setdefault(_claim(each.finding, each, analysed.design), []).append(each)
+    for claim, found in rest.items():
+        who = ("each of the factors " if len(found) > 1 else "factor ") + all_of(
+            [each.factor for each in found]
+        )
+        more = min(each.finding.more_tasks or 1 for each in found if each.finding)
+        wanted = counted(more, "more " + _UNITS[analysed.design.cluster_by])
+        yield f"{who} {claim or f'is not yet settled, which would take about {wanted} or more'}"

@@ -24,17 +24,17 @@ def as_judged(each: D) -> D:
 
     A finding's is wider where the level is shared among arms or looks. Any other could disagree with it.
     """
-    found, update = each.finding, dict[str, float | str | None]()
-    if each.ratio is not None:
-        update = {"low": None, "high": None}
-    if found and found.relative:
-        low, high = (None if end is None else 1 + end for end in (found.low, found.high))
-        update |= {"ratio_low": low, "ratio_high": high}
-    elif found:
-        update = {"low": found.low, "high": found.high, "ratio": None}
-    if found and found.scope == "these_tasks":
-        update |= {"p": each.p_these_tasks, "p_holm": found.p}
-    return each.model_copy(update=update)
+    found, update = each.finding, dict[str, float | None]()
+    if found:
+        update = {key: getattr(found, key) for key in ("arm_mean", "baseline_mean", "ratio", "low", "high")}
+        if found.ratio is not None:
+            low, high = (None if end is None else 1 + end for end in (found.low, found.high))
+            update |= {"ratio_low": low, "ratio_high": high}
+        if found.scope == "these_tasks" and found.arm_mean is not None and found.baseline_mean is not None:
+            difference = found.arm_mean - found.baseline_mean
+            update |= {"difference": difference, "p": each.p_these_tasks, "p_holm": found.p}
+    judged = each.model_copy(update=update)
+    return judged if judged.ratio is None else judged.model_copy(update={"low": None, "high": None})
 
 
 def interval(each: Difference) -> str | None:

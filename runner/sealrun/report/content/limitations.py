@@ -96,6 +96,8 @@ def _of_run(document: Results) -> Found:
         yield "incomplete", f"The run {why}, with {counted(pending, 'episode')} pending."
     if look := document.stopped_at_look:
         skipped = counted(sum(arm.skipped or 0 for arm in document.arms.values()), "episode")
+        if unrun := len({e.task for e in document.episodes} - {e.task for e in document.episodes if e.calls}):
+            skipped += f", so that {counted(unrun, 'task')} never ran"
         yield (
             "looks",
             f"The run stopped at planned look {look}, and skipped {skipped}. The interval allows for that, "

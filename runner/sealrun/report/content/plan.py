@@ -71,8 +71,8 @@ def power_in_words(found: Power) -> Iterator[str]:
     sizes = {"on these tasks": found.detectable_on_these_tasks, "for tasks like them": found.detectable_share}
     if shown := [f"{_points(size)} {where}" for where, size in sizes.items() if size]:
         yield (
-            f"A gain of about {all_of(shown)} would be found {POWER:.0%} of the time, if about one "
-            "pair in four disagrees."
+            f"The least gain that would be found {POWER:.0%} of the time is {all_of(shown)}. That takes one "
+            "pair's difference to have a standard deviation of 50 points, as when one pair in four disagrees."
         )
     elif found.detectable_deviations is not None:
         yield (
@@ -112,4 +112,4 @@ def _better_buy(found: Power) -> Iterator[str]:
 
 
 def _points(share: float) -> str:
-    return f"{share * 100:.0f} points"
+    return f"about {share * 100:.0f} points" if share < 1 else "nearly 100 points"

@@ -11,6 +11,7 @@ from sealrun.base.records import Digest, Record
 from sealrun.study.frozen.amendments import Amendment, amendment
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.pins import ImagePin
+from sealrun.study.frozen.rule_versions import RuleVersions
 from sealrun.study.inputs.git_state import GitState
 from sealrun.study.manifest.analysis import Analysis, Diagnostic
 from sealrun.study.manifest.limits import Limits, Retries, Schedule
@@ -88,6 +89,7 @@ class Registration(Record):
     review: PlannedPanel
     audit: PlannedPanel
     analysis: Analysis
+    rules: RuleVersions
     # Null with one arm.
     power: Power | None
     prior_exposure: tuple[str, ...]
@@ -124,6 +126,7 @@ def register(study: FrozenStudy) -> Registration:
         review=_panel(manifest.review),
         audit=_panel(manifest.audit),
         analysis=manifest.analysis,
+        rules=freeze.rules,
         power=power(manifest),
         prior_exposure=manifest.prior_exposure,
         diagnostics=manifest.diagnostics,

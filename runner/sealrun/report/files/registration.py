@@ -12,6 +12,11 @@ from sealrun.report.content.text import SCRIPTED, visible
 
 # An underscore within a word is not emphasis.
 _MARKUP = re.compile(r"[\\`*\[\]<>|#&~]|(?<![^\W_])_|_(?![^\W_])")
+_FIRST_METHOD = (
+    "Each arm is paired with the baseline by profile, task and repetition, and tested by a two-sided "
+    "sign-flip test over clusters at the 5% level, with Holm's correction across arms for the primary "
+    "measure. Errors are missing data."
+)
 _METHOD = (
     "Each arm is paired with the baseline by profile, task and repetition, and tested over clusters, "
     "two-sided at the 5% level: by Gaffke's bound if the measure has bounds, and otherwise by a sign-flip "
@@ -55,7 +60,7 @@ def _analysis(plan: Registration) -> Iterator[str]:
     if plan.analysis.exploratory:
         yield "The study is exploratory: no significance will be claimed."
     elif plan.power:
-        yield _METHOD
+        yield _FIRST_METHOD if plan.rules.analysis == 1 else _METHOD
     if plan.power:
         yield from (
             _text(line.replace("`", "")) for line in (*power_in_words(plan.power), *plan.power.warnings)

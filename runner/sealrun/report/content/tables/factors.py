@@ -46,4 +46,6 @@ def _finding(found: Finding | None) -> Cell:
         return Cell("unknown", tone="quiet")
     kind = found.on_these_tasks if found.kind == "unknown" else found.kind
     is_narrow = found.kind == "unknown" or found.scope == "these_tasks"
-    return Cell(kind.replace("_", " ") + " on these tasks" * is_narrow, tone=_TONES.get(kind, ""))
+    shown = found.on_these_tasks if is_narrow else found.in_general
+    small = {"helps": "a small gain", "hurts": "a small loss"}.get(shown) if kind == "no_difference" else None
+    return Cell((small or kind.replace("_", " ")) + " on these tasks" * is_narrow, tone=_TONES.get(kind, ""))
