@@ -121,7 +121,7 @@ def _looks(win: float, loss: float, count: int) -> Measured:
         power.append(_share(arm_findings(sample)["new"].in_general == "helps" for sample, _ in ends))
         saved = 1 - math.fsum(share for _, share in ends) / count
     cost = power[0] - power[1]
-    missed = [f"lost {cost:.1%} of power"] * (cost > 0.05 + 3 * math.sqrt(0.05 / count))
+    missed = [f"lost {cost:.1%} of power"] * (cost > 0.05)
     missed += [f"saved {saved:.0%}"] * (win - loss > 0.39 and saved < 0.5)
     return Measured(f"{power[0]:.1%} / {power[1]:.1%} / {saved:.0%}", missed)
 
@@ -154,7 +154,7 @@ def tables() -> dict[str, Table]:
         (0.15, 0.15),
         (0.05, 0.05),
         (0.2, 0.1),
-        (0.225, 0.075),
+        (0.35, 0.18),
         (0.25, 0.1),
         (0.275, 0.075),
         (0.45, 0.05),

@@ -14,7 +14,8 @@ from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.looks import Look, planned_looks
 
 # The normal quantile of the last look's level, and the chance of reaching it under which a run is futile.
-_CRITICAL, _FUTILE = 2.054, 0.1
+# At the usual 10%, stopping for futility would cost up to 6 points of power.
+_CRITICAL, _FUTILE = 2.054, 0.05
 
 
 def looks_from(study: FrozenStudy, begun: Collection[str]) -> Iterator[Look]:
