@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
-from sealrun.base.records import Digest, Record
+from sealrun.base.records import Digest, Record, added
 from sealrun.errors import EvidenceError
 from sealrun.verify.abilities import Abilities
 
@@ -38,7 +38,7 @@ class Verdict(Record):
     episodes: int = 0
     judgments: int = 0
     pending: int = 0
-    stopped_at_look: int | None = None
+    stopped_at_look: int | None = added(None)
     # Command checks that were run again.
     rechecked: int = 0
     # Calls of CLIs that keep a trace, and those of them that agree with it and with the gateway.

@@ -45,7 +45,7 @@ def test_limitations_come_from_the_evidence_and_then_the_author(runs):
     found = present(lab.catalog.find(helps)).limitations
     assert [each.kind for each in found] == ["clusters", "information", "author"]
     assert found[-1].text == "Toy tasks."
-    assert "no result can be significant" in present(lab.catalog.find(small)).limitations[0].text
+    assert "no difference can be shown" in present(lab.catalog.find(small)).limitations[0].text
 
 
 def test_a_transcript_shows_the_episode_and_keeps_its_text_as_text(runs):
