@@ -21,6 +21,10 @@ ObjectDigest = Annotated[
 Store = Annotated[
     str | None, typer.Option("--store", help="The store. Default: SEALRUN_STORE, else artifacts/store.")
 ]
+Cli = Annotated[
+    str | None, typer.Option(help="codex or claude-code. Default: the one that goes with --model.")
+]
+Model = Annotated[str | None, typer.Option(help="Use this live model. Default: a scripted one.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]
 Jobs = Annotated[
     int | None,

@@ -1,7 +1,7 @@
 """What an importer does. One is a folder here, whose importer.py has an `Importer` named `IMPORTER`.
 
 The folder's name is that of its command, `sealrun import NAME SOURCE DIR`, and the docstring of its
-__init__.py is the command's help. An importer that needs flags has a function of that name in cli/start.py.
+__init__.py is the command's help. An importer that needs flags has a module of that name in cli/imports/.
 """
 
 from collections.abc import Sequence

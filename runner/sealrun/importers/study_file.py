@@ -1,0 +1,117 @@
+"""Writes the study.yaml of an imported study, which runs as it is on a scripted or a live model."""
+
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from sealrun.actors.interface import Adapter
+from sealrun.actors.registry import DEFAULT_CLI, adapter_named, installed_adapters
+from sealrun.errors import InputError
+from sealrun.importers.interface import Loss
+from sealrun.study.reading.problems import suggest
+
+SCRIPT_FILE = "model.yaml"
+_USUAL: dict[str, Any] = {
+    "schedule": {"seed": 1, "concurrency": 2},
+    "limits": {"call_seconds": 900},
+    "retries": {"attempts": 2, "backoff_seconds": 5},
+}
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """The agent CLI of a new study, and its model. One that is not live is played by a script."""
+
+    cli: str
+    version: str
+    model: str
+    base_url: str
+    # None for a server that needs no key.
+    key_env: str | None
+    is_live: bool
+
+    @classmethod
+    def of(cls, cli: str | None = None, model: str | None = None) -> "ModelChoice":
+        """From `--cli` and `--model`. Naming a model makes the study live."""
+        able = agent_clis()
+        fitting = (
+            n for n, each in able.items() if each.model_pattern and re.match(each.model_pattern, model or "")
+        )
+        if (cli := cli or next(fitting, DEFAULT_CLI)) not in able:
+            raise InputError(f"--cli cannot be {cli}. {suggest(cli, able)}")
+        usual = able[cli].examples
+        return cls(
+            cli, usual["version"], model or usual["model"], usual["base_url"], usual["key_env"], bool(model)
+        )
+
+
+@dataclass(frozen=True)
+class TaskSet:
+    """The tasks that an importer wrote under a study's `tasks` folder, and what they need of the manifest."""
+
+    ids: tuple[str, ...]
+    # Keys of the manifest, such as `environment`, `review` and `analysis`. Reviewers are filled in.
+    keys: Mapping[str, Any] = field(default_factory=dict)
+    losses: tuple[Loss, ...] = ()
+    # By its place in the source, why a whole task was left out.
+    skipped: Mapping[str, str] = field(default_factory=dict)
+
+
+def agent_clis() -> dict[str, Adapter]:
+    """The installed CLIs that load instruction files and skills."""
+    return {n: a for n, a in installed_adapters().items() if a.files.instructions and a.files.skill_folders}
+
+
+def write_study_file(folder: Path, name: str, model: ModelChoice, keys: Mapping[str, Any]) -> None:
+    """Write study.yaml and its scripted model. `keys` may have `question`, `arms` and any later key."""
+    rest = {"arms": {"plain": {}}, "tasks": "tasks", **keys}
+    rest |= {key: usual | rest.get(key, {}) for key, usual in _USUAL.items()}
+    if review := rest.get("review"):
+        judge = {"provider": "main", "model": model.model, "format": adapter_named(model.cli).wire_format}
+        rest["review"] = {**review, "reviewers": {"judge": judge}}
+    actor = {"cli": model.cli, "version": model.version, "model": model.model, "provider": "main"}
+    head = {"format": 1, "name": name, **({"question": rest.pop("question")} if "question" in rest else {})}
+    parts = [as_yaml(head), as_yaml({"actor": actor | rest.pop("actor", {})}) + _providers(model)]
+    parts += [as_yaml({key: value}) for key, value in rest.items()]
+    (folder / "study.yaml").write_bytes("\n".join(parts).encode())
+    (folder / SCRIPT_FILE).write_bytes(_script(review["rubrics"] if review else {}).encode())
+
+
+def as_yaml(keys: Mapping[str, Any]) -> str:
+    """In block style, for a person to edit."""
+    writer, text = YAML(), io.StringIO()
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.width = 110
+    writer.representer.ignore_aliases = lambda data: True
+    writer.dump(dict(keys), text)
+    return text.getvalue()
+
+
+def _providers(model: ModelChoice) -> str:
+    live = {"base_url": model.base_url, **({"key_env": model.key_env} if model.key_env else {})}
+    used, other = (live, {"script": SCRIPT_FILE})[:: 1 if model.is_live else -1]
+    advice = "To rehearse with no key" if model.is_live else "The model is scripted. For a live study"
+    commented = "".join(f"#   {line}\n" for line in as_yaml(other).splitlines())
+    return f"{as_yaml({'providers': {'main': used}})}# {advice}, give `main` these keys instead:\n{commented}"
+
+
+def _script(rubrics: Mapping[str, Any]) -> str:
+    unknown = {"verdict": "UNKNOWN", "explanation": "A script cannot judge this."}
+    asked = [
+        f"{part}/{key}" for each in rubrics.values() for part in each["judges"] for key in each["criteria"]
+    ]
+    reviewing = {"name": "as the reviewer, give no verdict", "when": {"request": "<judged-"}}
+    rules = [
+        *([reviewing | {"say": dict.fromkeys(asked, unknown)}] if asked else []),
+        {"name": "look around", "when": {"step": 0}, "run": "ls -A"},
+        {"name": "answer", "say": "I am a scripted model. I listed the files, and changed nothing."},
+    ]
+    opening = (
+        "# A stand-in for the model, so that the study runs with no key. The first rule that fits is used."
+    )
+    return f"{opening}\n{as_yaml({'rules': rules})}"
