@@ -83,7 +83,7 @@ def test_markdown_gives_the_answer_the_tables_and_the_way_to_verify(document):
     assert "### Decision rule not met\n\nB wins (Frozen before the run.)\n\n- A won" in text
     assert "| A (baseline) | 3 | 3 | 0 | 0 |" in text
     assert "| replies | 2 | 0 |" in text
-    assert re.search(r"\| replies[^|]*\| B \| 0 \| 0.667 \| -0.667 \| -2.94 to \+", text)
+    assert re.search(r"\| replies[^|]*\| B \| 0 \| 0.667 \| -0.667 \| +\| -2.94 to \+", text)
     assert f"sealrun verify {document.bundle}\n" in text
     still_open = render_markdown(changed(document, bundle=None, scripted=False))
     assert "sealrun verify" not in still_open
