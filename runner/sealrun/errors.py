@@ -43,6 +43,10 @@ class HeldError(NotReadyError):
     """Another supervisor has the work, for now."""
 
 
+class SetupError(NotReadyError):
+    """An environment's own recipe failed: its Dockerfile, or its `prepare` command."""
+
+
 class NoEngineError(NotReadyError):
     """No container engine answers."""
 

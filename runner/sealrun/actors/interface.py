@@ -113,6 +113,8 @@ class Adapter(ActorKind, ABC):
     root_env: ClassVar[Mapping[str, str]] = {}
     # Matches the start of the names of its makers' models.
     model_pattern: ClassVar[str | None] = None
+    # The variable in which its users name another provider, and what a `base_url` adds to that address.
+    url_variable: ClassVar[tuple[str, str] | None] = None
     # The name of the provider API in which it asks its model.
     wire_format: ClassVar[str] = "chat"
     # The starts of messages that it sends in the user's name, though no user wrote them.

@@ -12,8 +12,10 @@ import sealrun
 
 if TYPE_CHECKING:
     from sealrun.api import checks as checks
+    from sealrun.api import commits as commits
     from sealrun.api import context as context
     from sealrun.api import demo as demo
+    from sealrun.api import evaluation as evaluation
     from sealrun.api import freezes as freezes
     from sealrun.api import plans as plans
     from sealrun.api import reports as reports

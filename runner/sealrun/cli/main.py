@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from sealrun.cli import check, maintain, options, read, run, share, start
+from sealrun.cli import check, evaluate, maintain, options, read, run, share, start
 from sealrun.cli.guide import GroupedHelp
 from sealrun.cli.output import say
 from sealrun.errors import SealrunError, os_errors_as_ours
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (start.group, run.group, read.group, check.group, share.group, maintain.group):
+for group in (evaluate.group, start.group, run.group, read.group, check.group, share.group, maintain.group):
     app.add_typer(group)
 
 
@@ -40,7 +40,7 @@ def sealrun(
 ) -> None:
     """Does this AGENTS.md, skill or memory make my agent better? Evidence that a stranger can check.
 
-    A first study takes four commands: init, plan, run and show.
+    In your repository, `sealrun eval AGENTS.md` goes from the file to a verdict.
     """
 
 

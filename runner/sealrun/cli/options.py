@@ -25,6 +25,19 @@ Cli = Annotated[
     str | None, typer.Option(help="codex or claude-code. Default: the one that goes with --model.")
 ]
 Model = Annotated[str | None, typer.Option(help="Use this live model. Default: a scripted one.")]
+BaseUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="The model's provider. Default: that of the CLI's makers.")
+]
+KeyEnv = Annotated[str | None, typer.Option(metavar="NAME", help="The variable that holds the provider's key.")]
+TestCommand = Annotated[
+    str | None,
+    typer.Option("--check", metavar="COMMAND", help="Runs the tests. {tests} stands for a commit's test files."),
+]
+Image = Annotated[str | None, typer.Option(help="The image with the project's toolchain.")]
+Dockerfile = Annotated[Path | None, typer.Option(help="Build that image from this file.")]
+Prepare = Annotated[
+    str | None, typer.Option(metavar="COMMAND", help="Installs the dependencies, with the network. '' for none.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]
 Jobs = Annotated[
     int | None,

@@ -46,7 +46,7 @@ def run(
     loaded = api.plans.load(context, study)
     if require_decision:
         api.plans.require_rule(loaded.manifest, can_have_reviews=False)
-    session = Session(context, as_json, key, is_divided=shard is not None or cluster is not None)
+    session = Session(context, as_json, key, is_repeated=shard is not None or cluster is not None)
     sealed = session.do(api.runs.run, loaded, jobs, new, with_images, shard, cluster, reuse)
     if require_decision and sealed.bundle:
         require_met(api.results.show(context.evidence(sealed.bundle)).decision)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, NoReturn, ParamSpec
@@ -26,10 +27,21 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 
 
+@contextmanager
+def stoppable() -> Iterator[None]:
+    """For work that the same command takes up again after Ctrl-C or SIGTERM."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        say(f"Stopped, and nothing is lost.\nContinue with: {command_line(*sys.argv[1:])}")
+        raise typer.Exit(PAUSED) from None
+
+
 class Session:
     """Shows one operation of `api.runs`, and signs what it seals with `key`.
 
-    A divided run is continued by the same command again, and not by `resume`. A quiet session shows the
+    With `is_repeated`, a run is continued by the same command again, and not by `resume`. A quiet session shows the
     results only if the run pauses.
     """
 
@@ -38,24 +50,21 @@ class Session:
         context: Context,
         as_json: bool,
         key: Path | None = None,
-        is_divided: bool = False,
+        is_repeated: bool = False,
         is_quiet: bool = False,
     ) -> None:
         self._context, self._as_json = context, as_json
-        self._is_divided, self._is_quiet = is_divided, is_quiet
+        self._is_repeated, self._is_quiet = is_repeated, is_quiet
         self._signing = api.sharing.Signing(context, key)
         self._progress: Progress | None = None
         context.display = self
 
     def do(self, start: Callable[Concatenate[Context, P], Ended], *args: P.args, **more: P.kwargs) -> Results:
         """Returns only if the run is sealed, or a shard has done its part."""
-        # Until the supervisor sets its own handlers nothing has been started, so SIGTERM can be a Ctrl-C.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            ended = start(self._context, *args, **more)
-        except KeyboardInterrupt:
-            say(f"Stopped, and nothing is lost.\nContinue with: {command_line(*sys.argv[1:])}")
-            raise typer.Exit(PAUSED) from None
+            # Until the supervisor sets its own handlers, nothing has been started.
+            with stoppable():
+                ended = start(self._context, *args, **more)
         finally:
             self._stop_progress()
         if ended.pause or not self._is_quiet:
@@ -93,7 +102,7 @@ class Session:
         again = partial(command_line, store=self._context.store)
         if ended.pause:
             same = command_line(*(word for word in sys.argv[1:] if word != "--new"))
-            go_on = same if self._is_divided else again("resume", document.run)
+            go_on = same if self._is_repeated else again("resume", document.run)
             say(f"The run is paused: {ended.pause}\nContinue it with: {go_on}", "yellow")
             say(f"Or seal it as incomplete with: {again('abandon', document.run)} --reason TEXT")
         if document.abandoned is None and any(episode.status == "error" for episode in document.everything()):

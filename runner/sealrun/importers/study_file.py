@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from sealrun.actors.interface import Adapter
 from sealrun.actors.registry import DEFAULT_CLI, adapter_named, installed_adapters
 from sealrun.errors import InputError
 from sealrun.importers.interface import Loss
-from sealrun.study.reading.problems import suggest
+from sealrun.study.reading.problems import looks_like_key, suggest
 
 SCRIPT_FILE = "model.yaml"
 _USUAL: dict[str, Any] = {
@@ -39,15 +39,26 @@ class ModelChoice:
     def of(cls, cli: str | None = None, model: str | None = None) -> "ModelChoice":
         """From `--cli` and `--model`. Naming a model makes the study live."""
         able = agent_clis()
-        fitting = (
-            n for n, each in able.items() if each.model_pattern and re.match(each.model_pattern, model or "")
-        )
-        if (cli := cli or next(fitting, DEFAULT_CLI)) not in able:
+        if (cli := cli or cls.cli_of(model or "") or DEFAULT_CLI) not in able:
             raise InputError(f"--cli cannot be {cli}. {suggest(cli, able)}")
         usual = able[cli].examples
         return cls(
             cli, usual["version"], model or usual["model"], usual["base_url"], usual["key_env"], bool(model)
         )
+
+    @staticmethod
+    def cli_of(model: str) -> str | None:
+        """The CLI of the model's makers, if its name tells."""
+        patterns = {name: each.model_pattern for name, each in agent_clis().items()}
+        return next((name for name, pattern in patterns.items() if pattern and re.match(pattern, model)), None)
+
+    def served_by(self, base_url: str | None, key_env: str | None) -> "ModelChoice":
+        """With `--base-url` and `--key-env`. The makers' key goes to no other address unless it is named."""
+        if key_env and (looks_like_key(key_env) or not key_env.isidentifier()):
+            raise InputError("--key-env takes the name of a variable, such as OPENAI_API_KEY, and not the key.")
+        is_usual = base_url is None or base_url.rstrip("/") == self.base_url
+        key_env = key_env or (self.key_env if is_usual else None)
+        return replace(self, base_url=base_url or self.base_url, key_env=key_env)
 
 
 @dataclass(frozen=True)
@@ -84,12 +95,18 @@ def write_study_file(folder: Path, name: str, model: ModelChoice, keys: Mapping[
 
 def as_yaml(keys: Mapping[str, Any]) -> str:
     """In block style, for a person to edit."""
-    writer, text = YAML(), io.StringIO()
-    writer.indent(mapping=2, sequence=4, offset=2)
-    writer.width = 110
-    writer.representer.ignore_aliases = lambda data: True
-    writer.dump(dict(keys), text)
+    text = io.StringIO()
+    yaml_writer().dump(dict(keys), text)
     return text.getvalue()
+
+
+def yaml_writer(kind: str = "rt") -> YAML:
+    """By default it keeps the comments of what it has loaded."""
+    writer = YAML(typ=kind)
+    writer.indent(mapping=2, sequence=4, offset=2)
+    writer.width, writer.preserve_quotes = 110, True
+    writer.representer.ignore_aliases = lambda data: True
+    return writer
 
 
 def _providers(model: ModelChoice) -> str:

@@ -14,6 +14,7 @@ from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Allowance
 from sealrun.evidence.journals.review_entries import Answered, Asked
 from sealrun.gateway.client import Gateway
+from sealrun.gateway.questions import ModelRequest, ask
 from sealrun.gateway.routes import Route, Upstream
 from sealrun.gateway.spool import read_spool
 from sealrun.judging.blind.prompts import request_path
@@ -116,25 +117,10 @@ class ModelReviewers:
         return self._pause_policy.reason is None
 
     def _send(self, question: Question) -> None:
-        reviewer, spool = self._state.reviewers[question[1]], self._spool(question)
-        # Somewhere short, since a socket's address holds only about 100 bytes.
-        with TemporaryDirectory(prefix="sealrun-") as folder:
-            address = Path(folder) / "sock"
-            route = Route(
-                provider=self._upstreams[reviewer.provider],
-                model=reviewer.model,
-                allowance=Allowance(requests=1),
-                retry_seconds=self._terms.providers[reviewer.provider].retries_for(self._terms.retry_seconds),
-                address=address,
-                spool=spool,
-                started_file=spool / "never",
-                status_file=spool / "never",
-                seconds=0,
-                grace_seconds=0,
-            )
-            self._gateway.open(route)
-            _post(address, reviewer, self._state.request(question))
-            self._gateway.close(spool)
+        reviewer = self._state.reviewers[question[1]]
+        request = ModelRequest(reviewer.model, reviewer.format, request_path(reviewer), self._state.request(question))
+        retry_seconds = self._terms.providers[reviewer.provider].retries_for(self._terms.retry_seconds)
+        ask(self._gateway, self._upstreams[reviewer.provider], request, retry_seconds, self._spool(question))
 
     def _collect(self, question: Question) -> list[Attempt]:
         spool = self._spool(question)
@@ -178,15 +164,3 @@ class ModelReviewers:
 
     def _spool(self, question: Question) -> Path:
         return self._folder.chain(" ".join(question)) / "spool"
-
-
-def _post(address: Path, reviewer: Reviewer, body: bytes) -> None:
-    """The reply is taken from the gateway's record, which also tells of any failure here."""
-    headers = {"content-type": "application/json", **formats()[reviewer.format].HEADERS}
-    with closing(HTTPConnection("gateway")) as connection, suppress(OSError, HTTPException):
-        connection.sock = socket.socket(socket.AF_UNIX)
-        connection.sock.connect(str(address))
-        connection.request("POST", request_path(reviewer), body, headers)
-        with connection.getresponse() as response:
-            while response.read(1 << 16):
-                pass

@@ -3,6 +3,7 @@
 import logging
 import marshal
 import os
+import posixpath
 import threading
 import time
 from pathlib import Path
@@ -213,6 +214,8 @@ class Sandbox:
         """The init's `Job`. Reading JSON would slow its start; version 4 of marshal dates from Python 3.4."""
         env = {"PATH": PATH} | image.env | (job.environment.env or {}) | job.env | {"HOME": job.home_path}
         workdir = workdir_of(job.environment)
+        first = (posixpath.join(workdir, folder) for folder in job.environment.path or ())
+        env["PATH"] = ":".join([*first, env["PATH"]])
         fields = {
             "argv": [argument.encode() for argument in job.argv],
             "env": {key.encode(): value.encode() for key, value in env.items()},

@@ -92,7 +92,15 @@ class ClaudeCode(Adapter):
         home_files=(".claude.json*",),
         follows_imports=True,
         fixed_variables={"GIT_EDITOR": "true"},
-    )
+        plugin_parts=(
+            ".claude-plugin/plugin.json", "skills/*/SKILL.md", "commands/*.md", "agents/*.md",
+            "hooks/hooks.json", ".mcp.json",
+        ),
+        plugin_argument="--plugin-dir=",
+        plugin_list=".claude-plugin/marketplace.json",
+        mcp_files=(".mcp.json",),
+    )  # fmt: skip
+    url_variable = ("ANTHROPIC_BASE_URL", "/v1")
     traffic = RULES
     streams = "events"
     history = ClaudeCodeHistory

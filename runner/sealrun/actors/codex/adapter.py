@@ -101,7 +101,9 @@ class Codex(Adapter):
         | dict.fromkeys(("LANG", "LC_CTYPE", "LC_ALL"), "C.UTF-8")
         | dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER"), "cat"),
         needs_argument={".codex/hooks.json": _TRUST_HOOKS},
+        mcp_files=(".codex/config.toml",),
     )
+    url_variable = ("OPENAI_BASE_URL", "")
     traffic = RULES
     streams = "events"
     history = CodexHistory

@@ -1,6 +1,6 @@
 """What an importer found, wrote and could not carry over."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -9,7 +9,7 @@ from rich.text import Text
 from sealrun.base.wording import all_of, counted, first_few
 from sealrun.importers.history.importer import ImportedHistories, Listing
 from sealrun.importers.history.questions import HistoryFacts
-from sealrun.importers.interface import Imported
+from sealrun.importers.interface import Imported, Loss
 from sealrun.report.terminal.drawing import plain
 
 
@@ -21,9 +21,14 @@ def show_imported(imported: Imported[Any]) -> Iterator[Text]:
 
 def _not_carried_over(imported: Imported[Any]) -> Iterator[Text]:
     yield from _skipped(imported.skipped)
-    yield plain("Not carried over:")
-    for loss in imported.losses:
-        which = first_few(loss.tasks, 5) if 0 < len(loss.tasks) < len(imported.tasks) else "every task"
+    yield from show_losses(imported.losses, len(imported.tasks))
+
+
+def show_losses(losses: Sequence[Loss], tasks: int) -> Iterator[Text]:
+    if losses:
+        yield plain("Not carried over:")
+    for loss in losses:
+        which = first_few(loss.tasks, 5) if 0 < len(loss.tasks) < tasks else "every task"
         yield plain(f"  {which}: {loss.what}")
 
 

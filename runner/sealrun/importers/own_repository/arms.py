@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sealrun.actors.interface import SKILL_FILE, Adapter
-from sealrun.actors.registry import DEFAULT_CLI, adapter_named, installed_adapters
+from sealrun.actors.registry import DEFAULT_CLI, adapter_named
 from sealrun.errors import InputError
+from sealrun.importers.study_file import ModelChoice, agent_clis
 from sealrun.study.file_checks.cli_files import SKILL_EVALS
 from sealrun.study.file_checks.mentions import Mention, follow, imports_in, links_in
 from sealrun.study.inputs.folder_scan import real, within
@@ -73,9 +74,7 @@ def choose_arms(named: Path, cli: str | None, model: str | None, listing: Listin
     source, root = real(named), listing.root
     if within(root, source):
         raise InputError(f"{named} holds the whole repository. Name the one to work on with --repo.")
-    able = {
-        name: a for name, a in installed_adapters().items() if a.files.instructions and a.files.skill_folders
-    }
+    able = agent_clis()
     cli = cli or _likely_cli(named, model or "", able)
     if cli not in able:
         raise InputError(f"--cli cannot be {cli}. {suggest(cli, able)}")
@@ -92,14 +91,14 @@ def choose_arms(named: Path, cli: str | None, model: str | None, listing: Listin
         target = at
     else:
         target = files.instructions[0]
-    mentions = tuple(_mentions(source))
+    mentions = tuple(mentions_of(source))
     imported = (
         posixpath.normpath(posixpath.join(posixpath.dirname(target), m.path)) for m in mentions if m.text
     )
     others = [f"{folder}/{named.name}" for folder in files.skill_folders] if source.is_dir() else []
     others = [path for path in others if f"{path}/{SKILL_FILE}" in listing.files]
     others += [] if source.is_dir() else filter(files.is_instructions, imported)
-    places = dict.fromkeys((target, at, *_copies(source, listing), *others))
+    places = dict.fromkeys((target, at, *copies_of(source, listing), *others))
     committed = tuple(path for path in places if path in held and path)
     kept = tuple(
         name
@@ -109,7 +108,7 @@ def choose_arms(named: Path, cli: str | None, model: str | None, listing: Listin
     return Arms(cli, source, target, committed, kept, mentions)
 
 
-def _mentions(source: Path) -> Iterator[Mention]:
+def mentions_of(source: Path) -> Iterator[Mention]:
     """What a file imports, or what a skill links to outside its folder. Paths are from its `home`."""
     home = source if source.is_dir() else source.parent
 
@@ -126,7 +125,7 @@ def _mentions(source: Path) -> Iterator[Mention]:
     return (e for e in found if not Path(os.path.normpath(home / e.path)).is_relative_to(source))
 
 
-def _copies(source: Path, listing: Listing) -> Iterator[str]:
+def copies_of(source: Path, listing: Listing) -> Iterator[str]:
     """Where the commit has the same file, or a skill with the same SKILL.md."""
     data = read_start(source / SKILL_FILE if source.is_dir() else source)
     for path, file in listing.files.items():
@@ -138,16 +137,13 @@ def _copies(source: Path, listing: Listing) -> Iterator[str]:
 
 def _likely_cli(named: Path, model: str, able: dict[str, Adapter]) -> str:
     """A CLI goes to its own provider, so a model's name says more than a file's."""
-    by_model = [
-        cli for cli, each in able.items() if each.model_pattern and re.match(each.model_pattern, model)
-    ]
     by_file = [
         cli
         for cli, each in able.items()
         if named.name.startswith(Path(each.files.instructions[0]).stem)
         or each.files.home_folder in named.parts[-3:]
     ]
-    return next(iter(by_model + by_file), DEFAULT_CLI)
+    return ModelChoice.cli_of(model) or next(iter(by_file), DEFAULT_CLI)
 
 
 def _treatment(named: Path) -> Path:

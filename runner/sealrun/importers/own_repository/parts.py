@@ -12,7 +12,7 @@ from sealrun.study.file_checks.mentions import Mention
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.inputs.git_files import Listing, read_committed, steps_to
 
-_LITTER = (".git", "__pycache__", ".DS_Store")
+LITTER = (".git", "__pycache__", ".DS_Store")
 
 
 def lay_treatment(arms: Arms, listing: Listing, folder: Path) -> list[str]:
@@ -38,7 +38,7 @@ def lay_treatment(arms: Arms, listing: Listing, folder: Path) -> list[str]:
 def _copy_skill(arms: Arms, listing: Listing, target: Path) -> Iterator[str]:
     def ignored(folder: str, names: list[str]) -> list[str]:
         answers = [SKILL_EVALS] if Path(folder) == arms.source else []
-        return [name for name in names if name in (*_LITTER, *answers)]
+        return [name for name in names if name in (*LITTER, *answers)]
 
     shutil.copytree(arms.source, target, symlinks=True, ignore=ignored)
     if (arms.source / SKILL_EVALS).is_dir():
@@ -52,7 +52,7 @@ def _copy_skill(arms: Arms, listing: Listing, target: Path) -> Iterator[str]:
         elif os.path.exists(place) and _is_near(place, arms, listing) and place not in arms.source.parents:
             link.unlink()
             if place.is_dir():
-                shutil.copytree(place, link, symlinks=True, ignore=shutil.ignore_patterns(*_LITTER))
+                shutil.copytree(place, link, symlinks=True, ignore=shutil.ignore_patterns(*LITTER))
             else:
                 shutil.copy(place, link)
             yield f"The skill's link {name} is now a copy of {place}."

@@ -6,7 +6,7 @@ from collections import deque
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sealrun.errors import NotReadyError
+from sealrun.errors import NotReadyError, SetupError
 from sealrun.runtime.engine.docker_engine import Engine
 from sealrun.runtime.engine.dockerfile_features import HERE_DOCUMENT, buildkit_features, names_frontend
 from sealrun.runtime.engine.remedies import enable_emulation, remedy_for
@@ -55,7 +55,7 @@ def build_dockerfile(engine: Engine, context: Path, dockerfile: Path, label: str
     if log is not None:
         # Only the builder's last words: what a step printed, such as a download's 429, is not about a pull.
         remedy = remedy_for(log.rpartition("\n")[2]) or _remedy_for_step(log)
-        raise NotReadyError(f"Building {label} failed:\n{log}\n{remedy}")
+        raise SetupError(f"Building {label} failed:\n{log}\n{remedy}")
 
 
 def require_understood(builder: Builder, text: str, label: str) -> None:

@@ -34,6 +34,13 @@ class CliFiles(NamedTuple):
     needs_argument: Mapping[str, str] = {}
     # The variables that it sets for the agent's commands, whatever the environment has.
     fixed_variables: Mapping[str, str] = {}
+    # Patterns, any of which makes a folder one of its plug-ins, and the start of the word that loads one.
+    plugin_parts: tuple[str, ...] = ()
+    plugin_argument: str | None = None
+    # The file that makes a folder a list of plug-ins.
+    plugin_list: str | None = None
+    # The workspace's files that declare MCP servers.
+    mcp_files: tuple[str, ...] = ()
 
     def is_instructions(self, path: str) -> bool:
         """Whether the path has the name of an instruction file, in any folder."""

@@ -124,7 +124,7 @@ def _check_hidden(scans: dict[Reference, FolderScan], document: Document) -> Non
     # Lowered, to narrow the search cheaply and still leave the last word to the file system.
     by_name = {str(root).lower(): root for root in hidden}
     for ref, scan in scans.items():
-        steps = (scan.root, *scan.root.parents) if ref.role in (*WORKSPACE_ROLES, "context") else ()
+        steps = (scan.root, *scan.root.parents) if ref.role in (*WORKSPACE_ROLES, "context", "prepare") else ()
         for step in steps:
             root = step if step in hidden else by_name.get(str(step).lower())
             if root is not None and within(step, root):

@@ -96,7 +96,7 @@ class _ArmCheck:
         self, manifest: Manifest, arm: str, shared: Sequence[Layer], own: Sequence[Layer], document: Document
     ) -> None:
         self._manifest, self._arm, self._own, self._document = manifest, arm, own, document
-        self._shared = [each for each in shared if each.ref.role != "hidden"]
+        self._shared = [each for each in shared if each.ref.role not in ("hidden", "prepare")]
         self._workspace = [each for each in shared if each.ref.role in ("study", "profile", "task")]
         self._actor = manifest.actor_of(arm)
         self._cli = files_of(self._actor.cli)

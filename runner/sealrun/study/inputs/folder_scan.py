@@ -14,6 +14,7 @@ STORE_MARKER = "sealrun-store"
 # Lies beside the manifest, for editors. It is no input, since each version of sealrun writes its own.
 SCHEMA_FILE = "study.schema.json"
 _HISTORY = (".git", ".hg", ".jj", ".svn")
+_NOT_SECRET = ("dockerfile", "context", "prepare")
 
 # Device and inode. Unlike a path, it is the same through a link and in any letter case.
 _Identity = tuple[int, int]
@@ -81,7 +82,7 @@ class FolderScanner:
             _note(self._always, self._folder / ref.path, "a CLI's build")
         for ref in (ref for ref in references(manifest) if not ref.git):
             # A repository may well hold its own Dockerfile.
-            if ref.role in ("dockerfile", "context"):
+            if ref.role in _NOT_SECRET:
                 continue
             table, label = {
                 "script": (self._always, "a provider's script"),
@@ -109,7 +110,7 @@ class FolderScanner:
         refs = (*references(self._manifest), *builds(self._manifest))
         # A repository's own Dockerfile is part of the repository.
         named = [
-            other.path for other in refs if not other.git and other.role not in ("dockerfile", "context")
+            other.path for other in refs if not other.git and other.role not in _NOT_SECRET
         ]
         found = dict.fromkeys(self._protected, "sealrun's own files")
         for path in (*self._own, *(self._folder / name for name in named)):

@@ -55,7 +55,7 @@ def list_files(root: Path, source: GitFiles, barred: Mapping[str, str]) -> Listi
     files: dict[str, Committed] = {}
     submodules: list[str] = []
     left_out: dict[str, str] = {}
-    for line in _git(root, "ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]:
+    for line in run_git(root, "ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]:
         details, _, name = line.partition(b"\t")
         mode, _, blob, size = details.decode().split()
         path = to_text(name)
@@ -82,14 +82,14 @@ def lfs_pointers(listing: Listing) -> list[str]:
     if not any(PurePosixPath(path).name == ".gitattributes" for path in listing.files):
         return []
     options = ("-l", "-z", "-F", "--no-full-name", "--no-recurse-submodules", "--no-color", "--no-textconv")
-    found = _run(listing.root, "grep", *options, _LFS_START, listing.commit).stdout
+    found = try_git(listing.root, "grep", *options, _LFS_START, listing.commit).stdout
     paths = (to_text(name.partition(b":")[2]) for name in found.split(b"\0")[:-1])
     return [path for path in paths if path in listing.files and listing.files[path].size < 1024]
 
 
 def read_committed(listing: Listing, path: str) -> bytes:
     """The bytes of one listed file."""
-    return _git(listing.root, "cat-file", "blob", listing.files[path].id)
+    return run_git(listing.root, "cat-file", "blob", listing.files[path].id)
 
 
 class GitReader:
@@ -129,7 +129,7 @@ class GitReader:
             if file.id not in (self._targets if file.mode == _LINK else self._stored)
         ]
         with tempfile.TemporaryFile() as output:
-            _git(root, "cat-file", "--batch", feed="".join(f"{file.id}\n" for file in wanted), into=output)
+            run_git(root, "cat-file", "--batch", feed="".join(f"{file.id}\n" for file in wanted), into=output)
             output.seek(0)
             for file in wanted:
                 if output.readline().split() != [file.id.encode(), b"blob", b"%d" % file.size]:
@@ -149,15 +149,15 @@ class GitReader:
 
     def _history(self, listing: Listing) -> Digest:
         root, files = listing.root, {"HEAD": f"{listing.commit}\n".encode()}
-        if _git(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
-            files["shallow"] = _git(root, "rev-list", "--max-parents=0", listing.commit, "--")
+        if run_git(root, "rev-parse", "--is-shallow-repository").strip() == b"true":
+            files["shallow"] = run_git(root, "rev-list", "--max-parents=0", listing.commit, "--")
         entries = {"refs": trees.Entry("", "folder", 0o755, trees.EMPTY)}
         with tempfile.TemporaryDirectory() as folder:
             pack = Path(folder, "history.pack")
             with pack.open("wb") as output:
                 options = ("--revs", "--stdout", "--delta-base-offset", "--no-use-bitmap-index", *_PACKING)
-                _git(root, "pack-objects", *options, feed=f"{listing.commit}\n", into=output)
-            name = _git(root, "index-pack", "--index-version=2", str(pack)).decode().strip()
+                run_git(root, "pack-objects", *options, feed=f"{listing.commit}\n", into=output)
+            name = run_git(root, "index-pack", "--index-version=2", str(pack)).decode().strip()
             for path in (pack, pack.with_suffix(".idx")):
                 entry = trees.Entry("", "file", 0o644, self._writer.put_file(path), path.stat().st_size)
                 entries[f"objects/pack/pack-{name}{path.suffix}"] = entry
@@ -171,37 +171,38 @@ def steps_to(path: str) -> Iterator[str]:
 
 
 def _resolve(root: Path, source: GitFiles) -> str:
-    if (probe := _run(root, "rev-parse", "--git-dir")).returncode:
+    if (probe := try_git(root, "rev-parse", "--git-dir")).returncode:
         fix = "Name a local clone, or use `files: PATH` for a plain folder."
         raise InputError(f"git cannot read {shown(source.git)}: {_reason(probe)}. {fix}")
     if source.ref.isprintable() and not source.ref.startswith(("-", "^")):
-        found = _run(root, "rev-parse", "--verify", "--quiet", f"{source.ref}^{{commit}}")
+        found = try_git(root, "rev-parse", "--verify", "--quiet", f"{source.ref}^{{commit}}")
         if found.returncode == 0:
             return found.stdout.decode().strip()
-    names = os.fsdecode(_git(root, "for-each-ref", "--format=%(refname:short)")).split()
+    names = os.fsdecode(run_git(root, "for-each-ref", "--format=%(refname:short)")).split()
     fix = suggest(source.ref, names, "Name a branch, a tag or a commit that the clone has.")
     raise InputError(f"{shown(source.git)} has no commit {shown(source.ref)}. {fix}")
 
 
 def _check_history(root: Path, commit: str, barred: Mapping[str, str]) -> None:
-    if _git(root, "rev-parse", "--show-prefix").strip():
+    if run_git(root, "rev-parse", "--show-prefix").strip():
         raise InputError("`history` would show the whole repository. Name its top folder, or remove that.")
     if len(commit) != 40:
         raise InputError("`history` needs a repository with SHA-1 names. Remove `history`.")
     for path, label in barred.items():
-        if _git(root, "rev-list", "-1", "--full-history", commit, "--", f":(literal){path}"):
+        if run_git(root, "rev-list", "-1", "--full-history", commit, "--", f":(literal){path}"):
             fix = "Remove `history`, or name a ref from before it was committed."
             raise InputError(f"the history holds {shown(path)} ({label}), which the actor could read. {fix}")
 
 
-def _git(root: Path, *arguments: str, feed: str = "", into: IO[bytes] | None = None) -> bytes:
-    done = _run(root, *arguments, feed=feed, into=into)
+def run_git(root: Path, *arguments: str, feed: str = "", into: IO[bytes] | None = None) -> bytes:
+    """The stdout of a git command that only reads. Raises InputError if it fails."""
+    done = try_git(root, *arguments, feed=feed, into=into)
     if done.returncode:
         raise InputError(f"`git {arguments[0]}` failed in {root}: {_reason(done)}. Run `git fsck` there.")
     return done.stdout
 
 
-def _run(
+def try_git(
     root: Path, *arguments: str, feed: str = "", into: IO[bytes] | None = None
 ) -> subprocess.CompletedProcess[bytes]:
     """Only commands that read objects are used, so no filter, hook or pager of the repository runs."""

@@ -15,8 +15,9 @@ from sealrun.study.reading.document import Place
 WorkspaceRole = Literal["study", "profile", "arm", "task", "home"]
 WORKSPACE_ROLES: tuple[WorkspaceRole, ...] = get_args(WorkspaceRole)
 Role = Literal[
-    WorkspaceRole, "build", "dockerfile", "context", "hidden", "prompt", "template", "script", "sections"
-]
+    WorkspaceRole, "build", "dockerfile", "context", "hidden", "prompt", "template", "script", "sections",
+    "prepare",
+]  # fmt: skip
 
 
 class Reference(NamedTuple):
@@ -35,7 +36,7 @@ class Reference(NamedTuple):
 
     @property
     def is_folder(self) -> bool:
-        return self.role in ("hidden", "context") or self.role in WORKSPACE_ROLES
+        return self.role in ("hidden", "context", "prepare") or self.role in WORKSPACE_ROLES
 
 
 def references(manifest: Manifest) -> list[Reference]:
@@ -78,7 +79,8 @@ def task_key(ref: Reference, manifest: Manifest) -> str:
     return manifest.tasks[int(ref.place[1])].id if ref.place[::2] == ("tasks", "prompt_template") else SETUP
 
 
-def _built(environment: Environment, place: Place) -> Iterator[tuple[Role, str, Place]]:
+def _of_environment(environment: Environment, place: Place) -> Iterator[tuple[Role, Files | None, Place]]:
+    yield "prepare", environment.prepare_on, (*place, "environment", "prepare_on")
     if environment.dockerfile:
         yield "dockerfile", environment.dockerfile, (*place, "environment", "dockerfile")
         yield "context", context_of(environment.dockerfile), (*place, "environment", "dockerfile")
@@ -86,7 +88,7 @@ def _built(environment: Environment, place: Place) -> Iterator[tuple[Role, str, 
 
 def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
     yield "study", manifest.files, ("files",)
-    yield from _built(manifest.environment, ())
+    yield from _of_environment(manifest.environment, ())
     yield "home", manifest.actor.home, ("actor", "home")
     for name, provider in manifest.providers.items():
         yield "script", provider.script, ("providers", name, "script")
@@ -100,7 +102,7 @@ def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
         yield "arm", None if manifest.factors else arm.files, ("arms", name, "files")
         yield "home", arm.actor.home, ("arms", name, "actor", "home")
     for place, task in manifest.every_task():
-        yield from _built(task.environment, place)
+        yield from _of_environment(task.environment, place)
         yield "prompt", task.prompt_file, (*place, "prompt_file")
         yield "template", task.prompt_template, (*place, "prompt_template")
         yield "task", task.files, (*place, "files")

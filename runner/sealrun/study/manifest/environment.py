@@ -8,7 +8,7 @@ from itertools import permutations
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal
 
-from sealrun.base.records import Record
+from sealrun.base.records import Record, added
 from sealrun.study.manifest.common_rules import check_command, is_setup
 from sealrun.study.manifest.values import Command, Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
@@ -59,6 +59,10 @@ class Environment(Record):
     """Whether the image's files can be changed, until the call ends."""
     root: bool | None = None
     """Whether the actor, the checks and `prepare` run as root."""
+    prepare_on: Files | None = added(None)
+    """Files for `prepare` to run on in place of a task's. Tasks that name the same share what it adds."""
+    path: tuple[Text, ...] | None = added(None)
+    """Folders that come first in PATH. A relative one lies in the workspace."""
 
 
 def files_key(files: Files) -> str:
@@ -110,6 +114,11 @@ def check_environments(manifest: Manifest, document: Document) -> None:
     _check_keys(manifest.environment, document, ("environment",))
     for place, task in manifest.every_task():
         _check_keys(task.environment, document, (*place, "environment"))
+        merged = environment_of(manifest, task)
+        if merged.prepare_on and not merged.prepare and document.sound((*place, "environment", "prepare")):
+            own = place if task.environment.prepare_on else ()
+            message = "`prepare_on` needs `prepare`. Add that, or remove `prepare_on`."
+            document.report((*own, "environment", "prepare_on"), message)
     has_setup = any(is_setup(place) for place, _ in manifest.every_task())
     if manifest.chain or has_setup:
         _check_same_workspace(manifest, document, "a chain" if manifest.chain else "an arm's `setup`")
@@ -138,6 +147,10 @@ def _check_keys(environment: Environment, document: Document, place: Place) -> N
             document.report((*place, "env", name), "HOME is the image's own. Set it there, with ENV.")
         elif "=" in name or "\0" in name + value:
             document.report((*place, "env", name), f"{shown(name)} cannot be a variable. Remove = and NUL.")
+    for number, folder in enumerate(environment.path or ()):
+        if set(folder) & set(":\0$") or folder.startswith("~"):
+            fix = "Nothing is expanded. List each folder by itself, as in [.venv/bin, /opt/bin]."
+            document.report((*place, "path", number), f"{shown(folder)} is not one folder. {fix}")
     paths = dependencies_of(environment)
     for number, path in enumerate(paths):
         if path.split("/")[0] in ("", ".", "..", ".git") or "\0" in path:
@@ -184,5 +197,6 @@ def _workspace_keys(environment: Environment) -> dict[str, object]:
         "dockerfile": environment.dockerfile,
         "workdir": workdir_of(environment),
         "prepare": environment.prepare,
+        "prepare_on": environment.prepare_on,
         "dependencies": dependencies_of(environment),
     }

@@ -74,7 +74,8 @@ def task_times(
         return None
     prepared, authored = study.prepared_workspace(task).snapshot, study.authored(task)
     times = file_times(objects, prepared, snapshot, authored, newest, left_in)
-    if study.environment(task).prepare or authored in ([], [prepared]):
+    environment = study.environment(task)
+    if (environment.prepare and not environment.prepare_on) or authored in ([], [prepared]):
         return times
     # Nothing was built after the study's files were laid over the image's, so they must look newer.
     laid = {path for layer in authored for path in files_in(objects, layer)}

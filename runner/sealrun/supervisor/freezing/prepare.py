@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile, mkdtemp
 
 from sealrun.base.records import Digest
-from sealrun.errors import InputError, NotReadyError
+from sealrun.errors import InputError, SetupError
 from sealrun.evidence.capture import Process
 from sealrun.runtime.images.accounts import image_account
 from sealrun.runtime.paths import CallPaths
@@ -30,6 +30,8 @@ from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.file_times import file_times
 from sealrun.supervisor.calls.folders import Folder, snapshot_limits
+from sealrun.study.inputs.workspaces import folder_of
+from sealrun.supervisor.freezing.prepared_cache import cache_key, prepared_once, without_layer
 from sealrun.supervisor.machine import Machine
 
 _SHOWN_BYTES = 2000
@@ -46,6 +48,7 @@ class WorkspacePreparer:
         self._machine, self._manifest, self._inputs = machine, manifest, inputs
         self._writer, self._base = writer, base
         self._extracted: dict[tuple[Digest, str], Digest] = {}
+        self._added: dict[str, Prepared] = {}
 
     def make(self, images: dict[str | None, ImagePin], kept: dict[str, Prepared]) -> dict[str, Prepared]:
         """Each environment's image and starting snapshot, by `environment_key`, if `kept` lacks it."""
@@ -59,15 +62,37 @@ class WorkspacePreparer:
         manifest, environment = self._manifest, environment_of(self._manifest, task)
         own = prepared_files(manifest, task)
         layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
+        label = f"task {task.id}" if own or environment != manifest.environment else "the study"
+        if environment.prepare_on:
+            made = self._additions(image, environment, label)
+            snapshot = trees.overlay(self._writer, [made.snapshot, *layers])
+        else:
+            made = self._prepared(image, environment, layers, label)
+            snapshot = made.snapshot
+        return made.model_copy(update={"snapshot": self._shared(snapshot, environment, label)})
+
+    def _prepared(self, image: ImagePin, environment: Environment, layers: list[Digest], label: str) -> Prepared:
         held = self._from_image(image, workdir_of(environment))
         made = Prepared(image=image, snapshot=trees.overlay(self._writer, [held, *layers]))
         if environment.image or environment.dockerfile:
             made = self._with_account(made, environment)
-        label = f"task {task.id}" if own or environment != manifest.environment else "the study"
         if environment.prepare:
             times = file_times(self._writer, held, made.snapshot, layers)
             made = self._run_prepare(made, environment, label, times)
-        return made.model_copy(update={"snapshot": self._shared(made.snapshot, environment, label)})
+        return made
+
+    def _additions(self, image: ImagePin, environment: Environment, label: str) -> Prepared:
+        """The workspace that `prepare` makes of `prepare_on`, less those files themselves."""
+        source = folder_of(self._inputs.folders, environment.prepare_on)
+
+        def make() -> Prepared:
+            made = self._prepared(image, environment, [source], label)
+            added = without_layer(self._writer, made.snapshot, source)
+            return made.model_copy(update={"snapshot": added})
+
+        if (key := cache_key(image, environment, source)) not in self._added:
+            self._added[key] = prepared_once(self._machine, key, make, self._writer)
+        return self._added[key].model_copy(update={"image": image})
 
     def _with_account(self, made: Prepared, environment: Environment) -> Prepared:
         workdir = PurePosixPath(workdir_of(environment))
@@ -109,7 +134,7 @@ class WorkspacePreparer:
             home.lay(writer, start.home or trees.EMPTY)
             if fault := _fault(sandbox.run(job, paths), job):
                 log = "\n".join(filter(None, map(_end_of, (paths.stdout, paths.stderr))))
-                raise NotReadyError(
+                raise SetupError(
                     f"`prepare` of {label} {fault}." + (f" Its log ends:\n{log}" if log else "")
                 )
             return Prepared(

@@ -31,12 +31,10 @@ def prepared_earlier(
     }
     for _, task in manifest.every_task():
         key = environment_key(manifest, task)
-        if (
-            key is None
-            or key in found
-            or key not in old.prepared
-            or not environment_of(manifest, task).prepare
-        ):
+        environment = environment_of(manifest, task)
+        if key is None or key in found or key not in old.prepared or not environment.prepare:
+            continue
+        if folder_of(inputs.folders, environment.prepare_on) != folder_of(old.inputs.folders, environment.prepare_on):
             continue
         ours = [folder_of(inputs.folders, f) for f in (manifest.files, prepared_files(manifest, task)) if f]
         if authored.get(key) == ours and image_identity(old.prepared[key].image) == image_identity(

@@ -45,12 +45,13 @@ def in_threads(work: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]
     """
     pool = ThreadPoolExecutor(jobs)
     try:
-        return [_result(future) for future in [pool.submit(work, item) for item in items]]
+        return [result_of(future) for future in [pool.submit(work, item) for item in items]]
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _result(future: Future[R]) -> R:
+def result_of(future: Future[R]) -> R:
+    """Wait for a future, and stay open to signals meanwhile."""
     while not future.done():
         wait([future], _WAKE_SECONDS)
     return future.result()

@@ -1,0 +1,122 @@
+"""`sealrun eval`: writes an ordinary study of one treatment, proves its tasks, runs it and has it reviewed."""
+
+from dataclasses import dataclass
+
+from sealrun.api import commits, freezes, plans, reviews, runs
+from sealrun.api.context import Consent, Context
+from sealrun.base.records import digest_of
+from sealrun.base.wording import counted, first_few
+from sealrun.errors import InputError
+from sealrun.evidence.run_evidence import Evidence
+from sealrun.importers.commits.importer import Commits
+from sealrun.importers.eval_study.design import DesignFlags as DesignFlags
+from sealrun.importers.eval_study.folder import digest_of_path
+from sealrun.importers.eval_study.model import ModelFlags as ModelFlags
+from sealrun.importers.eval_study.study import EvalWriter
+from sealrun.importers.eval_study.study import Request as Request
+from sealrun.importers.toolchains.toolchain import Flags as Flags
+from sealrun.scoring.results import results
+from sealrun.study.loader import Study, load_study
+from sealrun.supervisor.freezing.freeze import matches, store_inputs
+from sealrun.supervisor.freezing.validate import Proof
+from sealrun.supervisor.running.run_choice import runs_of
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A study that is ready to run, and the context with its store."""
+
+    context: Context
+    study: Study
+
+
+def prepare(context: Context, request: Request) -> Evaluation:
+    """Write or renew the study, and validate its tasks. No model is asked.
+
+    Unless a store was named, it is the one in the study's folder, and never one in the user's repository.
+    """
+    writer = EvalWriter(request, commits.with_engine(context, Commits(), request.design.jobs), context.say)
+    if "store" not in context.settings.model_fields_set:
+        context = Context(writer.folder.path / context.settings.store, context.say)
+    writer.write()
+    _validate(context, writer, request.design.jobs)
+    return Evaluation(context, plans.load(context, writer.folder.path))
+
+
+def run(context: Context, study: Study, new: bool) -> runs.Ended:
+    """Run what the study's earlier runs have not answered, or with `new`, all of it.
+
+    An open run is continued. If the study has changed since, that run is abandoned, and its scores are reused.
+    """
+    with context.machine() as machine:
+        catalog, inputs = machine.catalog, store_inputs(machine, study)
+        own = (each for each in runs_of(machine, study.manifest) if each.trial is None and not each.replicates)
+        found = (catalog.find(each.id) for each in reversed(list(own)))
+        last = next((each for each in found if _has_same_model(each, study)), None)
+        if last and catalog.is_open(last.run.id):
+            last = catalog.open_run(last.run.id)
+    if last is None:
+        return runs.run(context, study, new=True)
+    is_same = matches(last.study, study, inputs) and not new
+    if last.bundle is None and is_same:
+        return runs.resume(context, last, None, Consent())
+    if last.bundle is None:
+        context.say(f"Run {last.run.id} is still open, and is now sealed as incomplete.")
+        ended = runs.abandon(context, last, "`eval` started another run of the study.", Consent())
+        runs.note_reported(context, ended.document)
+    elif is_same and _is_whole(last):
+        context.say(f"Nothing has changed since run {last.run.id}, so these are its results. --new runs it again.")
+        return runs.Ended(results(last), None)
+    return runs.run(context, study, new=True, reuse=None if new else last.run.id)
+
+
+def review(context: Context, run: str) -> str | None:
+    """Have the run reviewed, if its study has reviewers and they have not been asked. Returns why it paused."""
+    evidence = context.evidence(run)
+    if not evidence.study.manifest.review.reviewers or results(evidence).reviews:
+        return None
+    ended = reviews.judge(context, run, reviews.Request("review"))
+    if ended.empty:
+        context.say(f"warning: the review has no verdict: {ended.empty}.")
+    return ended.pause
+
+
+def _has_same_model(evidence: Evidence, study: Study) -> bool:
+    """A rehearsal in between must not hide the live run that can be reused."""
+    theirs, ours = evidence.study.manifest, study.manifest
+    return (theirs.actor, theirs.providers) == (ours.actor, ours.providers)
+
+
+def _is_whole(evidence: Evidence) -> bool:
+    return all(episode.status not in ("error", "pending") for episode in results(evidence).episodes)
+
+
+def _validate(context: Context, writer: EvalWriter, jobs: int | None) -> None:
+    """A task that fails here is set aside before any model has seen it, so that favours no arm."""
+    folder, study = writer.folder, load_study(writer.folder.path)
+    if folder.state.validated == _mark(study):
+        return
+    context.say(f"Checking the {counted(len(study.manifest.tasks), 'task')}.")
+    proofs = freezes.validate(context, study, None, jobs or commits.usual_jobs()).tasks
+    unsound = [each for each in proofs if _is_unsound(each)]
+    movable = all((study.folder / "tasks" / each.task).is_dir() for each in unsound)
+    if unsound and (len(unsound) == len(study.manifest.tasks) or not movable):
+        found = first_few([f"{each.task} ({each.verdict})" for each in unsound], 5)
+        raise InputError(f"These tasks cannot judge an agent: {found}. `sealrun validate {study.folder}` says why.")
+    for each in unsound:
+        place = folder.set_aside(f"tasks/{each.task}")
+        context.say(f"warning: task {each.task} is left out ({each.verdict}), and is now at {place}.")
+    if unsound:
+        writer.renew_arms()
+    folder.note(validated=_mark(load_study(folder.path)))
+
+
+def _is_unsound(proof: Proof) -> bool:
+    """With no solution, a task may rightly pass when nothing is done, or leave the judging to a review."""
+    return proof.verdict in ("cannot run", "solution fails") or (proof.verdict == "passes unsolved" and bool(proof.solved))
+
+
+def _mark(study: Study) -> str:
+    manifest = study.manifest
+    parts = (manifest.tasks, manifest.environment, manifest.files, [arm.remove for arm in manifest.arms.values()])
+    return digest_of(f"{parts} {digest_of_path(study.folder / 'tasks')}".encode())

@@ -1,0 +1,12 @@
+# Runs the command in $1, and writes the outcome of each test that it names as a JUnit report.
+here=.sealrun-check
+[ ! -f $here/first.sh ] || sh $here/first.sh
+# These make pytest and Go name every test.
+export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -rpfE" GOFLAGS="$GOFLAGS -v -count=1"
+# Not a pipe, which a server that a test leaves running would hold open.
+output=/tmp/sealrun-check-output
+sh -c "$1" >$output 2>&1
+code=$?
+cat $output
+LC_ALL=C awk -v code=$code -f $here/outcomes.awk $output >$here/report.xml
+exit $code

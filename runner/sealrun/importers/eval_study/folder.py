@@ -1,0 +1,151 @@
+"""The folder of an `eval` study. Each `eval` renews parts of it, and loses nothing that the user changed."""
+
+import io
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pydantic import JsonValue, ValidationError
+
+from sealrun.base.records import Digest, Record
+from sealrun.errors import InputError
+from sealrun.importers.study_file import yaml_writer
+from sealrun.store.objects.interface import HashOnly
+from sealrun.store.snapshots.from_folder import SnapshotLimits, take_snapshot
+from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.schema import add_schema
+from sealrun.study.reading.problems import ProblemsError
+from sealrun.study.reading.task_lists import on_disk, parse_manifest
+from sealrun.study.reading.text import decode_lines, read_start
+
+_MANIFEST, _STATE, _EARLIER = "study.yaml", "eval.json", "earlier"
+_NO_LIMIT = SnapshotLimits(bytes=1 << 50, files=1 << 40)
+# The keys that `eval` always writes itself.
+_OWN_KEYS = ("format", "name", "question", "actor", "providers", "arms")
+
+
+class State(Record):
+    """What eval.json holds: what the last `eval` wrote, and from what."""
+
+    # The flags and files that the tasks came from, and the keys of the manifest that came with them.
+    source: dict[str, JsonValue] = {}
+    task_keys: dict[str, JsonValue] = {}
+    manifest: str = ""
+    # By name, the digest of each other file and folder.
+    written: dict[str, Digest] = {}
+    # Stands for the tasks as they were when they last passed `validate`.
+    validated: Digest | None = None
+
+
+class EvalFolder:
+    """Raises InputError for a folder that holds anything but an `eval` study, or an importer's with one arm."""
+
+    def __init__(self, path: Path, say: Callable[[str], None]) -> None:
+        self.path, self._say, self.state = path, say, State()
+        if (path / _STATE).exists():
+            try:
+                self.state = State.model_validate_json(read_start(path / _STATE))
+            except ValidationError:
+                raise InputError(f"{path / _STATE} is damaged. Name a new folder with --study.") from None
+        elif (path / _MANIFEST).exists() and len(self.manifest().arms) == 1:
+            text = self._text()
+            keys = yaml_writer("safe").load(text)
+            self.state = State(task_keys={k: v for k, v in keys.items() if k not in _OWN_KEYS}, manifest=text)
+        elif os.path.lexists(path) and (not path.is_dir() or any(each.name[0] != "." for each in path.iterdir())):
+            raise InputError(f"{path} is in use, and not by `eval`. Name a new or empty folder with --study.")
+
+    @property
+    def has_tasks(self) -> bool:
+        return (self.path / _MANIFEST).exists()
+
+    def manifest(self) -> Manifest:
+        """As it is on disk, with its tasks. The files that it names are not looked at."""
+        manifest, document, _ = parse_manifest(read_start(self.path / _MANIFEST), _MANIFEST, on_disk(self.path), self.path)
+        if document.problems:
+            raise ProblemsError(document.problems)
+        return manifest
+
+    @contextmanager
+    def renewing(self, *names: str) -> Iterator[Path]:
+        """Yields a folder whose entries then replace the study's. Those of `names` that it lacks are removed."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=self.path, prefix=".new-") as scratch:
+            draft = Path(scratch)
+            yield draft
+            add_schema(draft / _MANIFEST)
+            self._renew_manifest(draft / _MANIFEST)
+            for name in sorted({*names, *(each.name for each in draft.iterdir())} - {_MANIFEST}):
+                self._renew(name, draft / name)
+            self.note()
+
+    def note(self, **changes: Any) -> None:
+        """Write eval.json, with these fields changed."""
+        self.state = self.state.model_copy(update=changes)
+        (self.path / f".{_STATE}").write_text(self.state.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        (self.path / f".{_STATE}").replace(self.path / _STATE)
+
+    def set_aside(self, name: str) -> Path:
+        """Move a part of the study to where nothing reads it."""
+        places = (self.path / _EARLIER / str(number) / name for number in count(1))
+        place = next(each for each in places if not os.path.lexists(each))
+        place.parent.mkdir(parents=True, exist_ok=True)
+        return (self.path / name).rename(place)
+
+    def _text(self) -> str:
+        return decode_lines(read_start(self.path / _MANIFEST), _MANIFEST)
+
+    def _renew(self, name: str, new: Path) -> None:
+        old, wanted, last = self.path / name, digest_of_path(new), self.state.written.get(name)
+        found = digest_of_path(old)
+        # A script that the user wrote stands for as long as `eval` has no other to write.
+        if found != wanted and not (old.is_file() and wanted == last):
+            if found and found != last:
+                self._say(f"warning: {old} had changes of yours, and is now at {self.set_aside(name)}.")
+            elif found:
+                shutil.rmtree(old) if old.is_dir() else old.unlink()
+            if wanted:
+                new.rename(old)
+        written = {key: value for key, value in (self.state.written | {name: wanted}).items() if value}
+        self.state = self.state.model_copy(update={"written": written})
+
+    def _renew_manifest(self, new: Path) -> None:
+        merged = text = new.read_text(encoding="utf-8")
+        if self.has_tasks and self._text() != self.state.manifest:
+            self.manifest()
+            writer, output = yaml_writer(), io.StringIO()
+            theirs, last, ours = map(writer.load, (self._text(), self.state.manifest or "{}", text))
+            if clashes := list(_merge(theirs, last, ours, "")):
+                place = self.set_aside(_MANIFEST)
+                self._say(f"warning: `eval` replaces your {', '.join(clashes)} in {_MANIFEST}. Yours is at {place}.")
+            writer.dump(theirs, output)
+            merged = output.getvalue()
+        new.write_bytes(merged.encode())
+        new.replace(self.path / _MANIFEST)
+        self.state = self.state.model_copy(update={"manifest": text})
+
+
+def _merge(theirs: dict[str, Any], last: dict[str, Any], ours: dict[str, Any], above: str) -> Iterator[str]:
+    """Make in `theirs` the changes from `last` to `ours`. Yields each key that the user had changed too."""
+    for key in (key for key in {**last, **ours} if last.get(key) != ours.get(key)):
+        # A provider's keys make sense only together.
+        if above != "providers." and all(isinstance(each.get(key), dict) for each in (theirs, last, ours)):
+            yield from _merge(theirs[key], last[key], ours[key], f"{above}{key}.")
+            continue
+        if theirs.get(key) not in (last.get(key), ours.get(key)):
+            yield f"`{above}{key}`"
+        if key in ours:
+            theirs[key] = ours[key]
+        else:
+            theirs.pop(key, None)
+
+
+def digest_of_path(path: Path) -> Digest | None:
+    """Of a file or a folder, by content. None if there is neither."""
+    if path.is_dir():
+        return take_snapshot(HashOnly(), path, _NO_LIMIT, authored=True)
+    return HashOnly().put_file(path) if path.is_file() else None

@@ -1,0 +1,70 @@
+"""Chooses the CLI, the model and the provider of an `eval`, from its flags and the usual variables."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from sealrun.actors.registry import DEFAULT_CLI
+from sealrun.errors import NotReadyError
+from sealrun.importers.study_file import ModelChoice, agent_clis
+from sealrun.importers.toolchains.toolchain import Choice
+from sealrun.importers.treatments.kinds import Treatment
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    """What the user chose of the model. None leaves it to the conventions."""
+
+    cli: str | None = None
+    version: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    key_env: str | None = None
+    rehearse: bool = False
+
+
+def choose_model(treatment: Treatment, flags: ModelFlags, variables: Mapping[str, str]) -> ModelChoice:
+    """It is live if it has a key, or a server that needs none. Raises NotReadyError for a named key that is unset."""
+    chosen = ModelChoice.of(flags.cli or _cli_for(treatment, flags, variables), flags.model)
+    chosen = replace(chosen, version=flags.version or chosen.version)
+    # The key in the makers' variable belongs to the address in theirs.
+    name, suffix = agent_clis()[chosen.cli].url_variable or ("", "")
+    if address := variables.get(name, "").strip().rstrip("/"):
+        chosen = replace(chosen, base_url=address.removesuffix(suffix) + suffix)
+    chosen = chosen.served_by(flags.base_url, flags.key_env)
+    has_key = chosen.key_env is None or _is_set(chosen.key_env, variables)
+    if flags.key_env and not has_key and not flags.rehearse:
+        raise NotReadyError(f"{flags.key_env} is not set. Export the key, or add --rehearse to try without one.")
+    return replace(chosen, is_live=has_key and not flags.rehearse)
+
+
+def model_choices(chosen: ModelChoice) -> Iterator[Choice]:
+    yield Choice("CLI", f"{chosen.cli} {chosen.version}", "--cli, --cli-version")
+    if chosen.is_live:
+        key = f"the key in {chosen.key_env}" if chosen.key_env else "no key"
+        yield Choice("Model", f"{chosen.model} at {chosen.base_url}, with {key}", "--model, --base-url, --key-env")
+
+
+def why_scripted(chosen: ModelChoice, flags: ModelFlags, variables: Mapping[str, str]) -> str:
+    """For a model that is not live."""
+    rehearsal = "this is a rehearsal on a scripted model. It costs nothing, and says nothing about a real one."
+    if flags.rehearse:
+        return f"As asked, {rehearsal}"
+    others = [f" `--cli {cli}` would use {key}." for cli, key in _keys().items() if _is_set(key, variables)]
+    return f"{chosen.key_env} is not set, so {rehearsal} Export the key for a verdict.{''.join(others)}"
+
+
+def _cli_for(treatment: Treatment, flags: ModelFlags, variables: Mapping[str, str]) -> str | None:
+    """None if the model's name tells."""
+    if flags.model and treatment.kind != "plug-in" and ModelChoice.cli_of(flags.model):
+        return None
+    keys = _keys()
+    ranked = sorted(keys, key=lambda cli: (keys[cli] != flags.key_env, not _is_set(keys[cli], variables), cli != DEFAULT_CLI))
+    return treatment.cli or ranked[0]
+
+
+def _keys() -> dict[str, str]:
+    return {cli: adapter.examples["key_env"] for cli, adapter in agent_clis().items()}
+
+
+def _is_set(name: str, variables: Mapping[str, str]) -> bool:
+    return bool(variables.get(name, "").strip())

@@ -1,0 +1,1 @@
+"""Finds a project's image, dependencies and test command, by the usual conventions."""

@@ -1,0 +1,1 @@
+"""Turns an instruction file, a skill, a plug-in or an MCP configuration into two arms."""

@@ -1,0 +1,169 @@
+"""Writes the arms `without` and `with`, so that they differ by the treatment alone in every task's commit."""
+
+import os
+import posixpath
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from sealrun.actors.interface import SKILL_FILE
+from sealrun.actors.registry import adapter_named
+from sealrun.base.wording import all_of
+from sealrun.errors import InputError
+from sealrun.importers.commits.repository import Repository
+from sealrun.importers.own_repository.arms import choose_arms, copies_of
+from sealrun.importers.own_repository.parts import LITTER, lay_treatment
+from sealrun.importers.treatments.kinds import Treatment, treatment_at
+from sealrun.importers.treatments.mcp import HOME, lay_servers
+from sealrun.importers.treatments.older import write_older
+from sealrun.study.file_checks.cli_files import SKILL_EVALS, instruction_names
+from sealrun.study.inputs.folder_scan import real, within
+from sealrun.study.inputs.git_files import Listing, steps_to
+
+# They describe the project as it is today, and so may tell how a past task ended.
+_PROJECT_PAGE = re.compile(r"(?i)(?:^|/)(?:readme|change(?:s|log)|history|news|releases?)[^/]*\Z")
+
+
+@dataclass(frozen=True)
+class TreatmentArms:
+    """The manifest's `question` and `arms`, and what the user should know of them."""
+
+    keys: dict[str, Any]
+    notes: list[str]
+
+
+@dataclass
+class _Arm:
+    keys: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    # The workspace's paths that may hold a version of it.
+    places: set[str] = field(default_factory=set)
+
+
+def write_arms(
+    path: Path, cli: str, draft: Path, commits: Sequence[Listing] = (), against: str | None = None
+) -> TreatmentArms:
+    """Copy the treatment into `draft`/arms. `commits` are the workspaces that the tasks start from.
+
+    With `against`, the arm `without` has the treatment as it was at that commit, and otherwise nothing.
+    """
+    treatment, old = treatment_at(path), _Arm()
+    repository = Repository.around(real(treatment.path).parent)
+    top = repository.root if repository else None
+    new = _ArmWriter(treatment, cli, top, commits, draft, "with").write()
+    notes, name = new.notes, treatment.path.name
+    question = f"Does {name} make the agent better?"
+    if against is not None:
+        with TemporaryDirectory() as folder:
+            copy_top, copy = write_older(treatment, against, real(Path(folder)))
+            if copy:
+                older = replace(treatment, path=copy)
+                old = _ArmWriter(older, cli, copy_top, commits, draft, "without").write()
+        if copy is None:
+            notes.append(f"{against} has no {name}, so it is compared with nothing.")
+        elif _contents(old, draft, "without") == _contents(new, draft, "with"):
+            raise InputError(f"{name} is the same as at {against}, so the arms would not differ. Edit it first.")
+        else:
+            question = f"Is {name} better than it was at {against}?"
+    held = {step for commit in commits for file in commit.files for step in steps_to(file)}
+    removed = sorted((new.places | old.places) & held)
+    if removed:
+        notes.append(f"Neither arm keeps what the tasks' commits have at {all_of(removed)}.")
+    shared = {"remove": removed} if removed else {}
+    arms = {"without": old.keys | shared, "with": new.keys | shared}
+    return TreatmentArms({"question": question, "arms": arms}, notes)
+
+
+def _contents(arm: _Arm, draft: Path, name: str) -> object:
+    folder = draft / "arms" / name
+    files = {
+        path.relative_to(folder): os.readlink(path) if path.is_symlink() else path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_symlink() or path.is_file()
+    }
+    return files, arm.keys.get("actor", {}).get("mcp")
+
+
+class _ArmWriter:
+    """Writes one version of a treatment. `top` is the folder that stands for the workspace's top, if any."""
+
+    def __init__(
+        self, treatment: Treatment, cli: str, top: Path | None, commits: Sequence[Listing], draft: Path, name: str
+    ) -> None:
+        self._path, self._kind, self._cli, self._commits = treatment.path, treatment.kind, cli, commits
+        self._files, self._draft, self._folder = adapter_named(cli).files, draft, f"arms/{name}"
+        self._top = top if top and not within(top, self._path) else None
+        # Its path in the workspace, if the tasks are of its own repository. An older copy has that one's name.
+        is_own = self._top and commits and commits[0].root.name == self._top.name
+        inside = self._top and is_own and within(self._path, self._top)
+        self._at = real(self._path).relative_to(self._top).as_posix() if self._top and inside else None
+
+    def write(self) -> _Arm:
+        if self._kind == "plug-in":
+            arm = self._plugin()
+        else:
+            arm = self._servers() if self._kind == "MCP configuration" else self._loaded_files()
+        if self._at:
+            arm.places.add(self._at)
+        return arm
+
+    def _plugin(self) -> _Arm:
+        if not self._files.plugin_argument:
+            raise InputError(f"{self._cli} cannot load {self._path.name}, which is a plug-in. Leave out --cli.")
+
+        def ignored(folder: str, names: list[str]) -> list[str]:
+            has_answers = Path(folder) == self._path or SKILL_FILE in names
+            return [name for name in names if name in LITTER or (name == SKILL_EVALS and has_answers)]
+
+        place = f"plugins/{self._path.name}"
+        shutil.copytree(self._path, self._draft / self._folder / place, symlinks=True, ignore=ignored)
+        actor = {"home": self._folder, "args": [f"{self._files.plugin_argument}{HOME}/{place}"]}
+        return _Arm({"actor": actor})
+
+    def _servers(self) -> _Arm:
+        home = self._draft / self._folder
+        servers, notes = lay_servers(self._path, home)
+        actor = {"mcp": servers, **({"home": self._folder} if home.exists() else {})}
+        return _Arm({"actor": actor}, notes, set(self._files.mcp_files))
+
+    def _loaded_files(self) -> _Arm:
+        held = {path for commit in self._commits for path in commit.files}
+        # With no files, so that all that it mentions is copied: no one commit speaks for every task.
+        nothing = Listing(self._top or self._draft, "", {}, [], {}, history=False)
+        arms = choose_arms(self._path, self._cli, None, nothing)
+        if self._at and arms.kind == "file" and self._files.is_instructions(self._at):
+            arms = replace(arms, target=self._at)
+        own = [each for each in arms.mentions if not self._is_of_the_project(arms.home / each.path)]
+        arms = replace(arms, mentions=tuple(own))
+        notes = lay_treatment(arms, nothing, self._draft / self._folder)
+        if arms.is_nested:
+            notes.append(f"warning: {self._cli} starts at the top, and may never open {arms.target}.")
+        laid = self._draft / self._folder
+        # An instruction file that it imports would be loaded by itself.
+        brought = (path.relative_to(laid).as_posix() for path in laid.rglob("*") if arms.kind == "file")
+        places = {arms.target, *filter(self._files.is_instructions, brought)}
+        places.update(path for commit in self._commits for path in copies_of(arms.source, commit))
+        return _Arm({"files": self._folder}, notes, places | set(self._rivals(arms.target, held)))
+
+    def _is_of_the_project(self, mentioned: Path) -> bool:
+        """Each task has its own version of such a file. Today's may hold its solution."""
+        path = Path(os.path.normpath(mentioned))
+        is_guidance = path.suffix.lower() in (".md", ".mdc", ".txt") and not _PROJECT_PAGE.search(path.name)
+        is_inside = self._top is not None and path.is_relative_to(self._top) and path.exists()
+        return self._at is not None and is_inside and not is_guidance
+
+    def _rivals(self, target: str, held: set[str]) -> Iterator[str]:
+        """Where a commit may have an earlier form of it, or a file that would be loaded in its place."""
+        folder, name = posixpath.split(target)
+        if self._kind == "skill":
+            yield from (posixpath.dirname(path) for path in held if path.endswith(f"/{name}/{SKILL_FILE}"))
+            return
+        if shadow := self._files.shadows.get(name):
+            yield posixpath.join(folder, shadow)
+        for other in (posixpath.join(folder, each) for each in instruction_names()):
+            if not (self._commits and os.path.lexists(self._commits[0].root / other)):
+                yield other

@@ -1,0 +1,1 @@
+"""The part of `import commits` that needs an engine or a model."""
