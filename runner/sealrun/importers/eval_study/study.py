@@ -18,7 +18,7 @@ from sealrun.importers.eval_study.design import DesignFlags, design_keys
 from sealrun.importers.eval_study.folder import EvalFolder, digest_of_path
 from sealrun.importers.eval_study.leaks import tasks_given_away
 from sealrun.importers.eval_study.model import ModelFlags, choose_model, model_choices, why_scripted
-from sealrun.importers.evals.importer import has_evals, write_tasks
+from sealrun.importers.evals.tasks import has_evals, write_tasks
 from sealrun.importers.new_study import free_name
 from sealrun.importers.study_file import TaskSet, write_study_file
 from sealrun.importers.toolchains.toolchain import Choice, Flags
