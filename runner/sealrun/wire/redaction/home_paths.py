@@ -52,7 +52,7 @@ HOME_PATHS = RuleSet(
         # Some CLIs name a project's folder after its path, with dashes.
         Rule(
             "host-path",
-            r"(?:projects|claude(?:-\d+)?)[/\\]+((?:-home|-Users|[A-Za-z]--Users)-[\w.\x80-\xff-]+)",
+            r"\w[/\\]+((?:-home|-Users|[A-Za-z]--Users)-[\w.\x80-\xff-]+)",
             ("-home-", "-users-"),
             _is_someones,
         ),
