@@ -47,6 +47,8 @@ class ActorKind:
     agent_files: ClassVar[str | None] = None
     # Words that stand there for whichever of the actor's models has them in its name.
     model_families: ClassVar[tuple[str, ...]] = ()
+    # Whether the model's tool calls tell every command that it runs, as `ran_command` needs.
+    shows_commands: ClassVar[bool] = False
 
     def setting_problems(self, settings: Settings, /) -> Iterable[tuple[str, str]]:
         """Each key of `actor.settings` that cannot work, with what is wrong."""

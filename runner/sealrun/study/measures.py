@@ -91,13 +91,19 @@ def _of_episodes(manifest: Manifest) -> Iterator[Measure]:
     with_user = frozenset(task.id for task in tasks if manifest.user and task.user)
     corrected = frozenset(task.id for task in tasks if any(check.correction for check in task.checks))
     # Where a review has the last word, an episode can fail but cannot pass.
-    judged = frozenset(t.id for t in tasks if (t.checks or t.id in with_user) and not t.judged_by)
+    judged = frozenset(t.id for t in tasks if (t.deciding_checks or t.id in with_user) and not t.judged_by)
     yield Measure("passed", "pass rate", "higher", judged, (0, 1), is_share=True)
     scored: dict[str, list[str]] = {}
     for task in tasks:
         for check in (check for check in task.checks if check.score):
             scored.setdefault(check.id, []).append(task.id)
     yield from (Measure(f"score:{id}", f"{id} score", "higher", frozenset(own)) for id, own in scored.items())
+    measured: dict[str, list[str]] = {}
+    for task in tasks:
+        for check in (check for check in task.checks if not check.counts):
+            measured.setdefault(check.id, []).append(task.id)
+    for id, own in measured.items():
+        yield Measure(f"check:{id}", f"check {id}", "higher", frozenset(own), (0, 1), is_share=True)
     most = min(manifest.limits.replies, manifest.limits.calls - 1)
     topics = len(manifest.user.criteria) if manifest.user else 0
     yield Measure("replies", "replies", "lower", with_user | corrected, (0, most))

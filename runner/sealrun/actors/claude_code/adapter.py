@@ -83,6 +83,7 @@ class ClaudeCode(Adapter):
     model_families = ("haiku", "sonnet", "opus")
     model_pattern = "claude|opus|sonnet|haiku"
     wire_format = "messages"
+    shows_commands = True
     files = CliFiles(
         instructions=("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"),
         skill_folders=(".claude/skills",),

@@ -91,6 +91,7 @@ class Codex(Adapter):
     cache_prices = ("cached_input",)
     model_pattern = r"gpt|codex|o\d"
     wire_format = "responses"
+    shows_commands = True
     files = CliFiles(
         instructions=("AGENTS.md", "AGENTS.override.md"),
         skill_folders=(".agents/skills", ".codex/skills"),

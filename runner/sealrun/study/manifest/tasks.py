@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from sealrun.base.records import Record, added
+from sealrun.study.actor_kinds import kind_of, known_clis
 from sealrun.study.manifest.common_rules import (
     check_command,
     check_distinct,
@@ -17,6 +18,7 @@ from sealrun.study.manifest.common_rules import (
     is_setup,
 )
 from sealrun.study.manifest.environment import Environment, Files
+from sealrun.study.manifest.patterns import pattern_problem
 from sealrun.study.manifest.values import Command, Name, Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown
@@ -24,6 +26,7 @@ from sealrun.study.reading.problems import shown
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
+_CHECK_KINDS = ("file", "response_contains", "response_matches", "run", "ran_command", "used_skill")
 _CHECK_NEEDS = {
     "contains": "file",
     "lacks": "file",
@@ -59,10 +62,10 @@ class TaskArm(Record):
 
 
 class Check(Record):
-    """One test of an episode: of a file, of the actor's response, or by a command."""
+    """One test of an episode: of a file, of the actor's response, of what the actor did, or by a command."""
 
     id: Name
-    """The check's name. Beside it, give exactly one of `file`, `response_contains` and `run`."""
+    """The check's name. Beside it, give exactly one kind of check, such as `file` or `run`."""
     file: Text | None = None
     """Passes if this path is a regular file in the workspace after the call."""
     contains: Text | None = None
@@ -87,6 +90,16 @@ class Check(Record):
     """With `run`: the JUnit XML report that the command writes. It must show tests that passed."""
     must_pass: Annotated[tuple[Text, ...], Field(min_length=1)] | None = added(None)
     """With `junit`: the tests that must pass in the report. Then no other test, nor the exit code, counts."""
+    response_matches: Text | None = added(None)
+    """Passes if this regular expression, in RE2's syntax, is found in the actor's response."""
+    ran_command: Text | None = added(None)
+    """Passes if this regular expression, in RE2's syntax, is found in a command that the actor ran."""
+    used_skill: Text | None = added(None)
+    """Passes if the body of the skill with this name reached the model. Being listed is not enough."""
+    negate: bool = added(False)
+    """Turns a pass into a failure, and a failure into a pass. A check that gave no answer never passes."""
+    counts: bool = added(True)
+    """False makes the check the measure `check:ID`, which decides nothing."""
 
 
 class Change(Record):
@@ -129,6 +142,13 @@ class Task(Record):
     """What the scripted user wants differently in this task."""
     user: bool = True
     """False keeps the study's scripted user out of this task."""
+    reference: Text | None = added(None)
+    """What a good answer holds. Reviewers see it, and the actor never does."""
+
+    @property
+    def deciding_checks(self) -> tuple[Check, ...]:
+        """The checks that count towards passing."""
+        return tuple(check for check in self.checks if check.counts)
 
 
 TaskArm.model_rebuild()
@@ -142,6 +162,30 @@ def check_tasks(manifest: Manifest, document: Document) -> None:
         has_user = task.user and (manifest.user is not None or not document.sound(("user",)))
         # A setup task may be there only for what it leaves behind.
         _check_task(task, document, place, needs_checks=not (is_setup(place) or has_user or task.judged_by))
+        _check_visible(manifest, task, document, place)
+
+
+def arms_meeting(manifest: Manifest, place: Place) -> list[str]:
+    """The arms that run the task at this place of `Manifest.every_task`."""
+    return [arm for arm in manifest.arms if not is_setup(place) or arm == place[-3]]
+
+
+def _check_visible(manifest: Manifest, task: Task, document: Document, place: Place) -> None:
+    """Report a check of behaviour that could only ever be false, since the gateway would not see it."""
+    for index, check in enumerate(task.checks):
+        for arm in arms_meeting(manifest, place) if check.ran_command or check.used_skill else ():
+            actor, here = manifest.actor_of(arm), (*place, "checks", index)
+            if actor.cli is None or actor.cli not in known_clis():
+                continue
+            if check.ran_command and not kind_of(actor.cli).shows_commands:
+                able = " or ".join(cli for cli in known_clis() if kind_of(cli).shows_commands)
+                fault = f"`ran_command` cannot see the commands of `cli: {actor.cli}`, in arm {shown(arm)}."
+                document.report((*here, "ran_command"), f"{fault} Use {able}, or a `file` or `run` check.")
+                break
+            if check.used_skill and actor.provider is None:
+                fault = f"`used_skill` reads what is sent to the model, and arm {shown(arm)} has no provider."
+                document.report((*here, "used_skill"), f"{fault} Give its actor one, or remove the check.")
+                break
 
 
 def _check_setups(manifest: Manifest, document: Document) -> None:
@@ -165,8 +209,10 @@ def _check_setups(manifest: Manifest, document: Document) -> None:
 def _check_task(task: Task, document: Document, place: Place, needs_checks: bool) -> None:
     label = f"task {shown(task.id)}" if task.id else "this task"
     check_one_of(task, ("prompt", "prompt_file", "prompt_template"), document, place, label)
-    if needs_checks and not task.checks and document.sound((*place, "checks")):
+    if needs_checks and not task.deciding_checks and document.sound((*place, "checks")):
         fix = "Add `checks`, such as [{id: said, response_contains: done}], or `judged_by: review`."
+        if task.checks:
+            fix = "Each of its checks has `counts: false`. Add one that counts, or `judged_by: review`."
         document.report(place, f"nothing judges {label}. {fix}")
     if task.solution:
         check_command(task.solution.run, document, (*place, "solution", "run"))
@@ -188,7 +234,13 @@ def _check_task_check(check: Check, document: Document, place: Place) -> None:
         other = {"contains": "use `response_contains`", "files": "use `file`"}.get(key, f"remove `{key}`")
         document.report((*place, key), f"`{key}` needs `{_CHECK_NEEDS[key]}`. Add that, or {other}.")
     if not orphans:
-        check_one_of(check, ("file", "response_contains", "run"), document, place, label)
+        check_one_of(check, _CHECK_KINDS, document, place, label)
+    for key, pattern in (("response_matches", check.response_matches), ("ran_command", check.ran_command)):
+        if pattern and (problem := pattern_problem(pattern)):
+            document.report((*place, key), f"the pattern of {label} cannot be used: {problem}")
+    if check.correction and not check.counts:
+        message = "a check with `counts: false` decides nothing, so it sends no `correction`. Remove one."
+        document.report((*place, "correction"), message)
     for key in ("contains", "lacks"):
         if key in check.model_fields_set and not is_given(check, key, document, place):
             document.warn((*place, key), f'`{key}: null` checks nothing. Write "null" to look for that word.')

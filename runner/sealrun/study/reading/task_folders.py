@@ -18,6 +18,7 @@ from sealrun.study.reading.yaml_tree import Node
 
 TASK_FILES = ("task.yaml", "task.yml")
 PROMPT_KEYS = ("prompt", "prompt_file", "prompt_template")
+REFERENCE_FILE = "reference.md"
 _PROMPTS = {"prompt.md": "prompt_file", "prompt.md.j2": "prompt_template"}
 _FOLDERS = {"files": ("files",), "solution": ("solution", "files")}
 
@@ -30,9 +31,8 @@ def list_folder(folder: Path) -> bytes:
     listing = {}
     for name in _subfolders(folder):
         task = folder / name
-        parts = [
-            part for part in (*TASK_FILES, *_PROMPTS, *_FOLDERS, "hidden") if os.path.lexists(task / part)
-        ]
+        known = (*TASK_FILES, *_PROMPTS, *_FOLDERS, "hidden", REFERENCE_FILE)
+        parts = [part for part in known if os.path.lexists(task / part)]
         arms = _subfolders(task / "arms") if os.path.isdir(task / "arms") else []
         listing[name] = [*parts, *(f"arms/{arm}" for arm in arms)]
     return json.dumps(listing).encode()

@@ -15,7 +15,7 @@ from sealrun.study.reading import task_folders
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import Problem, ProblemsError, nearest, path_fix, shown
 from sealrun.study.reading.task_rows import csv_rows, json_rows
-from sealrun.study.reading.text import read_start
+from sealrun.study.reading.text import decode_lines, read_start
 from sealrun.study.reading.yaml_models import IGNORED_PREFIX, read_draft
 from sealrun.study.reading.yaml_tree import Node, read_tree
 
@@ -142,6 +142,8 @@ class _Expander:
             for key in reversed(keys):
                 node = Node(1, entries={key: (1, node)})
             task = self._under(task, node, None)
+        if task_folders.REFERENCE_FILE in parts:
+            task = self._under(task, self._reference(f"{folder}/{task_folders.REFERENCE_FILE}"), None)
         task = self._under(task, self.defaults, place)
         if "hidden" not in parts:
             return task
@@ -149,10 +151,18 @@ class _Expander:
             self.document.warnings.append(Problem(origin, 1, "no check uses `hidden`. Add one with `run`."))
         return completed or task
 
-    def _own_keys(self, path: str) -> Node:
-        data = self._get(path)
-        if data is None:
+    def _reference(self, path: str) -> Node:
+        if not (text := decode_lines(self._required(path), path).strip()):
+            raise InputError(f"{shown(path)} is empty. Say there what a good answer holds, or remove it.")
+        return Node(1, entries={"reference": (1, Node(1, text, "quoted"))})
+
+    def _required(self, path: str) -> bytes:
+        if (data := self._get(path)) is None:
             raise InputError(f"{shown(path)} is not a readable file. Fix or remove it.")
+        return data
+
+    def _own_keys(self, path: str) -> Node:
+        data = self._required(path)
         try:
             node, problems = read_tree(data, path)
         except ProblemsError as error:
