@@ -15,13 +15,14 @@ from sealrun.report.terminal.drawing import plain
 
 def show_imported(imported: Imported[Any]) -> Iterator[Text]:
     yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}.")
-    yield from _not_carried_over(imported)
+    yield from not_carried_over(imported)
     yield plain("Set the actor and the arms in its study.yaml.")
 
 
-def _not_carried_over(imported: Imported[Any]) -> Iterator[Text]:
+def not_carried_over(imported: Imported[Any]) -> Iterator[Text]:
     yield from _skipped(imported.skipped)
-    yield plain("Not carried over:")
+    if imported.losses:
+        yield plain("Not carried over:")
     for loss in imported.losses:
         which = first_few(loss.tasks, 5) if 0 < len(loss.tasks) < len(imported.tasks) else "every task"
         yield plain(f"  {which}: {loss.what}")
@@ -54,7 +55,7 @@ def show_histories(imported: ImportedHistories) -> Iterator[Text]:
             yield plain(f"  clipped {what} from {clip.chars:,} to {clip.kept:,} characters")
     copied = f", with the memory pilot's {all_of(imported.copied)}" if imported.copied else ""
     yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}{copied}.")
-    yield from _not_carried_over(imported)
+    yield from not_carried_over(imported)
     yield plain("Masking can miss a secret, so read the tasks.")
 
 

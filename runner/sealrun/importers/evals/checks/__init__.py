@@ -1,0 +1,1 @@
+"""Turns what a program can decide about an episode into checks."""

@@ -1,0 +1,1 @@
+"""Reads the cases of `claude plugin eval`."""

@@ -1,0 +1,1 @@
+"""Reads the prompts, tests and providers of a promptfoo file."""

@@ -1,0 +1,1 @@
+"""Reads the evals.json and the trigger sets of a skill."""
