@@ -157,6 +157,10 @@ class Adapter(ActorKind, ABC):
         """For a tool whose arguments need its own reading: what it does, and whether that is all."""
         return None
 
+    def commands_of(self, call: ToolCall) -> tuple[list[str], bool]:
+        """With `shows_commands`: the command lines that a tool call runs, and whether those are all."""
+        return [], False
+
     def own_words_apart(self, message: Message) -> list[Message]:
         """The message as a script's rules see it: what the CLI itself wrote has the role `system`."""
         is_own = message.role == "user" and message.text.lstrip().startswith(self.injected_openings)

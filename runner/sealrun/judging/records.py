@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sealrun.base.records import Digest, Record
+from sealrun.base.records import Digest, Record, added
 from sealrun.evidence.journals.review_entries import Kind, MadeBy
 from sealrun.scoring.document import Phase
 
@@ -15,6 +15,8 @@ class Packet(Record):
     judged: dict[str, str]
     context: dict[str, str]
     sources: tuple[str, ...] = ()
+    # The task's own, if it has one.
+    reference: str | None = added(None)
 
 
 class Leak(Record):

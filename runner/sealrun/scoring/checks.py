@@ -12,14 +12,21 @@ from sealrun.scoring.check_tests.junit import MAX_REPORT_BYTES, read_report, unp
 from sealrun.scoring.document import CheckResult, TestOutcome
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
+from sealrun.study.manifest.patterns import is_found
 from sealrun.study.manifest.tasks import Check
 
 SCORE_BYTES = 1 << 16
 # A shell's exit code for a program that it cannot find.
 NOT_FOUND = 127
+# A shell's exit codes from here up say that a program could not be run, or that a signal ended it.
+_NO_ANSWER = 126
 
 
 def file_holds(objects: ObjectReader, workspace: Digest, check: Check) -> bool:
+    return _has_file(objects, workspace, check) != check.negate
+
+
+def _has_file(objects: ObjectReader, workspace: Digest, check: Check) -> bool:
     entry = trees.find(objects, workspace, check.file or "")
     if entry is None or entry.kind != "file" or entry.digest is None:
         return False
@@ -28,10 +35,20 @@ def file_holds(objects: ObjectReader, workspace: Digest, check: Check) -> bool:
     return check.lacks is None or not contains(objects.stream(entry.digest), check.lacks)
 
 
-def response_holds(objects: ObjectReader, call: FinishedCall, wanted: str) -> bool:
-    if call.output.cut and call.receipt.stdout:
-        return contains(objects.stream(call.receipt.stdout), wanted)
-    return wanted in (call.output.response or "")
+def response_holds(objects: ObjectReader, call: FinishedCall, check: Check) -> bool:
+    if not (call.output.cut and call.receipt.stdout):
+        return text_holds(call.output.response or "", check)
+    chunks = objects.stream(call.receipt.stdout)
+    if check.response_contains is not None:
+        return contains(chunks, check.response_contains) != check.negate
+    return text_holds(b"".join(chunks).decode(errors="replace"), check)
+
+
+def text_holds(response: str, check: Check) -> bool:
+    """The verdict of a check of the response."""
+    if check.response_matches is not None:
+        return is_found(check.response_matches, response.encode(errors="replace")) != check.negate
+    return ((check.response_contains or "") in response) != check.negate
 
 
 def changed_program(objects: ObjectReader, check: Check, given: Digest, left: Digest, workdir: str) -> bool:
@@ -44,7 +61,23 @@ def changed_program(objects: ObjectReader, check: Check, given: Digest, left: Di
 def command_holds(
     objects: ObjectReader, check: Check, receipt: CheckReceipt, program_changed: bool = False
 ) -> bool | Outcome:
-    """A command tests the actor's work, so it fails if it hangs, runs out of memory or was broken."""
+    """A command tests the actor's work, so it fails if it hangs, runs out of memory or was broken.
+
+    It fails then under `negate` too: only a command that ran and said no passes a negated check.
+    """
+    held, status = _succeeded(objects, check, receipt, program_changed), receipt.process.status
+    if isinstance(held, Outcome) or not check.negate:
+        return held
+    if status is None or status.start_error or status.stopped or receipt.process.out_of_memory:
+        return False
+    if check.junit is not None and not tests_of(objects, receipt):
+        return False
+    return not held and status.exit_code is not None and 0 <= status.exit_code < _NO_ANSWER
+
+
+def _succeeded(
+    objects: ObjectReader, check: Check, receipt: CheckReceipt, program_changed: bool
+) -> bool | Outcome:
     process, status = receipt.process, receipt.process.status
     if status and status.start_error and program_changed:
         return False

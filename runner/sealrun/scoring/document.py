@@ -151,6 +151,18 @@ class Skill(Record):
     used: bool
 
 
+class Trigger(Record):
+    """Whether a skill that a `used_skill` check names fired in one episode."""
+
+    skill: str
+    # False if the check has `negate`.
+    should_fire: bool
+    # Whether the episode started with a skill of that name.
+    present: bool
+    # Null for an error, and where the actor was cut short before it fired.
+    fired: bool | None
+
+
 class Treatment(Record):
     """Which of an episode's instruction files and skills reached the model."""
 
@@ -214,6 +226,7 @@ class EpisodeResult(Resources):
     flags: tuple[CheckFlag, ...] = added(())
     # The bundle that `--reuse` took it from. This is sealed.
     reused_from: Digest | None = added(None)
+    triggers: tuple[Trigger, ...] = added(())
 
 
 class Tally(Resources):

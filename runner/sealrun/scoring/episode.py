@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sealrun.base.records import WITHHELD, Digest
 from sealrun.evidence.journals.entries import Call, CheckReceipt
 from sealrun.scoring import checks
+from sealrun.scoring.behaviour.observer import Observer
 from sealrun.scoring.calls.causes import Outcome, because
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.check_tests.flags import flags_of
@@ -54,7 +55,8 @@ class Episode:
         self.launch = study.freeze.launches[self.chain.arm]
         self.calls: list[FinishedCall] = []
         self.check_receipts: list[CheckReceipt] = []
-        self.verdicts: dict[str, bool] = {}
+        # None for a check that does not count, and gave no answer.
+        self.verdicts: dict[str, bool | None] = {}
         self.dialogue = Dialogue()
         self.outcome = Outcome("pending")
         self.workspace, self.home = trees.EMPTY, self.launch.home
@@ -133,33 +135,42 @@ class Episode:
             given != WITHHELD
             and checks.changed_program(self.derived, check, given, receipt.workspace, workdir),
         )
-        if isinstance(verdict, Outcome):
+        if isinstance(verdict, Outcome) and check.counts:
             self.outcome = verdict
             return None
-        self.verdicts[receipt.check] = verdict
+        self.verdicts[receipt.check] = None if isinstance(verdict, Outcome) else verdict
         return self._judge()
 
     def _under_hidden(self, workspace: Digest, check: Check) -> Digest:
         hidden = self.study.hidden(check)
         return WITHHELD if WITHHELD in hidden else trees.overlay(self.derived, [workspace, *hidden])
 
+    def _observer(self) -> Observer:
+        return Observer(self.study, self.derived, self.assignment, self._given, self.calls)
+
     def _judge(self) -> Step | None:
-        call = self.calls[-1]
+        call, observer = self.calls[-1], self._observer()
         for check in self.task.checks:
             if check.id in self.verdicts:
                 continue
             if check.run is not None:
                 copy = self._under_hidden(self.workspace, check)
                 return CheckRun(call.call.id, check, copy, self.assignment.task)
-            if check.response_contains is not None:
-                self.verdicts[check.id] = checks.response_holds(self.derived, call, check.response_contains)
-            else:
+            if check.is_of_behaviour:
+                self.verdicts[check.id] = observer.holds(check)
+            elif check.file is not None:
                 self.verdicts[check.id] = checks.file_holds(self.derived, self.workspace, check)
-        failed = [check for check in self.task.checks if not self.verdicts[check.id]]
+            else:
+                self.verdicts[check.id] = checks.response_holds(self.derived, call, check)
+        deciding = self.task.deciding_checks
+        if unknown := next((check.id for check in deciding if self.verdicts[check.id] is None), None):
+            self.outcome = because("check", f"the record does not show all that check {unknown} asks about")
+            return None
+        failed = [check for check in deciding if not self.verdicts[check.id]]
         if corrections := dict.fromkeys(check.correction for check in failed if check.correction):
             return self._reply(Reply("check", "\n".join(corrections)))
         # Where a review has the last word, the checks can fail an episode but cannot pass it.
-        judged = (self.task.checks or self.user) and not self.task.judged_by
+        judged = (deciding or self.user) and not self.task.judged_by
         self.outcome = Outcome("failed" if failed else "passed" if judged else "answered")
         return None
 
@@ -195,12 +206,12 @@ class Episode:
 
     def _flags(self) -> Iterator[CheckFlag]:
         receipts = self._last_receipts()
-        for check in (
-            check for check in self.task.checks if check.id in receipts and check.id in self.verdicts
-        ):
+        for check in self.task.deciding_checks:
+            if check.id not in receipts or (held := self.verdicts.get(check.id)) is None:
+                continue
             # What a publication has withheld cannot be looked into.
             if (given := self._under_hidden(self._given, check)) != WITHHELD:
-                yield from flags_of(self.derived, check, receipts[check.id], given, self.verdicts[check.id])
+                yield from flags_of(self.derived, check, receipts[check.id], given, held)
 
     def _scores(self) -> Measures:
         """Those of the checks of the last call."""
@@ -212,6 +223,20 @@ class Episode:
             if check.score or score is not None:
                 scores[f"score:{check.id}"] = score
         return scores
+
+    @property
+    def _is_scored(self) -> bool:
+        return self.outcome.status in ("passed", "failed", "answered")
+
+    def _measured(self, observer: Observer) -> Measures:
+        """The checks that do not count. What the actor did is known even if it gave nothing to check."""
+        measures: Measures = {}
+        for check in (check for check in self.task.checks if not check.counts):
+            held = self.verdicts.get(check.id) if self._is_scored else None
+            if held is None and self._is_scored and check.is_of_behaviour:
+                held = observer.holds(check)
+            measures[f"check:{check.id}"] = held
+        return measures
 
     def treatment(self, calls: Sequence[FinishedCall]) -> Treatment | None:
         if not any(call.traffic.forwarded for call in calls):
@@ -225,6 +250,7 @@ class Episode:
     def result(self) -> EpisodeResult:
         calls = tuple(call.result() for call in self.calls)
         corrects = any(check.correction for check in self.task.checks)
+        observer, deciding = self._observer(), {check.id for check in self.task.deciding_checks}
         return EpisodeResult(
             **dict(resources(calls)),
             id=self.id,
@@ -237,9 +263,10 @@ class Episode:
             status=self.outcome.status,
             cause=self.outcome.cause,
             detail=self.outcome.detail,
-            checks=self.verdicts,
+            checks={id: held for id, held in self.verdicts.items() if id in deciding and held is not None},
             measures=self.dialogue.measures(self.outcome.status, self.user is not None, corrects)
-            | self._scores(),
+            | self._scores()
+            | self._measured(observer),
             unsent_reply=self.dialogue.unsent.text if self.dialogue.unsent else None,
             answer=self.latest.answer if self.latest and self.outcome.status != "pending" else None,
             phases=phases_of(
@@ -251,4 +278,5 @@ class Episode:
             treatment=self.treatment([call for call in self.calls if not call.superseded]),
             check_runs=tuple(checks.command_result(self.derived, each) for each in self.check_receipts),
             flags=tuple(self._flags()),
+            triggers=tuple(observer.triggers(self._is_scored)),
         )

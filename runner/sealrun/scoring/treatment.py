@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from sealrun.actors.interface import SKILL_FILE
 from sealrun.actors.registry import adapter_named, adapters_behind
 from sealrun.base.records import Digest
+from sealrun.scoring.behaviour.skill_bodies import has_reached
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.document import Instructions, Reach, Skill, Treatment
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
@@ -83,11 +84,11 @@ def offered(
     # Most of these places are absent, which one reading of the root shows.
     top = {entry.name for entry in trees.read_tree(objects, snapshot)}
     for folder in (f for files in known for f in files.skill_folders if f.partition("/")[0] in top):
-        skills = trees.read_tree(objects, trees.subtree(_through_links(objects, snapshot, folder)))
+        skills = trees.read_tree(objects, trees.subtree(through_links(objects, snapshot, folder)))
         usual += [f"{folder}/{entry.name}/{SKILL_FILE}" for entry in skills]
 
     def read(path: str) -> str | None:
-        entry = _through_links(objects, snapshot, path.removeprefix(prefix))
+        entry = through_links(objects, snapshot, path.removeprefix(prefix))
         if entry and entry.kind == "file" and entry.digest and entry.size <= _MOST_BYTES:
             return objects.read(entry.digest).decode("utf-8-sig", errors="replace")
         return None
@@ -103,7 +104,7 @@ def offered(
     return found
 
 
-def _through_links(objects: ObjectReader, snapshot: Digest, path: str) -> trees.Entry | None:
+def through_links(objects: ObjectReader, snapshot: Digest, path: str) -> trees.Entry | None:
     """What a path leads to, as long as its links stay in the snapshot."""
     for _ in range(_MOST_LINKS):
         parts = path.split("/")
@@ -174,12 +175,14 @@ def _instructions(file: Offered, loaded: str, read: str) -> Instructions:
 def skill_of(file: Offered, loaded: str, read: str, files: Sequence[Offered]) -> Skill:
     """Whether a skill is in what the CLI `loaded` and in what tools `read`. `files` are all that it had."""
     entry, description = listing_of(file, loaded, files), _letters(_field(file.text, "description"))
+    names = {file.skill_name, PurePosixPath(file.path).parent.name}
+    others = ("\n".join(each.all_lines) for each in files if not (each.is_skill and each.skill_name in names))
     return Skill(
         path=file.path,
         from_arm=file.from_arm,
         name=file.skill_name,
         listed=entry is not None and _agree(entry, description),
-        used=any(_mostly_in(_FRONT_MATTER.sub("", file.text), sent) for sent in (loaded, read)),
+        used=has_reached(file.text, names, f"{loaded}\n{read}", others),
     )
 
 
@@ -205,12 +208,6 @@ def _agree(listed: str, written: str) -> bool:
 def _letters(text: str) -> str:
     """CLIs escape markup and squeeze white space."""
     return re.sub(r"\W+", "", html.unescape(html.unescape(text)))
-
-
-def _mostly_in(body: str, sent: str) -> bool:
-    """Not wholly, since a CLI fills in a skill's arguments and an agent may read only a part."""
-    pieces = [piece for piece in _lines(re.sub(r"\$\{?\w+\}?", "\n", body)) if len(piece) > 3]
-    return 3 * sum(len(piece) for piece in pieces if is_in(piece, sent)) > 2 * sum(map(len, pieces))
 
 
 def lines_of(text: str) -> list[str]:

@@ -22,12 +22,12 @@ from sealrun.actors.interface import (
 )
 from sealrun.actors.json_lines import Warnings, read_objects, text
 from sealrun.actors.trace import Trace
-from sealrun.base.json_values import Json, part
+from sealrun.base.json_values import Json, load, part
 from sealrun.study.actor_kinds import Package
 from sealrun.study.frozen.freeze import CONVERSATION
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.providers import RETRY_SECONDS
-from sealrun.wire.messages import Message, Request
+from sealrun.wire.messages import Message, Request, ToolCall
 from sealrun.wire.usage import add_usage
 
 ENV = {
@@ -57,6 +57,7 @@ SETTINGS = {
 # The first version that is known to take --include-hook-events. Older ones tell only of the first hooks.
 _HOOK_EVENTS = (2, 1, 358)
 
+_SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 _APPENDED_REMINDER = re.compile(r"(?:\A|\n\n)(?=<system-reminder>\n)")
 _QUIET_EVENTS = {"assistant", "user", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary"}
 
@@ -93,6 +94,7 @@ class ClaudeCode(Adapter):
         home_files=(".claude.json*",),
         follows_imports=True,
         fixed_variables={"GIT_EDITOR": "true"},
+        plugin_manifest=".claude-plugin/plugin.json",
     )
     traffic = RULES
     streams = "events"
@@ -157,6 +159,11 @@ class ClaudeCode(Adapter):
             return False
         inner = PurePosixPath(path).parts[3:]
         return len(inner) == 1 or ("subagents" in inner and inner[-1].startswith("agent-"))
+
+    def commands_of(self, call: ToolCall) -> tuple[list[str], bool]:
+        given = load(call.arguments.encode(errors="replace")) if call.name in _SHELL_TOOLS else None
+        command = text(given or {}, "command")
+        return [command] if command else [], True
 
     def own_words_apart(self, message: Message) -> list[Message]:
         appended = message.role == "tool_output" and message.text.rstrip().endswith("</system-reminder>")

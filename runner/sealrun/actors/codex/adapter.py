@@ -102,6 +102,7 @@ class Codex(Adapter):
         | dict.fromkeys(("LANG", "LC_CTYPE", "LC_ALL"), "C.UTF-8")
         | dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER"), "cat"),
         needs_argument={".codex/hooks.json": _TRUST_HOOKS},
+        plugin_manifest=".codex-plugin/plugin.json",
     )
     traffic = RULES
     streams = "events"
@@ -111,6 +112,7 @@ class Codex(Adapter):
         "<turn_aborted>", "<subagent_notification>",
     )  # fmt: skip
     read_tool_call = staticmethod(tools.read_tool_call)
+    commands_of = staticmethod(tools.commands_of)
     scripted_tool = staticmethod(tools.scripted_tool)
 
     def invocation(self, actor: Actor, executable: str) -> Invocation:

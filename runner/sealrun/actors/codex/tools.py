@@ -1,9 +1,10 @@
-"""Codex's tools: how a script calls them, and how the audit reads a call."""
+"""Codex's tools: how a script calls them, and how the audit and the checks read a call."""
 
 import json
 import re
 from collections.abc import Callable, Mapping
 
+from sealrun.actors.codex.trace import command_line
 from sealrun.actors.interface import ScriptedWork
 from sealrun.actors.trace import Action
 from sealrun.base.json_values import load, text
@@ -19,6 +20,14 @@ _SHELLS: dict[str, Callable[[str], dict[str, object]]] = {
 _LITERAL = r"""("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`$]*`)"""
 _PROGRAM_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*:\s*{_LITERAL}\s*[,}}]""")
 _PROGRAM_TOOL = re.compile(r"\btools\.(\w+)\(")
+# The tools that run a command, or type into one that is running.
+_RUNNERS = (*_SHELLS, "local_shell", "write_stdin")
+_ANY_USE_OF_TOOLS = re.compile(r"\btools\b(?:\.(\w+)\()?")
+# An object that spells its command out, after nothing but plain values.
+_SPELT_OUT = re.compile(
+    rf"""\s*\{{(?:\s*["']?\w+["']?\s*:\s*(?:{_LITERAL}|\w+)\s*,){{0,20}}?"""
+    rf"""\s*["']?(?:cmd|command|chars)["']?\s*:\s*{_LITERAL}\s*[,}}]"""
+)
 
 
 def scripted_tool(request: Request, work: ScriptedWork) -> tuple[str, str] | None:
@@ -65,6 +74,27 @@ def read_tool_call(call: ToolCall) -> tuple[list[Action], bool] | None:
     if typed := text(given, "chars"):
         return [Action("command", "gateway", typed, folder=text(given, "workdir") or ".")], True
     return [Action("tool", "gateway", call.arguments, call.name)], True
+
+
+def commands_of(call: ToolCall) -> tuple[list[str], bool]:
+    if call.name == "exec" and call.free_text:
+        return _commands_of_program(call.arguments)
+    given = load(call.arguments.encode(errors="replace")) if call.name in _RUNNERS else None
+    command = given and (text(given, "cmd") or text(given, "chars") or command_line(given))
+    return [command] if command else [], True
+
+
+def _commands_of_program(program: str) -> tuple[list[str], bool]:
+    """A program of code mode may also compute a command, or reach a tool by another name."""
+    commands, is_whole, end = [], True, 0
+    while use := _ANY_USE_OF_TOOLS.search(program, end):
+        end = use.end()
+        if use[1] in _RUNNERS and (found := _SPELT_OUT.match(program, end)):
+            commands.append(_unquoted(found[2]))
+            end = found.end()
+        elif use[1] is None or use[1] in _RUNNERS:
+            is_whole = False
+    return list(filter(None, commands)), is_whole
 
 
 def _of_program(program: str) -> tuple[list[Action], bool]:

@@ -221,7 +221,7 @@ class CodexReader(TraceReader[_OpenTurn]):
     def _call(self, item: Json, name: str) -> None:
         call, given = text(item, "call_id"), text(item, "arguments") or text(item, "input") or ""
         arguments = load(given.encode()) or {}
-        command = text(arguments, "cmd") or _command_line(arguments)
+        command = text(arguments, "cmd") or command_line(arguments)
         if name in ("exec_command", "shell_command", "shell") and command:
             self._calls[call] = self._turn.add(Event(kind="command", text=command))
             return
@@ -246,7 +246,7 @@ class CodexReader(TraceReader[_OpenTurn]):
 
     def _command(self, item: Json) -> None:
         code = integer(item, "exit_code", signed=True)
-        event = Event(kind="command", text=_command_line(item), exit_code=code)
+        event = Event(kind="command", text=command_line(item), exit_code=code)
         step = self._calls.get(text(item, "id"))
         if step is None or step.event.kind != "command":
             # In code mode a script runs the commands, and no tool call stands for one.
@@ -277,7 +277,7 @@ def _texts(value: Json, key: str) -> Iterator[str]:
             yield printable(words)
 
 
-def _command_line(value: Json) -> str:
+def command_line(value: Json) -> str:
     """What the model wrote, without the shell that Codex wraps around it."""
     words = list(_texts(value, "command"))
     if len(words) == 1 or (len(words) == 3 and words[0].endswith("sh") and words[1] in ("-c", "-lc")):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sealrun.actors.interface import SKILL_FILE
 from sealrun.store.objects.interface import MemoryObjects, ObjectWriter
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
+from sealrun.study.frozen.rule_versions import CURRENT_RULES
 from sealrun.study.inputs.workspaces import files_in
 
 MASK = "[masked]"
@@ -15,6 +16,8 @@ MASK = "[masked]"
 # A name this short, such as A, is an everyday word unless it is called an arm.
 _SHORT_NAME = 2
 _ARM_WORDS = r"(?i:arms?|condition|group|variant)[ _/:=-]{1,2}"
+# Nearly every text has these, even after "arm" or "group". Masked, the two could not be told apart.
+_PLAIN_WORDS = ("with", "without")
 
 
 class ArmClue(NamedTuple):
@@ -24,7 +27,7 @@ class ArmClue(NamedTuple):
     why: str
 
 
-def arm_clues(study: FrozenStudy) -> list[ArmClue]:
+def arm_clues(study: FrozenStudy, version: int) -> list[ArmClue]:
     """The arms' names, and the files and skills that only some arms have.
 
     They are the same for every arm, or masking would itself depend on the arm.
@@ -40,7 +43,7 @@ def arm_clues(study: FrozenStudy) -> list[ArmClue]:
         removed[assignment.chain.arm].update(_names(study.layers(assignment).removes))
     uneven = _uneven(list(names.values())) | _uneven(list(removed.values()))
     return [
-        *map(arm_name, sorted(names)),
+        *(arm_name(name, version) for name in sorted(names)),
         *(
             ArmClue(_word(re.escape(name)), f"a {kind} that only some arms have")
             for name, kind in sorted(uneven)
@@ -48,7 +51,9 @@ def arm_clues(study: FrozenStudy) -> list[ArmClue]:
     ]
 
 
-def arm_name(arm: str) -> ArmClue:
+def arm_name(arm: str, version: int = CURRENT_RULES.blinding) -> ArmClue:
+    if version > 1 and arm.lower() in _PLAIN_WORDS:
+        return ArmClue(_word(f"(?i:arms?[_/:=-] ?{arm}|{arm}[_-]arm)"), "the name of an arm")
     name = "[-_ ]".join(map(re.escape, re.split("[-_]", arm)))
     pattern = f"{_ARM_WORDS}{name}" if len(arm) <= _SHORT_NAME else f"(?i:{name})"
     return ArmClue(_word(pattern), "the name of an arm")

@@ -21,7 +21,8 @@ class PacketIndex(NamedTuple):
 def index_packets(judged: Evidence, terms: Terms, key: bytes) -> PacketIndex:
     """Make every rubric's packets, and derive their ids from the review's secret key."""
     rubrics = terms.panel.rubrics.items()
-    built = {name: make_packets(judged, name, rubric, terms.kind == "review") for name, rubric in rubrics}
+    blind, version = terms.kind == "review", terms.versions.blinding
+    built = {name: make_packets(judged, name, rubric, blind, version) for name, rubric in rubrics}
     found = sorted(
         ("p" + hmac.new(key, f"{name} {episode}".encode(), "sha256").hexdigest()[:12], episode, name)
         for name, packets in built.items()

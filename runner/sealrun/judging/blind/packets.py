@@ -15,6 +15,7 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import Episode
 from sealrun.store.objects.interface import MIB
 from sealrun.store.snapshots import trees
+from sealrun.study.frozen.rule_versions import CURRENT_RULES
 from sealrun.study.inputs.workspaces import shared_layers
 from sealrun.study.manifest.reviews import Rubric
 
@@ -22,9 +23,14 @@ MAX_TEXT_CHARACTERS = 100_000
 MAX_FILE_BYTES = 16 * MIB
 
 
-def make_packets(evidence: Evidence, name: str, rubric: Rubric, blind: bool) -> Packets:
-    """Make a packet for each episode that the rubric covers, or say why it has none."""
-    clues = leaks.arm_clues(evidence.study) if blind else []
+def make_packets(
+    evidence: Evidence, name: str, rubric: Rubric, blind: bool, version: int = CURRENT_RULES.blinding
+) -> Packets:
+    """Make a packet for each episode that the rubric covers, or say why it has none.
+
+    `version` is that of the rules for blinding.
+    """
+    clues = leaks.arm_clues(evidence.study, version) if blind else []
     hidden = clues if rubric.mask_leaks else []
     packets, left_out, found = dict[str, Packet](), dict[str, str](), list[Leak]()
     for episode, earlier in _covered(evidence, rubric):
@@ -38,7 +44,11 @@ def make_packets(evidence: Evidence, name: str, rubric: Rubric, blind: bool) -> 
         shown = _prepared(judged, rubric, hidden)
         context = _prepared(dict(_context(episode, rubric)) | files, rubric, hidden)
         sources = _sources(files, context) if rubric.cite else ()
-        packets[episode.id] = Packet(rubric=name, judged=shown, context=context, sources=sources)
+        # Every arm has the same reference, so it is no leak. Unmasked, it would show what a mask hides.
+        reference = _prepared({"": episode.task.reference or ""}, rubric, hidden)[""] or None
+        packets[episode.id] = Packet(
+            rubric=name, judged=shown, context=context, sources=sources, reference=reference
+        )
         left = leaks.scan((leaks.masked(text, rubric.mask, hidden) for text in judged.values()), clues)
         found += [
             Leak(episode=episode.id, text=encodable(text), why=why, masked=bool(hidden) or text not in left)

@@ -53,6 +53,9 @@ def _packet(packet: Packet, rubric: Rubric) -> Iterator[str]:
         yield _element("h3", "Instructions") + _block(rubric.instructions, "context")
     for name, text in packet.context.items():
         yield _element("h3", f"Context: {name}") + _block(text, "context")
+    if packet.reference:
+        heading = "Reference: what good work holds. The agent never saw it"
+        yield _element("h3", heading) + _block(packet.reference, "context")
     if packet.sources:
         yield _element("p", "Sources that you may cite: " + "; ".join(packet.sources))
     keys = keys_of(packet, rubric)

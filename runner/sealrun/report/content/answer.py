@@ -7,6 +7,7 @@ from sealrun.analysis.records import Analysed, Comparison, Design, Difference, E
 from sealrun.analysis.verdict import MOST_NEEDED
 from sealrun.base.wording import all_of, counted
 from sealrun.report.content.figures import amount, as_judged, interval, interval_name, lacking, p_value, times
+from sealrun.report.content.triggers import seldom_loaded
 from sealrun.scoring.document import Results, Tally
 
 _UNITS = {"cluster": "group", "profile": "profile", "task": "task", "repetition": "repetition"}
@@ -29,6 +30,7 @@ def answer(document: Results, analysed: Analysed) -> str:
         if decision := analysed.decision:
             how = ", by its estimate only" * decision.by_estimate_only
             sentences.append(f"the decision rule is {'met' if decision.met else 'not met'}{how}")
+    sentences += seldom_loaded(document)
     if look := document.stopped_at_look:
         is_settled = (verdict and verdict.kind != "unknown") or (analysed.decision and analysed.decision.met)
         why = "that settled it" if is_settled else "going on was unlikely to change that"

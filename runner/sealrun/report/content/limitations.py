@@ -17,6 +17,7 @@ from sealrun.report.content.figures import amount, lacking
 from sealrun.report.content.reuse import reuse_limitations
 from sealrun.report.content.seen import SeenDifference
 from sealrun.report.content.text import SCRIPTED
+from sealrun.report.content.triggers import trigger_doubts
 from sealrun.scoring.calls.start import SCORED_ANYWAY, SHARED_HOOK
 from sealrun.scoring.document import Results
 from sealrun.scoring.treatment import misses
@@ -69,6 +70,7 @@ def limitations(
         *_of_provider(document),
         *_of_reviews(reviews),
     ]
+    found += [("treatment", doubt) for doubt in trigger_doubts(document)]
     found += [("checks", doubt) for doubt in check_doubts(document)]
     if manifest.amends:
         found.append(("amended", f"The freeze amends an earlier one: {manifest.amends.reason}"))

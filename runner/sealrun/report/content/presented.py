@@ -7,6 +7,7 @@ from sealrun.judging.review_state import Reviewed, reviews
 from sealrun.report.content.answer import answer
 from sealrun.report.content.limitations import Limitation, limitations
 from sealrun.report.content.seen import SeenDifference, seen_differently
+from sealrun.report.content.triggers import TriggerRate, trigger_rates
 from sealrun.scoring.document import Results
 from sealrun.scoring.results import results
 from sealrun.study.frozen.amendments import Amendment, amendment
@@ -27,6 +28,7 @@ class Presented(Results):
     effects: tuple[Effect, ...] = ()
     decision: Decision | None = None
     saw_differently: tuple[SeenDifference, ...] = ()
+    triggers: tuple[TriggerRate, ...] = ()
     limitations: tuple[Limitation, ...] = ()
 
 
@@ -50,5 +52,6 @@ def present_results(document: Results, evidence: Evidence | None) -> Presented:
         amends=amendment(evidence.study),
         answer=answer(document, analysed),
         saw_differently=seen,
+        triggers=tuple(trigger_rates(document)),
         limitations=tuple(limitations(evidence, document, judged, analysed, seen)),
     )

@@ -74,8 +74,9 @@ def _checks(document: Presented, manifest: Manifest) -> Columns:
         f"check:{check.id}": {} for task in manifest.tasks for check in task.checks
     }
     for episode in document.episodes:
-        for name, passed in episode.checks.items():
-            columns.setdefault(f"check:{name}", {})[episode.id] = int(passed)
+        measured = {name: held for name, held in episode.measures.items() if name.startswith("check:")}
+        for name, held in ({f"check:{id}": held for id, held in episode.checks.items()} | measured).items():
+            columns.setdefault(name, {})[episode.id] = None if held is None else int(held)
     return columns
 
 

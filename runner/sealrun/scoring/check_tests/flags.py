@@ -55,6 +55,8 @@ def flags_of(
     """
     output, status = output_of(objects, receipt), receipt.process.status
     found: dict[FlagKind, list[str]] = {}
+    # A negated check passes when its command fails, so only the doubts about a failure apply.
+    passed = passed and not check.negate
     if receipt.hidden_changed:
         found["hidden_changed"] = []
     if not passed and (lacks_runner(output) or (status and status.exit_code == NOT_FOUND)):

@@ -34,6 +34,8 @@ class CliFiles(NamedTuple):
     needs_argument: Mapping[str, str] = {}
     # The variables that it sets for the agent's commands, whatever the environment has.
     fixed_variables: Mapping[str, str] = {}
+    # The JSON file in a plug-in's folder that has its `name`, if it calls a plug-in's skills PLUGIN:SKILL.
+    plugin_manifest: str | None = None
 
     def is_instructions(self, path: str) -> bool:
         """Whether the path has the name of an instruction file, in any folder."""

@@ -13,6 +13,7 @@ from sealrun.study.file_checks.factor_files import check_factor_files
 from sealrun.study.file_checks.folder_warnings import warn_of_folder, warn_of_git
 from sealrun.study.file_checks.removals import check_removals, has_removals
 from sealrun.study.file_checks.saved_files import check_saved_files
+from sealrun.study.file_checks.skills import check_used_skills
 from sealrun.study.file_checks.treatments import check_treatments
 from sealrun.study.inputs.folder_scan import FolderScan, FolderScanner, real, within
 from sealrun.study.inputs.git_files import Listing, list_files, steps_to
@@ -72,6 +73,7 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
         check_factor_files(folder, manifest, {**from_git, **scans}, document)
     if not document.problems:
         check_treatments(manifest, {**from_git, **scans}, document)
+        check_used_skills(manifest, {**from_git, **scans}, document)
 
 
 @contextmanager

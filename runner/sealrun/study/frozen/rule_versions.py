@@ -6,7 +6,7 @@ from sealrun.base.records import Record, added
 
 
 class RuleVersions(Record):
-    """The versions of the scoring, audit, redaction and analysis rules.
+    """The versions of the scoring, audit, redaction, analysis and blinding rules.
 
     The defaults are those of a freeze that names no versions.
     """
@@ -19,7 +19,9 @@ class RuleVersions(Record):
     redaction: Literal[1, 2] = 1
     # 2 has a decision rule compare cost, tokens and time as ratios, and fixes when a look stops a run.
     analysis: Literal[1, 2] = added(1)
+    # 2 does not take each "with" and "without" for the name of an arm. A review names its own version.
+    blinding: Literal[1, 2] = added(1)
 
 
 FIRST_RULES = RuleVersions()
-CURRENT_RULES = RuleVersions(scoring=2, redaction=2, analysis=2)
+CURRENT_RULES = RuleVersions(scoring=2, redaction=2, analysis=2, blinding=2)

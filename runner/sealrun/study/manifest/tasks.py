@@ -101,6 +101,11 @@ class Check(Record):
     counts: bool = added(True)
     """False makes the check the measure `check:ID`, which decides nothing."""
 
+    @property
+    def is_of_behaviour(self) -> bool:
+        """Whether it asks what the actor did on the way, and not what it left or said."""
+        return self.ran_command is not None or self.used_skill is not None
+
 
 class Change(Record):
     """The user wants something else in this task."""
@@ -173,7 +178,7 @@ def arms_meeting(manifest: Manifest, place: Place) -> list[str]:
 def _check_visible(manifest: Manifest, task: Task, document: Document, place: Place) -> None:
     """Report a check of behaviour that could only ever be false, since the gateway would not see it."""
     for index, check in enumerate(task.checks):
-        for arm in arms_meeting(manifest, place) if check.ran_command or check.used_skill else ():
+        for arm in arms_meeting(manifest, place) if check.is_of_behaviour else ():
             actor, here = manifest.actor_of(arm), (*place, "checks", index)
             if actor.cli is None or actor.cli not in known_clis():
                 continue

@@ -21,7 +21,7 @@ from sealrun.study.frozen.freeze import Launch
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.actor import Actor
-from sealrun.study.manifest.tasks import Check, Solution
+from sealrun.study.manifest.tasks import Check, Solution, Task
 from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources
@@ -95,8 +95,11 @@ class _ChainValidator:
                 )
             # A check takes its files' times from this folder, which holds the solution's work.
             remove_folder(CallRunner(self.resources, self.chain, self.derived).workspace.path)
-            if task.checks and not assignment.is_setup:
+            if _can_be_tried(task) and not assignment.is_setup:
                 unsolved = self._judge(assignment, start, "", is_last=solved is None)
+                # An actor that does nothing runs no command and loads no skill. A solution shows neither.
+                idle = {check.id: check.negate for check in task.deciding_checks if check.is_of_behaviour}
+                unsolved = unsolved.model_copy(update={"checks": unsolved.checks | idle})
                 yield Proof(
                     task=task.id, verdict=_verdict(unsolved, solved), unsolved=unsolved, solved=solved
                 )
@@ -134,11 +137,11 @@ class _ChainValidator:
     ) -> Attempt:
         verdicts: dict[str, bool | None] = {}
         output: dict[str, str] = {}
-        for check in assignment.task.checks:
-            if check.response_contains is not None:
-                verdicts[check.id] = check.response_contains in response
-            elif check.run is None:
+        for check in _tried(assignment.task):
+            if check.file is not None:
                 verdicts[check.id] = checks.file_holds(self.derived, workspace, check)
+            elif check.run is None:
+                verdicts[check.id] = checks.text_holds(response, check)
             else:
                 receipt = self._run(assignment, check, workspace)
                 held = checks.command_holds(self.derived, check, receipt)
@@ -171,6 +174,17 @@ class _ChainValidator:
         return "\n".join(
             [*filter(None, map(str.strip, streams)), f"({ending or process.engine_error or 'no status'})"]
         )
+
+
+def _tried(task: Task) -> list[Check]:
+    """The checks that decide, and that need no model."""
+    return [check for check in task.deciding_checks if not check.is_of_behaviour]
+
+
+def _can_be_tried(task: Task) -> bool:
+    """Before a review, checks that only forbid are meant to hold for an actor that does nothing."""
+    only_forbid = task.judged_by and all(check.negate for check in task.deciding_checks)
+    return bool(_tried(task)) and not only_forbid
 
 
 def _verdict(unsolved: Attempt, solved: Attempt | None) -> TaskVerdict:

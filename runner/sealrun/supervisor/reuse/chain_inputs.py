@@ -18,7 +18,7 @@ Aspects = dict[Reason, object]
 _NO_INPUT = {
     "name", "question", "baseline", "repetitions", "schedule", "budget", "canary", "payback", "review",
     "audit", "diagnostics", "analysis", "prior_exposure", "limitations", "amends", "currency", "private",
-    "solution", "cluster",
+    "solution", "cluster", "reference",
 }  # fmt: skip
 # These are compared below, by what they come to for the chain.
 _RESOLVED = {

@@ -14,6 +14,7 @@ from sealrun.report.content.tables import (
     reviews,
     seen,
     treatment,
+    triggers,
 )
 from sealrun.report.content.tables.model import Table
 
@@ -43,6 +44,7 @@ SECTIONS = (
         [comparisons.effects, comparisons.other_missing],
         comparisons.INTRODUCTION,
     ),
+    Section("triggers", triggers.TITLE, [triggers.rates], triggers.INTRODUCTION),
     Section("treatment", treatment.TITLE, [treatment.files, seen.first_requests], treatment.INTRODUCTION),
     Section("measures", "Measures", [arms.measures]),
     Section("payback", "Replies and payback", [payback.replies], in_summary=False),
