@@ -113,9 +113,29 @@ def _judged(
             for key, verdict in judgment.verdicts.items():
                 value = _VERDICTS.get(verdict.value or "", score_of(verdict.value or ""))
                 given.setdefault((key, judgment.reviewer), {})[judgment.episode] = value
-        scales = {count.key: count.values for count in rubric.summary.counts}
+        scales = {count.key: list(count.values) for count in rubric.summary.counts}
+        # Where checks decided every episode, no judgment names the criteria.
+        after_checks = frozen is not None and frozen.after_checks
+        if frozen and after_checks:
+            scales = {
+                f"{part}/{key}": list(criterion.scale or ())
+                for part in frozen.judges
+                for key, criterion in frozen.criteria.items()
+            }
         for key, scores in scales.items():
             for reviewer, who in review.reviewers.items():
-                if (key, reviewer) in given:
+                if (key, reviewer) in given or after_checks:
                     measure = judged_measure(review.kind, name, key, reviewer, scores, tasks, arms)
-                    yield measure, given[key, reviewer], bool(frozen) and not who.added_after_freeze
+                    decided = _decided(directed(manifest, measure), found) if after_checks else {}
+                    values = given.get((key, reviewer), {}) | decided
+                    yield measure, values, bool(frozen) and not who.added_after_freeze
+
+
+def _decided(measure: Measure, episodes: Sequence[EpisodeResult]) -> dict[str, float | None]:
+    """The worst score for an episode that failed, and the best for one that its checks passed."""
+    worst, best = (measure.bounds or (0, 1))[:: 1 if measure.better == "higher" else -1]
+    return {
+        each.id: best if each.status == "passed" else worst
+        for each in episodes
+        if each.status in ("passed", "failed") and each.task in measure.tasks and measure.covers(each.arm)
+    }

@@ -44,6 +44,13 @@ def response_holds(objects: ObjectReader, call: FinishedCall, check: Check) -> b
     return text_holds(b"".join(chunks).decode(errors="replace"), check)
 
 
+def whole_response(objects: ObjectReader, call: FinishedCall) -> bytes:
+    """The response as UTF-8, even where the call's output keeps only its start."""
+    if call.output.cut and call.receipt.stdout:
+        return b"".join(objects.stream(call.receipt.stdout))
+    return (call.output.response or "").encode(errors="replace")
+
+
 def text_holds(response: str, check: Check) -> bool:
     """The verdict of a check of the response."""
     if check.response_matches is not None:

@@ -32,6 +32,7 @@ class CheckRun(NamedTuple):
     check: Check
     workspace: Digest
     task: Task
+    stdin: bytes = b""
 
 
 Step = Call | CheckRun
@@ -155,7 +156,8 @@ class Episode:
                 continue
             if check.run is not None:
                 copy = self._under_hidden(self.workspace, check)
-                return CheckRun(call.call.id, check, copy, self.assignment.task)
+                stdin = checks.whole_response(self.derived, call) if check.stdin else b""
+                return CheckRun(call.call.id, check, copy, self.assignment.task, stdin)
             if check.is_of_behaviour:
                 self.verdicts[check.id] = observer.holds(check)
             elif check.file is not None:

@@ -14,7 +14,8 @@ from sealrun.cli.output import emit
 @imports.guided("import evals skills/tables my-study", "run {folder}")
 def evals(
     source: Annotated[
-        Path, typer.Argument(help="A skill's or a plug-in's folder, a file of its evals, or a promptfoo file.")
+        Path,
+        typer.Argument(help="A skill's or a plug-in's folder, a file of its evals, or a promptfoo file."),
     ],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The new study's folder.")],
     cli: Annotated[

@@ -12,7 +12,9 @@ from sealrun.report.terminal.drawing import plain
 
 def show_evals(imported: ImportedEvals) -> Iterator[Text]:
     tasks, arms = counted(len(imported.tasks), "task"), all_of([f"`{arm}`" for arm in imported.arms])
-    yield plain(f"Wrote {tasks} to {imported.study}, for {imported.cli} in the arm{'s' * (len(imported.arms) > 1)} {arms}.")
+    yield plain(
+        f"Wrote {tasks} to {imported.study}, for {imported.cli}. Arms: {arms}."
+    )
     kinds = {
         "judged by checks": len(imported.tasks) - len(imported.reviewed) - len(imported.measuring),
         "judged by `sealrun review`, after the run": len(imported.reviewed),

@@ -94,7 +94,10 @@ def _evals_folder(found: Found) -> Path:
 def _skill_folders(treatment: Path, source: Source) -> list[Path]:
     if (treatment / SKILL_FILE).is_file():
         return [treatment]
-    places = [treatment / "skills", *(source.inside(treatment / p) for p in _manifest(source).texts("skills"))]
+    places = [
+        treatment / "skills",
+        *(source.inside(treatment / p) for p in _manifest(source).texts("skills")),
+    ]
     files = (f for p in places for f in sorted([*p.glob(SKILL_FILE), *p.glob(f"*/{SKILL_FILE}")]))
     return list(dict.fromkeys(file.parent for file in files))
 
@@ -124,11 +127,13 @@ def _add_file(found: Found, path: Path) -> None:
     if is_promptfoo(root):
         found.promptfoo = path
     elif not cases_in(root):
-        raise InputError(f"{path} has neither a list of `evals` nor promptfoo's `tests`. Name a file that has.")
+        raise InputError(
+            f"{path} has neither a list of `evals` nor promptfoo's `tests`. Name a file that has."
+        )
     elif owners := [skill for skill in found.skills if path.is_relative_to(skill.folder)]:
         found.skill_files.append((path, owners[0]))
     else:
         raise InputError(
-            f"{path} belongs to no skill. Put it in the {SKILL_EVALS}/ folder beside the skill's {SKILL_FILE}. "
+            f"{path} belongs to no skill. Put it in {SKILL_EVALS}/, beside the skill's {SKILL_FILE}. "
             "For promptfoo's tests, name the file that has the `prompts`."
         )

@@ -46,7 +46,9 @@ class Evals:
         promptfoo = Promptfoo(found.promptfoo, found.source, self.node_image) if found.promptfoo else None
         for folder in [found.treatment, *(promptfoo.providers.folders.values() if promptfoo else ())]:
             if folder and real(target).is_relative_to(folder):
-                raise InputError(f"{target} lies in {folder}, which the agent gets. Name a folder outside it.")
+                raise InputError(
+                    f"{target} lies in {folder}, which the agent gets. Name a folder outside it."
+                )
         model = ModelChoice.of(self.cli or (None if self.model else _usual_cli(found, promptfoo)), self.model)
         suite = read_suite(found, promptfoo, model.cli)
         with new_study(real(target)) as draft:
@@ -57,7 +59,9 @@ class Evals:
                 withhold_answers(found, draft)
             else:
                 keys, notes = _write_providers(promptfoo, found, draft, model.cli)
-            write_study_file(draft, free_name(real(target).name, default="study"), model, keys | dict(tasks.keys))
+            write_study_file(
+                draft, free_name(real(target).name, default="study"), model, keys | dict(tasks.keys)
+            )
         cases = dict(zip(tasks.ids, suite.cases, strict=True))
         return ImportedEvals(
             study=str(target),
@@ -85,7 +89,9 @@ def _usual_cli(found: Found, promptfoo: Promptfoo | None) -> str | None:
 
 def _loading_clis(promptfoo: Promptfoo) -> list[str]:
     clis = agent_clis().items()
-    return [name for name, cli in clis if promptfoo.providers.skills(cli.files.skill_folders, promptfoo.files)]
+    return [
+        name for name, cli in clis if promptfoo.providers.skills(cli.files.skill_folders, promptfoo.files)
+    ]
 
 
 def _write_providers(
@@ -108,5 +114,7 @@ def _write_providers(
     if any(folders.values()):
         notes.append("Each arm has a copy of its `working_dir`, less the tests, evals/ and .env files.")
     if promptfoo and (able := _loading_clis(promptfoo)) and cli not in able:
-        notes.append(f"warning: {cli} does not load the skills in those folders. Import with --cli {able[0]}.")
+        notes.append(
+            f"warning: {cli} does not load the skills in those folders. Import with --cli {able[0]}."
+        )
     return {"arms": arms}, notes

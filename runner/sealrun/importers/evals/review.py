@@ -8,7 +8,7 @@ from sealrun.importers.evals.cases import Case
 
 _RUBRIC = "expectations"
 _INSTRUCTIONS = (
-    "The reference has numbered statements. Go through them one by one in your explanation. A statement holds "
+    "The reference has numbered statements. Go through each of them in your explanation. A statement holds "
     "only if the work shows that it does, and in doubt it does not. You cannot see the agent's steps, so "
     "leave out a statement that is only about those. Where something is missing, quote what comes nearest."
 )
@@ -22,7 +22,9 @@ _SHARE = {
 def reference_of(case: Case) -> str:
     """What the reviewer holds the work against."""
     numbered = (f"{n}. {textwrap.indent(text, '   ').strip()}\n" for n, text in enumerate(case.statements, 1))
-    return "".join(numbered) + (f"\nAs background, a good result:\n{case.background}\n" * bool(case.background))
+    return "".join(numbered) + (
+        f"\nAs background, a good result:\n{case.background}\n" * bool(case.background)
+    )
 
 
 def review_keys(cases: Mapping[str, Case]) -> dict[str, Any]:
@@ -40,7 +42,4 @@ def review_keys(cases: Mapping[str, Case]) -> dict[str, Any]:
         **({"tasks": graded} if len(graded) < len(cases) else {}),
     }
     primary = f"review:{_RUBRIC}/work/{'share' if by_share else 'all'}/judge"
-    return {
-        "review": {"rubrics": {_RUBRIC: rubric}},
-        "analysis": {"primary": primary, **({"margin": 1} if by_share else {})},
-    }
+    return {"review": {"rubrics": {_RUBRIC: rubric}}, "analysis": {"primary": primary}}

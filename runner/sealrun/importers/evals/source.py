@@ -33,7 +33,9 @@ class Source:
     def inside(self, path: Path) -> Path:
         """The path with its links followed."""
         if "\0" in str(path) or not real(path).is_relative_to(self.root):
-            raise InputError(f"{shown(self.label(path))} leads outside {self.root}. Copy it into that folder.")
+            raise InputError(
+                f"{shown(self.label(path))} leads outside {self.root}. Copy it into that folder."
+            )
         return real(path)
 
     def find(self, written: str, *starts: Path) -> Path:

@@ -31,7 +31,7 @@ _MOST_REASONS = 10
 
 
 def has_evals(path: Path) -> bool:
-    """Whether a skill's or a plug-in's folder has evals, sound or not. Raises InputError if it is unreadable."""
+    """Whether a skill's or a plug-in's folder has evals, sound or not. It may raise InputError."""
     return path.is_dir() and not find_evals(path).is_empty
 
 
@@ -84,7 +84,9 @@ def read_suite(found: Found, promptfoo: Promptfoo | None, cli: str) -> Suite:
     if not suite.cases:
         reasons = [f"\n{place}: {why}" for place, why in suite.skipped.items()]
         more = f"\nAnd {len(reasons) - _MOST_REASONS} more." * (len(reasons) > _MOST_REASONS)
-        raise InputError(f"{source.root} has no case that can be imported.{''.join(reasons[:_MOST_REASONS])}{more}")
+        raise InputError(
+            f"{source.root} has no case that can be imported.{''.join(reasons[:_MOST_REASONS])}{more}"
+        )
     return suite
 
 
@@ -153,7 +155,11 @@ def copy_file(path: Path, target: Path) -> None:
 def _task_file(case: Case) -> str:
     # A task that only measures is `answered`. No rubric covers it, so it is in no verdict.
     is_open = case.statements or not case.is_graded
-    keys = {"cluster": case.cluster, "environment": case.environment, "judged_by": "review" if is_open else None}
+    keys = {
+        "cluster": case.cluster,
+        "environment": case.environment,
+        "judged_by": "review" if is_open else None,
+    }
     notes = [] if case.is_graded else ["This task only measures, and does not count in the verdict."]
     notes += [f"Not counted: {text}" for text in case.set_aside]
     comments = ("".join(char if char.isprintable() else " " for char in note) for note in notes)

@@ -42,6 +42,12 @@ def text_of(part: Part, episode: Episode, earlier: Sequence[Episode], blind: boo
     if part == "transcript":
         setup = [] if blind else [each for each in earlier if each.assignment.is_setup]
         return "\n\n".join(entry for each in (*setup, episode) for entry in _transcript(each, blind))
+    if part == "work":
+        call = _calls(episode)[-1]
+        # The files may be the whole of the work.
+        is_silent = not (call.bad_ending or call.output.cut or (call.output.response or "").strip())
+        answer = "[the agent said nothing]" if is_silent else _answer(call)
+        return f"[answer]\n{answer}\n\n[changes to files]\n{_diff(episode, earlier, blind)}"
     if part == "answer":
         return _answer(_calls(episode)[-1])
     return _submission(episode, 0 if part == "first_submission" else -1)

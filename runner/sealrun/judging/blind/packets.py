@@ -36,6 +36,8 @@ def make_packets(
     for episode, earlier in _covered(evidence, rubric):
         try:
             _require_finished(episode)
+            if rubric.after_checks and episode.outcome.status != "answered":
+                raise NothingToJudgeError(f"the episode {episode.outcome.status}, which decides its score")
             judged = {str(part): text_of(part, episode, earlier, blind) for part in rubric.judges}
             files = _files(episode, earlier, rubric.files)
         except NothingToJudgeError as reason:

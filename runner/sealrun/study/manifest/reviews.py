@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, JsonValue
 
-from sealrun.base.records import Record
+from sealrun.base.records import Record, added
 from sealrun.study.manifest.common_rules import check_inner_path, check_provider_name
 from sealrun.study.manifest.prices import Price, lacking_rates
 from sealrun.study.manifest.providers import Provider
@@ -20,7 +20,7 @@ from sealrun.study.reasoning_models import refuses_temperature
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
-Part = Literal["answer", "first_submission", "final_submission", "diff", "transcript"]
+Part = Literal["answer", "first_submission", "final_submission", "diff", "transcript", "work"]
 _RESERVED_SETTINGS = ("model", "messages", "input", "system", "instructions")
 
 
@@ -56,6 +56,8 @@ class Rubric(Record):
     """The arms whose episodes are judged. By default, all."""
     tasks: tuple[Name, ...] = ()
     """The tasks whose episodes are judged. By default, all."""
+    after_checks: bool = added(False)
+    """Whether only `answered` episodes are judged. A failed one scores worst, and a passed one best."""
 
 
 class Reviewer(Record):

@@ -33,6 +33,7 @@ _CHECK_NEEDS = {
     "files": "run",
     "seconds": "run",
     "score": "run",
+    "stdin": "run",
     "junit": "run",
     "must_pass": "junit",
     "writable": "files",
@@ -100,6 +101,8 @@ class Check(Record):
     """Turns a pass into a failure, and a failure into a pass. A check that gave no answer never passes."""
     counts: bool = added(True)
     """False makes the check the measure `check:ID`, which decides nothing."""
+    stdin: Literal["response"] | None = added(None)
+    """With `run`: `response` gives the command the actor's response on its standard input."""
 
     @property
     def is_of_behaviour(self) -> bool:

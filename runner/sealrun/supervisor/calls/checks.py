@@ -62,7 +62,7 @@ def run_check(runner: CallRunner, step: CheckRun) -> CheckReceipt:
         sandbox.discard(job, paths)
     require_room(resources.folder.root)
     paths.create()
-    paths.stdin.write_bytes(b"")
+    paths.stdin.write_bytes(step.stdin)
     # A report that the actor left must not pass for the command's.
     junit = step.check.junit
     seen = trees.without(laid, step.workspace, [junit]) if junit else step.workspace

@@ -143,7 +143,7 @@ class _ChainValidator:
             elif check.run is None:
                 verdicts[check.id] = checks.text_holds(response, check)
             else:
-                receipt = self._run(assignment, check, workspace)
+                receipt = self._run(assignment, check, workspace, response)
                 held = checks.command_holds(self.derived, check, receipt)
                 # A solution may still bring a program that is missing.
                 doubts = {
@@ -156,9 +156,10 @@ class _ChainValidator:
                     output[check.id] = self._tail(receipt) + self._about_report(check, receipt)
         return Attempt(checks=verdicts, output=output)
 
-    def _run(self, assignment: Assignment, check: Check, workspace: Digest) -> CheckReceipt:
+    def _run(self, assignment: Assignment, check: Check, workspace: Digest, response: str) -> CheckReceipt:
         seen = trees.overlay(self.derived, [workspace, *self.study.hidden(check)])
-        step = CheckRun(f"{assignment.id}/1.1", check, seen, assignment.task)
+        stdin = response.encode(errors="replace") if check.stdin else b""
+        step = CheckRun(f"{assignment.id}/1.1", check, seen, assignment.task, stdin)
         return run_check(CallRunner(self.resources, self.chain, self.derived), step)
 
     def _about_report(self, check: Check, receipt: CheckReceipt) -> str:

@@ -37,7 +37,9 @@ class Grading:
         with self.case.carrying(f"The grader {shown(name)}"):
             kind, arm, weight = fields.text("type"), fields.text("arm"), fields.number("weight")
             if kind not in kinds:
-                raise InputError(f"the type {shown(kind)} has no counterpart." if kind else "it has no `type`.")
+                raise InputError(
+                    f"the type {shown(kind)} has no counterpart." if kind else "it has no `type`."
+                )
             if arm not in ("", "both", "with-only"):
                 raise InputError(f"`arm` cannot be {shown(arm)}. Write both or with-only.")
             kinds[kind](name, fields, body, arm != "with-only" and weight != 0)

@@ -49,7 +49,9 @@ class Asserts:
         for name, test, _ in weighted:
             add_test(self.case, name, test)
 
-    def _weighted(self, asserts: Sequence[JsonValue], threshold: float | None) -> list[tuple[str, Test, float]]:
+    def _weighted(
+        self, asserts: Sequence[JsonValue], threshold: float | None
+    ) -> list[tuple[str, Test, float]]:
         """The tests that count, each with its name and weight."""
         weighted, idle = [], 0
         for each in asserts:
@@ -83,7 +85,9 @@ class Asserts:
             return None
         if kind == "assert-set":
             return self._set(fields, counts)
-        test = self._code(kind, fields) if kind in ("python", "javascript") else self._text(kind, fields, negate)
+        test = (
+            self._code(kind, fields) if kind in ("python", "javascript") else self._text(kind, fields, negate)
+        )
         return test | {"negate": negate}
 
     def _value(self, fields: Fields) -> JsonValue:
@@ -109,7 +113,9 @@ class Asserts:
         value = self._value(fields)
         if kind == "equals":
             is_data = isinstance(value, list | dict)
-            return {"kind": "json", "equals": value} if is_data else {"kind": kind, "text": _words(value, True)}
+            return (
+                {"kind": "json", "equals": value} if is_data else {"kind": kind, "text": _words(value, True)}
+            )
         if kind in _LISTS:
             items = value if isinstance(value, list) else _split(_words(value))
             if not items:

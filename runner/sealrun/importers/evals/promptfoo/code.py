@@ -25,7 +25,9 @@ def python_code(value: str, files: Files) -> dict[str, str]:
         files.source.answers.add(found)
         code, function = files.source.text(found), named or function
     else:
-        body = value.strip("\n") if "\n" in value.strip() else f"return {value.strip().removeprefix('return ')}"
+        body = (
+            value.strip("\n") if "\n" in value.strip() else f"return {value.strip().removeprefix('return ')}"
+        )
         code = f"def {function}(output, context):\n{textwrap.indent(body, '    ')}\n"
     _require_context(code)
     try:
@@ -60,4 +62,6 @@ def javascript_code(value: str) -> dict[str, str]:
 
 def _require_context(code: str) -> None:
     if found := _LACKING.search(code):
-        raise InputError(f"it reads `{found[1]}` of the context, which has only `vars`, `prompt` and `config`.")
+        raise InputError(
+            f"it reads `{found[1]}` of the context, which has only `vars`, `prompt` and `config`."
+        )

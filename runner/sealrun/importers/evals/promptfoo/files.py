@@ -39,9 +39,13 @@ class Files:
         """What a path or a glob names. Raises InputError if that is nothing, or a program."""
         path = written.removeprefix(FILE)
         if "://" in path or path.startswith("exec:"):
-            raise InputError(f"{shown(written)} is not a file, and nothing is fetched or run. Save it as one.")
+            raise InputError(
+                f"{shown(written)} is not a file, and nothing is fetched or run. Save it as one."
+            )
         if _CODE.search(path):
-            raise InputError(f"{shown(path)} is a program, and none runs on the host. Save its output instead.")
+            raise InputError(
+                f"{shown(path)} is a program, and none runs on the host. Save its output instead."
+            )
         if not glob.has_magic(path):
             return [self.source.find(path, self.folder)]
         self.source.inside(self.folder / re.split(r"[*?\[]", path)[0])
@@ -68,7 +72,9 @@ class Files:
     def _resolved(self, value: JsonValue, whole: JsonValue, path: Path, depth: int) -> JsonValue:
         self._values += 1
         if depth > MAX_DEPTH or self._values > 4 * MAX_VALUES:
-            raise InputError(f"{self.source.label(path)}: its `$ref`s go round, or copy too much. Remove some.")
+            raise InputError(
+                f"{self.source.label(path)}: its `$ref`s go round, or copy too much. Remove some."
+            )
         if isinstance(value, list):
             return [self._resolved(each, whole, path, depth + 1) for each in value]
         if not isinstance(value, dict):

@@ -39,7 +39,9 @@ def read_providers(given: Sequence[JsonValue], files: Files) -> Providers:
     """Raises InputError if a working folder is missing or lies outside the source."""
     providers, ids, settings = Providers(), [], set[str]()
     for each in given:
-        is_file = isinstance(each, str) and each.startswith(FILE) and each.endswith((".yaml", ".yml", ".json"))
+        is_file = (
+            isinstance(each, str) and each.startswith(FILE) and each.endswith((".yaml", ".yml", ".json"))
+        )
         loaded = files.content(str(each)) if is_file else each
         for one in loaded if isinstance(loaded, list) else [loaded]:
             fields = _fields(one)
@@ -48,7 +50,9 @@ def read_providers(given: Sequence[JsonValue], files: Files) -> Providers:
             folder = files.source.find(written, files.folder) if written else None
             if folder and not folder.is_dir():
                 raise InputError(f"the `working_dir` {shown(written)} is not a folder. Name one.")
-            name = free_name(fields.text("label") or (folder.name if folder else id), providers.folders, "arm")
+            name = free_name(
+                fields.text("label") or (folder.name if folder else id), providers.folders, "arm"
+            )
             if folder not in providers.folders.values():
                 providers.folders[name] = folder
             ids.append(shown(id))

@@ -1,4 +1,4 @@
-"""Reads a promptfoo file: each prompt with each test, and each combination of a test's variables, is a case."""
+"""Reads a promptfoo file: a case is one prompt, with one combination of a test's variables."""
 
 import itertools
 import json
@@ -50,7 +50,9 @@ class Promptfoo:
     def read(self, skills: Sequence[Skill], suite: Suite) -> None:
         """Add its cases to `suite`."""
         self._read_prompts(suite)
-        evaluating = Fields(self.keys.mapping("commandLineOptions") | self.keys.mapping("evaluateOptions"), "")
+        evaluating = Fields(
+            self.keys.mapping("commandLineOptions") | self.keys.mapping("evaluateOptions"), ""
+        )
         runs = int(evaluating.number("repeat") or 1)
         for number, (place, given) in enumerate(self._tests(suite), 1):
             with suite.reading(place):
@@ -61,7 +63,11 @@ class Promptfoo:
         self.keys.ignore("description", "tags", "metadata", "outputPath", "sharing", "writeLatestResults")
         self.keys.ignore("assertionTemplates", "definitions")
         evaluating.ignore("maxConcurrency", "showProgressBar", "cache", "delay")
-        suite.losses += [*self.providers.losses, *self.keys.left_over(), *evaluating.left_over("evaluateOptions.")]
+        suite.losses += [
+            *self.providers.losses,
+            *self.keys.left_over(),
+            *evaluating.left_over("evaluateOptions."),
+        ]
 
     def _read_prompts(self, suite: Suite) -> None:
         given = self.keys.items("prompts") or ["{{prompt}}"]
@@ -136,7 +142,9 @@ class Promptfoo:
         for name, value in mix.items():
             if isinstance(value, str) and value.startswith(FILE):
                 path, *_ = self.files.paths(value)
-                content = self.source.text(path).strip() if path.suffix == ".json" else self.files.content(value)
+                content = (
+                    self.source.text(path).strip() if path.suffix == ".json" else self.files.content(value)
+                )
                 compact = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
                 values[name] = content if isinstance(content, str) else compact
             elif isinstance(value, str):

@@ -1,4 +1,4 @@
-"""Fills in a Nunjucks template. Jinja only parses it: nothing is compiled or called, so it cannot run code."""
+"""Fills in a Nunjucks template. Jinja only parses it, so nothing in it is ever compiled or called."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -37,7 +37,9 @@ def render(template: str, values: Values) -> str:
 def variables_of(template: str) -> set[str]:
     """Those that it reads and does not set itself."""
     names = list(_parsed(template).find_all(nodes.Name))
-    return {each.name for each in names} - {each.name for each in names if each.ctx != "load"} - {"env", "loop"}
+    return (
+        {each.name for each in names} - {each.name for each in names if each.ctx != "load"} - {"env", "loop"}
+    )
 
 
 @lru_cache(maxsize=64)
@@ -97,7 +99,9 @@ class _Renderer:
             return node.value
         if isinstance(node, nodes.Name):
             if node.name == "env" and "env" not in values:
-                raise _UndefinedError("a template reads `env`, and no variable of the host is read. Write it in.")
+                raise _UndefinedError(
+                    "a template reads `env`, and no variable of the host is read. Write it in."
+                )
             return _member(dict(values), node.name)
         if isinstance(node, nodes.Getattr):
             return _member(self._value(node.node, values), node.attr)
@@ -123,11 +127,11 @@ class _Renderer:
             if len(between) * len(value) <= MAX_CHARACTERS:
                 return between.join(map(_printed, value))
         if isinstance(value, str) and not given and len(value) <= MAX_CHARACTERS:
-            changes = {"trim": str.strip, "lower": str.lower, "upper": str.upper}
+            changes = {"trim": value.strip(), "lower": value.lower(), "upper": value.upper()}
             if name == "dump":
                 return json.dumps(value, ensure_ascii=False)
             if name in changes:
-                return changes[name](value)
+                return changes[name]
         raise InputError(f"this use of the filter {shown(name)} has no counterpart. Write its text out.")
 
 

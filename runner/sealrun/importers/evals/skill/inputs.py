@@ -13,13 +13,15 @@ from sealrun.study.manifest.environment import WORKDIR
 from sealrun.study.reading.problems import shown
 
 
-def place_inputs(written: Sequence[str], prompt: str, starts: Sequence[Path], source: Source) -> dict[str, Path]:
+def place_inputs(
+    written: Sequence[str], prompt: str, starts: Sequence[Path], source: Source
+) -> dict[str, Path]:
     """Where the prompt says that they are, or else at the top. They keep their places among each other."""
     paths = [source.find(each, *starts) for each in written]
     if not paths:
         return {}
     top = Path(os.path.commonpath([path.parent for path in paths]))
-    files = {}
+    files: dict[str, Path] = {}
     for path in paths:
         name = path.relative_to(top).as_posix()
         inner = source.files_under(path) if path.is_dir() else [("", path)]
@@ -36,7 +38,7 @@ def _folder_in(prompt: str, names: Sequence[str]) -> str:
     words = [word.rstrip("./").removeprefix(f"{WORKDIR}/") for word in re.findall(r"[\w./-]+", prompt)]
     for name in names:
         for word in (word for word in words if word.endswith(f"/{name}")):
-            folder = posixpath.normpath(word.removesuffix(name))
+            folder: str = posixpath.normpath(word.removesuffix(name))
             if not folder.startswith(("/", ".")):
                 return folder
     return ""

@@ -93,7 +93,9 @@ def _read_expectations(fields: Fields, case: Case, skill: Skill) -> None:
         case.losses.append(_SET_ASIDE)
     scripts = [path for text in case.set_aside for path in skill.files_named_in(text)]
     for script in fields.texts("expected_script"):
-        own = [path for path in skill.files if f"/{script}".endswith(f"/{path}") or path.endswith(f"/{script}")]
+        own = [
+            path for path in skill.files if f"/{script}".endswith(f"/{path}") or path.endswith(f"/{script}")
+        ]
         scripts += own
         if not own:
             case.losses.append("`expected_script` is left out: it names no file of the skill.")
@@ -111,7 +113,9 @@ def _statement(item: JsonValue, case: Case, skill: Skill, given: str) -> str:
         if not text.strip():
             raise InputError("it has no `text`. Add one.")
         if kind:
-            case.losses.append(f"A statement of the type {shown(kind)} is judged by the reviewer, by its text.")
+            case.losses.append(
+                f"A statement of the type {shown(kind)} is judged by the reviewer, by its text."
+            )
         case.losses += fields.left_over("assertions.")
         return text.strip()
     key = "pattern" if kind.endswith("pattern") else "phrase"
