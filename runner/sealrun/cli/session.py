@@ -41,8 +41,8 @@ def stoppable() -> Iterator[None]:
 class Session:
     """Shows one operation of `api.runs`, and signs what it seals with `key`.
 
-    With `is_repeated`, a run is continued by the same command again, and not by `resume`. A quiet session shows the
-    results only if the run pauses.
+    With `is_repeated`, a run is continued by the same command again, and not by `resume`. A quiet
+    session shows the results only if the run pauses.
     """
 
     def __init__(

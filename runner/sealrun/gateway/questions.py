@@ -22,7 +22,9 @@ class ModelRequest(NamedTuple):
     body: bytes
 
 
-def ask(gateway: Gateway, provider: Upstream, request: ModelRequest, retry_seconds: float, spool: Path) -> None:
+def ask(
+    gateway: Gateway, provider: Upstream, request: ModelRequest, retry_seconds: float, spool: Path
+) -> None:
     """The reply is to be taken from the spool, which also tells of any failure."""
     # Somewhere short, since a socket's address holds only about 100 bytes.
     with TemporaryDirectory(prefix="sealrun-") as folder:

@@ -50,12 +50,16 @@ class ModelChoice:
     def cli_of(model: str) -> str | None:
         """The CLI of the model's makers, if its name tells."""
         patterns = {name: each.model_pattern for name, each in agent_clis().items()}
-        return next((name for name, pattern in patterns.items() if pattern and re.match(pattern, model)), None)
+        return next(
+            (name for name, pattern in patterns.items() if pattern and re.match(pattern, model)), None
+        )
 
     def served_by(self, base_url: str | None, key_env: str | None) -> "ModelChoice":
         """With `--base-url` and `--key-env`. The makers' key goes to no other address unless it is named."""
         if key_env and (looks_like_key(key_env) or not key_env.isidentifier()):
-            raise InputError("--key-env takes the name of a variable, such as OPENAI_API_KEY, and not the key.")
+            raise InputError(
+                "--key-env takes the name of a variable, such as OPENAI_API_KEY, and not the key."
+            )
         is_usual = base_url is None or base_url.rstrip("/") == self.base_url
         key_env = key_env or (self.key_env if is_usual else None)
         return replace(self, base_url=base_url or self.base_url, key_env=key_env)

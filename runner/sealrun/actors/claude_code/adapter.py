@@ -22,12 +22,12 @@ from sealrun.actors.interface import (
 )
 from sealrun.actors.json_lines import Warnings, read_objects, text
 from sealrun.actors.trace import Trace
-from sealrun.base.json_values import Json, part
+from sealrun.base.json_values import Json, load, part
 from sealrun.study.actor_kinds import Package
 from sealrun.study.frozen.freeze import CONVERSATION
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.providers import RETRY_SECONDS
-from sealrun.wire.messages import Message, Request
+from sealrun.wire.messages import Message, Request, ToolCall
 from sealrun.wire.usage import add_usage
 
 ENV = {
@@ -57,6 +57,7 @@ SETTINGS = {
 # The first version that is known to take --include-hook-events. Older ones tell only of the first hooks.
 _HOOK_EVENTS = (2, 1, 358)
 
+_SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
 _APPENDED_REMINDER = re.compile(r"(?:\A|\n\n)(?=<system-reminder>\n)")
 _QUIET_EVENTS = {"assistant", "user", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary"}
 
@@ -83,6 +84,7 @@ class ClaudeCode(Adapter):
     model_families = ("haiku", "sonnet", "opus")
     model_pattern = "claude|opus|sonnet|haiku"
     wire_format = "messages"
+    shows_commands = True
     files = CliFiles(
         instructions=("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md"),
         skill_folders=(".claude/skills",),
@@ -92,14 +94,12 @@ class ClaudeCode(Adapter):
         home_files=(".claude.json*",),
         follows_imports=True,
         fixed_variables={"GIT_EDITOR": "true"},
-        plugin_parts=(
-            ".claude-plugin/plugin.json", "skills/*/SKILL.md", "commands/*.md", "agents/*.md",
-            "hooks/hooks.json", ".mcp.json",
-        ),
+        plugin_manifest=".claude-plugin/plugin.json",
+        plugin_parts=("skills/*/SKILL.md", "commands/*.md", "agents/*.md", "hooks/hooks.json", ".mcp.json"),
         plugin_argument="--plugin-dir=",
         plugin_list=".claude-plugin/marketplace.json",
         mcp_files=(".mcp.json",),
-    )  # fmt: skip
+    )
     url_variable = ("ANTHROPIC_BASE_URL", "/v1")
     traffic = RULES
     streams = "events"
@@ -164,6 +164,11 @@ class ClaudeCode(Adapter):
             return False
         inner = PurePosixPath(path).parts[3:]
         return len(inner) == 1 or ("subagents" in inner and inner[-1].startswith("agent-"))
+
+    def commands_of(self, call: ToolCall) -> tuple[list[str], bool]:
+        given = load(call.arguments.encode(errors="replace")) if call.name in _SHELL_TOOLS else None
+        command = text(given or {}, "command")
+        return [command] if command else [], True
 
     def own_words_apart(self, message: Message) -> list[Message]:
         appended = message.role == "tool_output" and message.text.rstrip().endswith("</system-reminder>")

@@ -91,6 +91,7 @@ class Codex(Adapter):
     cache_prices = ("cached_input",)
     model_pattern = r"gpt|codex|o\d"
     wire_format = "responses"
+    shows_commands = True
     files = CliFiles(
         instructions=("AGENTS.md", "AGENTS.override.md"),
         skill_folders=(".agents/skills", ".codex/skills"),
@@ -101,6 +102,7 @@ class Codex(Adapter):
         | dict.fromkeys(("LANG", "LC_CTYPE", "LC_ALL"), "C.UTF-8")
         | dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER"), "cat"),
         needs_argument={".codex/hooks.json": _TRUST_HOOKS},
+        plugin_manifest=".codex-plugin/plugin.json",
         mcp_files=(".codex/config.toml",),
     )
     url_variable = ("OPENAI_BASE_URL", "")
@@ -112,6 +114,7 @@ class Codex(Adapter):
         "<turn_aborted>", "<subagent_notification>",
     )  # fmt: skip
     read_tool_call = staticmethod(tools.read_tool_call)
+    commands_of = staticmethod(tools.commands_of)
     scripted_tool = staticmethod(tools.scripted_tool)
 
     def invocation(self, actor: Actor, executable: str) -> Invocation:

@@ -27,10 +27,12 @@ def commits(
     base_url: options.BaseUrl = None,
     key_env: options.KeyEnv = None,
     reword: Annotated[bool, typer.Option("--reword", help="Have --model reword each message.")] = False,
-    jobs: Annotated[int | None, typer.Option(min=1, max=256, help="Commits at a time. Default: one a core.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Commits at a time. Default: one a core.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write a repository's commits as tasks. Each is shown to fail its tests before, and to pass them after."""
+    """Write a repository's commits as tasks. Each is shown to fail its tests before, and pass them after."""
     from sealrun.cli.views.commits import show_commits
     from sealrun.importers.commits.importer import Commits
     from sealrun.importers.study_file import ModelChoice
@@ -39,5 +41,7 @@ def commits(
     chosen = ModelChoice.of(cli, model).served_by(base_url, key_env)
     importer = Commits(flags=Flags(check, image, dockerfile, prepare), count=tasks, ref=ref, model=chosen)
     with stoppable():
-        imported = api.commits.import_commits(options.context_of(None), importer, repository, folder, jobs, reword)
+        imported = api.commits.import_commits(
+            options.context_of(None), importer, repository, folder, jobs, reword
+        )
     emit(imported, as_json, show_commits)

@@ -15,11 +15,11 @@ from sealrun.report.terminal.drawing import plain
 
 def show_imported(imported: Imported[Any]) -> Iterator[Text]:
     yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}.")
-    yield from _not_carried_over(imported)
+    yield from not_carried_over(imported)
     yield plain("Set the actor and the arms in its study.yaml.")
 
 
-def _not_carried_over(imported: Imported[Any]) -> Iterator[Text]:
+def not_carried_over(imported: Imported[Any]) -> Iterator[Text]:
     yield from _skipped(imported.skipped)
     yield from show_losses(imported.losses, len(imported.tasks))
 
@@ -59,7 +59,7 @@ def show_histories(imported: ImportedHistories) -> Iterator[Text]:
             yield plain(f"  clipped {what} from {clip.chars:,} to {clip.kept:,} characters")
     copied = f", with the memory pilot's {all_of(imported.copied)}" if imported.copied else ""
     yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}{copied}.")
-    yield from _not_carried_over(imported)
+    yield from not_carried_over(imported)
     yield plain("Masking can miss a secret, so read the tasks.")
 
 

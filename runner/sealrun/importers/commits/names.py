@@ -21,7 +21,9 @@ _DECLARATION = re.compile(
 )
 _VALUE = re.compile(r"(?:(?:export|pub)\s+)?(?:const|let|var|static)\s+(?P<value>[\w$]+)[^=]*")
 _ARROW = re.compile(r"=\s*(?:async\s*)?(?:function\s*)?\([^)]*\)(?=\s*(?::[^=]*)?(?:=>|\{))")
-_METHOD = re.compile(r"\s+(?:(?:async|static|get|set|public)\s+)*(?P<function>[\w$]+)\([^;]*\)(?::[^{]*)?\s*\{")
+_METHOD = re.compile(
+    r"\s+(?:(?:async|static|get|set|public)\s+)*(?P<function>[\w$]+)\([^;]*\)(?::[^{]*)?\s*\{"
+)
 _FIELD = re.compile(r"\s*(?:pub\s+|self\.|this\.|exports\.)?([A-Za-z_]\w{2,})(?:\s*[:=,]|\s+[\w*\[]|\s*\Z)")
 
 
@@ -40,7 +42,9 @@ def needs_of(repository: Repository, change: Change) -> Needs:
     for path in change.code:
         before, after = (repository.text(ref, path) for ref in (change.parent, change.commit.id))
         old = set(_declarations(path, before))
-        found = [shown for name, shown in _declarations(path, after) if name in used and (name, shown) not in old]
+        found = [
+            shown for name, shown in _declarations(path, after) if name in used and (name, shown) not in old
+        ]
         added = repository.changed_lines(change.commit, [path])[1]
         found += _new_fields(repository, change, added, tests, " ".join(found))
         if found:
@@ -99,11 +103,21 @@ def _of_python(body: Iterable[ast.stmt], owner: str | None) -> Iterator[tuple[st
     for node in body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             kind = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
-            marks = [name for name in map(ast.unparse, node.decorator_list) if name.endswith(("property", "method"))]
-            shown = "".join(f"@{mark} " for mark in marks) + f"{kind} {prefix}{node.name}({ast.unparse(node.args)})"
+            marks = [
+                name
+                for name in map(ast.unparse, node.decorator_list)
+                if name.endswith(("property", "method"))
+            ]
+            shown = (
+                "".join(f"@{mark} " for mark in marks)
+                + f"{kind} {prefix}{node.name}({ast.unparse(node.args)})"
+            )
             yield (owner if owner and node.name in ("__init__", "__new__") else node.name), shown
         elif isinstance(node, ast.ClassDef):
-            yield node.name, f"class {prefix}{node.name}({', '.join(map(ast.unparse, node.bases))})".removesuffix("()")
+            yield (
+                node.name,
+                f"class {prefix}{node.name}({', '.join(map(ast.unparse, node.bases))})".removesuffix("()"),
+            )
             yield from _of_python(node.body, node.name)
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
@@ -112,10 +126,14 @@ def _of_python(body: Iterable[ast.stmt], owner: str | None) -> Iterator[tuple[st
             yield from _of_python([*node.body, *node.orelse], owner)
 
 
-def _new_fields(repository: Repository, change: Change, added: list[str], tests: str, known: str) -> list[str]:
+def _new_fields(
+    repository: Repository, change: Change, added: list[str], tests: str, known: str
+) -> list[str]:
     """Attributes, options and constants, by the lines that begin with them."""
     declared = {found[1] for line in added if not is_comment(line) and (found := _FIELD.match(line))}
-    reached = {word for word in declared if re.search(rf"\.{word}\b|[(,{{]\s*{word}\s*[=:]|^\s*{word}:", tests, re.M)}
+    reached = {
+        word for word in declared if re.search(rf"\.{word}\b|[(,{{]\s*{word}\s*[=:]|^\s*{word}:", tests, re.M)
+    }
     unsaid = reached - set(_WORD.findall(known))
     return sorted(unsaid - repository.words_in(change.parent, sorted(unsaid)))
 
@@ -123,7 +141,9 @@ def _new_fields(repository: Repository, change: Change, added: list[str], tests:
 def _strings(path: str, after: str, added: list[str]) -> list[str]:
     if module := _parsed(path, after):
         prose = {id(node.value) for node in ast.walk(module) if isinstance(node, ast.Expr)}
-        constants = (node for node in ast.walk(module) if isinstance(node, ast.Constant) and id(node) not in prose)
+        constants = (
+            node for node in ast.walk(module) if isinstance(node, ast.Constant) and id(node) not in prose
+        )
         lines, new = after.split("\n"), set(added)
         return [c.value for c in constants if isinstance(c.value, str) and lines[c.lineno - 1] in new]
     return [found[2] for line in added if not is_comment(line) for found in _STRING.finditer(line)]

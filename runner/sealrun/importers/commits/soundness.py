@@ -8,7 +8,7 @@ from sealrun.base.records import Record
 from sealrun.base.wording import first_few
 from sealrun.importers.commits.changes import Change, is_for_tests
 
-# outcomes.awk reports the command's own exit code as a test of this name.
+# check/run.sh reports the command's own exit code as a test of this name.
 EXIT = "the command exits 0"
 
 
@@ -73,9 +73,13 @@ def prove(change: Change, run: Callable[[bool, float | None], Trial]) -> Proof:
     turning = required - before.passed
     unsteady = required - again.passed or required & (before.passed ^ run(False, limit).passed)
     if unsteady or (named and not turning - {EXIT}):
-        return Proof(reason=f"its tests give other results when repeated: {first_few(sorted(unsteady or named), 1)}")
+        return Proof(
+            reason=f"its tests give other results when repeated: {first_few(sorted(unsteady or named), 1)}"
+        )
     stay = tuple(sorted(required - turning))
-    return Proof(turn_green=tuple(sorted(turning)), stay_green=stay, seconds=max(after.seconds, again.seconds))
+    return Proof(
+        turn_green=tuple(sorted(turning)), stay_green=stay, seconds=max(after.seconds, again.seconds)
+    )
 
 
 def _is_hidden(name: str) -> bool:

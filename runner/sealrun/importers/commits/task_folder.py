@@ -47,16 +47,23 @@ class TaskWriter:
     toolchain: Toolchain
     reach: str
 
-    def write(self, candidate: Candidate, study: Path, proof: Proof | None, cluster: str | None = None) -> Path:
+    def write(
+        self, candidate: Candidate, study: Path, proof: Proof | None, cluster: str | None = None
+    ) -> Path:
         """Write it under `study`/tasks. With no proof yet, its check names no tests."""
         change, folder = candidate.change, study / "tasks" / candidate.id
         listing = self.repository.listing(change.commit.id)
         self._write_hidden(change, folder / "hidden")
         (folder / "solution").mkdir()
-        self.repository.write_files(listing, filter(listing.files.__contains__, change.fix), folder / "solution")
+        self.repository.write_files(
+            listing, filter(listing.files.__contains__, change.fix), folder / "solution"
+        )
         (folder / "prompt.md").write_bytes(prompt_of(candidate.message, candidate.needs).encode())
         keys: dict[str, Any] = {"files": {"git": self.reach, "ref": change.parent}}
-        keys |= {"cluster": cluster, "environment": self.toolchain.environment(change.parent, folder, self.reach)}
+        keys |= {
+            "cluster": cluster,
+            "environment": self.toolchain.environment(change.parent, folder, self.reach),
+        }
         if deleted := [path for path in change.fix if path not in listing.files]:
             # A folder may have taken the place of one.
             gone = [path for path in deleted if not (folder / "solution" / path).exists()]

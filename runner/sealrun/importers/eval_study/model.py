@@ -23,7 +23,7 @@ class ModelFlags:
 
 
 def choose_model(treatment: Treatment, flags: ModelFlags, variables: Mapping[str, str]) -> ModelChoice:
-    """It is live if it has a key, or a server that needs none. Raises NotReadyError for a named key that is unset."""
+    """It is live if it has a key, or needs none. Raises NotReadyError if --key-env names an unset one."""
     chosen = ModelChoice.of(flags.cli or _cli_for(treatment, flags, variables), flags.model)
     chosen = replace(chosen, version=flags.version or chosen.version)
     # The key in the makers' variable belongs to the address in theirs.
@@ -33,7 +33,9 @@ def choose_model(treatment: Treatment, flags: ModelFlags, variables: Mapping[str
     chosen = chosen.served_by(flags.base_url, flags.key_env)
     has_key = chosen.key_env is None or _is_set(chosen.key_env, variables)
     if flags.key_env and not has_key and not flags.rehearse:
-        raise NotReadyError(f"{flags.key_env} is not set. Export the key, or add --rehearse to try without one.")
+        raise NotReadyError(
+            f"{flags.key_env} is not set. Export the key, or add --rehearse to try without one."
+        )
     return replace(chosen, is_live=has_key and not flags.rehearse)
 
 
@@ -41,12 +43,16 @@ def model_choices(chosen: ModelChoice) -> Iterator[Choice]:
     yield Choice("CLI", f"{chosen.cli} {chosen.version}", "--cli, --cli-version")
     if chosen.is_live:
         key = f"the key in {chosen.key_env}" if chosen.key_env else "no key"
-        yield Choice("Model", f"{chosen.model} at {chosen.base_url}, with {key}", "--model, --base-url, --key-env")
+        yield Choice(
+            "Model", f"{chosen.model} at {chosen.base_url}, with {key}", "--model, --base-url, --key-env"
+        )
 
 
 def why_scripted(chosen: ModelChoice, flags: ModelFlags, variables: Mapping[str, str]) -> str:
     """For a model that is not live."""
-    rehearsal = "this is a rehearsal on a scripted model. It costs nothing, and says nothing about a real one."
+    rehearsal = (
+        "this is a rehearsal on a scripted model. It costs nothing, and says nothing about a real one."
+    )
     if flags.rehearse:
         return f"As asked, {rehearsal}"
     others = [f" `--cli {cli}` would use {key}." for cli, key in _keys().items() if _is_set(key, variables)]
@@ -58,7 +64,10 @@ def _cli_for(treatment: Treatment, flags: ModelFlags, variables: Mapping[str, st
     if flags.model and treatment.kind != "plug-in" and ModelChoice.cli_of(flags.model):
         return None
     keys = _keys()
-    ranked = sorted(keys, key=lambda cli: (keys[cli] != flags.key_env, not _is_set(keys[cli], variables), cli != DEFAULT_CLI))
+    ranked = sorted(
+        keys,
+        key=lambda cli: (keys[cli] != flags.key_env, not _is_set(keys[cli], variables), cli != DEFAULT_CLI),
+    )
     return treatment.cli or ranked[0]
 
 

@@ -44,7 +44,9 @@ def find_container(project: Project) -> tuple[Container | None, list[str]]:
     for path in project.present(_DOCKERFILES):
         if path != "Dockerfile" or len(re.findall(r"(?im)^\s*FROM\s", project.text(path))) == 1:
             return Container(path, dockerfile=project.text(path)), passed
-        passed.append(f"{path} is not used, since the last of several stages seldom has the tools to run tests.")
+        passed.append(
+            f"{path} is not used, since the last of several stages seldom has the tools to run tests."
+        )
     return None, passed
 
 
@@ -61,9 +63,15 @@ def _dev_container(project: Project, path: str) -> Container | None:
         path,
         image=None if dockerfile else text(keys, "image"),
         dockerfile=dockerfile or None,
-        context=posixpath.normpath(posixpath.join(folder, text(build, "context") or text(keys, "context") or ".")),
+        context=posixpath.normpath(
+            posixpath.join(folder, text(build, "context") or text(keys, "context") or ".")
+        ),
         prepare=" && ".join(filter(None, (_as_shell(keys.get(key)) for key in _COMMANDS))) or None,
-        env={k: v for k, v in part(keys, "containerEnv").items() if isinstance(v, str) and "${" not in v and k != "HOME"},
+        env={
+            k: v
+            for k, v in part(keys, "containerEnv").items()
+            if isinstance(v, str) and "${" not in v and k != "HOME"
+        },
         losses=tuple(f"`{key}` of {path} is not applied." for key in unused),
     )
 

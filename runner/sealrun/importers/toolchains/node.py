@@ -15,7 +15,12 @@ _INSTALLS = {
     "npm-shrinkwrap.json": "npm ci",
 }
 # With what makes each runner name every test.
-_RUNNERS = {"jest": "--verbose", "vitest": "--run --reporter=verbose", "mocha": "--reporter tap", "ava": "--tap"}
+_RUNNERS = {
+    "jest": "--verbose",
+    "vitest": "--run --reporter=verbose",
+    "mocha": "--reporter tap",
+    "ava": "--tap",
+}
 _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "workspaces", "overrides")
 
 

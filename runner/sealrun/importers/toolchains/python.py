@@ -15,7 +15,9 @@ from sealrun.importers.toolchains.interface import Project, Setup
 _USUAL_MINOR = 12
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
 _LOCKS = ("uv.lock", "poetry.lock")
-_REQUIREMENTS = re.compile(r"(?:(?:dev|test)[-_]|tests?/)?requirements(?:[-_/](?:dev|tests?|testing|base))?\.txt")
+_REQUIREMENTS = re.compile(
+    r"(?:(?:dev|test)[-_]|tests?/)?requirements(?:[-_/](?:dev|tests?|testing|base))?\.txt"
+)
 _FOR_TESTS = ("test", "tests", "testing")
 # A snapshot holds no times, so compiled files are only used if they do not depend on any.
 _COMPILE = "{ .venv/bin/python -m compileall -qq -f -j 0 --invalidation-mode unchecked-hash .venv || true; }"
@@ -37,7 +39,9 @@ class Python:
         if not self.setup(project, check).prepare:
             return None
         pinned = re.match(r"\s*3\.(\d+)", project.text(".python-version"))
-        least = re.search(r"[>~=]=\s*3\.(\d+)", str(part(_pyproject(project), "project").get("requires-python")))
+        least = re.search(
+            r"[>~=]=\s*3\.(\d+)", str(part(_pyproject(project), "project").get("requires-python"))
+        )
         minor = int(pinned[1]) if pinned else max(_USUAL_MINOR, int(least[1]) if least else 0)
         return f"python:3.{minor}-bookworm"
 
@@ -86,10 +90,17 @@ def _steps(project: Project, settings: dict[str, Any], files: list[str], uses_py
     groups = part(settings, "dependency-groups")
     wanted: list[str] = []
     if "uv.lock" in files:
-        chosen = [*(f"--extra={name}" for name in extras), *(f"--group={name}" for name in _for_tests(groups))]
-        yield _with_tool("uv", "sync", "--frozen", "--inexact", "--no-cache", "--python=.venv/bin/python", *chosen)
+        chosen = [
+            *(f"--extra={name}" for name in extras),
+            *(f"--group={name}" for name in _for_tests(groups)),
+        ]
+        yield _with_tool(
+            "uv", "sync", "--frozen", "--inexact", "--no-cache", "--python=.venv/bin/python", *chosen
+        )
     elif "poetry.lock" in files:
-        yield _with_tool("poetry", "install", "--no-interaction", "--no-cache", *(f"--extras={e}" for e in extras))
+        yield _with_tool(
+            "poetry", "install", "--no-interaction", "--no-cache", *(f"--extras={e}" for e in extras)
+        )
     else:
         wanted += (word for path in files if _REQUIREMENTS.fullmatch(path) for word in ("-r", path))
         wanted += (each for name in _for_tests(groups) for each in _group(groups, name, ()))

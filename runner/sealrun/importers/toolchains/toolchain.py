@@ -42,7 +42,7 @@ class Choice(NamedTuple):
 
 
 class Toolchain:
-    """The test command and the container of a repository as it is at `ref`. Raises InputError if it has none."""
+    """The test command and the container of a repository at `ref`. Raises InputError if it has no command."""
 
     def __init__(self, repository: Repository, ref: str, flags: Flags) -> None:
         self._repository, self._flags, self._project = repository, flags, Project(repository, ref)
@@ -114,7 +114,7 @@ class Toolchain:
         setup = self._language.setup(project, self.check) if self._language else Setup()
         if self._flags.prepare is not None:
             return replace(setup, prepare=self._flags.prepare.strip() or None, dependencies=())
-        return replace(setup, prepare=setup.prepare or (self.container and self.container.prepare))
+        return replace(setup, prepare=setup.prepare or (self.container.prepare if self.container else None))
 
     def _origin(self, project: Project) -> str:
         """The commit with which the project's dependencies came to be as they are."""

@@ -66,7 +66,9 @@ def write_arms(
         if copy is None:
             notes.append(f"{against} has no {name}, so it is compared with nothing.")
         elif _contents(old, draft, "without") == _contents(new, draft, "with"):
-            raise InputError(f"{name} is the same as at {against}, so the arms would not differ. Edit it first.")
+            raise InputError(
+                f"{name} is the same as at {against}, so the arms would not differ. Edit it first."
+            )
         else:
             question = f"Is {name} better than it was at {against}?"
     held = {step for commit in commits for file in commit.files for step in steps_to(file)}
@@ -92,12 +94,18 @@ class _ArmWriter:
     """Writes one version of a treatment. `top` is the folder that stands for the workspace's top, if any."""
 
     def __init__(
-        self, treatment: Treatment, cli: str, top: Path | None, commits: Sequence[Listing], draft: Path, name: str
+        self,
+        treatment: Treatment,
+        cli: str,
+        top: Path | None,
+        commits: Sequence[Listing],
+        draft: Path,
+        name: str,
     ) -> None:
         self._path, self._kind, self._cli, self._commits = treatment.path, treatment.kind, cli, commits
         self._files, self._draft, self._folder = adapter_named(cli).files, draft, f"arms/{name}"
         self._top = top if top and not within(top, self._path) else None
-        # Its path in the workspace, if the tasks are of its own repository. An older copy has that one's name.
+        # Its path in the workspace, if the tasks are of its own repository, whose name an older copy has.
         is_own = self._top and commits and commits[0].root.name == self._top.name
         inside = self._top and is_own and within(self._path, self._top)
         self._at = real(self._path).relative_to(self._top).as_posix() if self._top and inside else None
@@ -113,7 +121,9 @@ class _ArmWriter:
 
     def _plugin(self) -> _Arm:
         if not self._files.plugin_argument:
-            raise InputError(f"{self._cli} cannot load {self._path.name}, which is a plug-in. Leave out --cli.")
+            raise InputError(
+                f"{self._cli} cannot load {self._path.name}, which is a plug-in. Leave out --cli."
+            )
 
         def ignored(folder: str, names: list[str]) -> list[str]:
             has_answers = Path(folder) == self._path or SKILL_FILE in names

@@ -47,9 +47,8 @@ def treatment_at(named: Path) -> Treatment:
 
 
 def _plugin_folder(path: Path, files: CliFiles) -> Path | None:
-    if not files.plugin_parts:
+    if not (files.plugin_argument and (manifest := files.plugin_manifest)):
         return None
-    manifest = files.plugin_parts[0]
     # Its manifest stands for it, and so does the list that may lie beside that.
     for folder in path.parents[:2]:
         if path in (folder / manifest, (folder / manifest).parent, folder / (files.plugin_list or manifest)):

@@ -29,7 +29,9 @@ def write_older(treatment: Treatment, ref: str, folder: Path) -> tuple[Path, Pat
         ]
         repository.write_files(listing, names, top)
         written.update(names)
-        places = [(top / name).parent / os.readlink(top / name) for name in names if (top / name).is_symlink()]
+        places = [
+            (top / name).parent / os.readlink(top / name) for name in names if (top / name).is_symlink()
+        ]
         places += _named_by(treatment, path) if names and path.exists() else []
         wanted = {posixpath.relpath(os.path.normpath(place), top) for place in places} - {"."}
     return top, path if path.exists() else None

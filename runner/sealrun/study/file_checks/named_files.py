@@ -13,6 +13,7 @@ from sealrun.study.file_checks.factor_files import check_factor_files
 from sealrun.study.file_checks.folder_warnings import warn_of_folder, warn_of_git
 from sealrun.study.file_checks.removals import check_removals, has_removals
 from sealrun.study.file_checks.saved_files import check_saved_files
+from sealrun.study.file_checks.skills import check_used_skills
 from sealrun.study.file_checks.treatments import check_treatments
 from sealrun.study.inputs.folder_scan import FolderScan, FolderScanner, real, within
 from sealrun.study.inputs.git_files import Listing, list_files, steps_to
@@ -72,6 +73,7 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
         check_factor_files(folder, manifest, {**from_git, **scans}, document)
     if not document.problems:
         check_treatments(manifest, {**from_git, **scans}, document)
+        check_used_skills(manifest, {**from_git, **scans}, document)
 
 
 @contextmanager
@@ -124,7 +126,9 @@ def _check_hidden(scans: dict[Reference, FolderScan], document: Document) -> Non
     # Lowered, to narrow the search cheaply and still leave the last word to the file system.
     by_name = {str(root).lower(): root for root in hidden}
     for ref, scan in scans.items():
-        steps = (scan.root, *scan.root.parents) if ref.role in (*WORKSPACE_ROLES, "context", "prepare") else ()
+        steps = (
+            (scan.root, *scan.root.parents) if ref.role in (*WORKSPACE_ROLES, "context", "prepare") else ()
+        )
         for step in steps:
             root = step if step in hidden else by_name.get(str(step).lower())
             if root is not None and within(step, root):

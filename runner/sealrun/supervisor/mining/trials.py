@@ -49,16 +49,21 @@ def run_tests(resources: CallResources, candidate: Candidate, is_fixed: bool, se
         rest = trees.without(derived, workspace, candidate.change.fix)
         workspace = trees.overlay(derived, [rest, study.inputs.hidden[task.solution.files]])
     check = task.checks[0].model_copy(update={"seconds": seconds})
-    step = CheckRun(f"{assignment.id}/1.1", check, trees.overlay(derived, [workspace, *study.hidden(check)]), task)
+    step = CheckRun(
+        f"{assignment.id}/1.1", check, trees.overlay(derived, [workspace, *study.hidden(check)]), task
+    )
     receipt = run_check(CallRunner(resources, assignment.chain, derived), step)
     process, output = receipt.process, checks.output_of(derived, receipt).strip()
     if process.status is None and not process.out_of_memory:
-        raise NotReadyError(f"A check was cut short ({process.engine_error or 'it left no status'}). Run again.")
+        raise NotReadyError(
+            f"A check was cut short ({process.engine_error or 'it left no status'}). Run again."
+        )
     status = process.status
     return Trial(
         tests=checks.tests_of(derived, receipt) or {},
         seconds=status.seconds if status else 0,
         timed_out=bool(status and status.stopped),
-        lacks_runner=lacks_runner(output) or bool(status and (status.start_error or status.exit_code == checks.NOT_FOUND)),
+        lacks_runner=lacks_runner(output)
+        or bool(status and (status.start_error or status.exit_code == checks.NOT_FOUND)),
         output=output[-_SHOWN_CHARACTERS:] or (status and status.start_error) or "(no output)",
     )
