@@ -102,7 +102,8 @@ def test_a_row_that_cannot_be_judged_is_refused_by_name(tmp_path, changes, reaso
     [
         ("", "holds no instance"),
         ('{"a": 1}\n{"instance_id": "b', "rows:2: this is not valid JSON"),
-        ('[{"a": 1},]', "rows:1: JSON allows no comma"),
+        ('[{"a": 1},\n]', "JSON allows no comma"),
+        ("// mine\n[]", "rows:1: JSON has no comments"),
         ('{"patch": "a", "patch": "b"}', "the key `patch` twice"),
         ("[" * 100_000, "cannot be read"),
         (b'{}\n{"a": "caf\xe9"}', "rows:2: this is not UTF-8"),
@@ -111,7 +112,7 @@ def test_a_row_that_cannot_be_judged_is_refused_by_name(tmp_path, changes, reaso
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (json.dumps([row(), row(patch="another")]), "row 1 and row 2 differ, but both are lab__halves-1"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
@@ -143,7 +144,7 @@ def test_a_sample_does_not_depend_on_the_order_and_grows_by_adding(tmp_path):
     assert few.tasks == imported(tmp_path, rows[::-1], "reversed", most=3).tasks
     assert set(few.tasks) < set(imported(tmp_path, rows, "more", most=5).tasks)
     assert few.tasks != tuple(each["instance_id"] for each in rows[:3])
-    assert few.losses[0].what.startswith("17 other instances")
+    assert few.losses[0].what.endswith("left out 17 other instances.")
 
 
 def test_only_instances_of_one_issue_are_a_cluster_and_a_repeated_row_counts_once(tmp_path):

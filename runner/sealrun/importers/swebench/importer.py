@@ -115,9 +115,8 @@ def _clusters(tasks: dict[str, Instance]) -> dict[str, str]:
 
 def _losses(tasks: dict[str, Instance], left_out: int) -> Iterator[Loss]:
     if left_out:
-        yield Loss(
-            what=f"{counted(left_out, 'other instance')}: --tasks drew these by the hashes of their ids."
-        )
+        others = counted(left_out, "other instance")
+        yield Loss(what=f"It is one of a sample, drawn by the hashes of the ids. --tasks left out {others}.")
     yield from (Loss(what=what) for what in _ALWAYS)
     own = _grouped((what, name) for name, each in tasks.items() for what in each.losses)
     yield from (Loss(what=what, tasks=tuple(names)) for what, names in own.items())

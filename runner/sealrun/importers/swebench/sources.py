@@ -95,13 +95,20 @@ def _json_values(data: bytes, path: Path) -> Iterator[object]:
         try:
             value, end = decoder.raw_decode(text, gap.end())
         except json.JSONDecodeError as error:
-            cause = json_cause(text.split("\n")[error.lineno - 1][:2000])
-            reason = f"this is not valid JSON ({error.msg.removesuffix(' at')}, at column {error.colno})."
-            raise InputError(f"{path}:{error.lineno}: {cause or f'{reason} Export it again.'}") from None
+            raise InputError(f"{path}:{error.lineno}: {_syntax_fault(error)}") from None
         except (ValueError, RecursionError) as error:
             line = text.count("\n", 0, gap.end()) + 1
             raise InputError(f"{path}:{line}: the value that starts here cannot be read: {error}.") from None
         yield from value if isinstance(value, list) else [value]
+
+
+def _syntax_fault(error: json.JSONDecodeError) -> str:
+    """A line can be a whole data set, so only its start and the place of the fault are looked at."""
+    start = error.doc.rfind("\n", 0, error.pos) + 1
+    near = "".join(error.doc[max(0, error.pos - 100) : error.pos + 1].split())[-2:]
+    reason = f"{error.msg.removesuffix(' at')}, at column {error.colno}"
+    cause = json_cause(error.doc[start : start + 10]) or (near in (",]", ",}") and json_cause(near))
+    return cause or f"this is not valid JSON ({reason}). Mend it, or export the data set again."
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
