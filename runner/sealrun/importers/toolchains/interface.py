@@ -28,7 +28,7 @@ class Project:
 
 @dataclass(frozen=True)
 class Setup:
-    """How one commit gets its dependencies. The fields but `lock` are keys of `environment`."""
+    """How one commit gets its dependencies. Most fields are keys of `environment`."""
 
     # A shell command.
     prepare: str | None = None
@@ -37,6 +37,8 @@ class Setup:
     dependencies: tuple[str, ...] = ()
     path: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    # What stands for a long `prepare` in messages.
+    summary: str | None = None
 
 
 class Language(Protocol):

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from sealrun.base.json_values import part
+from sealrun.base.wording import all_of
 from sealrun.importers.toolchains.interface import Project, Setup
 
 _USUAL_MINOR = 12
@@ -67,7 +68,8 @@ class Python:
         lock = (*texts, json.dumps([has_src, *_installed_by(settings)], default=str))
         prepare = " && ".join(["python3 -m venv --system-site-packages .venv", *steps, _COMPILE])
         needs_version = re.search("scm|vcs|pbr", project.text("pyproject.toml") + project.text("setup.py"))
-        return Setup(prepare, lock, (".venv",), (".venv/bin",), _VERSIONS if needs_version else {})
+        summary = f"into .venv, by {all_of(files) or 'pip'}"
+        return Setup(prepare, lock, (".venv",), (".venv/bin",), _VERSIONS if needs_version else {}, summary)
 
 
 def _pyproject(project: Project) -> dict[str, Any]:
@@ -113,7 +115,8 @@ def _steps(project: Project, settings: dict[str, Any], files: list[str], uses_py
 
 def _with_tool(tool: str, *words: str) -> str:
     install = f"python3 -m venv /tmp/tool && /tmp/tool/bin/pip install -q {tool}"
-    return f'{install} && VIRTUAL_ENV="$PWD/.venv" /tmp/tool/bin/{tool} {shlex.join(words)}'
+    # Like pip, uv is to trust the image's certificates.
+    return f'{install} && UV_SYSTEM_CERTS=1 VIRTUAL_ENV="$PWD/.venv" /tmp/tool/bin/{tool} {shlex.join(words)}'
 
 
 def _for_tests(lists: dict[str, Any]) -> list[str]:

@@ -60,7 +60,7 @@ class Toolchain:
         found = f"{container.image or 'built'} ({container.source})" if container else "sealrun's base image"
         yield Choice("Test command", self.check, "--check")
         yield Choice("Image", found, "--image, --dockerfile")
-        yield Choice("Dependencies", setup.prepare or "none to install", "--prepare")
+        yield Choice("Dependencies", setup.summary or setup.prepare or "none to install", "--prepare")
 
     def environment(self, commit: str, task: Path, repository: str) -> dict[str, Any]:
         """The `environment` of a task in the folder `task`, which reaches the repository by that path.
@@ -113,7 +113,7 @@ class Toolchain:
     def _setup(self, project: Project) -> Setup:
         setup = self._language.setup(project, self.check) if self._language else Setup()
         if self._flags.prepare is not None:
-            return replace(setup, prepare=self._flags.prepare.strip() or None, dependencies=())
+            return replace(setup, prepare=self._flags.prepare.strip() or None, dependencies=(), summary=None)
         return replace(setup, prepare=setup.prepare or (self.container.prepare if self.container else None))
 
     def _origin(self, project: Project) -> str:

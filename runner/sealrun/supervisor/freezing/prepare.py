@@ -3,6 +3,7 @@
 import shlex
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile, mkdtemp
+from textwrap import shorten
 
 from sealrun.base.records import Digest
 from sealrun.errors import InputError, SetupError
@@ -114,7 +115,7 @@ class WorkspacePreparer:
         """Run the `prepare` command on the workspace: once, with the network and with no keys."""
         machine, writer, limits = self._machine, self._writer, self._manifest.limits
         argv = environment.prepare or ()
-        machine.say(f"Preparing the workspace of {label}: {shlex.join(argv)}")
+        machine.say(f"Preparing the workspace of {label}: {shorten(shlex.join(argv), 80)}")
         sandbox = Sandbox(machine.engine, machine.settings, self._base)
         paths = CallPaths(Path(mkdtemp(dir=machine.scratch.root, prefix="prepare-")))
         workspace, home = (Folder(paths.root / name, sandbox.owner) for name in ("workspace", "home"))
