@@ -16,6 +16,7 @@ from sealrun.study.manifest.patterns import is_found
 from sealrun.study.manifest.tasks import Check
 
 SCORE_BYTES = 1 << 16
+MAX_SEARCHED_BYTES = 64 << 20
 # A shell's exit code for a program that it cannot find.
 NOT_FOUND = 127
 # A shell's exit codes from here up say that a program could not be run, or that a signal ended it.
@@ -41,6 +42,9 @@ def response_holds(objects: ObjectReader, call: FinishedCall, check: Check) -> b
     chunks = objects.stream(call.receipt.stdout)
     if check.response_contains is not None:
         return contains(chunks, check.response_contains) != check.negate
+    # The actor's own doing, so it fails, with `negate` too.
+    if objects.size(call.receipt.stdout) > MAX_SEARCHED_BYTES:
+        return False
     return text_holds(b"".join(chunks).decode(errors="replace"), check)
 
 

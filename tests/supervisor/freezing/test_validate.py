@@ -78,3 +78,29 @@ def test_a_trial_is_a_diagnostic_that_estimates_the_whole(lab):
     assert b"This is a trial" in lab.cli("show", "latest")[0]
     whole = lab.run()
     assert (len(whole.episodes), whole.earlier_runs, whole.earlier_trials) == (3, (), (trial["run"],))
+
+
+def test_validate_leaves_out_what_only_a_model_can_show_and_what_does_not_count(lab):
+    lab.file("workspace/.agents/skills/tables/SKILL.md", "Draw tables.")
+    fired, polite = (
+        {"id": "fired", "used_skill": "tables"},
+        {"id": "p", "response_matches": "no", "negate": True},
+    )
+    said = {"id": "said", "response_matches": "^ok$"}
+    tasks = [
+        task("sound", checks=[said, {"id": "m", "file": "x", "counts": False}], solution={"response": "ok"}),
+        task("needs-skill", checks=[fired, polite], solution={"response": "ok"}),
+        task("rude", checks=[fired, polite], solution={"response": "no"}),
+        task("only-forbids", checks=[polite]),
+        task("trigger", checks=[fired | {"negate": True}]),
+        task("reviewed", checks=[polite], judged_by="review"),
+    ]
+    lab.write(actor=asking(), providers=lab.script({"say": "ok"}), files="workspace", tasks=tasks)
+    assert {
+        proof["task"]: proof["verdict"] for proof in lab.json("validate", lab.study, exits=1)["tasks"]
+    } == {
+        "sound": "sound",
+        "needs-skill": "sound",
+        "rude": "solution fails",
+        "only-forbids": "passes unsolved",
+    }

@@ -138,7 +138,7 @@ class Task(Record):
     solution: Solution | None = None
     """A reference solution, which `sealrun validate` tries against the checks."""
     checks: tuple[Check, ...] = ()
-    """The episode passes when all of these do."""
+    """The episode passes when all of these do, less those with `counts: false`."""
     cluster: Name | None = None
     """A name shared by tasks that are not independent of each other."""
     judged_by: Literal["review"] | None = None
