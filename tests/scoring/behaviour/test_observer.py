@@ -96,7 +96,9 @@ def test_a_reviewer_sees_the_reference_under_the_same_masks_and_it_is_no_leak(la
     packets = make_packets(lab.catalog.find("latest"), "r", rubric, blind=True)
     own = [packet for id, packet in packets.by_episode.items() if id.endswith("read-unasked")]
     masked = REFERENCE.replace("tables", "[masked]")
-    assert [(each.reference, each.judged) for each in own] == [(masked, {"answer": "ok, with [masked]"})] * 2
+    assert [(each.reference, each.judged) for each in own] == [
+        (masked, {"answer": "ok, with [masked]\n"})
+    ] * 2
     assert {leak.text for leak in packets.leaks} == {"tables"}
     assert sum(packet.reference is not None for packet in packets.by_episode.values()) == 2
     system, user = prompt(own[0], rubric)

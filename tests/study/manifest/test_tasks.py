@@ -109,3 +109,13 @@ def test_a_reference_comes_from_a_tasks_folder_or_a_sheet(tmp_path):
         "[0-9]{2}",
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "warns"), [("^ok$", True), (r"^ok\s*$", False), ("(?m)^ok$", False), (r"5\$", False)]
+)
+def test_a_pattern_that_a_commands_last_line_break_would_defeat_gets_a_warning(tmp_path, pattern, warns):
+    loaded = load_study(
+        study(tmp_path, tasks=[TASK | {"checks": [{"id": "x", "response_matches": pattern}]}])
+    )
+    assert any("line break" in warning for warning in loaded.warnings) == warns

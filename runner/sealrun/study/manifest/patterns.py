@@ -32,6 +32,12 @@ def pattern_problem(pattern: str) -> str | None:
     return compiled if isinstance(compiled, str) else None
 
 
+def misses_last_line_break(pattern: str) -> bool:
+    """Whether it ends in a $ that other engines, but not RE2, would let match before a last line break."""
+    allows_break = re.search(r"\(\?[a-zA-Z]*m|(?:\\|\\[sn][*+?]?)\$\)*\Z", pattern)
+    return pattern.rstrip(")").endswith("$") and not allows_break
+
+
 def is_found(pattern: str, text: bytes) -> bool:
     """Whether the pattern matches anywhere in this UTF-8. Raises InputError if it is not a valid one."""
     compiled = _compiled(pattern)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from sealrun.base.records import Record, added
-from sealrun.study.actor_kinds import kind_of, known_clis
+from sealrun.study.actor_kinds import COMMAND, kind_of, known_clis
 from sealrun.study.manifest.common_rules import (
     check_command,
     check_distinct,
@@ -18,7 +18,7 @@ from sealrun.study.manifest.common_rules import (
     is_setup,
 )
 from sealrun.study.manifest.environment import Environment, Files
-from sealrun.study.manifest.patterns import pattern_problem
+from sealrun.study.manifest.patterns import misses_last_line_break, pattern_problem
 from sealrun.study.manifest.values import Command, Name, Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown
@@ -168,6 +168,7 @@ def check_tasks(manifest: Manifest, document: Document) -> None:
         # A setup task may be there only for what it leaves behind.
         _check_task(task, document, place, needs_checks=not (is_setup(place) or has_user or task.judged_by))
         _check_visible(manifest, task, document, place)
+        _warn_of_line_breaks(manifest, task, document, place)
 
 
 def arms_meeting(manifest: Manifest, place: Place) -> list[str]:
@@ -191,6 +192,15 @@ def _check_visible(manifest: Manifest, task: Task, document: Document, place: Pl
                 fault = f"`used_skill` reads what is sent to the model, and arm {shown(arm)} has no provider."
                 document.report((*here, "used_skill"), f"{fault} Give its actor one, or remove the check.")
                 break
+
+
+def _warn_of_line_breaks(manifest: Manifest, task: Task, document: Document, place: Place) -> None:
+    for index, check in enumerate(task.checks):
+        if misses_last_line_break(check.response_matches or "") and any(
+            manifest.actor_of(arm).cli == COMMAND for arm in arms_meeting(manifest, place)
+        ):
+            message = r"$ does not match before the line break that ends most commands' output. Write \s*$."
+            document.warn((*place, "checks", index, "response_matches"), message)
 
 
 def _check_setups(manifest: Manifest, document: Document) -> None:
