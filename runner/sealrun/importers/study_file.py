@@ -108,7 +108,8 @@ def yaml_writer(kind: str = "rt") -> YAML:
     """By default it keeps the comments of what it has loaded."""
     writer = YAML(typ=kind)
     writer.indent(mapping=2, sequence=4, offset=2)
-    writer.width, writer.preserve_quotes = 110, True
+    # A folded command is hard to copy.
+    writer.width, writer.preserve_quotes = 10_000, True
     writer.representer.ignore_aliases = lambda data: True
     return writer
 

@@ -34,7 +34,7 @@ def show_validation(found: Validation) -> Iterator[RenderableType]:
         return "" if attempt is None else f"fails {', '.join(failed)}" if failed else "passes"
 
     if not found.tasks:
-        yield plain("No task has a check, so there is nothing to validate.")
+        yield plain("No task has a check that can be tried without a model.")
         return
     rows = [[proof.task, cell(proof.unsolved), cell(proof.solved), proof.verdict] for proof in found.tasks]
     yield table(

@@ -12,13 +12,15 @@ _TRAILER = re.compile(
 )
 _POINTER = r"(?:[\w.-]+/[\w.-]+)?#\d+|\b(?:gh|issues?|pr)[- ]?#?\d+|https?://\S*/(?:issues|pull|commit)/\w+"
 REFERENCE = re.compile(rf"(?i){_POINTER}")
+_VERB = r"\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|see|refs?):?\s+"
 _CLOSING = re.compile(
-    rf"(?i)[(\[]\s*(?:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|see)?:?\s*(?:{_POINTER})[,\s]*)+[)\]]"
-    rf"|(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|see|refs?|for|in):?\s+)?(?:{_POINTER})"
+    rf"(?i) ?[(\[] *(?:(?:{_VERB})?(?:{_POINTER})[, ]*)+[)\]]| ?(?:{_VERB})?(?<![\w&])(?:{_POINTER})\b"
 )
 _SAYS_NOTHING = re.compile(
     r"(?i)\b(?:review|feedback|comments?|wip|typos?|fixup|squash|address(?:ed|es)?|tests?)\b"
 )
+_PIECE = re.compile(r"(?m)^ *```(?s:.*?)^ *```.*\n?|^.+\n?(?:(?! *(?:[-*+] |```)).+\n?)*|\n")
+_NAME = re.compile(r"-*[\w.:/-]+(?:\(\))?")
 _LEAST_WORDS = 3
 
 
@@ -35,33 +37,25 @@ def message_of(change: Change, needs: Needs) -> tuple[str, None] | tuple[None, s
 
 
 def without_fix(change: Change, message: str) -> str:
-    """Less trailers, pointers to issues, and each block of code or line that has a part of the fix."""
-    parts = re.split(r"(?ms)(^\s*```.*?^\s*```[^\n]*)", message.replace("\r\n", "\n"))
-    lines: list[str] = []
-    for number, part in enumerate(parts):
-        if number % 2:
-            lines += [] if gives_away(change, part) else [part]
-        else:
-            kept = (
-                line for line in part.split("\n") if not (_TRAILER.match(line) or gives_away(change, line))
-            )
-            cleaned = ((line, re.sub(r" +(?=[.,]|\Z)", "", _CLOSING.sub("", line))) for line in kept)
-            lines += (new for old, new in cleaned if re.search(r"\w", new) or new == old)
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip().lstrip(":,. ")
+    """Less trailers, pointers to issues, and each paragraph, item or block of code with a part of the fix."""
+    lines = (line for line in message.replace("\r\n", "\n").split("\n") if not _TRAILER.match(line))
+    first, _, rest = "\n".join(map(_without_pointers, lines)).strip().partition("\n")
+    kept = (piece for piece in (f"{first}\n", *_PIECE.findall(rest)) if not gives_away(change, piece))
+    return re.sub(r"\n{3,}", "\n\n", "".join(kept)).strip()
+
+
+def _without_pointers(line: str) -> str:
+    rest, count = _CLOSING.subn("", line)
+    return line if not count else rest.lstrip(":,. ").rstrip() if re.search(r"\w", rest) else ""
 
 
 def gives_away(change: Change, text: str) -> bool:
-    """Whether a text has a line of code that the fix adds, or quotes an expression of it that no test has."""
+    """Whether a text has a line of code that the fix adds, or quotes an expression that only the fix has."""
     said, lines = squeezed(text), list(logic_in(change.added_code))
     known = squeezed("".join([*change.added_tests, *change.removed_code]))
-    quoted = (
-        squeezed(span)
-        for span in re.findall(r"`([^`\n]+)`", text)
-        if re.search(r"[\w)\]] *[-+*/%<>=!&|]+ *\S|\(\w", span)
-    )
-    return any(line in said and line not in known for line in lines) or any(
-        span not in known and any(span in line for line in lines) for span in quoted
-    )
+    spans = (squeezed(span) for span in re.findall(r"`([^`\n]+)`", text))
+    quoted = [span for span in spans if len(span) > 2 and not _NAME.fullmatch(span) and span not in known]
+    return any((line in said and line not in known) or any(span in line for span in quoted) for line in lines)
 
 
 def logic_in(lines: Iterable[str]) -> Iterator[str]:

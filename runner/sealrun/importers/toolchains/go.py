@@ -26,4 +26,6 @@ class Go:
         lock = tuple(map(project.text, self.lock_files(project)))
         if not lock:
             return Setup(env=_ENV)
-        return Setup("go mod download && { go test -run '^$' ./... || true; }", lock, env=_ENV, summary="by go.mod")
+        return Setup(
+            "go mod download && { go test -run '^$' ./... || true; }", lock, env=_ENV, summary="by go.mod"
+        )

@@ -146,8 +146,8 @@ def _is_usable(
     if frozen.freeze.rules != CURRENT_RULES:
         # It may have been registered, so it is not replaced unasked.
         machine.say(
-            "warning: an earlier sealrun froze this study, and the freeze keeps that version's rules and "
-            "does not retry a provider's faults. Any change to the manifest, even a comment, freezes it anew."
+            "warning: an earlier sealrun froze this study, and the freeze keeps that version's rules "
+            "for scoring, retries and reviews. Any change to the manifest, even a comment, freezes it anew."
         )
     for launch in frozen.freeze.launches.values():
         # Only here is the study's folder at hand, in which such a build lies.

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import shorten
 
 from sealrun.base.bundled import this_build
 from sealrun.base.records import decode, digest_of, encode
@@ -113,7 +114,9 @@ class _Miner:
             if proof.reason
             else "kept" + f", turns {counted(turning, 'test')} green" * proof.has_names
         )
-        self._machine.say(f"[{self._sound}/{self._count}] {commit.id[:8]} {commit.subject[:50]}: {outcome}")
+        self._machine.say(
+            f"[{self._sound}/{self._count}] {commit.id[:8]} {shorten(commit.subject, 50, placeholder='...')}: {outcome}"
+        )
 
     def _start(self, candidate: Candidate, pool: ThreadPoolExecutor) -> Future[Proof]:
         """The freeze is made here, on the main thread, where Ctrl-C can end a long `prepare`."""
