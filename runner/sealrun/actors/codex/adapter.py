@@ -103,7 +103,9 @@ class Codex(Adapter):
         | dict.fromkeys(("PAGER", "GIT_PAGER", "GH_PAGER"), "cat"),
         needs_argument={".codex/hooks.json": _TRUST_HOOKS},
         plugin_manifest=".codex-plugin/plugin.json",
+        mcp_files=(".codex/config.toml",),
     )
+    url_variable = ("OPENAI_BASE_URL", "")
     traffic = RULES
     streams = "events"
     history = CodexHistory

@@ -62,11 +62,9 @@ class Suite:
     losses: list[str] = field(default_factory=list)
 
     def add(self, case: Case) -> None:
-        """Raises InputError if nothing judges or measures it."""
+        """Raises InputError if it has no prompt."""
         if not case.prompt.strip():
             raise InputError("its prompt is empty. Write one.")
-        if not case.statements and not case.checks:
-            raise InputError(" ".join(["nothing that can be carried over judges it.", *case.losses]))
         self.cases.append(case)
 
     @contextmanager

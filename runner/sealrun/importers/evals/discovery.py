@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sealrun.errors import InputError
 from sealrun.importers.evals.fields import Fields
-from sealrun.importers.evals.plugin.reader import case_folders
+from sealrun.importers.evals.plugin.reader import case_folders, is_case
 from sealrun.importers.evals.promptfoo.reader import is_promptfoo
 from sealrun.importers.evals.skill.reader import cases_in
 from sealrun.importers.evals.skills import Skill
@@ -33,6 +33,14 @@ class Found:
     promptfoo: Path | None = None
     # Files beside the evals that may hold more.
     unread: list[Path] = field(default_factory=list)
+
+    @property
+    def answer_folders(self) -> list[Path]:
+        """Those of every case in the treatment, whether it was asked for or not."""
+        if not self.treatment:
+            return []
+        graded = [folder for folder in case_folders(self.treatment) if is_case(folder)]
+        return [*graded, _evals_folder(self), *filter(None, [self.cases])]
 
     @property
     def is_empty(self) -> bool:
@@ -78,7 +86,9 @@ def _treatment_of(path: Path) -> Path | None:
         has_parts = any(folder.glob(f"skills/*/{SKILL_FILE}")) or any(folder.glob("commands/*.md"))
         if _is_treatment(folder) or (has_parts and any(case_folders(folder / SKILL_EVALS))):
             return folder
-    return None
+    # A plug-in's cases may lie in a folder of any name.
+    plugin = next((folder for folder in here.parents if (folder / PLUGIN_MANIFEST).is_file()), None)
+    return plugin if plugin and path.is_dir() and any(map(is_case, case_folders(path))) else None
 
 
 def _manifest(source: Source) -> Fields:

@@ -26,7 +26,7 @@ _BLIND = (
     "The reviewer sees the answer and the changes to text files, and not the agent's steps, which would show "
     "the arm. A statement about those steps alone is not judged."
 )
-_NO_VERDICT = "No task counts, so the study gives no verdict. It measures how often the skill fires."
+_NO_VERDICT = "No task counts, so the study gives no verdict. It only records and measures what the agent does."
 _MOST_REASONS = 10
 
 
@@ -51,7 +51,7 @@ def withhold_answers(found: Found, draft: Path) -> None:
     """Take the evals that were read out of each arm's copy of the treatment. Not all lie in evals/."""
     root, arms = found.source.root, draft / "arms"
     copies = [*arms.rglob(glob.escape(root.name)), *(path.parent for path in arms.rglob(SKILL_FILE))]
-    answers = {*found.source.answers, *filter(None, [found.cases])} - {root / PLUGIN_MANIFEST, root}
+    answers = {*found.source.answers, *found.answer_folders} - {root / PLUGIN_MANIFEST, root}
     for copy, answer in itertools.product(copies, answers):
         path = copy / answer.relative_to(root)
         if not real(path.parent).is_relative_to(real(arms)):
@@ -114,7 +114,7 @@ def _first(cases: Sequence[Case], count: int | None) -> Sequence[Case]:
     if count is None or count >= len(cases):
         return cases
     idle = [case for case in cases if not case.is_graded]
-    kinds = ([c for c in idle if bool(c.checks[0].get("negate")) == quiet] for quiet in (False, True))
+    kinds = ([c for c in idle if any("negate" in k for k in c.checks) == quiet] for quiet in (False, True))
     in_turn = (case for pair in itertools.zip_longest(*kinds) for case in pair if case)
     return [*(case for case in cases if case.is_graded), *in_turn][: max(count, 1)]
 

@@ -36,6 +36,13 @@ class CliFiles(NamedTuple):
     fixed_variables: Mapping[str, str] = {}
     # The JSON file in a plug-in's folder that has its `name`, if it calls a plug-in's skills PLUGIN:SKILL.
     plugin_manifest: str | None = None
+    # Patterns, any of which makes a folder one of its plug-ins, and the start of the word that loads one.
+    plugin_parts: tuple[str, ...] = ()
+    plugin_argument: str | None = None
+    # The file that makes a folder a list of plug-ins.
+    plugin_list: str | None = None
+    # The workspace's files that declare MCP servers.
+    mcp_files: tuple[str, ...] = ()
 
     def is_instructions(self, path: str) -> bool:
         """Whether the path has the name of an instruction file, in any folder."""

@@ -28,6 +28,11 @@ def case_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
                 yield from case_folders(child, (*above, folder.resolve()))
 
 
+def is_case(folder: Path) -> bool:
+    """Outside a folder of evals, a prompt.md alone may be anything."""
+    return (folder / _CASE).is_file() or (folder / _GRADERS).is_dir()
+
+
 def read_plugin_cases(evals: Path, skills: Sequence[Skill], source: Source, suite: Suite) -> None:
     """Add each case under `evals` to `suite`."""
     if (evals / _MOCKS).is_dir():
@@ -64,8 +69,8 @@ def _read_case(folder: Path, skills: Sequence[Skill], source: Source) -> Case:
         keys, body = source.front_matter(path)
         own = Fields(keys, f"the front matter of {source.label(path)}")
         grading.add(own.text("name") or path.stem, own, body.strip())
-    if not case.is_graded and case.checks:
-        case.losses.append("No grader that both arms could meet is left, so it does not count.")
+    if not case.is_graded:
+        case.losses.append("It has no grader left that both arms could meet, so it does not count.")
     if (folder / _MOCKS).is_dir():
         case.losses.append(_MOCKED)
     fields.ignore("schema_version", "description", "tags")

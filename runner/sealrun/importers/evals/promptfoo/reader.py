@@ -130,8 +130,8 @@ class Promptfoo:
             case = Case(name, place, filled(template, values, own))
             case.cluster = f"test-{number}" if len(mixes) * len(self._templates) > 1 else None
             Asserts(case, values, self.files, skills, self.node_image).add(asserts, threshold)
-            if case.checks and not case.is_graded:
-                case.losses.append("No assert that both arms could meet is left, so it does not count.")
+            if not case.is_graded:
+                case.losses.append("It has no assert left that every arm could meet, so it does not count.")
             own.ignore("disableVarExpansion", "runSerially")
             case.losses += [*test.left_over(), *own.left_over("options.")]
             yield case
