@@ -93,7 +93,7 @@ def write_study_file(folder: Path, name: str, model: ModelChoice, keys: Mapping[
     (folder / SCRIPT_FILE).write_bytes(_script(review["rubrics"] if review else {}).encode())
 
 
-def as_yaml(keys: Mapping[str, Any]) -> str:
+def as_yaml(keys: Mapping[str, Any], width: int = 110) -> str:
     """In block style, for a person to edit."""
     text = io.StringIO()
     yaml_writer().dump(dict(keys), text)

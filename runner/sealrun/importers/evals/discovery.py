@@ -11,10 +11,10 @@ from sealrun.importers.evals.promptfoo.reader import is_promptfoo
 from sealrun.importers.evals.skill.reader import cases_in
 from sealrun.importers.evals.skills import Skill
 from sealrun.importers.evals.source import Source
+from sealrun.importers.study_file import agent_clis
 from sealrun.study.file_checks.cli_files import SKILL_EVALS, SKILL_FILE
 from sealrun.study.inputs.folder_scan import real
 
-PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 _NAMES = ("evals.json", "evals.yaml", "evals.yml")
 _TRIGGERS = ("*trigger*.json", "*queries*.json")
 _PROMPTFOO = ("promptfooconfig.yaml", "promptfooconfig.yml", "promptfooconfig.json")
@@ -72,8 +72,14 @@ def find_evals(path: Path) -> Found:
     return found
 
 
+def _plugin_manifest(folder: Path) -> Path | None:
+    clis = (adapter.files for adapter in agent_clis().values())
+    paths = (folder / cli.plugin_manifest for cli in clis if cli.plugin_argument and cli.plugin_manifest)
+    return next((path for path in paths if path.is_file()), None)
+
+
 def _is_treatment(folder: Path) -> bool:
-    return (folder / SKILL_FILE).is_file() or (folder / PLUGIN_MANIFEST).is_file()
+    return (folder / SKILL_FILE).is_file() or _plugin_manifest(folder) is not None
 
 
 def _treatment_of(path: Path) -> Path | None:
@@ -87,13 +93,14 @@ def _treatment_of(path: Path) -> Path | None:
         if _is_treatment(folder) or (has_parts and any(case_folders(folder / SKILL_EVALS))):
             return folder
     # A plug-in's cases may lie in a folder of any name.
-    plugin = next((folder for folder in here.parents if (folder / PLUGIN_MANIFEST).is_file()), None)
+    plugin = next((folder for folder in here.parents if _plugin_manifest(folder)), None)
     return plugin if plugin and path.is_dir() and any(map(is_case, case_folders(path))) else None
 
 
 def _manifest(source: Source) -> Fields:
-    path = source.root / PLUGIN_MANIFEST
-    return Fields(source.value(path) if path.is_file() else {}, PLUGIN_MANIFEST)
+    path = _plugin_manifest(source.root)
+    # Read through a source of its own, since it holds no answers.
+    return Fields(Source(source.root).value(path) if path else {}, "the plug-in's manifest")
 
 
 def _evals_folder(found: Found) -> Path:

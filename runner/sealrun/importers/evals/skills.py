@@ -12,6 +12,7 @@ from sealrun.study.file_checks.cli_files import SKILL_EVALS, SKILL_FILE
 # "A skill level" and "their skills" are about people.
 _ABOUT_SKILLS = re.compile(
     r"(?i)\bskills/|\bskill\b(?![ -](?:level|set|gap|tree|point)s?\b)|\b(?:other|any|no|\w+-\w+) skills\b"
+    r"|-skills\b|\b(?:rout|defer|invok|activat|trigger|load)\w*\b[^.]{0,80}\bskills\b"
 )
 _NAME = re.compile(r"""(?m)^name:[ \t]*["']?([^\s"'#]+)""")
 
@@ -64,4 +65,4 @@ def needs_the_skill(statement: str, skills: Sequence[Skill], given: str = "") ->
 
 
 def _has_word(text: str, word: str) -> bool:
-    return word in text and re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text) is not None
+    return word in text and re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-]|\.\w)", text) is not None

@@ -10,7 +10,7 @@ from typing import Any
 from sealrun.base.wording import counted
 from sealrun.errors import InputError
 from sealrun.importers.evals.cases import Case, Suite
-from sealrun.importers.evals.discovery import PLUGIN_MANIFEST, Found, find_evals
+from sealrun.importers.evals.discovery import Found, find_evals
 from sealrun.importers.evals.plugin.reader import read_plugin_cases
 from sealrun.importers.evals.promptfoo.reader import Promptfoo
 from sealrun.importers.evals.review import reference_of, review_keys
@@ -51,7 +51,7 @@ def withhold_answers(found: Found, draft: Path) -> None:
     """Take the evals that were read out of each arm's copy of the treatment. Not all lie in evals/."""
     root, arms = found.source.root, draft / "arms"
     copies = [*arms.rglob(glob.escape(root.name)), *(path.parent for path in arms.rglob(SKILL_FILE))]
-    answers = {*found.source.answers, *found.answer_folders} - {root / PLUGIN_MANIFEST, root}
+    answers = {*found.source.answers, *found.answer_folders} - {root}
     for copy, answer in itertools.product(copies, answers):
         path = copy / answer.relative_to(root)
         if not real(path.parent).is_relative_to(real(arms)):

@@ -13,7 +13,7 @@ from sealrun.importers.evals.cases import Case
 from sealrun.importers.evals.checks.patterns import from_javascript
 from sealrun.importers.evals.checks.writing import add_check, add_test, matches, measure_skill
 from sealrun.importers.evals.fields import Fields
-from sealrun.importers.evals.skills import Skill
+from sealrun.importers.evals.skills import Skill, needs_the_skill
 from sealrun.study.manifest.patterns import is_found
 from sealrun.study.reading.problems import shown
 
@@ -42,7 +42,11 @@ class Grading:
                 )
             if arm not in ("", "both", "with-only"):
                 raise InputError(f"`arm` cannot be {shown(arm)}. Write both or with-only.")
-            kinds[kind](name, fields, body, arm != "with-only" and weight != 0)
+            counts = arm != "with-only" and weight != 0
+            if kind == "llm" and self.skills and not arm:
+                criteria = str(fields.left.get("criteria") or body)
+                counts = counts and not needs_the_skill(criteria, self.skills, self.case.prompt)
+            kinds[kind](name, fields, body, counts)
             if weight not in (None, 0, 1):
                 self.case.losses.append("`weight` is left out: an episode passes when all its graders do.")
             fields.ignore("description")
@@ -80,7 +84,7 @@ class Grading:
             self.case.statements.append(f"Judged on {where}: {criteria.strip()}")
         else:
             self.case.set_aside.append(criteria.strip())
-            raise InputError("it does not count in the comparison, and the reviewer is asked only what does.")
+            raise InputError("only one arm could meet it, or its weight is 0.")
 
     def _tool(self, name: str, fields: Fields, body: str, counts: bool) -> None:
         tool, pattern = fields.text("tool"), fields.text("input_match")
