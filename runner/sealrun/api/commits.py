@@ -14,7 +14,6 @@ from sealrun.gateway.client import Gateway
 from sealrun.importers.commits.importer import Commits, ImportedCommits
 from sealrun.importers.commits.soundness import Proof
 from sealrun.importers.commits.task_folder import Candidate, TaskWriter
-from sealrun.importers.registry import naming_the_right_importer
 from sealrun.importers.toolchains.toolchain import Choice
 from sealrun.supervisor.mining.miner import mine
 from sealrun.supervisor.mining.rewording import Reworder
@@ -27,14 +26,15 @@ def import_commits(
 ) -> ImportedCommits:
     """Write a study of the repository's sound commits. A second call goes on where one was stopped."""
     with _rewording(context, with_engine(context, options, jobs), reword) as importer:
-        with naming_the_right_importer(importer, [repository]):
-            return importer.write([repository], folder)
+        return importer.write([repository], folder)
 
 
 def with_engine(context: Context, options: Commits, jobs: int | None) -> Commits:
     """The importer, able to try commits and to say what it chose."""
 
-    def prove(candidates: Iterator[Candidate], count: int, writer: TaskWriter) -> list[tuple[Candidate, Proof]]:
+    def prove(
+        candidates: Iterator[Candidate], count: int, writer: TaskWriter
+    ) -> list[tuple[Candidate, Proof]]:
         with context.machine() as machine:
             return mine(machine, jobs or usual_jobs(), candidates, count, writer)
 

@@ -1,4 +1,4 @@
-"""`sealrun eval`: writes an ordinary study of one treatment, proves its tasks, runs it and has it reviewed."""
+"""`sealrun eval`: writes an ordinary study of one treatment, validates it, runs it and has it reviewed."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ from sealrun.importers.eval_study.model import ModelFlags as ModelFlags
 from sealrun.importers.eval_study.study import EvalWriter
 from sealrun.importers.eval_study.study import Request as Request
 from sealrun.importers.toolchains.toolchain import Flags as Flags
+from sealrun.report.content.presented import present
 from sealrun.scoring.results import results
 from sealrun.study.loader import Study, load_study
 from sealrun.supervisor.freezing.freeze import matches, store_inputs
@@ -46,11 +47,13 @@ def prepare(context: Context, request: Request) -> Evaluation:
 def run(context: Context, study: Study, new: bool) -> runs.Ended:
     """Run what the study's earlier runs have not answered, or with `new`, all of it.
 
-    An open run is continued. If the study has changed since, that run is abandoned, and its scores are reused.
+    An open run is continued. If the study has changed since, that run is abandoned and then reused.
     """
     with context.machine() as machine:
         catalog, inputs = machine.catalog, store_inputs(machine, study)
-        own = (each for each in runs_of(machine, study.manifest) if each.trial is None and not each.replicates)
+        own = (
+            each for each in runs_of(machine, study.manifest) if each.trial is None and not each.replicates
+        )
         found = (catalog.find(each.id) for each in reversed(list(own)))
         last = next((each for each in found if _has_same_model(each, study)), None)
         if last and catalog.is_open(last.run.id):
@@ -65,15 +68,17 @@ def run(context: Context, study: Study, new: bool) -> runs.Ended:
         ended = runs.abandon(context, last, "`eval` started another run of the study.", Consent())
         runs.note_reported(context, ended.document)
     elif is_same and _is_whole(last):
-        context.say(f"Nothing has changed since run {last.run.id}, so these are its results. --new runs it again.")
+        context.say(
+            f"Nothing has changed since run {last.run.id}, so these are its results. --new runs it again."
+        )
         return runs.Ended(results(last), None)
     return runs.run(context, study, new=True, reuse=None if new else last.run.id)
 
 
 def review(context: Context, run: str) -> str | None:
-    """Have the run reviewed, if its study has reviewers and they have not been asked. Returns why it paused."""
+    """Have the run reviewed, if its study has reviewers who are yet to be asked. Returns why it paused."""
     evidence = context.evidence(run)
-    if not evidence.study.manifest.review.reviewers or results(evidence).reviews:
+    if not evidence.study.manifest.review.reviewers or present(evidence).reviews:
         return None
     ended = reviews.judge(context, run, reviews.Request("review"))
     if ended.empty:
@@ -102,7 +107,9 @@ def _validate(context: Context, writer: EvalWriter, jobs: int | None) -> None:
     movable = all((study.folder / "tasks" / each.task).is_dir() for each in unsound)
     if unsound and (len(unsound) == len(study.manifest.tasks) or not movable):
         found = first_few([f"{each.task} ({each.verdict})" for each in unsound], 5)
-        raise InputError(f"These tasks cannot judge an agent: {found}. `sealrun validate {study.folder}` says why.")
+        raise InputError(
+            f"These tasks cannot judge an agent: {found}. `sealrun validate {study.folder}` says why."
+        )
     for each in unsound:
         place = folder.set_aside(f"tasks/{each.task}")
         context.say(f"warning: task {each.task} is left out ({each.verdict}), and is now at {place}.")
@@ -112,11 +119,18 @@ def _validate(context: Context, writer: EvalWriter, jobs: int | None) -> None:
 
 
 def _is_unsound(proof: Proof) -> bool:
-    """With no solution, a task may rightly pass when nothing is done, or leave the judging to a review."""
-    return proof.verdict in ("cannot run", "solution fails") or (proof.verdict == "passes unsolved" and bool(proof.solved))
+    """With no solution, a task may rightly pass when nothing is done, or be judged by a review."""
+    return proof.verdict in ("cannot run", "solution fails") or (
+        proof.verdict == "passes unsolved" and bool(proof.solved)
+    )
 
 
 def _mark(study: Study) -> str:
     manifest = study.manifest
-    parts = (manifest.tasks, manifest.environment, manifest.files, [arm.remove for arm in manifest.arms.values()])
+    parts = (
+        manifest.tasks,
+        manifest.environment,
+        manifest.files,
+        [arm.remove for arm in manifest.arms.values()],
+    )
     return digest_of(f"{parts} {digest_of_path(study.folder / 'tasks')}".encode())

@@ -37,36 +37,56 @@ def eval_(
     against: Annotated[
         str | None, typer.Option(metavar="REF", help="Compare it with its version at this commit.")
     ] = None,
-    repo: Annotated[Path | None, typer.Option(metavar="DIR", help="Whose history has the tasks. Default: its own.")] = None,
-    source: Annotated[
-        Source | None, typer.Option("--from", help="Where tasks come from. Default: its evals, if it has any.")
+    repo: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Whose history has the tasks. Default: its own.")
     ] = None,
-    tasks: Annotated[int | None, typer.Option(min=1, max=1000, help="The most tasks. Default: 30 commits, or every eval.")] = None,
+    source: Annotated[
+        Source | None,
+        typer.Option("--from", help="Where tasks come from. Default: its evals, if it has any."),
+    ] = None,
+    tasks: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="The most tasks. Default: 30 commits, or every eval.")
+    ] = None,
     new_tasks: Annotated[bool, typer.Option("--new-tasks", help="Look for tasks again.")] = False,
     check: options.TestCommand = None,
     image: options.Image = None,
     dockerfile: options.Dockerfile = None,
     prepare: options.Prepare = None,
-    cli: Annotated[str | None, typer.Option(help="codex or claude-code. Default: by --model, PATH or your key.")] = None,
+    cli: Annotated[
+        str | None, typer.Option(help="codex or claude-code. Default: by --model, PATH or your key.")
+    ] = None,
     cli_version: Annotated[str | None, typer.Option(metavar="V", help="Its exact version.")] = None,
     model: Annotated[str | None, typer.Option(help="Default: a usual one for the CLI.")] = None,
     base_url: options.BaseUrl = None,
     key_env: options.KeyEnv = None,
-    rehearse: Annotated[bool, typer.Option("--rehearse", help="Use a scripted model, even with a key.")] = False,
-    repetitions: Annotated[int | None, typer.Option(min=1, help="Runs of each task in each arm. Default: 2.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(min=1, help="The budget. Default: 2 million an episode.")] = None,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Use a scripted model, even with a key.")
+    ] = False,
+    repetitions: Annotated[
+        int | None, typer.Option(min=1, help="Runs of each task in each arm. Default: 2.")
+    ] = None,
+    max_tokens: Annotated[
+        int | None, typer.Option(min=1, help="The budget. Default: 2 million an episode.")
+    ] = None,
     max_cost: Annotated[float | None, typer.Option(help="A budget in the currency of --prices.")] = None,
     prices: Annotated[
-        str | None, typer.Option(metavar="RATES", help="Of a million tokens: input=1.25,cached_input=0.125,output=10")
+        str | None,
+        typer.Option(metavar="RATES", help="Of a million tokens: input=1.25,cached_input=0.125,output=10"),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Agree to spend up to the budget.")] = False,
     new: Annotated[bool, typer.Option("--new", help="Run both arms again, and reuse nothing.")] = False,
     study: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: in your data folder.")] = None,
-    summary: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as Markdown.")] = None,
-    fail_if_worse: Annotated[bool, typer.Option("--fail-if-worse", help="Exit 5 if it is shown to hurt.")] = False,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the report as Markdown.")
+    ] = None,
+    fail_if_worse: Annotated[
+        bool, typer.Option("--fail-if-worse", help="Exit 5 if it is shown to hurt.")
+    ] = False,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
-    store: Annotated[str | None, typer.Option(help="The store. Default: SEALRUN_STORE, else in the study.")] = None,
+    store: Annotated[
+        str | None, typer.Option(help="The store. Default: SEALRUN_STORE, else in the study.")
+    ] = None,
 ) -> Next:
     """Find out whether a file, skill or plug-in helps, on tasks from its evals or from git history.
 
@@ -88,12 +108,21 @@ def eval_(
         ready = api.evaluation.prepare(options.context_of(store), request)
     _ask(ready, yes)
     context = ready.context
-    run = Session(context, as_json, is_quiet=True, is_repeated=True).do(api.evaluation.run, ready.study, new).run
+    run = (
+        Session(context, as_json, is_quiet=True, is_repeated=True)
+        .do(api.evaluation.run, ready.study, new)
+        .run
+    )
     if pause := api.evaluation.review(context, run):
         emit_results(api.results.show(context.evidence(run)), as_json)
-        raise PausedError(f"The review is paused: {pause}\nContinue it with: {command_line('review', run, store=context.store)}")
+        again = command_line("review", run, store=context.store)
+        raise PausedError(f"The review is paused: {pause}\nContinue it with: {again}")
     document = _conclude(ready, run, summary, as_json)
-    if fail_if_worse and document.verdict and "hurts" in (document.verdict.kind, document.verdict.on_these_tasks):
+    if (
+        fail_if_worse
+        and document.verdict
+        and "hurts" in (document.verdict.kind, document.verdict.on_these_tasks)
+    ):
         raise typer.Exit(NOT_MET)
     return ["verify", run, *(["--store", context.store] if context.store else [])]
 

@@ -1,21 +1,16 @@
 """Puts each packet to each model reviewer through the gateway, until it has one answer."""
 
 import logging
-import socket
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing, suppress
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sealrun.base.records import now
 from sealrun.errors import NotReadyError
-from sealrun.evidence.capture import Allowance
 from sealrun.evidence.journals.review_entries import Answered, Asked
 from sealrun.gateway.client import Gateway
 from sealrun.gateway.questions import ModelRequest, ask
-from sealrun.gateway.routes import Route, Upstream
+from sealrun.gateway.routes import Upstream
 from sealrun.gateway.spool import read_spool
 from sealrun.judging.blind.prompts import request_path
 from sealrun.judging.review_state import Question
@@ -24,7 +19,6 @@ from sealrun.scoring.calls.traffic import Attempt, usage_of
 from sealrun.scoring.costs.charges import breaks_budget, charge_for
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.manifest.prices import Budget
-from sealrun.study.manifest.reviews import Reviewer
 from sealrun.supervisor.calls.collector import store_exchanges
 from sealrun.supervisor.calls.providers import require_providers, upstream_of
 from sealrun.supervisor.calls.scratch import RunFolder
@@ -32,7 +26,6 @@ from sealrun.supervisor.running.pause_policy import FAULTS_IN_A_ROW, STOPS_AT_ON
 from sealrun.supervisor.running.signals import in_threads, on_signals
 from sealrun.supervisor.running.throttle import Throttle
 from sealrun.wire.faults.classification import describe, fault_of
-from sealrun.wire.formats import formats
 from sealrun.wire.usage import total_tokens
 
 _log = logging.getLogger(__name__)
@@ -118,7 +111,9 @@ class ModelReviewers:
 
     def _send(self, question: Question) -> None:
         reviewer = self._state.reviewers[question[1]]
-        request = ModelRequest(reviewer.model, reviewer.format, request_path(reviewer), self._state.request(question))
+        request = ModelRequest(
+            reviewer.model, reviewer.format, request_path(reviewer), self._state.request(question)
+        )
         retry_seconds = self._terms.providers[reviewer.provider].retries_for(self._terms.retry_seconds)
         ask(self._gateway, self._upstreams[reviewer.provider], request, retry_seconds, self._spool(question))
 

@@ -6,6 +6,8 @@ from sealrun.base.wording import all_of, counted
 from sealrun.importers.commits.prompts import OPENING
 from sealrun.report.content.plan import Plan, power_in_words
 from sealrun.study.loader import Study
+from sealrun.study.manifest.prices import Budget
+from sealrun.study.manifest.reviews import PanelBudget
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading.text import read_start
@@ -20,7 +22,7 @@ def offer(study: Study, plan: Plan) -> Iterator[str]:
     if (rest := len(manifest.tasks) - _MOST_TASKS) > 0:
         yield f"  and {rest:,} more"
     yield (
-        f"\nEach is run {counted(manifest.repetitions, 'time')} in each of {counted(len(manifest.arms), 'arm')}: "
+        f"\nEach arm runs each task {counted(manifest.repetitions, 'time')}: "
         f"{counted(plan.episodes, 'episode')}.  [--repetitions]"
     )
     if not plan.scripted:
@@ -31,7 +33,10 @@ def offer(study: Study, plan: Plan) -> Iterator[str]:
 
 
 def _spending(manifest: Manifest) -> str:
-    budgets = [manifest.budget, *([manifest.review.budget] if manifest.review.reviewers else [])]
+    budgets: list[Budget | PanelBudget] = [
+        manifest.budget,
+        *([manifest.review.budget] if manifest.review.reviewers else []),
+    ]
     tokens, costs = [each.tokens for each in budgets], [each.cost for each in budgets]
     limits = [f"{sum(filter(None, tokens)):,} tokens, cached ones included"] if all(tokens) else []
     limits += [f"{sum(filter(None, costs)):,.2f} {manifest.currency}"] if all(costs) else []
@@ -40,7 +45,8 @@ def _spending(manifest: Manifest) -> str:
     who = "The agent and the reviewer spend" if manifest.review.reviewers else "It spends"
     said = f"{who} at most {all_of(limits)}, give or take the requests that are open at that point."
     if not all(costs) and all(tokens) and (price := manifest.prices.get(manifest.actor.model or "")):
-        said += f" As plain input, that is {sum(filter(None, tokens)) * price.input / 1e6:,.2f} {manifest.currency}."
+        worth = sum(filter(None, tokens)) * price.input / 1e6
+        said += f" As plain input, that is {worth:,.2f} {manifest.currency}."
     return f"{said}  [--max-tokens, --max-cost with --prices]"
 
 

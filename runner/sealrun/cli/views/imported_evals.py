@@ -12,9 +12,7 @@ from sealrun.report.terminal.drawing import plain
 
 def show_evals(imported: ImportedEvals) -> Iterator[Text]:
     tasks, arms = counted(len(imported.tasks), "task"), all_of([f"`{arm}`" for arm in imported.arms])
-    yield plain(
-        f"Wrote {tasks} to {imported.study}, for {imported.cli}. Arms: {arms}."
-    )
+    yield plain(f"Wrote {tasks} to {imported.study}, for {imported.cli}. Arms: {arms}.")
     kinds = {
         "judged by checks": len(imported.tasks) - len(imported.reviewed) - len(imported.measuring),
         "judged by `sealrun review`, after the run": len(imported.reviewed),

@@ -1,9 +1,9 @@
-"""Writes the sound commits of a repository as tasks. Trying a commit takes an engine, which the caller brings."""
+"""Writes the sound commits of a repository as tasks. The caller brings the engine that tries them."""
 
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sealrun.base.records import Record
@@ -69,7 +69,9 @@ class Rewording(Record):
 Prover = Callable[[Iterator[Candidate], int, TaskWriter], Sequence[tuple[Candidate, Proof]]]
 
 
-def _no_prover(candidates: Iterator[Candidate], count: int, writer: TaskWriter) -> list[tuple[Candidate, Proof]]:
+def _no_prover(
+    candidates: Iterator[Candidate], count: int, writer: TaskWriter
+) -> list[tuple[Candidate, Proof]]:
     raise InputError("Commits must be tried in containers. Use `sealrun import commits`.")
 
 
@@ -78,7 +80,7 @@ class Commits:
     """Imports the newest `count` sound commits that lead to `ref`."""
 
     prove: Prover = _no_prover
-    flags: Flags = Flags()
+    flags: Flags = field(default_factory=Flags)
     count: int = USUAL_COUNT
     ref: str = "HEAD"
     model: ModelChoice | None = None
@@ -96,8 +98,10 @@ class Commits:
             write_study_file(draft, name, self.model or ModelChoice.of(), tasks.keys)
         return imported
 
-    def write_tasks(self, repository: Repository, draft: Path, target: Path) -> tuple[TaskSet, ImportedCommits]:
-        """Write `draft`/tasks, for a study that will lie at `target`. Raises InputError if no commit is sound."""
+    def write_tasks(
+        self, repository: Repository, draft: Path, target: Path
+    ) -> tuple[TaskSet, ImportedCommits]:
+        """Write `draft`/tasks, for a study that will lie at `target`. Raises InputError if none is sound."""
         toolchain = Toolchain(repository, self.ref, self.flags)
         self.announce(list(toolchain.choices()), toolchain.notes)
         history, reasons = repository.history(self.ref, MOST_COMMITS), dict[str, str]()
@@ -113,11 +117,13 @@ class Commits:
         limitations = [_LIMITATION]
         if reworded := [task for task in tasks if task.reworded_by]:
             limitations.append(
-                f"{counted(len(reworded), 'prompt')} are model-written: {reworded[0].reworded_by} reworded the "
-                "commits' messages. Each task's rewording.json has what it was sent, and its answer."
+                f"{counted(len(reworded), 'prompt')} are model-written: {reworded[0].reworded_by} reworded "
+                "the commits' messages. Each task's rewording.json has what it was sent, and its answer."
             )
         losses = tuple(self._losses(repository, sound))
-        rejected = tuple(Rejected(commit=each.id, reason=reasons[each.id]) for each in history if each.id in reasons)
+        rejected = tuple(
+            Rejected(commit=each.id, reason=reasons[each.id]) for each in history if each.id in reasons
+        )
         lines = (f"{each.commit} {' '.join(each.reason.split())}\n" for each in rejected)
         (draft / REJECTED_FILE).write_bytes("".join(lines).encode(errors="replace"))
         return (
@@ -146,9 +152,14 @@ class Commits:
 
     def _losses(self, repository: Repository, sound: list[tuple[Candidate, Proof]]) -> Iterator[Loss]:
         if unnamed := tuple(each.id for each, proof in sound if not proof.has_names):
-            yield Loss(what="The names of its tests: the command printed none, so its exit code judges.", tasks=unnamed)
+            yield Loss(
+                what="The names of its tests: the command printed none, so its exit code judges.",
+                tasks=unnamed,
+            )
         if len(sound) < self.count and repository.is_shallow:
-            yield Loss(what="Older commits, which this shallow clone lacks. `git fetch --unshallow` gets them.")
+            yield Loss(
+                what="Older commits, which this shallow clone lacks. `git fetch --unshallow` gets them."
+            )
 
 
 IMPORTER: Importer[ImportedCommits] = Commits()
@@ -188,5 +199,7 @@ def _why_none(repository: Repository, reasons: dict[str, str], proofs: list[Proo
     elif repository.is_shallow:
         lines.append("The clone is shallow. Get its history with `git fetch --unshallow`.")
     else:
-        lines.append("A task needs a commit that changes code and its tests. Write tasks with `sealrun init` instead.")
+        lines.append(
+            "A task needs a commit that changes code and its tests. Write tasks with `sealrun init` instead."
+        )
     return "\n".join(lines)

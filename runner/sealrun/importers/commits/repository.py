@@ -1,7 +1,7 @@
 """Reads a local repository's history. Nothing here changes it, or runs a program that it names."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -72,7 +72,9 @@ class Repository:
         ]
 
     def changed_paths(self, commit: Commit) -> list[str]:
-        found = run_git(self.root, "diff-tree", "-r", "-z", "--name-only", *_PLAIN, commit.parents[0], commit.id)
+        found = run_git(
+            self.root, "diff-tree", "-r", "-z", "--name-only", *_PLAIN, commit.parents[0], commit.id
+        )
         return [to_text(name) for name in found.split(b"\0")[:-1]]
 
     def changed_lines(self, commit: Commit, paths: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -81,7 +83,9 @@ class Repository:
         options = ("-r", "-p", "-U0", "--output-indicator-old=<", "--output-indicator-new=>", *_PLAIN)
         patch = run_git(self.root, "diff-tree", *options, commit.parents[0], commit.id, "--", *literal)
         lines = patch.decode(errors="replace").split("\n") if literal else []
-        return [line[1:] for line in lines if line[:1] == "<"], [line[1:] for line in lines if line[:1] == ">"]
+        return [line[1:] for line in lines if line[:1] == "<"], [
+            line[1:] for line in lines if line[:1] == ">"
+        ]
 
     def text(self, ref: str, path: str) -> str:
         """Empty if the commit has no such file."""
@@ -97,7 +101,17 @@ class Repository:
     def words_in(self, ref: str, words: Iterable[str]) -> set[str]:
         """Those of the words that some text file of the commit has."""
         wanted = [part for word in words for part in ("-e", word)]
-        options = ("-I", "-o", "-h", "-w", "-F", "--no-color", "--no-textconv", "--no-line-number", "--no-column")
+        options = (
+            "-I",
+            "-o",
+            "-h",
+            "-w",
+            "-F",
+            "--no-color",
+            "--no-textconv",
+            "--no-line-number",
+            "--no-column",
+        )
         found = try_git(self.root, "grep", *options, *wanted, ref, "--").stdout if wanted else b""
         return set(found.decode(errors="replace").split())
 

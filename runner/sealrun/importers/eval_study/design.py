@@ -41,7 +41,9 @@ class DesignFlags:
         try:
             rates = {key.strip(): float(value) for key, _, value in pairs}
         except ValueError:
-            raise InputError("--prices cannot be read. Write it as input=1.25,cached_input=0.125,output=10.") from None
+            raise InputError(
+                "--prices cannot be read. Write it as input=1.25,cached_input=0.125,output=10."
+            ) from None
         for key in rates.keys() - Rates.model_fields.keys():
             raise InputError(f"--prices has no rate {key}. {suggest(key, Rates.model_fields)}")
         if rates and not {"input", "output"} <= rates.keys():
@@ -49,7 +51,9 @@ class DesignFlags:
         return rates
 
 
-def design_keys(of_tasks: Mapping[str, Any], tasks: int, model: ModelChoice, flags: DesignFlags) -> dict[str, Any]:
+def design_keys(
+    of_tasks: Mapping[str, Any], tasks: int, model: ModelChoice, flags: DesignFlags
+) -> dict[str, Any]:
     """The tasks' own keys of the manifest, with the design laid over them."""
     keys = dict(of_tasks)
     keys["repetitions"] = flags.repetitions or (keys.get("repetitions", _REPETITIONS) if model.is_live else 1)
@@ -60,7 +64,10 @@ def design_keys(of_tasks: Mapping[str, Any], tasks: int, model: ModelChoice, fla
     if flags.jobs:
         keys["schedule"] = {"concurrency": flags.jobs}
     keys["limits"] = {"call_tokens": _TOKENS_A_CALL, **keys.get("limits", {})}
-    whole = {"tokens": flags.max_tokens or 2 * tasks * keys["repetitions"] * _TOKENS_AN_EPISODE, "cost": flags.max_cost}
+    whole = {
+        "tokens": flags.max_tokens or 2 * tasks * keys["repetitions"] * _TOKENS_AN_EPISODE,
+        "cost": flags.max_cost,
+    }
     keys["budget"] = _part_of(whole, 1 - _REVIEW_SHARE if keys.get("review") else 1)
     if keys.get("review"):
         keys["review"] = {**keys["review"], "budget": _part_of(whole, _REVIEW_SHARE)}

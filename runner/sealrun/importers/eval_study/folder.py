@@ -43,7 +43,7 @@ class State(Record):
 
 
 class EvalFolder:
-    """Raises InputError for a folder that holds anything but an `eval` study, or an importer's with one arm."""
+    """Raises InputError for a folder that holds anything but an `eval` study, or a study of one arm."""
 
     def __init__(self, path: Path, say: Callable[[str], None]) -> None:
         self.path, self._say, self.state = path, say, State()
@@ -56,7 +56,9 @@ class EvalFolder:
             text = self._text()
             keys = yaml_writer("safe").load(text)
             self.state = State(task_keys={k: v for k, v in keys.items() if k not in _OWN_KEYS}, manifest=text)
-        elif os.path.lexists(path) and (not path.is_dir() or any(each.name[0] != "." for each in path.iterdir())):
+        elif os.path.lexists(path) and (
+            not path.is_dir() or any(each.name[0] != "." for each in path.iterdir())
+        ):
             raise InputError(f"{path} is in use, and not by `eval`. Name a new or empty folder with --study.")
 
     @property
@@ -65,14 +67,16 @@ class EvalFolder:
 
     def manifest(self) -> Manifest:
         """As it is on disk, with its tasks. The files that it names are not looked at."""
-        manifest, document, _ = parse_manifest(read_start(self.path / _MANIFEST), _MANIFEST, on_disk(self.path), self.path)
+        manifest, document, _ = parse_manifest(
+            read_start(self.path / _MANIFEST), _MANIFEST, on_disk(self.path), self.path
+        )
         if document.problems:
             raise ProblemsError(document.problems)
         return manifest
 
     @contextmanager
     def renewing(self, *names: str) -> Iterator[Path]:
-        """Yields a folder whose entries then replace the study's. Those of `names` that it lacks are removed."""
+        """Yields a folder whose entries then replace the study's. Any of `names` that it lacks goes."""
         self.path.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=self.path, prefix=".new-") as scratch:
             draft = Path(scratch)
@@ -121,7 +125,9 @@ class EvalFolder:
             theirs, last, ours = map(writer.load, (self._text(), self.state.manifest or "{}", text))
             if clashes := list(_merge(theirs, last, ours, "")):
                 place = self.set_aside(_MANIFEST)
-                self._say(f"warning: `eval` replaces your {', '.join(clashes)} in {_MANIFEST}. Yours is at {place}.")
+                self._say(
+                    f"warning: `eval` replaces your {', '.join(clashes)} in {_MANIFEST}. Yours is at {place}."
+                )
             writer.dump(theirs, output)
             merged = output.getvalue()
         new.write_bytes(merged.encode())

@@ -14,7 +14,9 @@ from sealrun.study.reading.text import read_start
 _TELLING_LENGTH = 24
 
 
-def tasks_given_away(study: Path, manifest: Manifest, commits: Mapping[str, Listing], arms: Path) -> Iterator[str]:
+def tasks_given_away(
+    study: Path, manifest: Manifest, commits: Mapping[str, Listing], arms: Path
+) -> Iterator[str]:
     """`commits` has each task's files by its id, and `arms` is the folder of the arms' files."""
     given = squeezed("".join(_text(path) for path in _files(arms)))
     for task in manifest.tasks:

@@ -1,8 +1,8 @@
 """Writes an `eval` study, or renews its arms and design and keeps its tasks."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
@@ -18,7 +18,7 @@ from sealrun.importers.eval_study.design import DesignFlags, design_keys
 from sealrun.importers.eval_study.folder import EvalFolder, digest_of_path
 from sealrun.importers.eval_study.leaks import tasks_given_away
 from sealrun.importers.eval_study.model import ModelFlags, choose_model, model_choices, why_scripted
-from sealrun.importers.evals.importer import has_evals, write_tasks
+from sealrun.importers.evals.tasks import has_evals, write_tasks
 from sealrun.importers.new_study import free_name
 from sealrun.importers.study_file import TaskSet, write_study_file
 from sealrun.importers.toolchains.toolchain import Choice, Flags
@@ -44,9 +44,9 @@ class Request:
     source: Source | None = None
     tasks: int | None = None
     new_tasks: bool = False
-    toolchain: Flags = Flags()
-    model: ModelFlags = ModelFlags()
-    design: DesignFlags = DesignFlags()
+    toolchain: Flags = field(default_factory=Flags)
+    model: ModelFlags = field(default_factory=ModelFlags)
+    design: DesignFlags = field(default_factory=DesignFlags)
 
 
 class EvalWriter:
@@ -88,12 +88,19 @@ class EvalWriter:
         folder, manifest = self.folder, self.folder.manifest()
         commits = _commits_of(manifest, folder.path)
         with folder.renewing("arms") as draft:
-            arms = write_arms(self._treatment.path, self._model.cli, draft, [*commits.values()], self._request.against)
+            arms = write_arms(
+                self._treatment.path, self._model.cli, draft, [*commits.values()], self._request.against
+            )
             keys = design_keys(folder.state.task_keys, len(manifest.tasks), self._model, self._request.design)
             if leaked := list(tasks_given_away(folder.path, manifest, commits, draft / "arms")):
                 said = f"{self._treatment.path.name} quotes code from the solution of {first_few(leaked, 5)}"
-                keys["limitations"] = [*keys.get("limitations", ()), f"{said}, so a gain there may be no more than that."]
-                arms.notes.append(f"warning: {said}. For a fair test, delete those from {folder.path / 'tasks'}.")
+                keys["limitations"] = [
+                    *keys.get("limitations", ()),
+                    f"{said}, so a gain there may be no more than that.",
+                ]
+                arms.notes.append(
+                    f"warning: {said}. For a fair test, delete those from {folder.path / 'tasks'}."
+                )
             write_study_file(draft, self._name, self._model, keys | arms.keys)
         for note in arms.notes:
             say(note)
@@ -109,7 +116,11 @@ class EvalWriter:
         # What was given once stays, so that one flag can be changed without repeating the others.
         source = wanted | {key: value for key, value in last.items() if wanted.get(key) is None}
         with folder.renewing("tasks", "environments", "arms", REJECTED_FILE) as draft:
-            tasks = self._from_evals(source, draft) if source["from"] == "evals" else self._from_commits(source, draft)
+            tasks = (
+                self._from_evals(source, draft)
+                if source["from"] == "evals"
+                else self._from_commits(source, draft)
+            )
             write_study_file(draft, self._name, self._model, tasks.keys)
         folder.note(source=source, task_keys=dict(tasks.keys))
         for place, why in tasks.skipped.items():
@@ -122,7 +133,9 @@ class EvalWriter:
         usual = "evals" if path.is_dir() and has_evals(path) else "commits"
         kind = request.source or self.folder.state.source.get("chosen") or usual
         if kind == "evals" and (request.repo or flags.check):
-            self._say("warning: the tasks come from its evals, so --repo and --check are not used. See --from.")
+            self._say(
+                "warning: the tasks come from its evals, so --repo and --check are not used. See --from."
+            )
         dockerfile = flags.dockerfile and real(flags.dockerfile)
         return {
             "from": kind,
@@ -132,7 +145,11 @@ class EvalWriter:
             "count": request.tasks,
             "check": flags.check,
             # Either takes the other's place.
-            "container": [flags.image, dockerfile and str(dockerfile), dockerfile and digest_of_path(dockerfile)]
+            "container": [
+                flags.image,
+                dockerfile and str(dockerfile),
+                dockerfile and digest_of_path(dockerfile),
+            ]
             if flags.image or dockerfile
             else None,
             "prepare": flags.prepare,
@@ -146,13 +163,22 @@ class EvalWriter:
 
     def _from_evals(self, source: dict[str, Any], draft: Path) -> TaskSet:
         self._announce(Choice("Tasks", f"from the evals of {self._treatment.path.name}", "--from, --tasks"))
-        tasks, flags = write_tasks(self._treatment.path, draft, self._model.cli, source["count"]), _flags(source)
-        keys: dict[str, Any] = {"image": flags.image, "prepare": flags.prepare and ["sh", "-c", flags.prepare]}
+        tasks, flags = (
+            write_tasks(self._treatment.path, draft, self._model.cli, source["count"]),
+            _flags(source),
+        )
+        keys: dict[str, Any] = {
+            "image": flags.image,
+            "prepare": flags.prepare and ["sh", "-c", flags.prepare],
+        }
         if flags.dockerfile:
             (draft / "environments").mkdir()
             (draft / "environments/Dockerfile").write_bytes(read_start(flags.dockerfile))
             keys["dockerfile"] = "environments/Dockerfile"
-        environment = {**tasks.keys.get("environment", {}), **{key: value for key, value in keys.items() if value}}
+        environment = {
+            **tasks.keys.get("environment", {}),
+            **{key: value for key, value in keys.items() if value},
+        }
         return replace(tasks, keys={**tasks.keys, "environment": environment}) if environment else tasks
 
     def _from_commits(self, source: dict[str, Any], draft: Path) -> TaskSet:
@@ -166,7 +192,9 @@ class EvalWriter:
                 "Name a repository whose history has them with --repo."
             )
         importer = replace(self._commits, flags=_flags(source), count=source["count"] or self._commits.count)
-        self._announce(Choice("Tasks", f"up to {importer.count} commits of {repository.root}", "--repo, --tasks"))
+        self._announce(
+            Choice("Tasks", f"up to {importer.count} commits of {repository.root}", "--repo, --tasks")
+        )
         tasks, imported = importer.write_tasks(repository, draft, self.folder.path)
         self._say(f"Kept {counted(len(tasks.ids), 'commit')}, and left out {len(imported.rejected):,}:")
         for line in reason_counts([each.reason for each in imported.rejected]):

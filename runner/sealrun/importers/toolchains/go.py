@@ -7,7 +7,7 @@ _ENV = {"GOPATH": "/home/actor/go", "GOFLAGS": "-modcacherw", "GOTOOLCHAIN": "lo
 
 
 class Go:
-    """The modules and a warm build cache go into HOME. Without that, each check would compile Go's library."""
+    """The modules and a warm build cache go into HOME. Else each check would compile Go's library."""
 
     name = "Go"
     sources = r"\.go\Z"

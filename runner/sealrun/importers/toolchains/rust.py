@@ -19,7 +19,9 @@ class Rust:
         return [path for path in project.paths if re.search(r"(?:^|/)Cargo\.(?:toml|lock)\Z", path)]
 
     def image(self, project: Project, check: str) -> str | None:
-        pinned = re.search(r"\b1\.\d+(?:\.\d+)?", project.text("rust-toolchain.toml") or project.text("rust-toolchain"))
+        pinned = re.search(
+            r"\b1\.\d+(?:\.\d+)?", project.text("rust-toolchain.toml") or project.text("rust-toolchain")
+        )
         return f"rust:{pinned[0] if pinned else 1}-bookworm"
 
     def check(self, project: Project) -> str | None:

@@ -25,7 +25,7 @@ _DOWNLOADERS = ("npx", "bunx", "uvx", "pipx", "pnpx", "docker")
 
 
 def lay_servers(config: Path, home: Path) -> tuple[dict[str, Any], list[str]]:
-    """The value of `actor.mcp`, and what the user should know. Raises InputError for a server that cannot run."""
+    """The value of `actor.mcp`, and what the user should know. Raises InputError for an unusable server."""
     servers, notes, project = dict[str, Any](), list[str](), _project_of(config)
     for name, keys in _servers(config).items():
         label = f"{config.name}: the server {shown(name)}"
@@ -38,7 +38,9 @@ def lay_servers(config: Path, home: Path) -> tuple[dict[str, Any], list[str]]:
                 notes.append(f"{label} gets a copy of {part}, since a task's files may lack it.")
         env = {key: _expanded(str(value), label) for key, value in (keys.get("env") or {}).items()}
         for key in (key for key, value in env.items() if looks_like_key(value)):
-            raise InputError(f"{label} has what looks like a key in {key}, which the bundle would keep. Remove it.")
+            raise InputError(
+                f"{label} has what looks like a key in {key}, which the bundle would keep. Remove it."
+            )
         if os.path.basename(words[0]) in _DOWNLOADERS:
             notes.append(
                 f"warning: {label} starts with {words[0]}, and calls have no network. "
@@ -53,8 +55,14 @@ def lay_servers(config: Path, home: Path) -> tuple[dict[str, Any], list[str]]:
 def places_of(config: Path) -> list[Path]:
     """The files and folders that `lay_servers` would copy if they were there."""
     project = _project_of(config)
-    words = (_expanded(word, config.name) for keys in _servers(config).values() for word in _words(keys, config.name))
-    return [_part_with(Path(os.path.normpath(project / word)), project) for word in words if _is_program(word)]
+    words = (
+        _expanded(word, config.name)
+        for keys in _servers(config).values()
+        for word in _words(keys, config.name)
+    )
+    return [
+        _part_with(Path(os.path.normpath(project / word)), project) for word in words if _is_program(word)
+    ]
 
 
 def _servers(config: Path) -> dict[str, dict[str, Any]]:
@@ -69,7 +77,9 @@ def _servers(config: Path) -> dict[str, dict[str, Any]]:
     listed = next((document[key] for key in _LISTS if key in document), document)
     if not isinstance(listed, dict) or not all(isinstance(keys, dict) for keys in listed.values()):
         listed = {}
-    found = {name: keys for name, keys in listed.items() if not keys.get("disabled") and keys.get("enabled", True)}
+    found = {
+        name: keys for name, keys in listed.items() if not keys.get("disabled") and keys.get("enabled", True)
+    }
     if not any(keys.keys() & {"command", "url"} for keys in found.values()):
         raise InputError(
             f"{config} declares no MCP server that is turned on. "
@@ -80,10 +90,19 @@ def _servers(config: Path) -> dict[str, dict[str, Any]]:
 
 def _words(keys: dict[str, Any], label: str) -> Iterator[str]:
     if "command" not in keys:
-        raise InputError(f"{label} has no `command`. Calls have no network, so only a local server can be studied.")
+        raise InputError(
+            f"{label} has no `command`. Calls have no network, so only a local server can be studied."
+        )
     command, args = keys["command"], keys.get("args") or []
-    if not (command and isinstance(command, str) and isinstance(args, list) and isinstance(keys.get("env") or {}, dict)):
-        raise InputError(f"{label} needs a text in `command`, a list in `args` and a mapping in `env`. Correct it.")
+    if not (
+        command
+        and isinstance(command, str)
+        and isinstance(args, list)
+        and isinstance(keys.get("env") or {}, dict)
+    ):
+        raise InputError(
+            f"{label} needs a text in `command`, a list in `args` and a mapping in `env`. Correct it."
+        )
     return map(str, [command, *args])
 
 
@@ -92,7 +111,9 @@ def _expanded(text: str, label: str) -> str:
 
     def value(found: re.Match[str]) -> str:
         if found[1] not in (*_PROJECT_VARIABLES, "HOME") and found[2] is None:
-            raise InputError(f"{label} needs {found[0]}, and gets none of this machine's variables. Write its value.")
+            raise InputError(
+                f"{label} needs {found[0]}, and gets none of this machine's variables. Write its value."
+            )
         return HOME if found[1] == "HOME" else "." if found[1] in _PROJECT_VARIABLES else found[2]
 
     return _VARIABLE.sub(value, text)

@@ -36,7 +36,7 @@ class CliFiles(NamedTuple):
     fixed_variables: Mapping[str, str] = {}
     # The JSON file in a plug-in's folder that has its `name`, if it calls a plug-in's skills PLUGIN:SKILL.
     plugin_manifest: str | None = None
-    # Patterns, any of which makes a folder one of its plug-ins, and the start of the word that loads one.
+    # Patterns, any of which makes a folder a plug-in without that file, and what loads one.
     plugin_parts: tuple[str, ...] = ()
     plugin_argument: str | None = None
     # The file that makes a folder a list of plug-ins.

@@ -109,9 +109,7 @@ class FolderScanner:
         labels |= self._always
         refs = (*references(self._manifest), *builds(self._manifest))
         # A repository's own Dockerfile is part of the repository.
-        named = [
-            other.path for other in refs if not other.git and other.role not in _NOT_SECRET
-        ]
+        named = [other.path for other in refs if not other.git and other.role not in _NOT_SECRET]
         found = dict.fromkeys(self._protected, "sealrun's own files")
         for path in (*self._own, *(self._folder / name for name in named)):
             if (identity := _identity(real(path))) and (label := labels.get(identity)):

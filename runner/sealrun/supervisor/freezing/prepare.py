@@ -17,6 +17,7 @@ from sealrun.store.snapshots.from_tar import snapshot_of_tar
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.study.frozen.prepared import Prepared, environment_key
 from sealrun.study.inputs.stored_files import Inputs
+from sealrun.study.inputs.workspaces import folder_of
 from sealrun.study.manifest.environment import (
     PREPARE_SECONDS,
     Environment,
@@ -30,7 +31,6 @@ from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.file_times import file_times
 from sealrun.supervisor.calls.folders import Folder, snapshot_limits
-from sealrun.study.inputs.workspaces import folder_of
 from sealrun.supervisor.freezing.prepared_cache import cache_key, prepared_once, without_layer
 from sealrun.supervisor.machine import Machine
 
@@ -71,7 +71,9 @@ class WorkspacePreparer:
             snapshot = made.snapshot
         return made.model_copy(update={"snapshot": self._shared(snapshot, environment, label)})
 
-    def _prepared(self, image: ImagePin, environment: Environment, layers: list[Digest], label: str) -> Prepared:
+    def _prepared(
+        self, image: ImagePin, environment: Environment, layers: list[Digest], label: str
+    ) -> Prepared:
         held = self._from_image(image, workdir_of(environment))
         made = Prepared(image=image, snapshot=trees.overlay(self._writer, [held, *layers]))
         if environment.image or environment.dockerfile:
@@ -134,9 +136,7 @@ class WorkspacePreparer:
             home.lay(writer, start.home or trees.EMPTY)
             if fault := _fault(sandbox.run(job, paths), job):
                 log = "\n".join(filter(None, map(_end_of, (paths.stdout, paths.stderr))))
-                raise SetupError(
-                    f"`prepare` of {label} {fault}." + (f" Its log ends:\n{log}" if log else "")
-                )
+                raise SetupError(f"`prepare` of {label} {fault}." + (f" Its log ends:\n{log}" if log else ""))
             return Prepared(
                 image=start.image,
                 snapshot=workspace.take(writer, limits),

@@ -50,7 +50,9 @@ def without_layer(writer: ObjectWriter, snapshot: Digest, layer: Digest) -> Dige
     for entry in trees.read_tree(writer, snapshot):
         if entry.name not in theirs:
             kept[entry.name] = entry
-        elif (rest := without_layer(writer, trees.subtree(entry), trees.subtree(theirs[entry.name]))) != trees.EMPTY:
+        elif (
+            rest := without_layer(writer, trees.subtree(entry), trees.subtree(theirs[entry.name]))
+        ) != trees.EMPTY:
             kept[entry.name] = entry._replace(digest=rest)
     return trees.with_entries(writer, trees.EMPTY, kept)
 

@@ -52,12 +52,21 @@ def mine(
 class _Miner:
     def __init__(self, machine: Machine, writer: TaskWriter, count: int) -> None:
         self._machine, self._writer, self._count = machine, writer, count
-        base, container = base_image(machine.engine, machine.settings, machine.say), writer.toolchain.container
+        base, container = (
+            base_image(machine.engine, machine.settings, machine.say),
+            writer.toolchain.container,
+        )
         self._sandbox = Sandbox(machine.engine, machine.settings, base)
         try:
-            image = named_image(machine.engine, container.image, machine.say) if container and container.image else base
+            image = (
+                named_image(machine.engine, container.image, machine.say)
+                if container and container.image
+                else base
+            )
         except NotReadyError as error:
-            raise NotReadyError(f"{error}\nName another image with --image, or build one with --dockerfile.") from None
+            raise NotReadyError(
+                f"{error}\nName another image with --image, or build one with --dockerfile."
+            ) from None
         self._toolchain = (image.fingerprint or image.id, (container and container.dockerfile) or "")
         self._tried: list[tuple[Candidate, Proof]] = []
         self._sound = self._not_run = 0
@@ -66,7 +75,9 @@ class _Miner:
         self._labels = {"sealrun.mining": secrets.token_hex(8)}
         self._stopped = threading.Event()
 
-    def try_all(self, candidates: Iterator[Candidate], pool: ThreadPoolExecutor, ahead: int) -> list[tuple[Candidate, Proof]]:
+    def try_all(
+        self, candidates: Iterator[Candidate], pool: ThreadPoolExecutor, ahead: int
+    ) -> list[tuple[Candidate, Proof]]:
         pending = deque[tuple[Candidate, Future[Proof]]]()
         while not self._gives_up():
             has_room = len(pending) < ahead and self._sound + len(pending) < self._count
@@ -78,7 +89,9 @@ class _Miner:
             else:
                 break
         else:
-            self._machine.say(f"warning: no test ran in the last {self._not_run} commits, so older ones are not tried.")
+            self._machine.say(
+                f"warning: no test ran in the last {self._not_run} commits, so older ones are not tried."
+            )
             self._tried += ((each, Proof(reason="the search had ended")) for each, _ in pending)
         return self._tried
 
@@ -95,7 +108,11 @@ class _Miner:
         self._sound += proof.reason is None
         self._not_run = self._not_run + 1 if proof.output else 0
         commit, turning = candidate.change.commit, len(proof.turn_green) - proof.turns_exit_code
-        outcome = f"left out: {proof.reason}" if proof.reason else "kept" + f", turns {counted(turning, 'test')} green" * proof.has_names
+        outcome = (
+            f"left out: {proof.reason}"
+            if proof.reason
+            else "kept" + f", turns {counted(turning, 'test')} green" * proof.has_names
+        )
         self._machine.say(f"[{self._sound}/{self._count}] {commit.id[:8]} {commit.subject[:50]}: {outcome}")
 
     def _start(self, candidate: Candidate, pool: ThreadPoolExecutor) -> Future[Proof]:
@@ -103,7 +120,9 @@ class _Miner:
         toolchain, change = self._writer.toolchain, candidate.change
         setup = json.dumps(toolchain.identity(change.parent))
         parts = (this_build().source, change.commit.id, toolchain.check, setup, *self._toolchain)
-        entry = self._machine.settings.cache / "commits" / f"{key_of(*(part.encode() for part in parts))}.json"
+        entry = (
+            self._machine.settings.cache / "commits" / f"{key_of(*(part.encode() for part in parts))}.json"
+        )
         known = self._broken.get(setup)
         with suppress(FileNotFoundError, EvidenceError):
             known = decode(Proof, entry.read_bytes(), str(entry))
@@ -112,7 +131,9 @@ class _Miner:
                 study = freeze_alone(self._machine, self._writer, candidate)
                 return pool.submit(self._prove, candidate, study, entry)
             except SetupError as error:
-                known = self._broken[setup] = Proof(reason="its environment cannot be made", output=str(error))
+                known = self._broken[setup] = Proof(
+                    reason="its environment cannot be made", output=str(error)
+                )
             except InputError as error:
                 known = Proof(reason=f"it cannot be written as a task: {error}")
         done = Future[Proof]()
@@ -128,7 +149,9 @@ class _Miner:
             publish_bytes(encode(proof), entry)
         return proof
 
-    def _run(self, resources: CallResources, candidate: Candidate, is_fixed: bool, seconds: float | None) -> Trial:
+    def _run(
+        self, resources: CallResources, candidate: Candidate, is_fixed: bool, seconds: float | None
+    ) -> Trial:
         trial = None if self._stopped.is_set() else run_tests(resources, candidate, is_fixed, seconds)
         # A check whose container was removed says nothing of the commit.
         if trial is None or self._stopped.is_set():

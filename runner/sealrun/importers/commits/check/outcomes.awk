@@ -1,4 +1,4 @@
-# Turns what a test runner printed into JUnit XML. It is in awk because every image has that.
+# Turns what a test runner printed into JUnit's test cases. It is in awk because few images lack that.
 # A test that is reported twice gets the worse outcome when the report is read.
 
 function report(name, passed) {
@@ -13,7 +13,6 @@ function dotted(text,    words, place) {
     return substr(place, length(place) - length(words[1])) == "." words[1] ? place : place "." words[1]
 }
 
-BEGIN { print "<testsuite>" }
 { gsub(/\033\[[0-9;]*[mK]/, ""); sub(/\r$/, ""); line = $0 }
 
 # pytest
@@ -50,5 +49,3 @@ binary != "" && /^test .* \.\.\. (ok|FAILED)$/ { report(binary "::" $2, $NF == "
     sub(/^ *[^ ]+ /, "", line); sub(/ \(?[0-9.]+ ?m?s\)?$/, "", line); sub(/ \([0-9]+ tests?[^)]*\)$/, "", line)
     report(line, $1 ~ /^(✓|✔|√)$/)
 }
-
-END { report("the command exits 0", code == 0); print "</testsuite>" }

@@ -8,5 +8,11 @@ output=/tmp/sealrun-check-output
 sh -c "$1" >$output 2>&1
 code=$?
 cat $output
-LC_ALL=C awk -v code=$code -f $here/outcomes.awk $output >$here/report.xml
+{
+    echo '<testsuite><testcase name="the command exits 0">'
+    [ $code = 0 ] || echo '<failure/>'
+    echo '</testcase>'
+    LC_ALL=C awk -f $here/outcomes.awk $output
+    echo '</testsuite>'
+} >$here/report.xml
 exit $code
