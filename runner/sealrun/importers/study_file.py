@@ -99,8 +99,9 @@ def write_study_file(folder: Path, name: str, model: ModelChoice, keys: Mapping[
 
 def as_yaml(keys: Mapping[str, Any], width: int = 110) -> str:
     """In block style, for a person to edit."""
-    text = io.StringIO()
-    yaml_writer().dump(dict(keys), text)
+    writer, text = yaml_writer(), io.StringIO()
+    writer.width = width
+    writer.dump(dict(keys), text)
     return text.getvalue()
 
 

@@ -12,6 +12,7 @@ from sealrun.errors import InputError
 from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.journals.review_entries import Imported, Kind, MadeBy
 from sealrun.gateway.client import Gateway
+from sealrun.judging.blind.packets import DECIDED
 from sealrun.judging.blind.reviewer_page import page
 from sealrun.judging.blind.sheets import blank_sheet, read_filled
 from sealrun.judging.review_state import ReviewState
@@ -107,6 +108,9 @@ def _why_empty(state: ReviewState) -> str | None:
         return f"every verdict is UNKNOWN, most often because {reasons.most_common(1)[0][0]}"
     # An audit's rules need no reviewer.
     if state.terms.kind != "review":
+        return None
+    left_out = (why for built in state.packet_index.by_rubric.values() for why in built.left_out.values())
+    if not state.packets and DECIDED in left_out:
         return None
     return "nobody was asked" if state.packets else "no episode has an answer that its rubrics cover"
 

@@ -12,12 +12,13 @@ from sealrun.importers.evals.checks.patterns import from_javascript
 from sealrun.study.manifest.patterns import is_found
 
 PATTERNS = r"""
-a$ ^a ^$ a.b \s \S+$ ^\w+$ \W \d \D [\s\S] [^] [] [^\W_] [\w-.]+b [a-] [\]-] [[a] [a&&b] [\b] \bk\b \B a{,2} a{1,2}b a{
-(?<n>a)\k<n> (a)|\1b a(?=b) a(?!b) (?<!a)b \u00e9 \x41 \/ \- \cJ é [^a-z]+ a+?$ (?:a|b)*c ] } [^\S\n] \ud83d\ude00 \0
+a$ ^a ^$ a.b \s \S+$ ^\w+$ \W \d \D [\s\S] [^] [] [^\W_] [\w-.]+b [a-] [\]-] [[a] [a&&b] [\b] \bk\b
+\B a{,2} a{1,2}b a{ (?<n>a)\k<n> (a)|\1b a(?=b) a(?!b) (?<!a)b \u00e9 \x41 \/ \- \cJ é [^a-z]+ a+?$
+(?:a|b)*c ] } [^\S\n] \ud83d\ude00 \0
 """.split()  # noqa: SIM905
 TEXTS = [
-    "", "a", "a\n", "A\r\nb", "a\rb", "a\u2028b", "aab", "é", "É", "ék", "\u00a0", "\x1c", "\v", "٣", "_", "k", "s",
-    "a-.b", "]", "[", "&", "a{,2}", "a{", "/", "\b", "}", "😀", "b", "\0",
+    "", "a", "a\n", "A\r\nb", "a\rb", "a\u2028b", "aab", "é", "É", "ék", "\u00a0", "\x1c", "\v", "٣", "_",
+    "k", "s", "a-.b", "]", "[", "&", "a{,2}", "a{", "/", "\b", "}", "😀", "b", "\0",
 ]  # fmt: skip
 ORACLE = """
 const [patterns, flags, texts] = JSON.parse(require("fs").readFileSync(0, "utf8"));

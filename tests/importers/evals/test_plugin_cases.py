@@ -20,15 +20,19 @@ def test_a_case_folder_becomes_a_task_and_prompt_md_wins(tmp_path):
         "evals/deep/c/case.yaml": "name: old\nruns: 5\nexecution: {prompt: Old., max_turns: 3}",
         "evals/deep/c/prompt.md": "---\r\nname: new\r\nruns: 2\r\nenv: {EVAL_A: 1}\r\n---\r\n\r\nDraw.\r\n",
         "evals/deep/c/graders/said.md": "---\ntype: regex\nflags: i\n---\n^done$\n",
-        "evals/deep/c/graders/neat.md": "---\ntype: llm\nfocus: {source: file, path: t.txt}\n---\nIt is neat.\n",
+        "evals/deep/c/graders/neat.md": "---\ntype: llm\nfocus: {source: file, path: t.txt}\n---\nNeat.\n",
         "evals/results/run/prompt.md": "Not a case.",
     }
     study = imported(plugin(tmp_path, files), tmp_path)
     task, manifest = study.task("new"), study.manifest
-    assert (study.imported.tasks, study.prompt(), task.environment.env) == (("new",), "Draw.", {"EVAL_A": "1"})
+    assert (study.imported.tasks, study.prompt(), task.environment.env) == (
+        ("new",),
+        "Draw.",
+        {"EVAL_A": "1"},
+    )
     assert (manifest.actor.cli, manifest.repetitions, manifest.limits.call_seconds) == ("claude-code", 2, 300)
-    assert task.reference == "1. Judged on the file t.txt: It is neat."
-    assert manifest.analysis.primary == "review:expectations/work/all/judge"
+    assert task.reference == "1. Judged on the file t.txt: Neat."
+    assert manifest.analysis.primary == "review:expectations/work/success/judge"
     assert [study.passes(text) for text in ("Done", "Done\n")] == [True, False]
     assert study.lost("`max_turns`") == ("new",)
 
@@ -37,7 +41,12 @@ def test_graders_of_the_treated_arm_decide_nothing(tmp_path):
     study = case(
         tmp_path,
         SAID,
-        {"type": "tool_used", "tool": "Skill", "input_match": r'"skill"\s*:\s*"kit:ascii-tables"', "arm": "both"},
+        {
+            "type": "tool_used",
+            "tool": "Skill",
+            "input_match": r'"skill"\s*:\s*"kit:ascii-tables"',
+            "arm": "both",
+        },
         {"name": "own", "type": "regex", "pattern": "plus", "arm": "with-only"},
         {"name": "ran", "type": "tool_used", "tool": "Bash", "input_match": r"draw_table\.py"},
         {"name": "read", "type": "llm", "criteria": "It follows the skill."},
@@ -108,4 +117,7 @@ def test_cases_outside_evals_reach_no_arm(tmp_path, named):
         files |= {f"{name}/prompt.md": "Go.", f"{name}/graders/g.md": "---\ntype: llm\n---\nThe answer."}
     study = imported(plugin(tmp_path, files) / named, tmp_path)
     assert study.imported.tasks == (("a",) if named == "quality/a" else ("a", "b"))
-    assert study.files("arms/with/plugins/kit") == {".claude-plugin/plugin.json", "skills/ascii-tables/SKILL.md"}
+    assert study.files("arms/with/plugins/kit") == {
+        ".claude-plugin/plugin.json",
+        "skills/ascii-tables/SKILL.md",
+    }

@@ -6,6 +6,7 @@ import pytest
 
 from sealrun.errors import InputError
 from sealrun.importers.evals.promptfoo.templates import render
+from sealrun.importers.evals.tasks import withhold_answers
 from tests.support.evals import SKILL, imported, promptfoo
 
 OK = {"type": "contains", "value": "ok"}
@@ -103,18 +104,30 @@ def test_prompts_lists_defaults_files_and_references_are_expanded(tmp_path):
     }
     study = imported(promptfoo(tmp_path, files, **keys), tmp_path)
     found = {study.prompt(task.id): task.cluster for task in study.manifest.tasks}
-    assert found == dict.fromkeys(["Say a!", "Shout A", "Say b!", "Shout B"], "test-1") | {"Say c,d!": "test-2"}
+    assert found == dict.fromkeys(["Say a!", "Shout A", "Say b!", "Shout B"], "test-1") | {
+        "Say c,d!": "test-2"
+    }
     assert "`upper`" in study.imported.skipped["more/t.jsonl:1"]
     assert all(study.passes("ok", id) and not study.passes("no", id) for id in study.imported.tasks)
 
 
 def test_a_sheet_as_a_spreadsheet_saves_it(tmp_path):
-    rows = ["My tests", "q;__expected1;__expected2;__suffix", "One;note: 1;;?", "Two;icontains:b;grade:Is kind.;"]
+    rows = [
+        "My tests",
+        "q;__expected1;__expected2;__suffix",
+        "One;note: 1;;?",
+        "Two;icontains:b;grade:Is kind.;",
+    ]
     files = {"t.csv": "\r\n".join(rows).encode("utf-8-sig")}
     study = imported(promptfoo(tmp_path, files, prompts=["{{q}}"], tests="file://t.csv"), tmp_path)
     assert (study.prompt("test-1"), study.passes("note: 1"), study.passes("1")) == ("One?", True, False)
     assert study.passes("B", "test-2")
     assert "Is kind." in study.task("test-2").reference
+
+
+def test_a_file_of_tests_with_none_in_it_is_named(tmp_path):
+    study = imported(promptfoo(tmp_path, {"t.csv": "q\n"}, tests=[{"assert": [OK]}, "t.csv"]), tmp_path)
+    assert study.lost("t.csv has no test") == ()
 
 
 def test_each_working_folder_is_an_arm_with_no_answers_in_it(tmp_path, monkeypatch):
@@ -138,9 +151,15 @@ def test_each_working_folder_is_an_arm_with_no_answers_in_it(tmp_path, monkeypat
 
 
 def test_a_file_in_a_skill_compares_that_skill_and_is_not_copied_with_it(tmp_path):
-    study = imported(promptfoo(tmp_path, {"SKILL.md": SKILL}, tests=[{"assert": [OK]}]), tmp_path)
+    files = {"SKILL.md": f"{SKILL}See styles.json.", "styles.json": "{}", "wanted.txt": "ok"}
+    tests = [{"vars": "file://styles.json", "assert": [OK | {"value": "file://wanted.txt"}]}]
+    config = promptfoo(tmp_path, files, tests=tests)
+    study = imported(config, tmp_path)
     assert list(study.manifest.arms) == ["without", "with"]
-    assert [name.rpartition("/")[2] for name in study.files("arms")] == ["SKILL.md"]
+    assert {name.rpartition("/")[2] for name in study.files("arms")} == {"SKILL.md", "styles.json"}
+    shutil.copytree(config.parent, tmp_path / "draft/arms/with/suite")
+    (note,) = withhold_answers(config.parent, tmp_path / "draft", "codex")
+    assert note.startswith("Left out promptfooconfig.yaml, wanted.txt, so")
 
 
 @pytest.mark.parametrize(
@@ -151,7 +170,7 @@ def test_a_file_in_a_skill_compares_that_skill_and_is_not_copied_with_it(tmp_pat
         ({"tests": "file://../*"}, "leads outside"),
         ({"tests": [{"vars": {"a": "file:///etc/passwd"}}]}, "leads outside"),
         ({"tests": [{"$ref": "#/tests"}]}, "go round"),
-        ({"tests": [{"vars": dict.fromkeys("abcdefghij", list("12345"))}]}, "over 10,000 tests"),
+        ({"tests": [{"vars": {name: list("12345") for name in "abcdefghij"}}]}, "over 10,000 tests"),
         ({"tests": [{"options": {"transform": "output.x"}}]}, "`transform`"),
         ({"prompts": ['[{"role": "system", "content": "Hi."}]']}, "a conversation"),
         ({"prompts": ["{{ env.HOME }}"]}, "no variable of the host"),
@@ -165,7 +184,9 @@ def test_what_would_run_or_read_on_the_host_is_refused(tmp_path, keys, why):
 
 
 def test_a_template_is_filled_in_as_nunjucks_does():
-    template = "{% for x in xs %}{{loop.index}}={{x.a}} {% endfor %}{% if none %}{{ yes }}{% endif %}{{xs|dump}}\n"
+    template = (
+        "{% for x in xs %}{{loop.index}}={{x.a}} {% endfor %}{% if none %}{{ yes }}{% endif %}{{xs|dump}}\n"
+    )
     values = {"xs": [{"a": 1.0}, {"a": None}], "empty": [], "yes": True}
     assert render(template.replace("none", "empty"), values) == '1=1 2= true[{"a":1.0},{"a":null}]\n'
 

@@ -25,12 +25,17 @@ else:
 
 def verdicts(quote, share):
     every = "pass" if share == 10 else "fail"
-    return {"work/all": {"verdict": every, "quotes": [quote]}, "work/share": {"verdict": share, "quotes": [quote]}}
+    return {
+        "work/success": {"verdict": every, "quotes": [quote]},
+        "work/score": {"verdict": share, "quotes": [quote]},
+    }
 
 
 def with_actor(lab, source):
     keys = YAML(typ="safe").load(lab.study / "study.yaml")
-    keys["arms"] = {name: {k: v for k, v in arm.items() if k != "actor"} for name, arm in keys["arms"].items()}
+    keys["arms"] = {
+        name: {k: v for k, v in arm.items() if k != "actor"} for name, arm in keys["arms"].items()
+    }
     lab.file("study.yaml", json.dumps(keys | {"actor": asking(source), "repetitions": 1}))
 
 
@@ -52,8 +57,10 @@ def test_checks_files_and_failures_meet_in_one_measure_that_no_query_enters(lab)
     lab.cli("review", "latest")
     results = lab.json("show", "latest")
     assert len(results["reviews"][0]["judgments"]) == 3
-    primary = next(each for each in results["comparisons"] if each["measure"] == results["verdict"]["measure"])
-    assert (primary["measure"], primary["clusters"]) == ("review:expectations/work/share/judge", 3)
+    primary = next(
+        each for each in results["comparisons"] if each["measure"] == results["verdict"]["measure"]
+    )
+    assert (primary["measure"], primary["clusters"]) == ("review:expectations/work/score/judge", 3)
     assert primary["difference"] == pytest.approx((7 + 10 + 10) / 3)
     assert lab.verify().problems == ()
 
@@ -71,3 +78,14 @@ def test_a_scaffold_script_makes_the_workspace_and_leaves_nothing_of_its_case(la
     results = lab.run()
     assert outcomes(results) == {"c": ("passed", None)}
     assert {call.response for call in calls(results)} == {"notes.txt\n"}
+
+
+def test_where_checks_decided_every_episode_the_review_asks_nobody_and_still_scores(lab):
+    corner = {"text": "Corner", "type": "contains_phrase", "phrase": "+-"}
+    imported(skill(lab.root, [{"prompt": "Draw.", "assertions": [corner, "It is neat."]}]), lab.root)
+    with_actor(lab, "print('No.')")
+    lab.run()
+    lab.cli("review", "latest")
+    results = lab.json("show", "latest")
+    differences = {each["measure"]: each["difference"] for each in results["comparisons"]}
+    assert (results["reviews"][0]["judgments"], differences[results["verdict"]["measure"]]) == ([], 0)

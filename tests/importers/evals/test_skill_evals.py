@@ -10,7 +10,12 @@ from tests.support.evals import SKILL, imported, skill
 from tests.support.study_folder import write
 
 CASE = {"id": 1, "prompt": "Draw it.", "expected_output": "A table.", "expectations": ["It has a border."]}
-OTHER = {"id": "1", "question": "Draw it.", "ground_truth": "A table.", "expected_behavior": "It has a border."}
+OTHER = {
+    "id": "1",
+    "question": "Draw it.",
+    "ground_truth": "A table.",
+    "expected_behavior": "It has a border.",
+}
 NAMED = {"prompt": "Draw it.", "expected_output": "A table.", "assertions": [{"text": "It has a border."}]}
 QUERIES = [{"query": f"Query {n}.", "should_trigger": n < 3} for n in range(5)]
 
@@ -27,7 +32,7 @@ def test_every_shape_gives_the_same_task(tmp_path, evals):
     assert task.reference == "1. It has a border.\n\nAs background, a good result:\nA table."
     assert measures(task) == {("ascii-tables", False)}
     assert list(study.manifest.arms) == ["without", "with"]
-    assert study.manifest.analysis.primary == "review:expectations/work/share/judge"
+    assert study.manifest.analysis.primary == "review:expectations/work/score/judge"
     assert not [name for name in study.files("arms") if "evals" in name]
 
 

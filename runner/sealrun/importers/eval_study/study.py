@@ -18,7 +18,7 @@ from sealrun.importers.eval_study.design import DesignFlags, design_keys
 from sealrun.importers.eval_study.folder import EvalFolder, digest_of_path
 from sealrun.importers.eval_study.leaks import tasks_given_away
 from sealrun.importers.eval_study.model import ModelFlags, choose_model, model_choices, why_scripted
-from sealrun.importers.evals.tasks import has_evals, write_tasks
+from sealrun.importers.evals.tasks import has_evals, withhold_answers, write_tasks
 from sealrun.importers.new_study import free_name
 from sealrun.importers.study_file import TaskSet, write_study_file
 from sealrun.importers.toolchains.toolchain import Choice, Flags
@@ -91,6 +91,7 @@ class EvalWriter:
             arms = write_arms(
                 self._treatment.path, self._model.cli, draft, [*commits.values()], self._request.against
             )
+            arms.notes.extend(withhold_answers(self._treatment.path, draft, self._model.cli))
             keys = design_keys(folder.state.task_keys, len(manifest.tasks), self._model, self._request.design)
             if leaked := list(tasks_given_away(folder.path, manifest, commits, draft / "arms")):
                 said = f"{self._treatment.path.name} quotes code from the solution of {first_few(leaked, 5)}"

@@ -28,7 +28,7 @@ class Found:
     treatment: Path | None = None
     skills: list[Skill] = field(default_factory=list)
     skill_files: list[tuple[Path, Skill]] = field(default_factory=list)
-    # The folder that holds the cases of `claude plugin eval`.
+    # The folder that holds a plug-in's cases.
     cases: Path | None = None
     promptfoo: Path | None = None
     # Files beside the evals that may hold more.

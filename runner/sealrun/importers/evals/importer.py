@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from sealrun.errors import InputError
+from sealrun.importers.evals.answers import remove_answers
 from sealrun.importers.evals.discovery import Found, find_evals
 from sealrun.importers.evals.promptfoo.reader import Promptfoo
-from sealrun.importers.evals.tasks import copy_file, read_suite, withhold_answers, write_suite
+from sealrun.importers.evals.tasks import copy_file, read_suite, write_suite
 from sealrun.importers.interface import Imported, Importer
 from sealrun.importers.new_study import free_name, new_study
 from sealrun.importers.study_file import ModelChoice, agent_clis, write_study_file
@@ -55,8 +56,7 @@ class Evals:
             tasks = write_suite(suite, draft)
             if found.treatment:
                 arms = write_arms(found.treatment, model.cli, draft)
-                keys, notes = arms.keys, arms.notes
-                withhold_answers(found, draft)
+                keys, notes = arms.keys, [*arms.notes, *remove_answers(found, draft / "arms")]
             else:
                 keys, notes = _write_providers(promptfoo, found, draft, model.cli)
             write_study_file(

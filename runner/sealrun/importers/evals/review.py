@@ -8,7 +8,7 @@ from sealrun.importers.evals.cases import Case
 
 _RUBRIC = "expectations"
 _INSTRUCTIONS = (
-    "The reference has numbered statements. Go through each of them in your explanation. A statement holds "
+    "The reference has numbered statements. Explain in a few words which of them fail. A statement holds "
     "only if the work shows that it does, and in doubt it does not. You cannot see the agent's steps, so "
     "leave out a statement that is only about those. Where something is missing, quote what comes nearest."
 )
@@ -38,8 +38,8 @@ def review_keys(cases: Mapping[str, Case]) -> dict[str, Any]:
         "judges": ["work"],
         "after_checks": True,
         "instructions": _INSTRUCTIONS,
-        "criteria": {"all": _ALL, **({"share": _SHARE} if by_share else {})},
+        "criteria": {"success": _ALL, **({"score": _SHARE} if by_share else {})},
         **({"tasks": graded} if len(graded) < len(cases) else {}),
     }
-    primary = f"review:{_RUBRIC}/work/{'share' if by_share else 'all'}/judge"
+    primary = f"review:{_RUBRIC}/work/{'score' if by_share else 'success'}/judge"
     return {"review": {"rubrics": {_RUBRIC: rubric}}, "analysis": {"primary": primary}}

@@ -1,14 +1,16 @@
 """Writes the evals at a path as a study's tasks."""
 
-import glob
 import itertools
 import shutil
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sealrun.base.wording import counted
 from sealrun.errors import InputError
+from sealrun.importers.evals.answers import remove_answers
 from sealrun.importers.evals.cases import Case, Suite
 from sealrun.importers.evals.discovery import Found, find_evals
 from sealrun.importers.evals.plugin.reader import read_plugin_cases
@@ -18,15 +20,17 @@ from sealrun.importers.evals.skill.reader import read_skill_evals
 from sealrun.importers.interface import Loss
 from sealrun.importers.new_study import free_name
 from sealrun.importers.study_file import TaskSet, as_yaml
-from sealrun.study.file_checks.cli_files import SKILL_FILE, files_of
-from sealrun.study.inputs.folder_scan import real
+from sealrun.study.file_checks.cli_files import files_of
+from sealrun.study.manifest.values import name_from
 from sealrun.study.reading.task_folders import REFERENCE_FILE
 
 _BLIND = (
     "The reviewer sees the answer and the changes to text files, and not the agent's steps, which would show "
     "the arm. A statement about those steps alone is not judged."
 )
-_NO_VERDICT = "No task counts, so the study gives no verdict. It only records and measures what the agent does."
+_NO_VERDICT = (
+    "No task counts, so the study gives no verdict. It only records and measures what the agent does."
+)
 _MOST_REASONS = 10
 
 
@@ -36,30 +40,26 @@ def has_evals(path: Path) -> bool:
 
 
 def write_tasks(source: Path, draft: Path, cli: str, count: int | None = None) -> TaskSet:
-    """Write at most `count` tasks under draft/tasks. Raises InputError if the source gives none.
-
-    Write the arms first, so that answers which were copied with the treatment are taken out of them.
-    """
+    """Write at most `count` tasks under draft/tasks. Raises InputError if the source gives none."""
     found = find_evals(source)
-    promptfoo = Promptfoo(found.promptfoo, found.source) if found.promptfoo else None
-    suite = read_suite(found, promptfoo, cli)
-    withhold_answers(found, draft)
-    return write_suite(suite, draft, count)
+    return write_suite(read_suite(found, _promptfoo(found), cli), draft, count)
 
 
-def withhold_answers(found: Found, draft: Path) -> None:
-    """Take the evals that were read out of each arm's copy of the treatment. Not all lie in evals/."""
-    root, arms = found.source.root, draft / "arms"
-    copies = [*arms.rglob(glob.escape(root.name)), *(path.parent for path in arms.rglob(SKILL_FILE))]
-    answers = {*found.source.answers, *found.answer_folders} - {root}
-    for copy, answer in itertools.product(copies, answers):
-        path = copy / answer.relative_to(root)
-        if not real(path.parent).is_relative_to(real(arms)):
-            continue
-        if path.is_symlink() or path.is_file():
-            path.unlink()
-        elif path.is_dir():
-            shutil.rmtree(path)
+def withhold_answers(treatment: Path, draft: Path, cli: str) -> list[str]:
+    """Take a treatment's evals out of its copies under draft/arms. Returns what the user should know."""
+    if not treatment.is_dir():
+        return []
+    found = find_evals(treatment)
+    if not found.treatment:
+        return []
+    # Reading them finds the files that they name, even where it ends in a fault.
+    with suppress(InputError):
+        read_suite(found, _promptfoo(found), cli)
+    return remove_answers(found, draft / "arms")
+
+
+def _promptfoo(found: Found) -> Promptfoo | None:
+    return Promptfoo(found.promptfoo, found.source) if found.promptfoo else None
 
 
 def read_suite(found: Found, promptfoo: Promptfoo | None, cli: str) -> Suite:
@@ -94,7 +94,7 @@ def write_suite(suite: Suite, draft: Path, count: int | None = None) -> TaskSet:
     """Write the cases as task folders."""
     cases: dict[str, Case] = {}
     for case in _first(suite.cases, count):
-        id = free_name(case.name, cases)
+        id = free_name(name_from(case.name).rstrip("-."), cases)
         cases[id] = case
         _write_task(draft / "tasks" / id, case)
     # Repeating every task for the sake of the trigger queries would multiply the cost.
@@ -163,5 +163,8 @@ def _task_file(case: Case) -> str:
     notes = [] if case.is_graded else ["This task only measures, and does not count in the verdict."]
     notes += [f"Not counted: {text}" for text in case.set_aside]
     comments = ("".join(char if char.isprintable() else " " for char in note) for note in notes)
-    body = as_yaml({key: value for key, value in {**keys, "checks": case.checks}.items() if value})
+    # A pattern that is folded over lines is hard to read, and to edit.
+    body = as_yaml(
+        {key: value for key, value in {**keys, "checks": case.checks}.items() if value}, sys.maxsize
+    )
     return "".join(f"# {comment}\n" for comment in comments) + body

@@ -21,6 +21,7 @@ from sealrun.study.manifest.reviews import Rubric
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_FILE_BYTES = 16 * MIB
+DECIDED = "the episode passed or failed already, which gives its score"
 
 
 def make_packets(
@@ -37,7 +38,7 @@ def make_packets(
         try:
             _require_finished(episode)
             if rubric.after_checks and episode.outcome.status != "answered":
-                raise NothingToJudgeError(f"the episode {episode.outcome.status}, which decides its score")
+                raise NothingToJudgeError(DECIDED)
             judged = {str(part): text_of(part, episode, earlier, blind) for part in rubric.judges}
             files = _files(episode, earlier, rubric.files)
         except NothingToJudgeError as reason:

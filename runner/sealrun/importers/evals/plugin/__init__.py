@@ -1,1 +1,1 @@
-"""Reads the cases of `claude plugin eval`."""
+"""Reads the cases in a plug-in's evals/ folder."""

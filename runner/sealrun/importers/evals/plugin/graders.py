@@ -1,4 +1,4 @@
-"""Turns the graders of a `claude plugin eval` case into checks, and statements for the reviewer."""
+"""Turns the graders of a plug-in's case into checks, and statements for the reviewer."""
 
 import json
 import posixpath

@@ -1,4 +1,4 @@
-"""Finds the case folders of `claude plugin eval`, and reads each one's prompt and context."""
+"""Finds the folders of a plug-in's cases, and reads each one's prompt and context."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from sealrun.importers.evals.fields import Fields, as_text
 from sealrun.importers.evals.plugin.graders import SCAFFOLD, Grading
 from sealrun.importers.evals.skills import Skill
 from sealrun.importers.evals.source import Source
+from sealrun.study.manifest.values import name_from
 
 _PROMPT, _CASE, _GRADERS, _MOCKS = "prompt.md", "case.yaml", "graders", "mocks"
 _RUNS, _SECONDS, _WEEK = 3, 300, 7 * 86400
@@ -50,7 +51,7 @@ def _read_case(folder: Path, skills: Sequence[Skill], source: Source) -> Case:
         keys, body = source.front_matter(folder / _PROMPT)
         fields.left |= Fields(keys, f"the front matter of {_PROMPT}").left
         prompt = body.strip() or prompt
-    case = Case(fields.text("name") or folder.name, source.label(folder), prompt)
+    case = Case(name_from(fields.text("name")) or folder.name, source.label(folder), prompt)
     case.runs = int(fields.number("runs") or _RUNS)
     case.seconds = min(fields.number("timeout_seconds") or _SECONDS, _WEEK)
     case.background = fields.text("expected_outcome")
@@ -109,4 +110,10 @@ def _read_context(context: Fields, case: Case, folder: Path, source: Source) -> 
         "`scaffold_script` runs once, at the freeze, in a container with network and not on the host. "
         "It finds only the base image's tools and its own case's files."
     )
-    return source.text(script)
+    text = source.text(script)
+    if re.search(r"\bgit\b", text):
+        case.losses.append(
+            "The git history that `scaffold_script` makes is left out. The workspace has one commit with all "
+            "its files, and no uncommitted change."
+        )
+    return text

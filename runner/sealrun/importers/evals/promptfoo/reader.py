@@ -98,7 +98,9 @@ class Promptfoo:
             found: list[tuple[str, JsonValue]] = []
             with suite.reading(place):
                 for path in self.files.paths(written):
-                    found += list(self.files.tests_in(path, columns))
+                    if not (tests := list(self.files.tests_in(path, columns))):
+                        suite.losses.append(f"{self.source.label(path)} has no test in it.")
+                    found += tests
             yield from found
 
     def _loaded(self, value: JsonValue, what: str) -> Fields:
