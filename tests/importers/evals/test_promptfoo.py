@@ -69,6 +69,7 @@ def test_javascript_runs_in_the_image_that_was_named(tmp_path):
     code = "console.log('noise');\nreturn output.split(context.vars.w).length / 10;"
     study = asserting(tmp_path, {"type": "javascript", "value": code, "threshold": 0.3}, node_image="mine:1")
     assert study.task().environment.image == "mine:1"
+    assert "node --version" in study.task().environment.prepare[-1]
     assert [study.passes(text) for text in ("x", "xx")] == [False, True]
 
 

@@ -23,6 +23,8 @@ _REVIEWED = {
     "model-graded-factuality": "The agent's answer does not disagree with this: {}",
 }
 _RESOURCES = {"cost": "Add `prices` to compare costs.", "latency": "The report compares the arms' seconds."}
+# An image in which the grader cannot start stops the freeze. Otherwise every episode would just fail.
+_TRY_IMAGE = ["sh", "-c", "node --version && python3 --version"]
 _LISTS = ("contains-any", "contains-all", "icontains-any", "icontains-all")
 
 
@@ -131,7 +133,7 @@ class Asserts:
         if kind == "javascript":
             if not self.node_image:
                 raise InputError("the base image has no Node.js. Import again with --node-image IMAGE.")
-            self.case.environment["image"] = self.node_image
+            self.case.environment |= {"image": self.node_image, "prepare": _TRY_IMAGE}
         context = {"vars": dict(self.values), "prompt": self.case.prompt, "config": fields.mapping("config")}
         return {"kind": kind, **code, "context": context, "threshold": fields.number("threshold")}
 
