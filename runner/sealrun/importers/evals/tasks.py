@@ -104,7 +104,7 @@ def write_suite(suite: Suite, draft: Path, count: int | None = None) -> TaskSet:
         keys["limits"] = {"call_seconds": int(max(1, *(case.seconds or 0 for case in cases.values())))}
     general = [*suite.losses, *([] if leading[0].is_graded else [_NO_VERDICT])]
     if len(cases) < len(suite.cases):
-        general.append(f"Of {counted(len(suite.cases), 'case')}, only {len(cases)} were asked for.")
+        general.append(f"The study takes {len(cases)} of the {counted(len(suite.cases), 'case')}, as asked.")
     losses = [*(Loss(what=what) for what in dict.fromkeys(general)), *_losses(cases, keys)]
     return TaskSet(tuple(cases), keys, tuple(losses), suite.skipped)
 
