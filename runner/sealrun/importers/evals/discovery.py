@@ -6,15 +6,15 @@ from pathlib import Path
 
 from sealrun.errors import InputError
 from sealrun.importers.evals.fields import Fields
-from sealrun.importers.evals.plugin.reader import case_folders
+from sealrun.importers.evals.plugin.reader import case_folders, is_case
 from sealrun.importers.evals.promptfoo.reader import is_promptfoo
 from sealrun.importers.evals.skill.reader import cases_in
 from sealrun.importers.evals.skills import Skill
 from sealrun.importers.evals.source import Source
+from sealrun.importers.study_file import agent_clis
 from sealrun.study.file_checks.cli_files import SKILL_EVALS, SKILL_FILE
 from sealrun.study.inputs.folder_scan import real
 
-PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 _NAMES = ("evals.json", "evals.yaml", "evals.yml")
 _TRIGGERS = ("*trigger*.json", "*queries*.json")
 _PROMPTFOO = ("promptfooconfig.yaml", "promptfooconfig.yml", "promptfooconfig.json")
@@ -28,11 +28,19 @@ class Found:
     treatment: Path | None = None
     skills: list[Skill] = field(default_factory=list)
     skill_files: list[tuple[Path, Skill]] = field(default_factory=list)
-    # The folder that holds the cases of `claude plugin eval`.
+    # The folder that holds a plug-in's cases.
     cases: Path | None = None
     promptfoo: Path | None = None
     # Files beside the evals that may hold more.
     unread: list[Path] = field(default_factory=list)
+
+    @property
+    def answer_folders(self) -> list[Path]:
+        """Those of every case in the treatment, whether it was asked for or not."""
+        if not self.treatment:
+            return []
+        graded = [folder for folder in case_folders(self.treatment) if is_case(folder)]
+        return [*graded, _evals_folder(self), *filter(None, [self.cases])]
 
     @property
     def is_empty(self) -> bool:
@@ -64,8 +72,14 @@ def find_evals(path: Path) -> Found:
     return found
 
 
+def _plugin_manifest(folder: Path) -> Path | None:
+    clis = (adapter.files for adapter in agent_clis().values())
+    paths = (folder / cli.plugin_manifest for cli in clis if cli.plugin_argument and cli.plugin_manifest)
+    return next((path for path in paths if path.is_file()), None)
+
+
 def _is_treatment(folder: Path) -> bool:
-    return (folder / SKILL_FILE).is_file() or (folder / PLUGIN_MANIFEST).is_file()
+    return (folder / SKILL_FILE).is_file() or _plugin_manifest(folder) is not None
 
 
 def _treatment_of(path: Path) -> Path | None:
@@ -78,12 +92,15 @@ def _treatment_of(path: Path) -> Path | None:
         has_parts = any(folder.glob(f"skills/*/{SKILL_FILE}")) or any(folder.glob("commands/*.md"))
         if _is_treatment(folder) or (has_parts and any(case_folders(folder / SKILL_EVALS))):
             return folder
-    return None
+    # A plug-in's cases may lie in a folder of any name.
+    plugin = next((folder for folder in here.parents if _plugin_manifest(folder)), None)
+    return plugin if plugin and path.is_dir() and any(map(is_case, case_folders(path))) else None
 
 
 def _manifest(source: Source) -> Fields:
-    path = source.root / PLUGIN_MANIFEST
-    return Fields(source.value(path) if path.is_file() else {}, PLUGIN_MANIFEST)
+    path = _plugin_manifest(source.root)
+    # Read through a source of its own, since it holds no answers.
+    return Fields(Source(source.root).value(path) if path else {}, "the plug-in's manifest")
 
 
 def _evals_folder(found: Found) -> Path:

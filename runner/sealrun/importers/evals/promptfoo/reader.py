@@ -98,7 +98,9 @@ class Promptfoo:
             found: list[tuple[str, JsonValue]] = []
             with suite.reading(place):
                 for path in self.files.paths(written):
-                    found += list(self.files.tests_in(path, columns))
+                    if not (tests := list(self.files.tests_in(path, columns))):
+                        suite.losses.append(f"{self.source.label(path)} has no test in it.")
+                    found += tests
             yield from found
 
     def _loaded(self, value: JsonValue, what: str) -> Fields:
@@ -130,8 +132,8 @@ class Promptfoo:
             case = Case(name, place, filled(template, values, own))
             case.cluster = f"test-{number}" if len(mixes) * len(self._templates) > 1 else None
             Asserts(case, values, self.files, skills, self.node_image).add(asserts, threshold)
-            if case.checks and not case.is_graded:
-                case.losses.append("No assert that both arms could meet is left, so it does not count.")
+            if not case.is_graded:
+                case.losses.append("It has no assert left that every arm could meet, so it does not count.")
             own.ignore("disableVarExpansion", "runSerially")
             case.losses += [*test.left_over(), *own.left_over("options.")]
             yield case
