@@ -97,11 +97,10 @@ def write_study_file(folder: Path, name: str, model: ModelChoice, keys: Mapping[
     (folder / SCRIPT_FILE).write_bytes(_script(review["rubrics"] if review else {}).encode())
 
 
-def as_yaml(keys: Mapping[str, Any], width: int = 110) -> str:
+def as_yaml(keys: Mapping[str, Any]) -> str:
     """In block style, for a person to edit."""
-    writer, text = yaml_writer(), io.StringIO()
-    writer.width = width
-    writer.dump(dict(keys), text)
+    text = io.StringIO()
+    yaml_writer().dump(dict(keys), text)
     return text.getvalue()
 
 

@@ -56,7 +56,9 @@ def design_keys(
 ) -> dict[str, Any]:
     """The tasks' own keys of the manifest, with the design laid over them."""
     keys = dict(of_tasks)
-    keys["repetitions"] = flags.repetitions or (keys.get("repetitions", _REPETITIONS) if model.is_live else 1)
+    keys["repetitions"] = flags.repetitions or (
+        max(keys.get("repetitions", 1), _REPETITIONS) if model.is_live else 1
+    )
     analysis = keys.get("analysis", {})
     looks = min(_MOST_LOOKS, tasks // _TASKS_A_LOOK)
     if looks > 1 and not analysis.get("primary", "").startswith("review:"):

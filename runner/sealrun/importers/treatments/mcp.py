@@ -20,7 +20,7 @@ HOME = "/home/actor"
 _LISTS = ("mcpServers", "mcp_servers", "servers")
 _KNOWN = {"command", "args", "env", "type", "transport", "disabled", "enabled", "description"}
 _VARIABLE = re.compile(r"\$\{([^}]*?)(?::-([^}]*))?\}")
-_PROJECT_VARIABLES = ("workspaceFolder", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT", "PWD")
+_PROJECT_VARIABLE = re.compile(r"workspaceFolder|PWD|[A-Z]+_(?:PROJECT_DIR|PLUGIN_ROOT)")
 _DOWNLOADERS = ("npx", "bunx", "uvx", "pipx", "pnpx", "docker")
 
 
@@ -110,11 +110,12 @@ def _expanded(text: str, label: str) -> str:
     """This machine's variables are never read, since their values would be frozen in the bundle."""
 
     def value(found: re.Match[str]) -> str:
-        if found[1] not in (*_PROJECT_VARIABLES, "HOME") and found[2] is None:
+        known = HOME if found[1] == "HOME" else "." if _PROJECT_VARIABLE.fullmatch(found[1]) else found[2]
+        if known is None:
             raise InputError(
                 f"{label} needs {found[0]}, and gets none of this machine's variables. Write its value."
             )
-        return HOME if found[1] == "HOME" else "." if found[1] in _PROJECT_VARIABLES else found[2]
+        return known
 
     return _VARIABLE.sub(value, text)
 

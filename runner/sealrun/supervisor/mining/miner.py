@@ -109,14 +109,13 @@ class _Miner:
         self._sound += proof.reason is None
         self._not_run = self._not_run + 1 if proof.output else 0
         commit, turning = candidate.change.commit, len(proof.turn_green) - proof.turns_exit_code
+        subject = shorten(commit.subject, 50, placeholder="...")
         outcome = (
             f"left out: {proof.reason}"
             if proof.reason
             else "kept" + f", turns {counted(turning, 'test')} green" * proof.has_names
         )
-        self._machine.say(
-            f"[{self._sound}/{self._count}] {commit.id[:8]} {shorten(commit.subject, 50, placeholder='...')}: {outcome}"
-        )
+        self._machine.say(f"[{self._sound}/{self._count}] {commit.id[:8]} {subject}: {outcome}")
 
     def _start(self, candidate: Candidate, pool: ThreadPoolExecutor) -> Future[Proof]:
         """The freeze is made here, on the main thread, where Ctrl-C can end a long `prepare`."""
