@@ -11,6 +11,9 @@ from sealrun.errors import NotReadyError
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# `eval` would find a developer's own key, and go live.
+for _name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"):
+    os.environ.pop(_name, None)
 pytest_plugins = ["tests.support.browser", "tests.support.minio"]
 
 

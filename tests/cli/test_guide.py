@@ -62,10 +62,10 @@ def test_with_no_engine_the_demo_does_the_auditors_half_and_says_that_nothing_ra
     assert (lab.root / "report.html").stat().st_size > 10_000
 
 
-def test_the_commands_are_listed_in_groups_with_the_demo_first():
+def test_the_commands_are_listed_in_groups_with_eval_first():
     shown = CliRunner().invoke(app, ["-h"]).stdout
     assert re.findall(r"^(\w+):\n  (\w+)", shown, re.MULTILINE) == [
-        ("Start", "demo"),
+        ("Start", "eval"),
         ("Run", "run"),
         ("Read", "show"),
         ("Check", "verify"),

@@ -10,14 +10,15 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import parse
+from tests.support.histories import CALC, history
 from tests.support.manual import PAGES, TOP, blocks
-from tests.support.repository import commit
 
 
 def shell(lab, script, folder):
     """Returns stdout and stderr together, with runs of spaces made one."""
     folder.mkdir(exist_ok=True)
     env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "SEALRUN_SCRATCH": str(lab.scratch)}
+    env["XDG_DATA_HOME"] = str(lab.root / "data")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     done = subprocess.run(["sh", "-ec", script], cwd=folder, env=os.environ | env, **pipes)
     assert done.returncode == 0, done.stdout
@@ -28,11 +29,16 @@ def shell(lab, script, folder):
 @pytest.mark.long
 def test_the_readme_gives_a_verified_study_of_ones_own_file(lab):
     """Its other blocks install sealrun, which `nox -s install` does, and run the demo, which has its test."""
-    (own,) = [block for block in blocks("README.md") if block.startswith("sealrun init")]
-    commit(lab.root / "repo", {"AGENTS.md": "Dates are always in ISO 8601.\n", "test.sh": "exit 1\n"})
-    printed = shell(lab, own, lab.root / "repo")
-    assert "with-file AGENTS.md sent whole: 1 of 1" in printed
-    assert "Verified sha256:" in printed
+    own = next(block for block in blocks("README.md") if block.startswith("sealrun "))
+    repository = lab.root / "repo"
+    history(repository, CALC)
+    before = {path: path.lstat().st_mtime_ns for path in repository.rglob("*")}
+    printed = shell(lab, own, repository)
+    assert "OPENAI_API_KEY is not set, so this is a rehearsal on a scripted model" in printed
+    assert "with AGENTS.md sent whole: 2 of 2" in printed
+    assert Path(re.search(r"^Report: (.*)", printed, re.M)[1]).is_relative_to(lab.root / "data")
+    assert "Verified sha256:" in shell(lab, printed.rpartition("Next: ")[2], repository)
+    assert {path: path.lstat().st_mtime_ns for path in repository.rglob("*")} == before
 
 
 @pytest.mark.engine
@@ -40,8 +46,8 @@ def test_the_readme_gives_a_verified_study_of_ones_own_file(lab):
 def test_the_tutorial_ends_in_a_bundle_that_a_stranger_audits_by_the_guide(lab):
     author, auditor = lab.root / "author é", lab.root / "auditor"
     printed = shell(lab, "".join(blocks("docs/guides/tutorial.md")), author)
-    assert "with-skill .claude/skills/money/SKILL.md listed, not used: 2 of 2" in printed
-    handed = f"cp '{author}/study.zip' '{author}/allowed_signers' .\n"
+    assert "with .claude/skills/money/SKILL.md listed, not used: 2 of 2" in printed
+    handed = f"cp '{author}/study/study.zip' '{author}/study/allowed_signers' .\n"
     printed = shell(lab, handed + "".join(blocks("docs/guides/for-auditors.md")), auditor)
     assert "you@example.org" in printed
     assert len((auditor / "episodes.csv").read_text().splitlines()) == 5

@@ -1,19 +1,25 @@
 """The commands of the workflows that users copy really work."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
+from tests.support.histories import CALC, fixes_calc_if, history
 from tests.support.lab import shell, task
+from tests.support.repository import commit, git
 
 pytestmark = pytest.mark.engine
 
 FOLDER = Path("docs/workflows").absolute()
+_SHELLS = {"bash": ["bash", "-ec"], "python": [sys.executable, "-c"]}
 
 
 def run_job(lab, file, job, context, cwd=None):
@@ -25,17 +31,22 @@ def run_job(lab, file, job, context, cwd=None):
         "GITHUB_STEP_SUMMARY": str(lab.root / "summary.md"),
         "SEALRUN_SCRATCH": str(lab.scratch),
     }
+    failure = None
     for step in workflow["jobs"][job]["steps"]:
-        if "run" in step and step["name"] != "Install":
+        if (
+            "run" in step
+            and step["name"] != "Install"
+            and (not failure or "!cancelled()" in step.get("if", ""))
+        ):
             env = {
                 name: re.sub(r"\$\{\{ (.*?) \}\}", lambda found: context.get(found[1], ""), str(value))
                 for name, value in (workflow["env"] | step.get("env", {})).items()
             }
-            command, env = ["bash", "-ec", step["run"]], os.environ | runner | env
+            command, env = [*_SHELLS[step.get("shell", "bash")], step["run"]], os.environ | runner | env
             done = subprocess.run(command, env=env, cwd=cwd or lab.root, capture_output=True, text=True)
             if done.returncode:
-                return step["name"], done.returncode, done.stderr
-    return None
+                failure = failure or (step["name"], done.returncode, done.stderr)
+    return failure
 
 
 @pytest.mark.long
@@ -51,32 +62,67 @@ def test_the_sharded_study_ends_in_a_summary(lab, minio):
     assert "100% against 100%" in (lab.root / "summary.md").read_text().replace("\\", "")
 
 
+class GitHub(BaseHTTPRequestHandler):
+    """The comments of pull request 7, two to a page."""
+
+    def log_message(self, *_):
+        pass
+
+    def answer(self):
+        comments, place = self.server.comments, self.path.removeprefix("/repos/o/r/issues/")
+        assert self.headers["authorization"] == "Bearer token"
+        sent = json.loads(self.rfile.read(int(self.headers["content-length"] or 0)) or "{}")
+        if (self.command, place) == ("POST", "7/comments"):
+            comments.append({"id": len(comments), "user": {"type": "Bot"}} | sent)
+        elif self.command == "PATCH":
+            comments[int(place.removeprefix("comments/"))] |= sent
+        page = int(place.partition("&page=")[2] or 1)
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps(comments[2 * page - 2 : 2 * page]).encode())
+
+    do_GET = do_POST = do_PATCH = answer
+
+
+@pytest.fixture
+def github():
+    with HTTPServer(("127.0.0.1", 0), GitHub) as server:
+        server.comments = [
+            {"id": 0, "user": {"type": "User"}, "body": "<!-- sealrun -->\nForged."},
+            {"id": 1, "user": {"type": "Bot"}, "body": "Coverage rose."},
+        ]
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
 @pytest.mark.long
-def test_a_pull_request_cannot_change_how_it_is_judged(lab):
-    origin, yaml = lab.root / "origin", YAML(typ="safe")
-    study = origin / "studies/agents-md"
-    (study / "hidden").mkdir(parents=True)
-    manifest = yaml.load(FOLDER / "study.yaml") | {"actor": shell("cp AGENTS.md made"), "providers": {}}
-    yaml.dump(manifest, study / "study.yaml")
-
-    def git(*args):
-        command = ["git", "-C", origin, "-c", "user.name=a", "-c", "user.email=a@example.org", *args]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
-
-    def commit(instructions, check):
-        (origin / "AGENTS.md").write_text(instructions)
-        (study / "hidden/check.sh").write_text(check)
-        git("add", ".")
-        git("commit", "-m", instructions)
-        return git("rev-parse", "HEAD")
-
-    git("init")
-    commit("Be careful.", "grep careful made")
-    git("clone", origin, lab.root / "base")
-    context = {"github.event.pull_request.head.sha": commit("Be quick.", "true")}
-    step, code, said = run_job(lab, "pull-request.yml", "compare", context, lab.root / "base")
-    assert (step, code) == ("Verify and report", 5), said
-    assert "0% against 100%" in (lab.root / "summary.md").read_text().replace("\\", "")
-    yaml.dump(manifest | {"repetitions": 21}, lab.root / "base/studies/agents-md/study.yaml")
-    step, _, said = run_job(lab, "pull-request.yml", "compare", context, lab.root / "base")
-    assert (step, said.splitlines()[-1]) == ("Keep to the cap", "The study could make 42 calls.")
+def test_a_pull_request_gets_one_comment_and_cannot_change_how_it_is_judged(
+    lab, upstream, github, monkeypatch
+):
+    origin, base = lab.root / "origin", lab.root / "base"
+    history(origin, CALC)
+    git(origin, "clone", origin, base)
+    upstream.answer = fixes_calc_if("HOUSE-RULE")
+    monkeypatch.setenv("OPENAI_BASE_URL", upstream.base_url)
+    monkeypatch.setenv("XDG_DATA_HOME", str(lab.root / "data"))
+    monkeypatch.setenv("GITHUB_API_URL", f"http://127.0.0.1:{github.server_port}")
+    monkeypatch.setenv("GITHUB_REPOSITORY", "o/r")
+    proposed = commit(
+        origin, {"AGENTS.md": "Be quick about it.\n", "tests/test_add.py": "", "tests/test_mul.py": ""}
+    )
+    context = {"github.token": "token", "github.event.pull_request.number": "7"}
+    context["github.event.pull_request.head.sha"] = proposed
+    step, code, said = run_job(lab, "pull-request.yml", "compare", context, base)
+    assert (step, code) == ("Compare", 3), said
+    assert "no verdict" in github.comments[2]["body"]
+    assert (
+        run_job(lab, "pull-request.yml", "compare", context | {"secrets.OPENAI_API_KEY": "dummy"}, base)
+        is None
+    )
+    summary = (lab.root / "summary.md").read_text()
+    assert "0% against 100%" in summary.replace("\\", "")
+    assert [each["body"] for each in github.comments[1:]] == [
+        "Coverage rose.",
+        f"<!-- sealrun -->\nFor {proposed}:\n\n{summary}",
+    ]

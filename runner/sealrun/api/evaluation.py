@@ -49,6 +49,14 @@ def run(context: Context, study: Study, new: bool) -> runs.Ended:
 
     An open run is continued. If the study has changed since, that run is abandoned and then reused.
     """
+    ended = _run(context, study, new)
+    if ended.pause and "budget" in ended.pause:
+        fix = "With a larger --max-tokens or --max-cost, the episodes so far are reused"
+        return ended._replace(pause=f"{ended.pause}. {fix}")
+    return ended
+
+
+def _run(context: Context, study: Study, new: bool) -> runs.Ended:
     with context.machine() as machine:
         catalog, inputs = machine.catalog, store_inputs(machine, study)
         own = (

@@ -1,6 +1,7 @@
 """The repetitions, looks, limits and budget that `eval` gives a study."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,10 +53,14 @@ class DesignFlags:
 
 
 def design_keys(
-    of_tasks: Mapping[str, Any], tasks: int, model: ModelChoice, flags: DesignFlags
+    of_tasks: Mapping[str, Any], ids: Collection[str], model: ModelChoice, flags: DesignFlags
 ) -> dict[str, Any]:
     """The tasks' own keys of the manifest, with the design laid over them."""
-    keys = dict(of_tasks)
+    keys, tasks = copy.deepcopy(dict(of_tasks)), len(ids)
+    # Some may have been taken out since.
+    for rubric in keys.get("review", {}).get("rubrics", {}).values():
+        if "tasks" in rubric:
+            rubric["tasks"] = [task for task in rubric["tasks"] if task in ids] or rubric["tasks"]
     keys["repetitions"] = flags.repetitions or (
         max(keys.get("repetitions", 1), _REPETITIONS) if model.is_live else 1
     )

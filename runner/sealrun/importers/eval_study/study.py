@@ -92,7 +92,12 @@ class EvalWriter:
                 self._treatment.path, self._model.cli, draft, [*commits.values()], self._request.against
             )
             arms.notes.extend(withhold_answers(self._treatment.path, draft, self._model.cli))
-            keys = design_keys(folder.state.task_keys, len(manifest.tasks), self._model, self._request.design)
+            keys = design_keys(
+                folder.state.task_keys,
+                [task.id for task in manifest.tasks],
+                self._model,
+                self._request.design,
+            )
             if leaked := list(tasks_given_away(folder.path, manifest, commits, draft / "arms")):
                 said = f"{self._treatment.path.name} quotes code from the solution of {first_few(leaked, 5)}"
                 keys["limitations"] = [

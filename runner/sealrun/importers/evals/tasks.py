@@ -2,7 +2,6 @@
 
 import itertools
 import shutil
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -163,8 +162,5 @@ def _task_file(case: Case) -> str:
     notes = [] if case.is_graded else ["This task only measures, and does not count in the verdict."]
     notes += [f"Not counted: {text}" for text in case.set_aside]
     comments = ("".join(char if char.isprintable() else " " for char in note) for note in notes)
-    # A pattern that is folded over lines is hard to read, and to edit.
-    body = as_yaml(
-        {key: value for key, value in {**keys, "checks": case.checks}.items() if value}, sys.maxsize
-    )
+    body = as_yaml({key: value for key, value in {**keys, "checks": case.checks}.items() if value})
     return "".join(f"# {comment}\n" for comment in comments) + body

@@ -4,15 +4,15 @@ here=.sealrun-check
 # These make pytest and Go name every test.
 export PYTEST_ADDOPTS="$PYTEST_ADDOPTS -rpfE" GOFLAGS="$GOFLAGS -v -count=1"
 # Not a pipe, which a server that a test leaves running would hold open.
-output=/tmp/sealrun-check-output
-sh -c "$1" >$output 2>&1
+output=${TMPDIR:-/tmp}/sealrun-check-output
+sh -c "$1" >"$output" 2>&1
 code=$?
-cat $output
+cat "$output"
 {
     echo '<testsuite><testcase name="the command exits 0">'
     [ $code = 0 ] || echo '<failure/>'
     echo '</testcase>'
-    LC_ALL=C awk -f $here/outcomes.awk $output
+    LC_ALL=C awk -f $here/outcomes.awk "$output"
     echo '</testsuite>'
 } >$here/report.xml
 exit $code

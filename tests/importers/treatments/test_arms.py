@@ -1,0 +1,158 @@
+"""The arms differ by the treatment alone, whatever the tasks' commits hold of it."""
+
+import json
+
+import pytest
+
+from sealrun.errors import InputError
+from sealrun.importers.commits.repository import Repository
+from sealrun.importers.study_file import ModelChoice, write_study_file
+from sealrun.importers.treatments.arms import write_arms
+from sealrun.importers.treatments.kinds import treatment_at
+from tests.support.histories import history
+from tests.support.repository import workspaces
+from tests.support.study_folder import write
+
+SKILL = "---\nname: tidy\ndescription: Tidies.\n---\n"
+
+
+def arms_on(tmp_path, commits, path, cli="codex", against=None, edits=None):
+    """The manifest's arms, and each arm's files in a task at the first commit."""
+    root, study = tmp_path / "repo", tmp_path / "study"
+    first = history(root, commits)[0]
+    write(root, edits or {})
+    study.mkdir()
+    arms = write_arms(root / path, cli, study, [Repository(root).listing(first)], against)
+    task = {"id": "t", "prompt": "Go.", "files": {"git": "../repo", "ref": first}, "judged_by": "review"}
+    write_study_file(study, "s", ModelChoice.of(cli), arms.keys | {"tasks": [task]})
+    files = {
+        arm: {
+            str(p.relative_to(top)): p.read_text()
+            for p in top.rglob("*")
+            if p.is_file() and ".git" not in p.parts
+        }
+        for (arm, _), top in workspaces(study, tmp_path / "seen").items()
+    }
+    return arms.keys["arms"], files
+
+
+def test_neither_arm_keeps_an_earlier_form_and_only_one_gets_the_file_as_it_is_on_disk(tmp_path):
+    commits = {
+        "Old": {"CLAUDE.md": "Old guide.", "AGENTS.override.md": "Wins.", "a.py": "old", "README.md": "Old."},
+        "New": {
+            "CLAUDE.md": None,
+            "AGENTS.md": "Committed.",
+            "a.py": "fixed",
+            "README.md": "Fixed.",
+            "style.md": "Tabs.",
+        },
+    }
+    text = "See @style.md and @a.py and @README.md"
+    _, files = arms_on(tmp_path, commits, "AGENTS.md", edits={"AGENTS.md": text})
+    assert files["without"] == {"a.py": "old", "README.md": "Old."}
+    assert files["with"] == files["without"] | {"AGENTS.md": text, "style.md": "Tabs."}
+
+
+def test_a_skill_that_has_moved_is_in_neither_arm_at_its_old_place(tmp_path):
+    old, new = "old/tidy/SKILL.md", "skills/tidy/SKILL.md"
+    commits = {
+        "Old": {old: SKILL, "a": ""},
+        "New": {old: None, new: SKILL + "New.", "skills/tidy/evals/evals.json": "[]"},
+    }
+    _, files = arms_on(tmp_path, commits, "skills/tidy", "claude-code")
+    assert files == {"without": {"a": ""}, "with": {"a": "", ".claude/skills/tidy/SKILL.md": SKILL + "New."}}
+
+
+def test_against_gives_the_other_arm_the_older_version_with_what_that_imported(tmp_path):
+    commits = {
+        "Old": {"a": ""},
+        "Guide": {"CLAUDE.md": "@docs/a.md", "docs/a.md": "@b.md", "docs/b.md": "Old."},
+    }
+    _, files = arms_on(tmp_path, commits, "CLAUDE.md", "claude-code", "HEAD", {"docs/b.md": "New."})
+    assert files["without"] | {"docs/b.md": "New."} == files["with"] != files["without"]
+
+
+def test_against_a_commit_that_lacks_it_compares_with_nothing(tmp_path):
+    _, files = arms_on(
+        tmp_path, {"Old": {"a": ""}, "Guide": {"AGENTS.md": "New."}}, "AGENTS.md", against="HEAD~"
+    )
+    assert files["without"] == {"a": ""}
+
+
+@pytest.mark.parametrize(
+    ("ref", "complaint"), [("HEAD", "is the same as at HEAD"), ("mian", "has no commit")]
+)
+def test_against_refuses_what_would_compare_nothing(tmp_path, ref, complaint):
+    with pytest.raises(InputError, match=complaint):
+        arms_on(tmp_path, {"Guide": {"AGENTS.md": "New."}}, "AGENTS.md", against=ref)
+
+
+def test_a_plugin_lies_in_one_arms_home_without_its_answers(tmp_path):
+    kit = {
+        ".claude-plugin/plugin.json": "{}",
+        "skills/tidy/SKILL.md": SKILL,
+        "skills/tidy/evals/a": "",
+        "evals/b": "",
+    }
+    commits = {"Old": {"a": "", **{f"kit/{path}": text for path, text in kit.items()}}}
+    arms, files = arms_on(tmp_path, commits, "kit/.claude-plugin/plugin.json", "claude-code")
+    assert files == {"without": {"a": ""}, "with": {"a": ""}}
+    assert arms["with"]["actor"] == {"home": "arms/with", "args": ["--plugin-dir=/home/actor/plugins/kit"]}
+    copied = {path.name for path in (tmp_path / "study/arms").rglob("*") if path.is_file()}
+    assert copied == {"plugin.json", "SKILL.md"}
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (".mcp.json", '{"mcpServers": {"my notes": {"command": "python3", "args": ["tools/s.py", "${MODE:-a}"]}}}'),
+        (".vscode/mcp.json", '{"servers": {"my notes": {"command": "python3", "args": ["${workspaceFolder}/tools/s.py", "a"],},},} // x'),
+        (".codex/config.toml", 'model = "m"\n[mcp_servers."my notes"]\ncommand = "python3"\nargs = ["./tools/s.py", "a"]'),
+    ],
+)  # fmt: skip
+def test_an_mcp_server_brings_its_own_program_which_an_old_commit_lacks(tmp_path, path, text):
+    commits = {"Old": {"a": "", path: "{}"}, "New": {path: text, "tools/s.py": "", "tools/lib.py": ""}}
+    arms, files = arms_on(tmp_path, commits, path)
+    assert arms["with"]["actor"]["mcp"] == {
+        "my-notes": {"command": ["python3", "/home/actor/mcp/tools/s.py", "a"]}
+    }
+    assert (tmp_path / "study/arms/with/mcp/tools/lib.py").exists()
+    assert files["without"] == {"a": ""}
+
+
+@pytest.mark.parametrize(
+    ("server", "complaint"),
+    [
+        ({"url": "https://example.org/mcp"}, "only a local server"),
+        ({"command": "s", "env": {"TOKEN": "${TOKEN}"}}, "gets none of this machine's variables"),
+        ({"command": "s", "env": {"TOKEN": "sk-" + "a" * 20}}, "looks like a key"),
+        ({"command": "s", "args": "--all"}, "a list in `args`"),
+        ({"command": "s", "disabled": True}, "no MCP server that is turned on"),
+    ],
+)
+def test_a_server_that_could_not_run_as_meant_is_refused(tmp_path, server, complaint):
+    write(tmp_path, {"mcp.json": json.dumps({"mcpServers": {"s": server}})})
+    with pytest.raises(InputError, match=complaint):
+        write_arms(tmp_path / "mcp.json", "codex", tmp_path / "study")
+
+
+@pytest.mark.parametrize(
+    ("file", "named", "kind", "cli"),
+    [
+        ("AGENTS.md", "AGENTS.md", "instruction file", None),
+        ("CLAUDE.md", "CLAUDE.md", "instruction file", "claude-code"),
+        (".claude/skills/a/SKILL.md", ".claude/skills/a/SKILL.md", "skill", "claude-code"),
+        ("kit/commands/a.md", "kit", "plug-in", "claude-code"),
+        (".codex/config.toml", ".codex/config.toml", "MCP configuration", "codex"),
+    ],
+)
+def test_a_path_tells_its_kind_and_may_tell_its_cli(tmp_path, file, named, kind, cli):
+    write(tmp_path, {file: "x"})
+    found = treatment_at(tmp_path / named)
+    assert (found.kind, found.cli) == (kind, cli)
+
+
+def test_a_list_of_plugins_names_them(tmp_path):
+    write(tmp_path, {".claude-plugin/marketplace.json": "{}", "plugins/kit/.claude-plugin/plugin.json": "{}"})
+    with pytest.raises(InputError, match="such as plugins/kit"):
+        treatment_at(tmp_path)
