@@ -17,7 +17,8 @@ SERVER = """import json, sys
 for line in sys.stdin:
     asked = json.loads(line)
     tool = {"name": "look_up", "description": "Finds the HOUSE-RULE.", "inputSchema": {"type": "object"}}
-    about = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "n", "version": "1"}}
+    about = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+    about["serverInfo"] = {"name": "rules", "version": "1"}
     if "id" in asked:
         result = about if asked["method"] == "initialize" else {"tools": [tool]}
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
@@ -86,10 +87,19 @@ def test_a_larger_budget_finishes_a_run_that_spent_its_own(lab, upstream, words)
 @pytest.mark.parametrize(
     ("path", "files"),
     [
-        ("kit", {"kit/skills/rules/SKILL.md": "---\nname: rules\ndescription: Has the HOUSE-RULE.\n---\nAll."}),
-        (".mcp.json", {".mcp.json": '{"mcpServers": {"rules": {"command": "python3", "args": ["s.py"]}}}', "s.py": SERVER}),
+        (
+            "kit",
+            {"kit/skills/rules/SKILL.md": "---\nname: rules\ndescription: Has the HOUSE-RULE.\n---\nAll."},
+        ),
+        (
+            ".mcp.json",
+            {
+                ".mcp.json": '{"mcpServers": {"rules": {"command": "python3", "args": ["s.py"]}}}',
+                "s.py": SERVER,
+            },
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_plugin_and_a_server_reach_one_arm_of_the_real_cli(lab, words, path, files):
     write(lab.root / "repo", files)
     assert passed(lab.json("eval", f"repo/{path}", *words, "--tasks", 1, "--yes")) == {

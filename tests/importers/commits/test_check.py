@@ -63,13 +63,14 @@ class A(unittest.TestCase):
     ("printed", "passed", "failed"),
     [
         (
-            "--- FAIL: TestA (0.00s)\n    --- PASS: TestA/one (0.00s)\n--- SKIP: TestB (0.00s)\nFAIL\tm/p\t0.1s\n"
-            "--- PASS: TestA (0.00s)\nok  \tm/q\t0.1s\n",
+            "--- FAIL: TestA (0.00s)\n    --- PASS: TestA/one (0.00s)\n--- SKIP: TestB (0.00s)\n"
+            "FAIL\tm/p\t0.1s\n--- PASS: TestA (0.00s)\nok  \tm/q\t0.1s\n",
             ["m/p.TestA/one", "m/q.TestA"],
             ["m/p.TestA"],
         ),
         (
-            "     Running unittests src/lib.rs (t)\ntest inner ... ok\n     Running tests/a.rs (t)\ntest b::c ... ok\n"
+            "     Running unittests src/lib.rs (t)\ntest inner ... ok\n"
+            "     Running tests/a.rs (t)\ntest b::c ... ok\n"
             "test d ... FAILED\ntest e ... ignored\n   Doc-tests m\ntest src/lib.rs - f (line 3) ... ok\n",
             ["tests/a.rs::b::c"],
             ["tests/a.rs::d"],

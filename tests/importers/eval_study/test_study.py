@@ -1,4 +1,4 @@
-"""A second `eval` keeps the tasks and the user's edits, and renews the rest. No commit is really tried here."""
+"""A second `eval` keeps the tasks and the user's edits, and renews the rest. No commit is really tried."""
 
 from dataclasses import replace
 

@@ -29,17 +29,52 @@ def chosen(tmp_path, files, **flags):
     [
         ({"a.py": "", "test_a.py": "import unittest"}, "python3 -m unittest {tests}", None, None),
         ({"test_a.py": "def test(): pass"}, "python3 -m pytest {tests}", "python:3.12-bookworm", "pytest"),
-        ({"a.py": "", "pyproject.toml": PYPROJECT, ".python-version": "3.10.4"}, "python3 -m pytest {tests}", "python:3.10-bookworm", "-e '.[test]'"),
-        ({"a.py": "", "pyproject.toml": PYPROJECT, "uv.lock": ""}, "python3 -m pytest {tests}", "python:3.12-bookworm", "uv sync --frozen"),
-        ({"manage.py": "", "requirements/dev.txt": ""}, "python3 manage.py test --verbosity 2", "python:3.12-bookworm", "-r requirements/dev.txt"),
+        (
+            {"a.py": "", "pyproject.toml": PYPROJECT, ".python-version": "3.10.4"},
+            "python3 -m pytest {tests}",
+            "python:3.10-bookworm",
+            "-e '.[test]'",
+        ),
+        (
+            {"a.py": "", "pyproject.toml": PYPROJECT, "uv.lock": ""},
+            "python3 -m pytest {tests}",
+            "python:3.12-bookworm",
+            "uv sync --frozen",
+        ),
+        (
+            {"manage.py": "", "requirements/dev.txt": ""},
+            "python3 manage.py test --verbosity 2",
+            "python:3.12-bookworm",
+            "-r requirements/dev.txt",
+        ),
         (package("node --test test/"), "node --test {tests}", "node:22-bookworm", None),
-        (package("jest", dependencies={"a": "1"}) | {"package-lock.json": "", ".nvmrc": "v20.1"}, "npm test -- --verbose {tests}", "node:20-bookworm", "npm ci"),
-        (package("xo && mocha", devDependencies={"a": "1"}) | {"yarn.lock": ""}, "mocha --reporter tap {tests}", "node:22-bookworm", "yarn install"),
-        ({"a.go": "", "go.mod": "", "b.py": "", "c.py": ""}, "go test {tests}", "golang:1-bookworm", "go mod download"),
-        ({"a.rs": "", "Cargo.toml": "", "rust-toolchain.toml": 'channel = "1.80"'}, "cargo test --workspace --no-fail-fast {tests}", "rust:1.80-bookworm", "cargo fetch"),
+        (
+            package("jest", dependencies={"a": "1"}) | {"package-lock.json": "", ".nvmrc": "v20.1"},
+            "npm test -- --verbose {tests}",
+            "node:20-bookworm",
+            "npm ci",
+        ),
+        (
+            package("xo && mocha", devDependencies={"a": "1"}) | {"yarn.lock": ""},
+            "mocha --reporter tap {tests}",
+            "node:22-bookworm",
+            "yarn install",
+        ),
+        (
+            {"a.go": "", "go.mod": "", "b.py": "", "c.py": ""},
+            "go test {tests}",
+            "golang:1-bookworm",
+            "go mod download",
+        ),
+        (
+            {"a.rs": "", "Cargo.toml": "", "rust-toolchain.toml": 'channel = "1.80"'},
+            "cargo test --workspace --no-fail-fast {tests}",
+            "rust:1.80-bookworm",
+            "cargo fetch",
+        ),
         ({"a.c": "", "Makefile": "test: all\n"}, "make test", None, None),
     ],
-)  # fmt: skip
+)
 def test_each_languages_conventions(tmp_path, files, check, image, installs):
     toolchain, environment = chosen(tmp_path, files)
     assert (toolchain.check, environment.get("image")) == (check, image)

@@ -102,14 +102,15 @@ def test_a_plugin_lies_in_one_arms_home_without_its_answers(tmp_path):
     assert copied == {"plugin.json", "SKILL.md"}
 
 
-@pytest.mark.parametrize(
-    ("path", "text"),
-    [
-        (".mcp.json", '{"mcpServers": {"my notes": {"command": "python3", "args": ["tools/s.py", "${MODE:-a}"]}}}'),
-        (".vscode/mcp.json", '{"servers": {"my notes": {"command": "python3", "args": ["${workspaceFolder}/tools/s.py", "a"],},},} // x'),
-        (".codex/config.toml", 'model = "m"\n[mcp_servers."my notes"]\ncommand = "python3"\nargs = ["./tools/s.py", "a"]'),
-    ],
-)  # fmt: skip
+CONFIGURATIONS = {
+    ".mcp.json": '{"mcpServers": {"my notes": {"command": "python3", "args": ["tools/s.py", "${M:-a}"]}}}',
+    ".vscode/mcp.json": '// Ours\n{"servers": {"my notes": '
+    '{"command": "python3", "args": ["${workspaceFolder}/tools/s.py", "a"],},},}',
+    ".codex/config.toml": '[mcp_servers."my notes"]\ncommand = "python3"\nargs = ["./tools/s.py", "a"]',
+}
+
+
+@pytest.mark.parametrize(("path", "text"), CONFIGURATIONS.items(), ids=CONFIGURATIONS)
 def test_an_mcp_server_brings_its_own_program_which_an_old_commit_lacks(tmp_path, path, text):
     commits = {"Old": {"a": "", path: "{}"}, "New": {path: text, "tools/s.py": "", "tools/lib.py": ""}}
     arms, files = arms_on(tmp_path, commits, path)

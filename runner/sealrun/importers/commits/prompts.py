@@ -21,6 +21,7 @@ _SAYS_NOTHING = re.compile(
 )
 _PIECE = re.compile(r"(?m)^ *```(?s:.*?)^ *```.*\n?|^.+\n?(?:(?! *(?:[-*+] |```)).+\n?)*|\n")
 _NAME = re.compile(r"-*[\w.:/-]+(?:\(\))?")
+_LOGIC = re.compile(r"[=(\[]|^\s*(?:(?:return|raise|throw|yield)\b|(?:if|elif|while|for)\b.*[:{]\s*\Z)")
 _LEAST_WORDS = 3
 
 
@@ -62,8 +63,7 @@ def logic_in(lines: Iterable[str]) -> Iterator[str]:
     """Those lines of code that hold logic, with no white space."""
     for line in lines:
         code = squeezed(re.split(r"\s(?:#|//)", line)[0]).rstrip(":;{,")
-        is_logic = re.search(r"[=(\[]|^\s*(?:return|raise|throw|yield)\b", line)
-        if len(code) >= 8 and is_logic and not (is_comment(line) or is_declaration(line)):
+        if len(code) >= 8 and _LOGIC.search(line) and not (is_comment(line) or is_declaration(line)):
             yield code
 
 

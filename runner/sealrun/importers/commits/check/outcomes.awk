@@ -31,7 +31,7 @@ in_summary && /^(FAILED|ERROR) .*::/ {
 open != "" && /(^|\.\.\. .*)ok$/ { report(open, 1); open = ""; next }
 
 # Go names the package after its tests.
-/^ *--- (PASS|FAIL): / { waiting[$3] = ($2 == "PASS:") && (!($3 in waiting) || waiting[$3]); next }
+/^ *--- (PASS|FAIL): / { if ($2 == "FAIL:" || !($3 in waiting)) waiting[$3] = ($2 == "PASS:"); next }
 /^(ok  |FAIL)\t/ { for (name in waiting) report($2 "." name, waiting[name]); split("", waiting); next }
 
 # Cargo. Unit tests and doctests lie in the code, so they are not those that were hidden.
