@@ -54,8 +54,8 @@ def gives_away(change: Change, text: str) -> bool:
     """Whether a text has a line of code that the fix adds, or quotes an expression that only the fix has."""
     said, lines = squeezed(text), list(logic_in(change.added_code))
     known = squeezed("".join([*change.added_tests, *change.removed_code]))
-    spans = (squeezed(span) for span in re.findall(r"`([^`\n]+)`", text))
-    quoted = [span for span in spans if len(span) > 2 and not _NAME.fullmatch(span) and span not in known]
+    spans = (squeezed(span) for span in re.findall(r"`([^`\n]+)`", text) if not _NAME.fullmatch(span))
+    quoted = [span for span in spans if len(span) > 2 and span not in known]
     return any((line in said and line not in known) or any(span in line for span in quoted) for line in lines)
 
 
