@@ -25,7 +25,8 @@ class Go:
     def setup(self, project: Project, check: str) -> Setup:
         lock = tuple(map(project.text, self.lock_files(project)))
         if not lock:
-            return Setup(env=_ENV)
+            # A commit from before modules.
+            return Setup(env=_ENV | {"GO111MODULE": "off"})
         return Setup(
-            "go mod download && { go test -run '^$' ./... || true; }", lock, env=_ENV, summary="by go.mod"
+            "go mod download && { go test -vet=off -run '^$' ./... || true; }", lock, env=_ENV, summary="by go.mod"
         )
