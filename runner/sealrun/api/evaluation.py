@@ -5,22 +5,23 @@ from dataclasses import dataclass
 from sealrun.api import commits, freezes, plans, reviews, runs
 from sealrun.api.context import Consent, Context
 from sealrun.base.records import digest_of
-from sealrun.base.wording import counted, first_few
-from sealrun.errors import InputError
+from sealrun.base.wording import counted
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.importers.commits.importer import Commits
 from sealrun.importers.eval_study.design import DesignFlags as DesignFlags
 from sealrun.importers.eval_study.folder import digest_of_path
 from sealrun.importers.eval_study.model import ModelFlags as ModelFlags
+from sealrun.importers.eval_study.request import Request as Request
 from sealrun.importers.eval_study.study import EvalWriter
-from sealrun.importers.eval_study.study import Request as Request
 from sealrun.importers.toolchains.toolchain import Flags as Flags
 from sealrun.report.content.presented import present
 from sealrun.scoring.results import results
 from sealrun.study.loader import Study, load_study
+from sealrun.supervisor.freezing.canary import require_working_tools
 from sealrun.supervisor.freezing.freeze import matches, store_inputs
 from sealrun.supervisor.freezing.validate import Proof
-from sealrun.supervisor.running.run_choice import runs_of
+from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.running.run_choice import frozen_copy, runs_of
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Evaluation:
 
 
 def prepare(context: Context, request: Request) -> Evaluation:
-    """Write or renew the study, and validate its tasks. No model is asked.
+    """Write or renew the study, validate its tasks and try its CLI. No live model is asked.
 
     Unless a store was named, it is the one in the study's folder, and never one in the user's repository.
     """
@@ -41,7 +42,14 @@ def prepare(context: Context, request: Request) -> Evaluation:
         context = Context(writer.folder.path / context.settings.store, context.say)
     writer.write()
     _validate(context, writer, request.design.jobs)
-    return Evaluation(context, plans.load(context, writer.folder.path))
+    study = plans.load(context, writer.folder.path)
+    # The run would do this too, but its warnings belong before the user agrees.
+    with context.machine() as machine:
+        last = _last_run(machine, study)
+        require_working_tools(
+            machine, frozen_copy(machine, study, source=last if last and last.bundle else None)
+        )
+    return Evaluation(context, study)
 
 
 def run(context: Context, study: Study, new: bool) -> runs.Ended:
@@ -58,14 +66,7 @@ def run(context: Context, study: Study, new: bool) -> runs.Ended:
 
 def _run(context: Context, study: Study, new: bool) -> runs.Ended:
     with context.machine() as machine:
-        catalog, inputs = machine.catalog, store_inputs(machine, study)
-        own = (
-            each for each in runs_of(machine, study.manifest) if each.trial is None and not each.replicates
-        )
-        found = (catalog.find(each.id) for each in reversed(list(own)))
-        last = next((each for each in found if _has_same_model(each, study)), None)
-        if last and catalog.is_open(last.run.id):
-            last = catalog.open_run(last.run.id)
+        last, inputs = _last_run(machine, study), store_inputs(machine, study)
     if last is None:
         return runs.run(context, study, new=True)
     is_same = matches(last.study, study, inputs) and not new
@@ -94,6 +95,13 @@ def review(context: Context, run: str) -> str | None:
     return ended.pause
 
 
+def _last_run(machine: Machine, study: Study) -> Evidence | None:
+    catalog, known = machine.catalog, runs_of(machine, study.manifest)
+    found = (catalog.find(each.id) for each in reversed(known) if each.trial is None and not each.replicates)
+    last = next((each for each in found if _has_same_model(each, study)), None)
+    return catalog.open_run(last.run.id) if last and catalog.is_open(last.run.id) else last
+
+
 def _has_same_model(evidence: Evidence, study: Study) -> bool:
     """A rehearsal in between must not hide the live run that can be reused."""
     theirs, ours = evidence.study.manifest, study.manifest
@@ -111,16 +119,8 @@ def _validate(context: Context, writer: EvalWriter, jobs: int | None) -> None:
         return
     context.say(f"Checking the {counted(len(study.manifest.tasks), 'task')}.")
     proofs = freezes.validate(context, study, None, jobs or commits.usual_jobs()).tasks
-    unsound = [each for each in proofs if _is_unsound(each)]
-    movable = all((study.folder / "tasks" / each.task).is_dir() for each in unsound)
-    if unsound and (len(unsound) == len(study.manifest.tasks) or not movable):
-        found = first_few([f"{each.task} ({each.verdict})" for each in unsound], 5)
-        raise InputError(
-            f"These tasks cannot judge an agent: {found}. `sealrun validate {study.folder}` says why."
-        )
-    for each in unsound:
-        place = folder.set_aside(f"tasks/{each.task}")
-        context.say(f"warning: task {each.task} is left out ({each.verdict}), and is now at {place}.")
+    unsound = {each.task: f"`sealrun validate` says: {each.verdict}" for each in proofs if _is_unsound(each)}
+    writer.leave_out(unsound)
     if unsound:
         writer.renew_arms()
     folder.note(validated=_mark(load_study(folder.path)))

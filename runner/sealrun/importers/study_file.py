@@ -54,15 +54,29 @@ class ModelChoice:
             (name for name, pattern in patterns.items() if pattern and re.match(pattern, model)), None
         )
 
-    def served_by(self, base_url: str | None, key_env: str | None) -> "ModelChoice":
-        """With `--base-url` and `--key-env`. The makers' key goes to no other address unless it is named."""
+    def served_by(
+        self, base_url: str | None, key_env: str | None, variables: Mapping[str, str]
+    ) -> "ModelChoice":
+        """With `--base-url` and `--key-env`. A key goes to no address but its own, unless both are named."""
         if key_env and (looks_like_key(key_env) or not key_env.isidentifier()):
             raise InputError(
                 "--key-env takes the name of a variable, such as OPENAI_API_KEY, and not the key."
             )
-        is_usual = base_url is None or base_url.rstrip("/") == self.base_url
-        key_env = key_env or (self.key_env if is_usual else None)
-        return replace(self, base_url=base_url or self.base_url, key_env=key_env)
+        able = agent_clis()
+        owner = next((cli for cli, each in able.items() if each.examples["key_env"] == key_env), self.cli)
+        if owner != self.cli and not base_url:
+            raise InputError(
+                f"{key_env} is the key for {owner}, and the CLI is {self.cli}, whose provider must not "
+                f"get it. Give --cli {owner}, another --key-env, or the key's address with --base-url."
+            )
+        # The key in the makers' variable belongs to the address in theirs.
+        name, suffix = able[self.cli].url_variable or ("", "")
+        address = variables.get(name, "").strip().rstrip("/")
+        usual = address.removesuffix(suffix) + suffix if address else self.base_url
+        is_usual = base_url is None or base_url.rstrip("/") == usual
+        return replace(
+            self, base_url=base_url or usual, key_env=key_env or (self.key_env if is_usual else None)
+        )
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sealrun.importers.commits.changes import command_for, is_for_tests, is_runnable, read_change
+from sealrun.importers.commits.changes import command_for, files_for_tests, is_runnable, read_change
 from sealrun.importers.commits.clusters import clusters_of
 from sealrun.importers.commits.repository import Repository
 from tests.support.histories import history, last_change
@@ -21,14 +21,23 @@ from tests.support.repository import commit
         ("test/fixtures/a.js", False, True),
         ("pkg/testdata/in.txt", False, True),
         ("tests/test_cases.json", False, True),
+        ("pkg/tests/tools.py", False, True),
         ("src/latest.py", False, False),
+        ("pkg/api_spec.py", False, False),
+        ("django/test/client.py", False, False),
+        ("app/fixtures/loader.py", False, False),
+        ("src/commands/test.js", False, False),
+        ("src/test_runner.rs", False, False),
         ("src/contest.py", False, False),
         ("src/click/testing.py", False, False),
         ("numpy/testing/utils.py", False, False),
     ],
 )
 def test_a_test_file_is_told_by_its_place_and_name(path, runnable, for_tests):
-    assert (is_runnable(path), is_for_tests(path)) == (runnable, for_tests)
+    assert (is_runnable(path), path in files_for_tests([path, "pkg/tests/test_b.py"])) == (
+        runnable,
+        for_tests,
+    )
 
 
 @pytest.mark.parametrize(

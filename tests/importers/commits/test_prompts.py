@@ -103,3 +103,30 @@ def test_a_signature_comes_without_its_body_in_any_language(tmp_path, path, code
     text = prompt(tmp_path, "Tell whether it has one", {path: "\n"}, {path: code, test: "assert(Has(1))"})
     assert f"- {path}: `{shown}`" in text
     assert "secret" not in text
+
+
+@pytest.mark.parametrize(
+    ("after", "listed"),
+    [
+        (
+            {
+                "p/_text.py": "def turn(s): return s[::-1]",
+                "p/__init__.py": "from ._text import (\n    turn,\n)",
+            },
+            ["p/__init__.py: `turn`", "p/_text.py: `def turn(s)`"],
+        ),
+        (
+            {"p/a.py": 'def get(url, **kw): return kw.get("trim_input")'},
+            ["p/a.py: `def get(url, **kw)`", "p/a.py: `trim_input`"],
+        ),
+        ({"p/b.js": "if (opts.trim_input) cut()"}, ["p/b.js: `trim_input`"]),
+        ({"p/a.py": "def get(url, verify=True): pass"}, []),
+    ],
+    ids=["passed on", "Python option", "JavaScript option", "a new default is the fix"],
+)
+def test_it_names_what_no_declaration_shows(tmp_path, after, listed):
+    test = {"test_p.py": "p.turn(get(url, trim_input=1))"}
+    text = prompt(
+        tmp_path, "Do it the other way", {"p/a.py": "def get(url, verify=False): pass"}, after | test
+    )
+    assert [line[2:] for line in text.splitlines() if line.startswith("- ")] == listed

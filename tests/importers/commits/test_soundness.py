@@ -6,7 +6,7 @@ import pytest
 
 from sealrun.importers.commits.soundness import EXIT, Trial, prove
 
-CHANGE = SimpleNamespace(added_tests=["def test_new():"])
+CHANGE = SimpleNamespace(added_tests=["def test_new():"], tests=[])
 NEW, OLD, BAD = (
     "tests/test_a.py::test_new",
     "tests/test_a.py::test_old",

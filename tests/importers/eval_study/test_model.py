@@ -49,3 +49,8 @@ def test_a_pasted_key_is_refused_and_not_shown():
     with pytest.raises(InputError, match="takes the name of a variable") as raised:
         choose({}, key_env="sk-abcdefghijklmnop")
     assert "abcdef" not in str(raised.value)
+
+
+def test_one_makers_key_never_goes_to_the_other():
+    with pytest.raises(InputError, match="whose provider must not get it"):
+        choose(OPENAI, "claude-code", key_env="OPENAI_API_KEY")

@@ -9,11 +9,14 @@ from sealrun.importers.commits.importer import Commits
 from sealrun.importers.commits.soundness import Proof
 from sealrun.importers.eval_study.design import DesignFlags
 from sealrun.importers.eval_study.model import ModelFlags
-from sealrun.importers.eval_study.study import EvalWriter, Request
+from sealrun.importers.eval_study.request import Request
+from sealrun.importers.eval_study.study import EvalWriter
 from sealrun.importers.toolchains.toolchain import Flags
 from sealrun.study.loader import load_study
 from tests.support.histories import CALC, history, unit_test
+from tests.support.study_folder import write
 
+SKILL = "---\nname: kit\ndescription: Helps.\n---\nHelp."
 LIVE = ModelFlags(base_url="http://127.0.0.1:1/v1")
 
 
@@ -106,3 +109,57 @@ def test_a_budget_in_money_needs_prices_and_gets_them(author):
         16_000_000,
         8,
     )
+
+
+def test_an_edited_model_is_the_one_chosen_and_a_flag_wins_over_it(author):
+    author.eval()
+    author.edit(
+        "study.yaml", "    script: model.yaml", "    base_url: http://127.0.0.1:1/v1\n    headers: {a: b}"
+    )
+    author.edit("study.yaml", "cli: codex", "cli: claude-code")
+    author.said.clear()
+    manifest = author.eval()
+    assert (manifest.providers["main"].headers, manifest.actor.version) == ({"a": "b"}, "2.1.358")
+    assert not [text for text in author.said if "rehearsal" in text]
+    assert author.eval().actor == manifest.actor
+    assert author.eval(model=ModelFlags(rehearse=True)).providers["main"].script == "model.yaml"
+    assert "headers" in (author.study / "earlier/1/study.yaml").read_text()
+
+
+def test_a_study_written_by_hand_keeps_its_budget_its_model_and_a_further_arm(author):
+    text = """# Mine.
+format: 1
+name: mine
+actor: {cli: codex, version: 0.169.0, model: gpt-5, effort: low, provider: main}
+providers: {main: {base_url: "http://127.0.0.1:1/v1"}}
+arms: {only: {}}
+tasks: [{id: t, prompt: Go., checks: [{id: c, response_contains: ok}]}]
+budget: {tokens: 1000}
+"""
+    write(author.study, {"study.yaml": text, "arms/short/AGENTS.md": "Be brief."})
+    author.eval()
+    author.edit("study.yaml", "arms: {", "baseline: without\narms: {short: {files: arms/short}, ")
+    manifest = author.eval(new_tasks=True)
+    assert (manifest.budget.tokens, manifest.actor.version, manifest.actor.effort) == (1000, "0.169.0", "low")
+    assert list(manifest.arms) == ["short", "without", "with"]
+    assert "# Mine." in (author.study / "study.yaml").read_text()
+
+
+def test_no_task_is_kept_whose_solution_the_treatment_holds(author, monkeypatch):
+    monkeypatch.chdir(author.repo)
+    own = {"kit/SKILL.md": SKILL, "kit/run.py": "a = 1", "kit/.env": "KEY=1", "tests/test_kit.py": "assert a"}
+    (commit,) = history(author.repo, {"Give the kit its own script": own})
+    manifest = author.eval(path=author.repo / "kit")
+    assert (len(manifest.tasks), [task for task in manifest.tasks if commit[:8] in task.id]) == (2, [])
+    assert {path.name for path in author.study.glob("arms/with/**/kit/*")} == {"SKILL.md", "run.py"}
+    (author.repo / "SKILL.md").write_text(SKILL)
+    with pytest.raises(InputError, match="would have every commit's solution"):
+        author.eval(path=author.repo, study=author.study.with_name("other"))
+
+
+def test_another_repository_gets_tasks_of_its_own(author, tmp_path, monkeypatch):
+    write(tmp_path, {"kit/SKILL.md": SKILL})
+    history(tmp_path / "second", dict(list(CALC.items())[:2]))
+    for folder, tasks in ((author.repo, 2), (tmp_path / "second", 1), (tmp_path, 1)):
+        monkeypatch.chdir(folder)
+        assert len(author.eval(path=tmp_path / "kit").tasks) == tasks

@@ -9,8 +9,9 @@ from sealrun.importers.commits.repository import Repository
 from sealrun.importers.study_file import ModelChoice, write_study_file
 from sealrun.importers.treatments.arms import write_arms
 from sealrun.importers.treatments.kinds import treatment_at
+from sealrun.study.loader import load_study
 from tests.support.histories import history
-from tests.support.repository import workspaces
+from tests.support.repository import git, workspaces
 from tests.support.study_folder import write
 
 SKILL = "---\nname: tidy\ndescription: Tidies.\n---\n"
@@ -127,6 +128,7 @@ def test_an_mcp_server_brings_its_own_program_which_an_old_commit_lacks(tmp_path
         ({"url": "https://example.org/mcp"}, "only a local server"),
         ({"command": "s", "env": {"TOKEN": "${TOKEN}"}}, "gets none of this machine's variables"),
         ({"command": "s", "env": {"TOKEN": "sk-" + "a" * 20}}, "looks like a key"),
+        ({"command": "s", "args": ["--token", "ghp_" + "a1" * 18]}, "looks like a key in `args`"),
         ({"command": "s", "args": "--all"}, "a list in `args`"),
         ({"command": "s", "disabled": True}, "no MCP server that is turned on"),
     ],
@@ -157,3 +159,56 @@ def test_a_list_of_plugins_names_them(tmp_path):
     write(tmp_path, {".claude-plugin/marketplace.json": "{}", "plugins/kit/.claude-plugin/plugin.json": "{}"})
     with pytest.raises(InputError, match="such as plugins/kit"):
         treatment_at(tmp_path)
+
+
+def test_the_other_arm_falls_back_on_no_file_that_the_treatment_hides_or_that_it_was_moved_from(tmp_path):
+    commits = {
+        "Old": {"a": "", "CLAUDE.md": "Old."},
+        "Move": {"CLAUDE.md": None, ".claude/CLAUDE.md": "New."},
+    }
+    assert arms_on(tmp_path / "moved", commits, ".claude/CLAUDE.md", "claude-code")[1]["without"] == {"a": ""}
+    commits = {"Both": {"a": "", "CLAUDE.md": "Be good.", "AGENTS.md": "Be good!"}}
+    assert arms_on(tmp_path / "both", commits, "CLAUDE.md", "claude-code")[1]["without"] == {"a": ""}
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["in some commits", "in all"])
+def test_a_skill_is_laid_behind_a_link_that_leads_to_the_other_skills(tmp_path, first):
+    root, study = tmp_path / "repo", tmp_path / "study"
+    ids = history(root, {"Start": {".agents/skills/other/SKILL.md": SKILL.replace("tidy", "other")}})
+    (root / ".claude").mkdir()
+    (root / ".claude/skills").symlink_to("../.agents/skills")
+    ids += history(root, {"Link": {}})
+    write(tmp_path, {"tidy/SKILL.md": SKILL})
+    arms = write_arms(
+        tmp_path / "tidy", "claude-code", study, [Repository(root).listing(id) for id in ids[first:]]
+    )
+    task = {"id": "t", "prompt": "Go.", "files": {"git": "../repo", "ref": ids[first]}, "judged_by": "review"}
+    write_study_file(study, "s", ModelChoice.of("claude-code"), arms.keys | {"tasks": [task]})
+    found = {
+        arm: sorted(p.name for p in (top / ".claude/skills").iterdir())
+        for (arm, _), top in workspaces(study, tmp_path / "seen").items()
+    }
+    assert found == {"without": ["other"], "with": ["other", "tidy"]}
+
+
+def test_an_arms_folder_that_replaces_a_link_gets_a_warning(tmp_path):
+    write(tmp_path, {"files/real/a": "", "arm/linked/b": ""})
+    (tmp_path / "files/linked").symlink_to("real")
+    keys = {
+        "files": "files",
+        "arms": {"a": {}, "b": {"files": "arm"}},
+        "tasks": [{"id": "t", "prompt": "Go.", "judged_by": "review"}],
+    }
+    write_study_file(tmp_path, "s", ModelChoice.of(), keys)
+    assert [text for text in load_study(tmp_path).warnings if "`linked` replaces a link" in text]
+
+
+def test_tasks_from_another_clone_get_none_of_todays_code(tmp_path):
+    first, _ = history(
+        tmp_path / "repo", {"Old": {"a.py": "old"}, "New": {"a.py": "fixed", "CLAUDE.md": "@a.py"}}
+    )
+    git(tmp_path, "clone", "repo", "other")
+    write_arms(
+        tmp_path / "repo/CLAUDE.md", "claude-code", tmp_path, [Repository(tmp_path / "other").listing(first)]
+    )
+    assert [path.name for path in (tmp_path / "arms/with").iterdir()] == ["CLAUDE.md"]

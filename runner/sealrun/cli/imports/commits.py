@@ -1,5 +1,6 @@
 """`sealrun import commits`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +39,7 @@ def commits(
     from sealrun.importers.study_file import ModelChoice
     from sealrun.importers.toolchains.toolchain import Flags
 
-    chosen = ModelChoice.of(cli, model).served_by(base_url, key_env)
+    chosen = ModelChoice.of(cli, model).served_by(base_url, key_env, os.environ)
     importer = Commits(flags=Flags(check, image, dockerfile, prepare), count=tasks, ref=ref, model=chosen)
     with stoppable():
         imported = api.commits.import_commits(

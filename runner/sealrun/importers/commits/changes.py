@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sealrun.importers.commits.repository import Commit, Repository
@@ -10,16 +11,16 @@ from sealrun.importers.commits.repository import Commit, Repository
 TESTS = "{tests}"
 _MOST_FILES, _MOST_LINES = 12, 500
 _TEST = re.compile(
-    r"(?:^|/)(?:test_[^/]*\.\w+|tests?\.(?:py|[cm]?js)|[^/]*(?:_test|_spec|\.test|\.spec|[a-z]Tests?)\.\w+"
+    r"(?:^|/)(?:test_[^/]*\.(?:py|rb|c|cc|cpp|sh|lua)|tests\.py|[^/]*_test\.(?:py|go|rb|c|cc|cpp|exs|dart|sh|ts)"
+    r"|[^/]*_spec\.(?:rb|lua)|[^/]*\.(?:test|spec)\.[cm]?[jt]sx?|[^/]*[a-z]Tests?\.(?:java|kt|scala|cs|php|swift)"
     r"|[^/]*\.bats|tests/[^/]*\.rs|tests/[^/]*/main\.rs|(?:tests?|__tests__|spec)/.*\.[cm]?[jt]sx?)\Z"
+    r"|^(?:packages/[^/]+/)?tests?\.(?:py|[cm]?[jt]s)\Z"
 )
-_NOT_RUN = re.compile(
-    r"(?:^|/)(?:_*fixtures?_*|testdata|__mocks__|__snapshots__|helpers?|support)[/.]"
-    r"|\.(?:txt|json|ya?ml|toml|csv|xml|html|md|rst|sql|snap|out|ini)\Z"
+_NOT_RUN = re.compile(r"(?:^|/)(?:_*fixtures?_*|testdata|__mocks__|__snapshots__|helpers?|support)[/.]")
+_SERVES_TESTS = re.compile(
+    r"(?:^|/)(?:__mocks__/|__snapshots__/|testdata/|conftest\.py\Z)|^(?:_?tests?|fixtures)/"
 )
-_FOR_TESTS = re.compile(
-    r"(?:^|/)(?:_?tests?|__tests__|__mocks__|__snapshots__|testdata|fixtures)/|^(?:testing|spec)/|(?:^|/)conftest\.py\Z"
-)
+_TEST_FOLDER = re.compile(r"(?:.*?/)??(?:_?tests?|__tests__|testing|spec)/")
 _NO_CODE = re.compile(
     r"\.(?:md|mdx|rst|adoc|png|jpe?g|gif|svg)\Z|^(?:docs?|\.github|\.changeset|news|changelog\.d)/"
     r"|(?:^|/)(?:CHANGE|HISTORY|NEWS|AUTHORS|CONTRIBUTORS|LICEN[CS]E|README|\.git)[^/]*\Z"
@@ -51,8 +52,14 @@ def is_runnable(path: str) -> bool:
     return bool(_TEST.search(path) and not _NOT_RUN.search(path))
 
 
-def is_for_tests(path: str) -> bool:
-    return is_runnable(path) or _FOR_TESTS.search(path) is not None
+def files_for_tests(paths: Collection[str]) -> set[str]:
+    """The tests among a repository's files, and those that serve them.
+
+    A folder named `test` that holds no test is part of the product.
+    """
+    tests = set(filter(is_runnable, paths))
+    folders = tuple({found[0] for path in tests if (found := _TEST_FOLDER.match(path))})
+    return tests | {path for path in paths if path.startswith(folders) or _SERVES_TESTS.search(path)}
 
 
 def is_code(path: str) -> bool:
@@ -66,14 +73,14 @@ def read_change(repository: Repository, commit: Commit, check: str) -> Change | 
     if re.match(r"(?i)revert\b", commit.subject):
         return "it is a revert, whose message does not say what to do"
     paths = repository.changed_paths(commit)
-    tests = tuple(filter(is_for_tests, paths))
+    listing = repository.listing(commit.id)
+    tests = tuple(filter(files_for_tests({*listing.files, *paths}).__contains__, paths))
     fix = tuple(path for path in paths if path not in tests)
     code = tuple(filter(is_code, fix))
     if not code:
         return "it changes no code but tests" if tests else "it changes no code"
     if not tests:
         return "it changes no test file"
-    listing = repository.listing(commit.id)
     runnable = tuple(path for path in tests if is_runnable(path) and path in listing.files)
     if TESTS in check and not runnable:
         return "it leaves no test file of its own to run"

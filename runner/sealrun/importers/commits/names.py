@@ -2,29 +2,22 @@
 
 import ast
 import re
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sealrun.importers.commits.changes import Change
+from sealrun.importers.commits.declarations import declarations_in, is_comment, parsed
 from sealrun.importers.commits.repository import Repository
 
 _MOST_TEXTS = 10
 _WORD = re.compile(r"[A-Za-z_$][\w$]*")
-_COMMENT = re.compile(r"\s*(?:#|//|/?\*|>>>|\.\.\. )")
 _STRING = re.compile(r"""(["'`])((?:(?!\1)[^\\\n]|\\.)*)\1""")
 _PLACEHOLDER = re.compile(r"\$?\{[^}]*\}|%[-#+\d.]*[a-z]")
-_DECLARATION = re.compile(
-    r"\s*(?:(?:export|default|async|static|public|abstract|unsafe|pub(?:\(\w+\))?)\s+)*"
-    r"(?:(?:const\s+)?(?:func|fn|function\*?|def)\s+(?P<owner>\([^)]*\)\s*)?(?P<function>[\w$]+)"
-    r"|(?:class|struct|enum|trait|interface|type)\s+(?P<type>[\w$]+))"
+_DEFAULT = re.compile(r" ?= ?[^,)]+")
+_IMPORT = re.compile(
+    r"""\s*(?:(?:from|import|export|pub use|(?:module\.)?exports)\b|.*\brequire\(|["']?[\w$]+["']?,?\s*\Z)"""
 )
-_VALUE = re.compile(r"(?:(?:export|pub)\s+)?(?:const|let|var|static)\s+(?P<value>[\w$]+)[^=]*")
-_ARROW = re.compile(r"=\s*(?:async\s*)?(?:function\s*)?\([^)]*\)(?=\s*(?::[^=]*)?(?:=>|\{))")
-_METHOD = re.compile(
-    r"\s+(?:(?:async|static|get|set|public)\s+)*(?P<function>[\w$]+)\([^;]*\)(?::[^{]*)?\s*\{"
-)
-_FIELD = re.compile(r"\s*(?:pub\s+|self\.|this\.|exports\.)?([A-Za-z_]\w{2,})(?:\s*[:=,]|\s+[\w*\[]|\s*\Z)")
+_INDEX = re.compile(r"(?:^|/)(?:__init__\.py|index\.[cm]?[jt]s|lib\.rs|mod\.rs)\Z")
 
 
 @dataclass(frozen=True)
@@ -37,116 +30,76 @@ class Needs:
 
 
 def needs_of(repository: Repository, change: Change) -> Needs:
-    tests = "\n".join(change.added_tests)
+    tests = "\n".join(line for line in change.added_tests if not is_comment(line))
     used, names, texts = set(_WORD.findall(tests)), dict[str, list[str]](), list[str]()
-    for path in change.code:
-        before, after = (repository.text(ref, path) for ref in (change.parent, change.commit.id))
-        old = set(_declarations(path, before))
-        found = [
-            shown for name, shown in _declarations(path, after) if name in used and (name, shown) not in old
-        ]
-        added = repository.changed_lines(change.commit, [path])[1]
-        found += _new_fields(repository, change, added, tests, " ".join(found))
-        if found:
-            names[path] = list(dict.fromkeys(found))
-        texts += (text for text in _shared_texts(_strings(path, after, added), tests) if text not in before)
-    listed = {word for found in names.values() for word in _WORD.findall(" ".join(found))}
+    edits = [_Edit(repository, change, path) for path in change.code]
+    declared = {edit.path: edit.declarations(used) for edit in edits}
+    known = {name for found in declared.values() for name in found.values()}
+    listed = set(_WORD.findall(" ".join(shown for found in declared.values() for shown in found)))
+    for edit in edits:
+        # Attributes, options and constants: any word that the fix and its tests bring in together.
+        shared = sorted(word for word in edit.words() & used - listed if len(word) > 2)
+        new = set(shared) - repository.words_in(change.parent, shared)
+        passed_on = edit.exports(used if _INDEX.search(edit.path) else known) - set(
+            declared[edit.path].values()
+        )
+        if found := [*declared[edit.path], *sorted(new | passed_on)]:
+            names[edit.path] = found
+        listed |= new
+        texts += (text for text in _shared_texts(edit.strings(), tests) if text not in edit.before)
     return Needs(names, [text for text in dict.fromkeys(texts) if text not in listed][:_MOST_TEXTS])
 
 
-def is_declaration(line: str) -> bool:
-    """Whether a line only names something."""
-    return _DECLARATION.match(line) is not None and line.rstrip().endswith((":", "{", "(", ","))
+class _Edit:
+    """What the fix does to one file."""
 
+    def __init__(self, repository: Repository, change: Change, path: str) -> None:
+        self.path = path
+        self.before, self._after = (repository.text(ref, path) for ref in (change.parent, change.commit.id))
+        self._added = [
+            line for line in repository.changed_lines(change.commit, [path])[1] if not is_comment(line)
+        ]
+        self._module = parsed(path, self._after)
 
-def is_comment(line: str) -> bool:
-    return _COMMENT.match(line) is not None
+    def declarations(self, used: set[str]) -> dict[str, str]:
+        """The new or changed ones, as they are shown, with their names. A new default may be the fix."""
+        old = {_DEFAULT.sub("", shown) for _, shown in declarations_in(self.path, self.before)}
+        found = declarations_in(self.path, self._after)
+        return {shown: name for name, shown in found if name in used and _DEFAULT.sub("", shown) not in old}
 
+    def exports(self, names: set[str]) -> set[str]:
+        """Those of the names that the file newly takes from another, so that a test may get them from it."""
+        words = {word for line in self._added if _IMPORT.match(line) for word in _WORD.findall(line)}
+        return words & names - set(_WORD.findall(self.before)) - {
+            "import",
+            "from",
+            "as",
+            "export",
+            "require",
+            "use",
+        }
 
-def _parsed(path: str, text: str) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text) if path.endswith((".py", ".pyi")) else None
-    except (SyntaxError, ValueError, RecursionError):
-        return None
+    def words(self) -> set[str]:
+        """Those of the added code. A text counts only if it is one word, as an option's name is."""
+        found = {text for text in self.strings() if _WORD.fullmatch(text)}
+        if self._module is None:
+            return found | {word for line in self._added for word in _WORD.findall(_STRING.sub("", line))}
+        named = (getattr(node, key, None) for node in self._new_nodes() for key in ("attr", "arg", "id"))
+        return found | {name for name in named if isinstance(name, str)}
 
+    def strings(self) -> list[str]:
+        if self._module is None:
+            return [found[2] for line in self._added for found in _STRING.finditer(line)]
+        return [
+            n.value for n in self._new_nodes() if isinstance(n, ast.Constant) and isinstance(n.value, str)
+        ]
 
-def _declarations(path: str, text: str) -> Iterator[tuple[str, str]]:
-    """The word by which a test would use each, and how it is shown."""
-    if module := _parsed(path, text):
-        yield from _of_python(module.body, None)
-        return
-    lines = text.splitlines()
-    for number, line in enumerate(lines):
-        is_script = re.search(r"\.[cm]?[jt]sx?\Z", path)
-        if found := _DECLARATION.match(line) or (is_script and _METHOD.match(line)):
-            name = found["function"] or found["type"]
-            if name not in ("if", "for", "while", "switch", "catch", "function"):
-                yield name, _up_to_body(" ".join(each.strip() for each in lines[number : number + 12]), line)
-        elif found := _VALUE.match(line):
-            arrow = _ARROW.match(line, found.end())
-            yield found["value"], (found[0] + (f"{arrow[0]} => ..." if arrow else "")).strip()
-
-
-def _up_to_body(joined: str, first_line: str) -> str:
-    depth = 0
-    for index, sign in enumerate(joined):
-        depth += (sign in "([") - (sign in ")]")
-        is_past = index >= len(first_line.strip()) and joined[index - 1] in " )" and "(" not in first_line
-        if depth == 0 and (is_past or (sign in "{;=" and not joined.startswith("{}", index))):
-            return joined[:index].strip()
-    return first_line.partition("{")[0].strip()
-
-
-def _of_python(body: Iterable[ast.stmt], owner: str | None) -> Iterator[tuple[str, str]]:
-    prefix = f"{owner}." if owner else ""
-    for node in body:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            kind = "async def" if isinstance(node, ast.AsyncFunctionDef) else "def"
-            marks = [
-                name
-                for name in map(ast.unparse, node.decorator_list)
-                if name.endswith(("property", "method"))
-            ]
-            shown = (
-                "".join(f"@{mark} " for mark in marks)
-                + f"{kind} {prefix}{node.name}({ast.unparse(node.args)})"
-            )
-            yield (owner if owner and node.name in ("__init__", "__new__") else node.name), shown
-        elif isinstance(node, ast.ClassDef):
-            yield (
-                node.name,
-                f"class {prefix}{node.name}({', '.join(map(ast.unparse, node.bases))})".removesuffix("()"),
-            )
-            yield from _of_python(node.body, node.name)
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            yield from ((each.id, prefix + each.id) for each in targets if isinstance(each, ast.Name))
-        elif isinstance(node, ast.If | ast.Try):
-            yield from _of_python([*node.body, *node.orelse], owner)
-
-
-def _new_fields(
-    repository: Repository, change: Change, added: list[str], tests: str, known: str
-) -> list[str]:
-    """Attributes, options and constants, by the lines that begin with them."""
-    declared = {found[1] for line in added if not is_comment(line) and (found := _FIELD.match(line))}
-    reached = {
-        word for word in declared if re.search(rf"\.{word}\b|[(,{{]\s*{word}\s*[=:]|^\s*{word}:", tests, re.M)
-    }
-    unsaid = reached - set(_WORD.findall(known))
-    return sorted(unsaid - repository.words_in(change.parent, sorted(unsaid)))
-
-
-def _strings(path: str, after: str, added: list[str]) -> list[str]:
-    if module := _parsed(path, after):
-        prose = {id(node.value) for node in ast.walk(module) if isinstance(node, ast.Expr)}
-        constants = (
-            node for node in ast.walk(module) if isinstance(node, ast.Constant) and id(node) not in prose
-        )
-        lines, new = after.split("\n"), set(added)
-        return [c.value for c in constants if isinstance(c.value, str) and lines[c.lineno - 1] in new]
-    return [found[2] for line in added if not is_comment(line) for found in _STRING.finditer(line)]
+    def _new_nodes(self) -> Iterator[ast.AST]:
+        """Less docstrings."""
+        nodes, new = list(ast.walk(self._module or ast.Pass())), {line.rstrip("\r") for line in self._added}
+        prose = {id(n.value) for n in nodes if isinstance(n, ast.Expr) and isinstance(n.value, ast.Constant)}
+        numbers = {number for number, line in enumerate(re.split(r"\r\n?|\n", self._after), 1) if line in new}
+        return (node for node in nodes if getattr(node, "lineno", 0) in numbers and id(node) not in prose)
 
 
 def _shared_texts(of_fix: list[str], tests: str) -> Iterator[str]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from sealrun.importers.commits.changes import Change
-from sealrun.importers.commits.names import Needs, is_comment, is_declaration
+from sealrun.importers.commits.declarations import is_comment, is_declaration
+from sealrun.importers.commits.names import Needs
 
 OPENING = "Make this change to the repository."
 _TRAILER = re.compile(

@@ -57,6 +57,9 @@ class Repository:
     def is_shallow(self) -> bool:
         return run_git(self.root, "rev-parse", "--is-shallow-repository").strip() == b"true"
 
+    def has(self, commit: str) -> bool:
+        return try_git(self.root, "cat-file", "-e", commit).returncode == 0
+
     def _listing(self, ref: str) -> Listing:
         return list_files(self.root, GitFiles(git=str(self.root), ref=ref), {})
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sealrun.base.records import Record
 from sealrun.base.wording import first_few
-from sealrun.importers.commits.changes import Change, is_for_tests
+from sealrun.importers.commits.changes import Change, is_runnable
 
 # check/run.sh reports the command's own exit code as a test of this name.
 EXIT = "the command exits 0"
@@ -50,7 +50,7 @@ class Proof(Record):
 def prove(change: Change, run: Callable[[bool, float | None], Trial]) -> Proof:
     """`run` tries the tests with or without the fix, within a time limit or else the check's own."""
     after = run(True, None)
-    named = {name for name in after.tests if name != EXIT and _is_hidden(name)}
+    named = {name for name in after.tests if name != EXIT and _is_hidden(name, change)}
     if after.timed_out:
         return Proof(reason="its tests do not end in time after it", output=after.output)
     if not (after.passed & named if named else EXIT in after.passed):
@@ -82,10 +82,10 @@ def prove(change: Change, run: Callable[[bool, float | None], Trial]) -> Proof:
     )
 
 
-def _is_hidden(name: str) -> bool:
+def _is_hidden(name: str, change: Change) -> bool:
     """A test in the code itself, such as a doctest, comes with the real fix, and with no other."""
     file, is_node_id, _ = name.partition(".py::")
-    return not is_node_id or is_for_tests(f"{file}.py")
+    return not is_node_id or is_runnable(f"{file}.py") or f"{file}.py" in change.tests
 
 
 def _is_added(name: str, change: Change) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedSeq
 
-from sealrun.importers.commits.changes import TESTS, Change, command_for, is_for_tests
+from sealrun.importers.commits.changes import TESTS, Change, command_for, files_for_tests
 from sealrun.importers.commits.names import Needs
 from sealrun.importers.commits.prompts import prompt_of
 from sealrun.importers.commits.repository import Repository
@@ -91,7 +91,8 @@ class TaskWriter:
         listing = self.repository.listing(change.commit.id)
         shutil.copytree(Path(__file__).parent / "check", hidden / _STAGE, copy_function=shutil.copyfile)
         (hidden / _STAGE).chmod(0o755)
-        files = [path for path in listing.files if self._is_hidden(path, change)]
+        run = set() if TESTS in self.toolchain.check else files_for_tests(listing.files)
+        files = [path for path in listing.files if path in run or self._is_hidden(path, change)]
         self.repository.write_files(listing, files, hidden)
         if steps := "".join(f"{shlex.join(words)}\n" for words in _clearing(change, files)):
             opening = "# Takes away tests that the commit does not have, and that could clash with its own."
@@ -100,7 +101,7 @@ class TaskWriter:
     def _is_hidden(self, path: str, change: Change) -> bool:
         """Every file that holds a test which the check runs, so that the actor's copy has no say."""
         folder, name = posixpath.split(path)
-        if path in change.tests or (TESTS not in self.toolchain.check and is_for_tests(path)):
+        if path in change.tests:
             return True
         if name == "conftest.py":
             return any(each.startswith(f"{folder}/" if folder else "") for each in change.runnable)

@@ -37,6 +37,17 @@ class DesignFlags:
             )
         self.rates()
 
+    def manifest_keys(self) -> set[str]:
+        """The keys of the manifest that these flags decide."""
+        given: dict[str, object] = {
+            "repetitions": self.repetitions,
+            "schedule.concurrency": self.jobs,
+            "prices": self.prices,
+        }
+        for unit, most in (("tokens", self.max_tokens), ("cost", self.max_cost)):
+            given |= dict.fromkeys((f"budget.{unit}", f"review.budget.{unit}"), most)
+        return {key for key, value in given.items() if value}
+
     def rates(self) -> dict[str, float]:
         pairs = [each.partition("=") for each in self.prices.split(",")] if self.prices else []
         try:

@@ -21,16 +21,31 @@ class ModelFlags:
     key_env: str | None = None
     rehearse: bool = False
 
+    def manifest_keys(self) -> set[str]:
+        """The keys of the manifest that these flags decide."""
+        given = {"cli": self.cli, "version": self.cli or self.version, "model": self.cli or self.model}
+        keys = {f"actor.{key}" for key, value in given.items() if value}
+        return keys | ({"providers.main"} if self.base_url or self.key_env or self.rehearse else set())
+
+    def or_else(self, actor: Mapping[str, str], provider: Mapping[str, str]) -> "ModelFlags":
+        """With the user's edits of the manifest's `actor` and provider, wherever no flag decides."""
+        version, model = self.version or actor.get("version"), self.model or actor.get("model")
+        flags = self if self.cli else replace(self, cli=actor.get("cli"), version=version, model=model)
+        if "providers.main" in self.manifest_keys() or not provider:
+            return flags
+        return replace(
+            flags,
+            base_url=provider.get("base_url"),
+            key_env=provider.get("key_env"),
+            rehearse="script" in provider,
+        )
+
 
 def choose_model(treatment: Treatment, flags: ModelFlags, variables: Mapping[str, str]) -> ModelChoice:
     """It is live if it has a key, or needs none. Raises NotReadyError if --key-env names an unset one."""
     chosen = ModelChoice.of(flags.cli or _cli_for(treatment, flags, variables), flags.model)
     chosen = replace(chosen, version=flags.version or chosen.version)
-    # The key in the makers' variable belongs to the address in theirs.
-    name, suffix = agent_clis()[chosen.cli].url_variable or ("", "")
-    if address := variables.get(name, "").strip().rstrip("/"):
-        chosen = replace(chosen, base_url=address.removesuffix(suffix) + suffix)
-    chosen = chosen.served_by(flags.base_url, flags.key_env)
+    chosen = chosen.served_by(flags.base_url, flags.key_env, variables)
     has_key = chosen.key_env is None or _is_set(chosen.key_env, variables)
     if flags.key_env and not has_key and not flags.rehearse:
         raise NotReadyError(

@@ -1,52 +1,32 @@
 """Writes an `eval` study, or renews its arms and design and keeps its tasks."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
 
 from platformdirs import user_data_path
 
 from sealrun.base.records import digest_of, hex_of
-from sealrun.base.wording import counted, first_few
+from sealrun.base.wording import first_few
 from sealrun.errors import InputError
-from sealrun.importers.commits.importer import REJECTED_FILE, Commits, reason_counts
-from sealrun.importers.commits.repository import Repository
-from sealrun.importers.eval_study.design import DesignFlags, design_keys
-from sealrun.importers.eval_study.folder import EvalFolder, digest_of_path
-from sealrun.importers.eval_study.leaks import tasks_given_away
-from sealrun.importers.eval_study.model import ModelFlags, choose_model, model_choices, why_scripted
-from sealrun.importers.evals.tasks import has_evals, withhold_answers, write_tasks
+from sealrun.importers.commits.importer import REJECTED_FILE, Commits
+from sealrun.importers.eval_study.design import design_keys
+from sealrun.importers.eval_study.folder import EvalFolder
+from sealrun.importers.eval_study.leaks import tasks_given_away, tasks_within
+from sealrun.importers.eval_study.model import choose_model, model_choices, why_scripted
+from sealrun.importers.eval_study.request import Request
+from sealrun.importers.eval_study.tasks import TaskSource
+from sealrun.importers.evals.tasks import withhold_answers
 from sealrun.importers.new_study import free_name
-from sealrun.importers.study_file import TaskSet, write_study_file
-from sealrun.importers.toolchains.toolchain import Choice, Flags
+from sealrun.importers.study_file import write_study_file
+from sealrun.importers.toolchains.toolchain import Choice
 from sealrun.importers.treatments.arms import write_arms
 from sealrun.importers.treatments.kinds import treatment_at
 from sealrun.study.inputs.folder_scan import real, within
 from sealrun.study.inputs.git_files import Listing, list_files
 from sealrun.study.manifest.environment import GitFiles
 from sealrun.study.manifest.root import Manifest
-from sealrun.study.reading.text import read_start
-
-Source = Literal["evals", "commits"]
-
-
-@dataclass(frozen=True)
-class Request:
-    """The options of `sealrun eval`. None leaves a choice to the conventions."""
-
-    path: Path
-    against: str | None = None
-    study: Path | None = None
-    repo: Path | None = None
-    source: Source | None = None
-    tasks: int | None = None
-    new_tasks: bool = False
-    toolchain: Flags = field(default_factory=Flags)
-    model: ModelFlags = field(default_factory=ModelFlags)
-    design: DesignFlags = field(default_factory=DesignFlags)
 
 
 class EvalWriter:
@@ -58,7 +38,6 @@ class EvalWriter:
     def __init__(self, request: Request, commits: Commits, say: Callable[[str], None]) -> None:
         self._request, self._commits, self._say = request, commits, say
         self._treatment = treatment = treatment_at(request.path)
-        self._model = choose_model(treatment, request.model, os.environ)
         # Never the same for two treatments, since runs are reused by their study's name.
         mark = hex_of(digest_of(os.fsencode(real(treatment.path))))[:6]
         words = "-".join(part.lstrip(".") for part in treatment.path.parts[-2:])
@@ -67,6 +46,9 @@ class EvalWriter:
         if treatment.path.is_dir() and within(path, treatment.path):
             raise InputError(f"{path} lies in the {treatment.kind}. Name a folder outside it with --study.")
         self.folder = EvalFolder(path, say)
+        self._flags = request.model.or_else(*self.folder.model_edits())
+        self._model = choose_model(treatment, self._flags, os.environ)
+        self._decided = request.model.manifest_keys() | request.design.manifest_keys()
         with TemporaryDirectory() as scratch:
             write_arms(treatment.path, self._model.cli, Path(scratch), against=request.against)
 
@@ -79,30 +61,28 @@ class EvalWriter:
             Choice("Study", str(self.folder.path), "--study"),
         )
         if not self._model.is_live:
-            self._say(f"warning: {why_scripted(self._model, request.model, os.environ)}")
+            self._say(f"warning: {why_scripted(self._model, self._flags, os.environ)}")
         self._renew_tasks()
         self.renew_arms(self._say)
 
     def renew_arms(self, say: Callable[[str], None] = lambda note: None) -> None:
         """Write the arms and the design, for the tasks that the study has now."""
-        folder, manifest = self.folder, self.folder.manifest()
+        folder, path, cli = self.folder, self._treatment.path, self._model.cli
+        manifest = folder.manifest()
         commits = _commits_of(manifest, folder.path)
-        with folder.renewing("arms") as draft:
-            arms = write_arms(
-                self._treatment.path, self._model.cli, draft, [*commits.values()], self._request.against
-            )
-            arms.notes.extend(withhold_answers(self._treatment.path, draft, self._model.cli))
-            keys = design_keys(
-                folder.state.task_keys,
-                [task.id for task in manifest.tasks],
-                self._model,
-                self._request.design,
-            )
+        with folder.renewing("arms/without", "arms/with", decided=self._decided) as draft:
+            arms = write_arms(path, cli, draft, [*commits.values()], self._request.against)
+            arms.notes.extend(withhold_answers(path, draft, cli))
+            solved = list(tasks_within(folder.path, manifest, commits, arms.copied))
+            self.leave_out(dict.fromkeys(solved, f"the arm with {path.name} would have its solution"))
+            manifest = folder.manifest() if solved else manifest
+            ids = [task.id for task in manifest.tasks]
+            keys = design_keys(folder.state.task_keys, ids, self._model, self._request.design)
             if leaked := list(tasks_given_away(folder.path, manifest, commits, draft / "arms")):
-                said = f"{self._treatment.path.name} quotes code from the solution of {first_few(leaked, 5)}"
+                said = f"{path.name} quotes code from the solution of {first_few(leaked, 5)}"
                 keys["limitations"] = [
                     *keys.get("limitations", ()),
-                    f"{said}, so a gain there may be no more than that.",
+                    f"{said}, so a gain there proves little.",
                 ]
                 arms.notes.append(
                     f"warning: {said}. For a fair test, delete those from {folder.path / 'tasks'}."
@@ -111,109 +91,46 @@ class EvalWriter:
         for note in arms.notes:
             say(note)
 
+    def leave_out(self, reasons: Mapping[str, str]) -> None:
+        """Move these tasks aside. Raises InputError if none would be left, or they have no folders."""
+        folder = self.folder
+        movable = all((folder.path / "tasks" / task).is_dir() for task in reasons)
+        if reasons and (not movable or len(reasons) == len(folder.manifest().tasks)):
+            found = first_few([f"{task} ({why})" for task, why in reasons.items()], 5)
+            raise InputError(
+                f"These tasks of {folder.path} cannot judge an agent: {found}. Mend or replace them."
+            )
+        for task, why in reasons.items():
+            place = folder.set_aside(f"tasks/{task}")
+            self._say(f"warning: task {task} is left out ({why}), and is now at {place}.")
+
     def _renew_tasks(self) -> None:
         folder, request = self.folder, self._request
-        last, wanted = folder.state.source, self._source()
-        changed = [key for key, value in wanted.items() if value is not None and value != last.get(key)]
-        # An importer's own study says nothing of its source, and is taken as it is.
-        if folder.has_tasks and not request.new_tasks and not (last and changed):
-            self._announce(Choice("Tasks", "those that the study has", "--new-tasks"))
+        last = folder.state.source
+        source = TaskSource(request, self._treatment, self._model.cli, last)
+        # Another command's study says nothing of its source, and is taken as it is.
+        if folder.has_tasks and not request.new_tasks and (not last or source.keys == last):
+            origin = f", from {source.in_words}" if last else ""
+            self._announce(Choice("Tasks", f"those that the study has{origin}", "--new-tasks"))
             return
-        # What was given once stays, so that one flag can be changed without repeating the others.
-        source = wanted | {key: value for key, value in last.items() if wanted.get(key) is None}
-        with folder.renewing("tasks", "environments", "arms", REJECTED_FILE) as draft:
-            tasks = (
-                self._from_evals(source, draft)
-                if source["from"] == "evals"
-                else self._from_commits(source, draft)
+        if source.is_evals and (request.repo or request.toolchain.check):
+            self._say(
+                "warning: the tasks come from its evals, so --repo and --check are not used. See --from."
             )
-            write_study_file(draft, self._name, self._model, tasks.keys)
-        folder.note(source=source, task_keys=dict(tasks.keys))
+        if source.is_evals or source.keys["found"]:
+            self._announce(Choice("Tasks", f"from {source.in_words}", "--from, --repo, --tasks"))
+        with folder.renewing("tasks", "environments", REJECTED_FILE) as draft:
+            tasks = source.write(self._commits, draft, folder.path, self._say)
+            if not folder.has_tasks:
+                write_study_file(draft, self._name, self._model, tasks.keys)
+        folder.note(source=source.keys, task_keys=dict(tasks.keys))
         for place, why in tasks.skipped.items():
             self._say(f"warning: left out {place}: {why}")
         for loss in tasks.losses:
             self._say(f"Not carried over ({first_few(loss.tasks, 3) or 'every task'}): {loss.what}")
 
-    def _source(self) -> dict[str, Any]:
-        request, flags, path = self._request, self._request.toolchain, self._treatment.path
-        usual = "evals" if path.is_dir() and has_evals(path) else "commits"
-        kind = request.source or self.folder.state.source.get("chosen") or usual
-        if kind == "evals" and (request.repo or flags.check):
-            self._say(
-                "warning: the tasks come from its evals, so --repo and --check are not used. See --from."
-            )
-        dockerfile = flags.dockerfile and real(flags.dockerfile)
-        return {
-            "from": kind,
-            "chosen": request.source,
-            "evals": f"{self._model.cli} {self._digest_of_evals()}" if kind == "evals" else None,
-            "repo": request.repo and str(real(request.repo)),
-            "count": request.tasks,
-            "check": flags.check,
-            # Either takes the other's place.
-            "container": [
-                flags.image,
-                dockerfile and str(dockerfile),
-                dockerfile and digest_of_path(dockerfile),
-            ]
-            if flags.image or dockerfile
-            else None,
-            "prepare": flags.prepare,
-        }
-
-    def _digest_of_evals(self) -> str | None:
-        """By the tasks that they give, since those may draw on any file of the skill."""
-        with TemporaryDirectory() as scratch:
-            tasks = write_tasks(self._treatment.path, Path(scratch), self._model.cli, None)
-            return digest_of(f"{digest_of_path(Path(scratch))} {tasks.keys}".encode())
-
-    def _from_evals(self, source: dict[str, Any], draft: Path) -> TaskSet:
-        self._announce(Choice("Tasks", f"from the evals of {self._treatment.path.name}", "--from, --tasks"))
-        tasks, flags = (
-            write_tasks(self._treatment.path, draft, self._model.cli, source["count"]),
-            _flags(source),
-        )
-        keys: dict[str, Any] = {
-            "image": flags.image,
-            "prepare": flags.prepare and ["sh", "-c", flags.prepare],
-        }
-        if flags.dockerfile:
-            (draft / "environments").mkdir()
-            (draft / "environments/Dockerfile").write_bytes(read_start(flags.dockerfile))
-            keys["dockerfile"] = "environments/Dockerfile"
-        environment = {
-            **tasks.keys.get("environment", {}),
-            **{key: value for key, value in keys.items() if value},
-        }
-        return replace(tasks, keys={**tasks.keys, "environment": environment}) if environment else tasks
-
-    def _from_commits(self, source: dict[str, Any], draft: Path) -> TaskSet:
-        if source["repo"]:
-            repository = Repository.at(Path(source["repo"]))
-        elif found := Repository.around(self._treatment.path.parent) or Repository.around(Path.cwd()):
-            repository = found
-        else:
-            raise InputError(
-                f"{self._request.path} has no evals, and lies in no git repository, so there are no tasks. "
-                "Name a repository whose history has them with --repo."
-            )
-        importer = replace(self._commits, flags=_flags(source), count=source["count"] or self._commits.count)
-        self._announce(
-            Choice("Tasks", f"up to {importer.count} commits of {repository.root}", "--repo, --tasks")
-        )
-        tasks, imported = importer.write_tasks(repository, draft, self.folder.path)
-        self._say(f"Kept {counted(len(tasks.ids), 'commit')}, and left out {len(imported.rejected):,}:")
-        for line in reason_counts([each.reason for each in imported.rejected]):
-            self._say(line)
-        return tasks
-
     def _announce(self, *choices: Choice) -> None:
         self._commits.announce(choices, ())
-
-
-def _flags(source: dict[str, Any]) -> Flags:
-    image, dockerfile, _ = source["container"] or [None] * 3
-    return Flags(source["check"], image, dockerfile and Path(dockerfile), source["prepare"])
 
 
 def _commits_of(manifest: Manifest, study: Path) -> dict[str, Listing]:

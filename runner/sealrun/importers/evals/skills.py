@@ -14,6 +14,12 @@ _ABOUT_SKILLS = re.compile(
     r"(?i)\bskills/|\bskill\b(?![ -](?:level|set|gap|tree|point)s?\b)|\b(?:other|any|no|\w+-\w+) skills\b"
     r"|-skills\b|\b(?:rout|defer|invok|activat|trigger|load)\w*\b[^.]{0,80}\bskills\b"
 )
+_NOT = r"(?:not|n't|never)"
+_LOADED = r"(?:be )?(?:read|load|trigger|activat|invok|select|us(?=e|ing)|fir(?=e|ing))\w*"
+_USUAL_FILE = re.compile(
+    r"(?i)(?:readme|licen[cs]e|changelog|skill|main|index|app|config|setup|package|pyproject|requirements"
+    r"|__init__|data|input|output|report|test)\.\w+"
+)
 _NAME = re.compile(r"""(?m)^name:[ \t]*["']?([^\s"'#]+)""")
 
 
@@ -40,13 +46,31 @@ class Skill:
 
     def files_named_in(self, text: str) -> list[str]:
         """Its scripts and references. A name that any project has, such as README.md, needs its folder."""
-        inner = [path for path in self.files if "/" in path]
-        names = {path: posixpath.basename(path) for path in inner}
+        names = {path: posixpath.basename(path) for path in self.files}
         return [
             path
             for path, name in names.items()
-            if _has_word(text, path) or (re.search(r"[a-z0-9][-_][a-z0-9]", name) and _has_word(text, name))
+            if ("/" in path and _has_word(text, path))
+            or ("." in name[1:] and not _USUAL_FILE.fullmatch(name) and _has_word(text, name))
         ]
+
+    def should_fire_by(self, statements: Iterable[str]) -> bool | None:
+        """Yes, unless one says that it is not loaded. None if one may mean that, and may not."""
+        own = rf"(?:(?:the|this|any|a) )?(?:{re.escape(self.name)}(?: skill)?|skills?|\S*SKILL\.md)"
+        sure = (
+            rf"^(?:{own} )?(?:is|was|does|did|should|must) ?{_NOT} {_LOADED}"
+            r"(?: (?:as|for|by|since|because)\b|\.?$)"
+            rf"|(?:{_NOT}|without|not do this:) {_LOADED} {own}(?![\w'-])"
+            rf"|^no skills? (?:is|was|are|should be) {_LOADED}\.?$|{own} (?:stays|remains) inactive"
+        )
+        sentences = [each for text in statements for each in re.split(r"(?<=\.)\s+", text.replace("`", ""))]
+        if any(re.search(sure, each, re.IGNORECASE) for each in sentences):
+            return False
+        negation = r"(?:n't|\b(?:not|no|never|without|none))\b"
+        doubtful = rf"(?i){negation}.*\b(?:{_LOADED}.*\b{own}|skill.*{_LOADED}|trigger)"
+        # "The pie-charts skill" is another one.
+        other = rf"(?<![\w-])(?!{re.escape(self.name)} )\w+(?:-\w+)+ skill\b"
+        return None if any(re.search(doubtful, re.sub(other, "", each)) for each in sentences) else True
 
 
 def named(name: str, skills: Iterable[Skill]) -> Skill | None:

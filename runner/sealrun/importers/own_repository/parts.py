@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,13 @@ from sealrun.study.file_checks.mentions import Mention
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.inputs.git_files import Listing, read_committed, steps_to
 
-LITTER = (".git", "__pycache__", ".DS_Store")
+# A .env file holds keys, which would reach the model and the bundle.
+_LITTER = re.compile(r"\.git|__pycache__|\.DS_Store|\.env(?:\.(?!example|sample|template).+)?")
+
+
+def litter_in(folder: str, names: list[str]) -> list[str]:
+    """For `shutil.copytree`: what no copy of a treatment has."""
+    return list(filter(_LITTER.fullmatch, names))
 
 
 def lay_treatment(arms: Arms, listing: Listing, folder: Path) -> list[str]:
@@ -38,7 +45,7 @@ def lay_treatment(arms: Arms, listing: Listing, folder: Path) -> list[str]:
 def _copy_skill(arms: Arms, listing: Listing, target: Path) -> Iterator[str]:
     def ignored(folder: str, names: list[str]) -> list[str]:
         answers = [SKILL_EVALS] if Path(folder) == arms.source else []
-        return [name for name in names if name in (*LITTER, *answers)]
+        return [*litter_in(folder, names), *answers]
 
     shutil.copytree(arms.source, target, symlinks=True, ignore=ignored)
     if (arms.source / SKILL_EVALS).is_dir():
@@ -52,7 +59,7 @@ def _copy_skill(arms: Arms, listing: Listing, target: Path) -> Iterator[str]:
         elif os.path.exists(place) and _is_near(place, arms, listing) and place not in arms.source.parents:
             link.unlink()
             if place.is_dir():
-                shutil.copytree(place, link, symlinks=True, ignore=shutil.ignore_patterns(*LITTER))
+                shutil.copytree(place, link, symlinks=True, ignore=litter_in)
             else:
                 shutil.copy(place, link)
             yield f"The skill's link {name} is now a copy of {place}."

@@ -28,5 +28,8 @@ class Go:
             # A commit from before modules.
             return Setup(env=_ENV | {"GO111MODULE": "off"})
         return Setup(
-            "go mod download && { go test -vet=off -run '^$' ./... || true; }", lock, env=_ENV, summary="by go.mod"
+            "go mod download && { go test -vet=off -run '^$' ./... || true; }",
+            lock,
+            env=_ENV,
+            summary="by go.mod",
         )

@@ -6,6 +6,8 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,13 +18,13 @@ from sealrun.base.wording import all_of
 from sealrun.errors import InputError
 from sealrun.importers.commits.repository import Repository
 from sealrun.importers.own_repository.arms import choose_arms, copies_of
-from sealrun.importers.own_repository.parts import LITTER, lay_treatment
+from sealrun.importers.own_repository.parts import lay_treatment, litter_in
 from sealrun.importers.treatments.kinds import Treatment, treatment_at
-from sealrun.importers.treatments.mcp import HOME, lay_servers
+from sealrun.importers.treatments.mcp import HOME, lay_servers, places_of
 from sealrun.importers.treatments.older import write_older
 from sealrun.study.file_checks.cli_files import SKILL_EVALS, instruction_names
 from sealrun.study.inputs.folder_scan import real, within
-from sealrun.study.inputs.git_files import Listing, steps_to
+from sealrun.study.inputs.git_files import Listing, read_committed, steps_to
 
 # They describe the project as it is today, and so may tell how a past task ended.
 _PROJECT_PAGE = re.compile(r"(?i)(?:^|/)(?:readme|change(?:s|log)|history|news|releases?)[^/]*\Z")
@@ -34,6 +36,8 @@ class TreatmentArms:
 
     keys: dict[str, Any]
     notes: list[str]
+    # The paths of the tasks' repository that an arm has as they are today. "." is all of it.
+    copied: list[str]
 
 
 @dataclass
@@ -42,6 +46,8 @@ class _Arm:
     notes: list[str] = field(default_factory=list)
     # The workspace's paths that may hold a version of it.
     places: set[str] = field(default_factory=set)
+    # By its path, the target of a link that leads to it, and that some commits lack.
+    links: dict[str, str] = field(default_factory=dict)
 
 
 def write_arms(
@@ -52,17 +58,21 @@ def write_arms(
     With `against`, the arm `without` has the treatment as it was at that commit, and otherwise nothing.
     """
     treatment, old = treatment_at(path), _Arm()
-    repository = Repository.around(real(treatment.path).parent)
+    repository = Repository.around(treatment.path)
     top = repository.root if repository else None
-    new = _ArmWriter(treatment, cli, top, commits, draft, "with").write()
+    # By content, since the tasks may be read from another clone or work tree.
+    is_own = repository is not None and any(repository.has(commit.commit) for commit in commits[:1])
+    writer = partial(_ArmWriter, cli=cli, commits=commits, is_own=is_own, draft=draft)
+    new = writer(treatment, top, "with").write()
     notes, name = new.notes, treatment.path.name
     question = f"Does {name} make the agent better?"
     if against is not None:
         with TemporaryDirectory() as folder:
             copy_top, copy = write_older(treatment, against, real(Path(folder)))
+            if copy and copy.is_file() and not copy.read_bytes().strip():
+                copy = None
             if copy:
-                older = replace(treatment, path=copy)
-                old = _ArmWriter(older, cli, copy_top, commits, draft, "without").write()
+                old = writer(replace(treatment, path=copy), copy_top, "without").write()
         if copy is None:
             notes.append(f"{against} has no {name}, so it is compared with nothing.")
         elif _contents(old, draft, "without") == _contents(new, draft, "with"):
@@ -77,7 +87,16 @@ def write_arms(
         notes.append(f"Neither arm keeps what the tasks' commits have at {all_of(removed)}.")
     shared = {"remove": removed} if removed else {}
     arms = {"without": old.keys | shared, "with": new.keys | shared}
-    return TreatmentArms({"question": question, "arms": arms}, notes)
+    # Where only some commits have a link, both arms get it in all.
+    for place, target in new.links.items():
+        for arm, keys in arms.items():
+            (draft / "arms" / arm / place).parent.mkdir(parents=True, exist_ok=True)
+            (draft / "arms" / arm / place).symlink_to(target)
+            keys["files"] = f"arms/{arm}"
+    parts = [treatment.path] if treatment.path.is_dir() else []
+    parts += places_of(treatment.path) if treatment.kind == "MCP configuration" else []
+    copied = [os.path.relpath(real(part), top) for part in parts if top and is_own and within(part, top)]
+    return TreatmentArms({"question": question, "arms": arms}, notes, copied)
 
 
 def _contents(arm: _Arm, draft: Path, name: str) -> object:
@@ -96,17 +115,17 @@ class _ArmWriter:
     def __init__(
         self,
         treatment: Treatment,
-        cli: str,
         top: Path | None,
-        commits: Sequence[Listing],
-        draft: Path,
         name: str,
+        cli: str,
+        commits: Sequence[Listing],
+        is_own: bool,
+        draft: Path,
     ) -> None:
         self._path, self._kind, self._cli, self._commits = treatment.path, treatment.kind, cli, commits
         self._files, self._draft, self._folder = adapter_named(cli).files, draft, f"arms/{name}"
         self._top = top if top and not within(top, self._path) else None
-        # Its path in the workspace, if the tasks are of its own repository, whose name an older copy has.
-        is_own = self._top and commits and commits[0].root.name == self._top.name
+        # Its path in the workspace, if the tasks are of its own repository.
         inside = self._top and is_own and within(self._path, self._top)
         self._at = real(self._path).relative_to(self._top).as_posix() if self._top and inside else None
 
@@ -127,7 +146,7 @@ class _ArmWriter:
 
         def ignored(folder: str, names: list[str]) -> list[str]:
             has_answers = Path(folder) == self._path or SKILL_FILE in names
-            return [name for name in names if name in LITTER or (name == SKILL_EVALS and has_answers)]
+            return litter_in(folder, names) + [SKILL_EVALS] * has_answers
 
         place = f"plugins/{self._path.name}"
         shutil.copytree(self._path, self._draft / self._folder / place, symlinks=True, ignore=ignored)
@@ -147,17 +166,33 @@ class _ArmWriter:
         arms = choose_arms(self._path, self._cli, None, nothing)
         if self._at and arms.kind == "file" and self._files.is_instructions(self._at):
             arms = replace(arms, target=self._at)
+        named, links = arms.target, self._links_to(arms.target)
+        for place, target in links.items():
+            resolved = posixpath.join(posixpath.dirname(place), target, posixpath.relpath(named, place))
+            arms = replace(arms, target=posixpath.normpath(resolved))
         own = [each for each in arms.mentions if not self._is_of_the_project(arms.home / each.path)]
         arms = replace(arms, mentions=tuple(own))
         notes = lay_treatment(arms, nothing, self._draft / self._folder)
-        if arms.is_nested:
+        if arms.is_nested and not links:
             notes.append(f"warning: {self._cli} starts at the top, and may never open {arms.target}.")
         laid = self._draft / self._folder
         # An instruction file that it imports would be loaded by itself.
         brought = (path.relative_to(laid).as_posix() for path in laid.rglob("*") if arms.kind == "file")
         places = {arms.target, *filter(self._files.is_instructions, brought)}
         places.update(path for commit in self._commits for path in copies_of(arms.source, commit))
-        return _Arm({"files": self._folder}, notes, places | set(self._rivals(arms.target, held)))
+        lacking = {at: to for at, to in links.items() if not all(at in each.files for each in self._commits)}
+        return _Arm({"files": self._folder}, notes, places | set(self._rivals(named, held)), lacking)
+
+    def _links_to(self, target: str) -> dict[str, str]:
+        """A link in the place of one of its folders, if a commit has one. A folder would replace it."""
+        for commit, step in product(self._commits, steps_to(posixpath.dirname(target))):
+            if step in commit.files:
+                to = os.fsdecode(read_committed(commit, step))
+                is_inside = not posixpath.normpath(posixpath.join(posixpath.dirname(step), to)).startswith(
+                    ("/", "..")
+                )
+                return {step: to} if is_inside else {}
+        return {}
 
     def _is_of_the_project(self, mentioned: Path) -> bool:
         """Each task has its own version of such a file. Today's may hold its solution."""
@@ -172,8 +207,12 @@ class _ArmWriter:
         if self._kind == "skill":
             yield from (posixpath.dirname(path) for path in held if path.endswith(f"/{name}/{SKILL_FILE}"))
             return
-        if shadow := self._files.shadows.get(name):
-            yield posixpath.join(folder, shadow)
-        for other in (posixpath.join(folder, each) for each in instruction_names()):
+        # Of two that stand in for each other, one would hide the treatment, or reach the other arm alone.
+        for pair in (pair for pair in self._files.shadows.items() if name in pair):
+            yield from (posixpath.join(folder, each) for each in pair)
+        loaded = self._files.instruction_folders
+        for other in starmap(
+            posixpath.join, product(loaded if folder in loaded else [folder], instruction_names())
+        ):
             if not (self._commits and os.path.lexists(self._commits[0].root / other)):
                 yield other

@@ -11,7 +11,7 @@ from typing import Any
 from sealrun.errors import InputError
 from sealrun.importers.commented_json import read_commented_json
 from sealrun.importers.new_study import free_name
-from sealrun.importers.own_repository.parts import LITTER
+from sealrun.importers.own_repository.parts import litter_in
 from sealrun.study.inputs.folder_scan import real
 from sealrun.study.reading.problems import looks_like_key, shown
 from sealrun.study.reading.text import decode_lines, read_start
@@ -37,7 +37,11 @@ def lay_servers(config: Path, home: Path) -> tuple[dict[str, Any], list[str]]:
                 words[number] = f"{HOME}/mcp/{file.relative_to(project).as_posix()}"
                 notes.append(f"{label} gets a copy of {part}, since a task's files may lack it.")
         env = {key: _expanded(str(value), label) for key, value in (keys.get("env") or {}).items()}
-        for key in (key for key, value in env.items() if looks_like_key(value)):
+        for key in (
+            key
+            for key, value in [*env.items(), *(("`args`", word) for word in words)]
+            if looks_like_key(value)
+        ):
             raise InputError(
                 f"{label} has what looks like a key in {key}, which the bundle would keep. Remove it."
             )
@@ -146,6 +150,6 @@ def _copy(part: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     if part.is_dir():
         shutil.rmtree(target, ignore_errors=True)
-        shutil.copytree(part, target, symlinks=True, ignore=shutil.ignore_patterns(*LITTER, ".env"))
+        shutil.copytree(part, target, symlinks=True, ignore=litter_in)
     else:
         shutil.copy(part, target)

@@ -110,6 +110,14 @@ class _ArmCheck:
                 found = [*self._gaps(path, layer, [*under, layer]), *self._copies(path, layer, self._arm)]
                 for message in found:
                     self._document.warn(layer.ref.place, message)
+            for path in sorted(layer.paths - layer.sizes.keys()):
+                if any(path in each.sizes and each.link(path) for each in under) and not self._removes(
+                    self._arm, path
+                ):
+                    message = (
+                        f"the folder {shown(path)} replaces a link, so this arm loses what that leads to."
+                    )
+                    self._document.warn(layer.ref.place, f"{message} Put its files where the link leads.")
             for path, word in self._cli.needs_argument.items():
                 if path in layer.sizes and word not in (self._actor.args or ()):
                     message = (

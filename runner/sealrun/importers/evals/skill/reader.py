@@ -23,7 +23,6 @@ _LISTS = ("evals", "cases", "queries")
 _PROMPTS = ("prompt", "question", "query")
 _TYPES = ("contains_phrase", "contains_pattern", "not_contains", "not_contains_pattern")
 _PROGRAMS = (".py", ".sh", ".js", ".mjs", ".ts")
-_NOT_LOADED = r"(?:not|n't|never) (?:be )?(?:read|load|trigger|activat|invok|select|use|fire)\w*"
 _SET_ASIDE = (
     "Statements about the skill itself do not count, since only one arm could meet them. Its use is measured "
     "instead, and the task's task.yaml lists them."
@@ -137,12 +136,11 @@ def _read_trigger(fields: Fields, case: Case, skill: Skill) -> None:
         case.losses.append("`expected_skill` is left out: it names a skill that the study does not have.")
         return
     if should_fire is None:
-        should_fire = bool(expected) if is_named else not any(_forbids(t, skill) for t in case.set_aside)
-    measure_skill(case, skill.name, should_fire)
-
-
-def _forbids(statement: str, skill: Skill) -> bool:
-    """Whether it says that this skill is not loaded, as "The agent did not read SKILL.md" does."""
-    own = rf"(?:(?:the|this) )?(?:{re.escape(skill.name)}(?: skill)?|skill|\S*SKILL\.md)"
-    passive = rf"^{own} (?:is|was|does|did|should|must) ?{_NOT_LOADED}(?: (?:as|for|by)\b|\.?$)"
-    return re.search(rf"{passive}|{_NOT_LOADED} {own}(?![\w'-])", statement, re.IGNORECASE) is not None
+        said = [*case.set_aside, *case.statements, case.background]
+        should_fire = bool(expected) if is_named else skill.should_fire_by(said)
+    if should_fire is None:
+        case.losses.append(
+            "Whether the skill should fire is unclear, and is not measured. Add `should_trigger`."
+        )
+    else:
+        measure_skill(case, skill.name, should_fire)
