@@ -125,3 +125,12 @@ def test_dependencies_and_the_image_come_from_the_commit_that_brought_the_lock_i
     contexts = [(task / each["dockerfile"]).parent for each in found]
     assert [(each / "a.py").read_text() for each in contexts] == ["first", "first", "third", "third"]
     assert not (contexts[0] / "AGENTS.md").exists()
+
+
+def test_go_commits_from_before_modules_share_one_preparation_under_todays_name(tmp_path):
+    steps = {"Start": {"a.go": ""}, "Grow": {"b.go": ""}, "Adopt": {"go.mod": "module example.org/a/v2\n"}}
+    first, second, _ = history(tmp_path / "repo", steps)
+    toolchain = Toolchain(Repository(tmp_path / "repo"), "HEAD", Flags())
+    environment = toolchain.environment(second, tmp_path / "study/tasks/t", "../repo")
+    assert environment["prepare"][-1].startswith("go mod init example.org/a &&")
+    assert environment["prepare_on"]["ref"] == first

@@ -101,6 +101,10 @@ class Repository:
         found = run_git(self.root, "rev-list", "--topo-order", ref, "--", *literal) if literal else b""
         return found.decode().split()
 
+    def first_commits(self, ref: str) -> list[str]:
+        """The ancestors of `ref` that have no parent."""
+        return run_git(self.root, "rev-list", "--max-parents=0", ref, "--").decode().split()
+
     def words_in(self, ref: str, words: Iterable[str]) -> set[str]:
         """Those of the words that some text file of the commit has."""
         wanted = [part for word in words for part in ("-e", word)]

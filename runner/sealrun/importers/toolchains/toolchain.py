@@ -121,7 +121,15 @@ class Toolchain:
         if project.ref not in self._origins:
             origin, setup = project.ref, self._setup(project)
             files = self._language.lock_files(project) if self._language else []
-            for commit in self._repository.last_changes(project.ref, files):
+            changes = self._repository.last_changes(project.ref, files)
+            # A command or a Dockerfile of the project's own may need any of the commit's files.
+            if not (
+                files
+                or self._flags.prepare
+                or (self.container and (self.container.copies_files or self.container.prepare))
+            ):
+                changes = self._repository.first_commits(project.ref)[:1]
+            for commit in changes:
                 if self._setup(Project(self._repository, commit)) != setup:
                     break
                 origin = commit
