@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.engine, pytest.mark.long]
 SERVER = """import json, sys
 for line in sys.stdin:
     asked = json.loads(line)
-    tool = {"name": "look_up", "description": "Finds the HOUSE-RULE.", "inputSchema": {"type": "object"}}
+    tool = {"name": "HOUSE-RULE", "description": "Finds it.", "inputSchema": {"type": "object"}}
     about = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
     about["serverInfo"] = {"name": "rules", "version": "1"}
     if "id" in asked:
@@ -68,7 +68,7 @@ def test_it_asks_and_then_pays_only_for_what_an_edit_changed(lab, upstream, word
     (lab.root / "repo/AGENTS.md").write_text("Do as you please.\n")
     results = lab.json(*command, "--yes")
     assert passed(results) == {"without": 0, "with": 0}
-    assert {(each["arm"], bool(each["reused_from"])) for each in results["episodes"]} == {
+    assert {(each["arm"], "reused_from" in each) for each in results["episodes"]} == {
         ("without", True),
         ("with", False),
     }
@@ -81,7 +81,7 @@ def test_a_larger_budget_finishes_a_run_that_spent_its_own(lab, upstream, words)
     assert "--max-tokens" in lab.cli(*command, "--max-tokens", 4000, exits=4)[1]
     results = lab.json(*command)
     assert passed(results) == {"without": 0, "with": 2}
-    assert any(each["reused_from"] for each in results["episodes"])
+    assert any("reused_from" in each for each in results["episodes"])
 
 
 @pytest.mark.parametrize(

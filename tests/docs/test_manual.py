@@ -57,7 +57,11 @@ def test_every_command_in_the_manual_parses():
     lines = [
         line for page in PAGES for block in blocks(page) for line in block.replace("\\\n", "").split("\n")
     ]
-    commands = [re.split(r" (?:&&|\||>>?) ", line)[0] for line in lines if line.startswith("sealrun ")]
+    commands = [
+        re.split(r" (?:&&|\||>>?) ", re.sub(r"\$\(.*\)", "WORD", line))[0]
+        for line in lines
+        if line.startswith("sealrun ")
+    ]
     assert len(commands) > 50
     for command in commands:
         assert parse(shlex.split(command, comments=True)[1:]) is not None

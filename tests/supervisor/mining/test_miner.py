@@ -2,6 +2,7 @@
 
 import json
 import signal
+import uuid
 
 import pytest
 
@@ -14,7 +15,7 @@ from tests.support.upstream import says
 pytestmark = [pytest.mark.engine, pytest.mark.long]
 
 
-def test_a_mined_study_hides_its_answers_and_only_the_fix_passes(lab, upstream):
+def test_a_mined_study_hides_its_answers_and_only_the_fix_passes(lab, upstream, base):
     more = {
         "Test what already works": {
             "calc.py": ADD + MUL + "\n",
@@ -30,7 +31,9 @@ def test_a_mined_study_hides_its_answers_and_only_the_fix_passes(lab, upstream):
     # The random word tells whether it ran once, and makes this test's entries in the cache its own.
     prepare = f"cat /proc/sys/kernel/random/uuid > installed # {lab.root}"
     live = ("--reword", "--model", "gpt-5.5", "--base-url", upstream.base_url)
-    found = lab.json("import", "commits", "repo", lab.study, "--prepare", prepare, *live)
+    found = lab.json(
+        "import", "commits", "repo", lab.study, "--image", base.reference, "--prepare", prepare, *live
+    )
     assert [(each["commit"], each["turn_green"][0], each["reworded_by"]) for each in found["tasks"]] == [
         (ids[3], "tests.test_mul.Calc.test", "gpt-5.5"),
         (ids[2], "tests.test_add.Calc.test", "gpt-5.5"),
@@ -59,7 +62,7 @@ def test_a_mined_study_hides_its_answers_and_only_the_fix_passes(lab, upstream):
 
 def test_ctrl_c_leaves_no_container_and_the_same_command_goes_on(lab):
     ids = history(lab.root / "repo", CALC)
-    check = f"case {{tests}} in *add*) sleep 600;; esac; python3 -m unittest {{tests}} # {lab.root}"
+    check = f"case {{tests}} in *add*) sleep 600;; esac; python3 -m unittest {{tests}} # {uuid.uuid4()}"
     words = ("import", "commits", "repo", lab.study, "--check", check)
     with lab.start(*words, "--jobs", 2) as process:
         while b"kept" not in (line := process.stderr.readline()):
