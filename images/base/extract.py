@@ -13,11 +13,11 @@ import sysconfig
 from pathlib import Path
 
 SOURCES = Path(__file__).parent
-# A fresh interpreter shows which files the init needs. It imports json late, and only sometimes.
+# A fresh interpreter shows which files the init needs. It imports some late, and only sometimes.
 LIST_MODULES = """
 import sys
 sys.path.insert(0, sys.argv[1])
-import init, json, encodings.ascii, encodings.latin_1
+import init, held, json, encodings.ascii, encodings.latin_1
 for module in list(sys.modules.values()):
     print(getattr(module, "__file__", None) or "")
 """

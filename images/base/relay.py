@@ -1,4 +1,4 @@
-"""The init's event loop, and its relay from a loopback port to the gateway.
+"""The init's event loop, and its relay from loopback ports to the gateway.
 
 There are no threads: they would count against the actor's limit on processes.
 """
@@ -25,7 +25,7 @@ class Loop:
         self.poll = select.poll()
         self.handlers: dict[int, Callable[[], None]] = {}
         # Work that no descriptor announces. It is done before each sleep, and says how long that may last.
-        self.chore: Callable[[], float] = lambda: LONGEST_SLEEP
+        self.chores: list[Callable[[], float]] = []
 
     def watch(self, file: int, events: int, handler: "Callable[[], None]") -> None:
         self.handlers[file] = handler
@@ -36,7 +36,8 @@ class Loop:
             self.poll.unregister(file)
 
     def turn(self, seconds: float) -> None:
-        for file, _ in self.poll.poll(min(max(seconds, 0), self.chore(), LONGEST_SLEEP) * 1000):
+        sleep = min(max(seconds, 0), LONGEST_SLEEP, *(chore() for chore in self.chores))
+        for file, _ in self.poll.poll(sleep * 1000):
             if handler := self.handlers.get(file):
                 handler()
 
@@ -44,10 +45,10 @@ class Loop:
 class Flow:
     """One direction of a connection. It holds at most one chunk, so a slow reader slows the writer."""
 
-    def __init__(self, source: _socket.socket, sink: _socket.socket) -> None:
+    def __init__(self, source: _socket.socket, sink: _socket.socket, opening: bytes = b"") -> None:
         self.source = source
         self.sink = sink
-        self.pending = b""
+        self.pending = opening
         self.ended = False
 
     def advance(self) -> None:
@@ -88,27 +89,31 @@ class SocketEnd:
     def turn(self) -> float:
         return LONGEST_SLEEP
 
+    def close(self) -> None:
+        pass
+
 
 class Relay:
-    def __init__(self, loop: Loop, port: int, transport: str, path: str) -> None:
-        self.loop = loop
-        self.end = InitEnd(path) if transport == "files" else SocketEnd(path)
-        loop.chore = self.end.turn
+    def __init__(self, loop: Loop, port: int, end: InitEnd | SocketEnd, opening: bytes) -> None:
+        self.loop, self.end, self.opening = loop, end, opening
         self.connections = 0
         self.refused = 0
         self.listener = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM)
+        self.listener.setsockopt(_socket.SOL_SOCKET, _socket.SO_REUSEADDR, 1)
         # As bytes, the address needs no idna codec.
         self.listener.bind((b"127.0.0.1", port))
         self.listener.listen(1024)
         self.listener.setblocking(False)
         self.count(0)
 
-    @property
-    def misses(self) -> int:
-        return self.refused + self.end.dropped
+    def close(self) -> None:
+        self.loop.forget(self.listener.fileno())
+        self.listener.close()
 
     def count(self, change: int) -> None:
         self.connections += change
+        if self.listener.fileno() < 0:
+            return
         if self.connections < MOST_CONNECTIONS:
             self.loop.watch(self.listener.fileno(), select.POLLIN, self.accept)
         else:
@@ -129,7 +134,7 @@ class Relay:
             actor.close()
             return
         self.count(+1)
-        self.serve(Flow(actor, gateway), Flow(gateway, actor))
+        self.serve(Flow(actor, gateway, self.opening), Flow(gateway, actor))
 
     def serve(self, request: Flow, response: Flow) -> None:
         request.advance()
@@ -148,3 +153,23 @@ class Relay:
             request.source.close()
             response.source.close()
             self.count(-1)
+
+
+class Relays:
+    """The relays of one job. Those that open with nothing lead to the model, and the others to the proxy."""
+
+    def __init__(self, loop: Loop, transport: str, wanted: list[tuple[int, str, bytes]]) -> None:
+        self.loop = loop
+        paths = {path for _, path, _ in wanted}
+        self.ends = {path: InitEnd(path) if transport == "files" else SocketEnd(path) for path in paths}
+        loop.chores = [end.turn for end in self.ends.values()]
+        self.relays = [Relay(loop, port, self.ends[path], opening) for port, path, opening in wanted]
+
+    @property
+    def misses(self) -> int:
+        return sum(relay.refused + relay.end.dropped for relay in self.relays if not relay.opening)
+
+    def close(self) -> None:
+        self.loop.chores = []
+        for each in (*self.relays, *self.ends.values()):
+            each.close()

@@ -47,6 +47,14 @@ class SetupError(NotReadyError):
     """An environment's own recipe failed: its Dockerfile, or its `prepare` command."""
 
 
+class BrokenTasksError(SetupError):
+    """The recipes of some of a study's tasks failed. `reasons` has a line for each, by its id."""
+
+    def __init__(self, message: str, reasons: dict[str, str]) -> None:
+        super().__init__(message)
+        self.reasons = reasons
+
+
 class NoEngineError(NotReadyError):
     """No container engine answers."""
 

@@ -7,8 +7,8 @@ import tarfile
 from contextlib import contextmanager
 
 from sealrun.runtime.engine.image_archive import write_archive
+from sealrun.runtime.job import Job
 from sealrun.runtime.paths import CallPaths
-from sealrun.runtime.sandbox import Job
 from sealrun.study.manifest.limits import Limits
 
 

@@ -20,6 +20,13 @@ from sealrun.wire.traffic_rules import TrafficRules
 
 GATEWAY = "http://127.0.0.1:8787"
 PLACEHOLDER_KEY = "sealrun-placeholder"
+# For a program that finds its provider by the variables of the makers' SDKs.
+PROVIDER_VARIABLES = {
+    "OPENAI_BASE_URL": f"{GATEWAY}/v1",
+    "OPENAI_API_KEY": PLACEHOLDER_KEY,
+    "ANTHROPIC_BASE_URL": GATEWAY,
+    "ANTHROPIC_API_KEY": PLACEHOLDER_KEY,
+}
 # For a CLI's own time limits on a request: longer than any call, and within a JavaScript timer's range.
 NEVER_MS = 2_000_000_000
 

@@ -4,23 +4,25 @@ from pathlib import Path
 
 from sealrun.api.context import Context
 from sealrun.base.records import hex_of
-from sealrun.errors import InputError
+from sealrun.errors import BrokenTasksError, InputError
 from sealrun.evidence import keys
 from sealrun.evidence.attestations.attachments import KINDS, MOST_BYTES, attach, attached
 from sealrun.evidence.attestations.signatures import Signer
 from sealrun.evidence.attestations.timestamps import Authority
+from sealrun.importers.study_file import leave_out
 from sealrun.report.content.registration import Registration, register
 from sealrun.report.files.registration import as_markdown
 from sealrun.store.backends.interface import Backend
 from sealrun.study.inputs.folder_scan import within
 from sealrun.study.inputs.references import references
-from sealrun.study.loader import Study
+from sealrun.study.loader import Study, load_study
+from sealrun.supervisor.freezing import attempts
 from sealrun.supervisor.freezing import validate as solutions
 from sealrun.supervisor.freezing.images import store_images
 from sealrun.supervisor.running.run_choice import frozen_copy, open_for_shards
 
 Validation = solutions.Validation
-Attempt = solutions.Attempt
+Attempt = attempts.Attempt
 
 _REGISTRATIONS = Path("artifacts/registrations")
 
@@ -68,6 +70,27 @@ def validate(context: Context, study: Study, arm: str | None, jobs: int | None) 
     with context.machine() as machine:
         frozen = frozen_copy(machine, study)
         return solutions.validate(machine, frozen, arm or study.manifest.baseline_arm, jobs)
+
+
+def validate_leaving_out(context: Context, study: Study, arm: str | None, jobs: int | None) -> Validation:
+    """The same, and add to the manifest's `leave_out` each task that cannot be set up, or is not sound."""
+    reasons: dict[str, str] = {}
+    while True:
+        try:
+            found = validate(context, study, arm, jobs)
+            break
+        except BrokenTasksError as error:
+            context.say(str(error).rpartition("\n")[0])
+            leave_out(study.path, error.reasons)
+            reasons, study = reasons | error.reasons, load_study(study.path)
+    unsound = {
+        p.task: f"validate: {p.verdict}" for p in found.tasks if p.verdict not in ("sound", "no solution")
+    }
+    # With none left, the fault is more likely the study's or this machine's.
+    if unsound and len(unsound) < len(study.manifest.tasks):
+        leave_out(study.path, unsound)
+        return found.model_copy(update={"ok": True, "left_out": reasons | unsound})
+    return found.model_copy(update={"left_out": reasons})
 
 
 def _require_usable(folder: Path, study: Study) -> None:

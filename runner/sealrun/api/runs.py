@@ -135,14 +135,14 @@ def rerun(
     providers_file: Path | None,
     model: str | None,
     jobs: int | None,
-    trust: bool,
+    consent: Consent,
 ) -> Ended:
     """Run a bundle's frozen study again, live, with the caller's own providers."""
     needed = replication.providers_needed(original.study)
     providers = own_providers.own_providers(needed, base_url, key_env, providers_file)
     with context.machine() as machine:
         return replication.rerun(
-            machine, original, RunOptions(jobs, context.display), providers, model, trust
+            machine, original, RunOptions(jobs, context.display), providers, model, consent
         )
 
 

@@ -14,7 +14,7 @@ def doctor(context: Context, study: Path | None) -> Diagnosis:
     return diagnose(context.settings, study, context.say)
 
 
-def clean(context: Context, dry_run: bool) -> Cleaned:
+def clean(context: Context, dry_run: bool, images: bool = False) -> Cleaned:
     """Remove the store's leftover containers and scratch folders, but no evidence that is not stored yet."""
     with context.machine() as machine:
-        return remove_leftovers(machine, dry_run)
+        return remove_leftovers(machine, dry_run, images)

@@ -30,6 +30,10 @@ class Settings(BaseSettings):
     debian_mirror: str = "http://deb.debian.org/debian"
     # Where the CLIs' wheels come from: any index with Python's simple API.
     package_index: str = "https://pypi.org/simple"
+    # Names that a study may reach at a private address: NAME, or NAME=ADDRESS[:PORT], with commas.
+    hosts: str = Field(default="", pattern=r"^\s*(?:[\w.-]+(?:=[0-9.]+(?::[0-9]{1,5})?)?(?:[\s,]+|$))*$")
+    # No image is built while the engine's disk has less free space than this.
+    free_gb: float = Field(default=2, ge=0)
 
 
 def read_settings(store: str | None) -> Settings:

@@ -93,6 +93,9 @@ def replay(
 def validate(
     study: options.Study,
     arm: Annotated[str | None, typer.Option(help="Whose workspaces to use. Default: the baseline.")] = None,
+    leave_out: Annotated[
+        bool, typer.Option("--leave-out", help="Write each broken task into the manifest's `leave_out`.")
+    ] = False,
     jobs: options.Jobs = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -101,7 +104,8 @@ def validate(
     from sealrun.cli.views.runs import show_validation
 
     context = context_of(store)
-    found = api.freezes.validate(context, api.plans.load(context, study), arm, jobs)
+    operation = api.freezes.validate_leaving_out if leave_out else api.freezes.validate
+    found = operation(context, api.plans.load(context, study), arm, jobs)
     emit(found, as_json, show_validation)
     if not found.ok:
         raise typer.Exit(1)

@@ -37,13 +37,16 @@ def doctor(
 @group.guided("clean --dry-run", "list")
 def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be removed.")] = False,
+    images: Annotated[
+        bool, typer.Option("--images", help="Also the images that were built for its sealed runs.")
+    ] = False,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> None:
     """Remove this store's leftover containers and scratch folders. Evidence that is not stored yet stays."""
     from sealrun.cli.views.upkeep import show_cleaned, why_kept
 
-    cleaned = api.upkeep.clean(context_of(store), dry_run)
+    cleaned = api.upkeep.clean(context_of(store), dry_run, images)
     emit(cleaned, as_json, show_cleaned)
     for line in why_kept(cleaned, store):
         say(line, "yellow")

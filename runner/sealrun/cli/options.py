@@ -57,6 +57,12 @@ SendKey = Annotated[
         "--send-key", metavar="VARIABLE=URL", help="With --trust, allow this key to go to this provider."
     ),
 ]
+AllowHost = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--allow-host", metavar="ENTRY", help="With --trust, allow this entry of the study's `network`."
+    ),
+]
 RequireDecision = Annotated[
     bool, typer.Option("--require-decision", help="Exit 5 unless the study's decision rule is met.")
 ]
@@ -70,5 +76,7 @@ def context_of(store: str | None) -> "api.context.Context":
     return api.context.Context(store, say)
 
 
-def consent_of(trust: bool, send_key: list[str] | None) -> "api.context.Consent":
-    return api.context.Consent(trust, tuple(send_key or ()))
+def consent_of(
+    trust: bool, send_key: list[str] | None, hosts: list[str] | None = None
+) -> "api.context.Consent":
+    return api.context.Consent(trust, tuple(send_key or ()), tuple(hosts or ()))

@@ -61,6 +61,7 @@ def resume(
     require_decision: options.RequireDecision = False,
     trust: options.Trust = False,
     send_key: options.SendKey = None,
+    hosts: options.AllowHost = None,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
@@ -75,7 +76,9 @@ def resume(
     if dry_run:
         emit(api.runs.forecast(context, evidence), as_json, show_forecast)
         return ["show" if evidence.bundle else "resume", evidence.run.id]
-    sealed = Session(context, as_json, key).do(api.runs.resume, evidence, jobs, consent_of(trust, send_key))
+    sealed = Session(context, as_json, key).do(
+        api.runs.resume, evidence, jobs, consent_of(trust, send_key, hosts)
+    )
     if require_decision:
         require_met(api.results.show(context.evidence(sealed.bundle or sealed.run)).decision)
     return _after(sealed)
@@ -135,12 +138,13 @@ def retry(
     jobs: options.Jobs = None,
     trust: options.Trust = False,
     send_key: options.SendKey = None,
+    hosts: options.AllowHost = None,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> Next:
     """Run errored episodes again from their starting snapshots. Every attempt stays in the record."""
-    context, consent = context_of(store), consent_of(trust, send_key)
+    context, consent = context_of(store), consent_of(trust, send_key, hosts)
     evidence = context.stored(ref)
     return _after(Session(context, as_json, key).do(api.runs.retry, evidence, jobs, reason, consent))
 
@@ -151,12 +155,13 @@ def abandon(
     reason: Annotated[str, typer.Option(help="Why, for the record.")],
     trust: options.Trust = False,
     send_key: options.SendKey = None,
+    hosts: options.AllowHost = None,
     key: options.Sign = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> Next:
     """Seal an open run as incomplete. Open calls are stored first, and nothing new is started."""
-    context, consent = context_of(store), consent_of(trust, send_key)
+    context, consent = context_of(store), consent_of(trust, send_key, hosts)
     evidence = context.stored(ref)
     return _after(Session(context, as_json, key).do(api.runs.abandon, evidence, reason, consent))
 
@@ -192,13 +197,16 @@ def rerun(
     model: Annotated[str | None, typer.Option(help="Ask for this model instead.")] = None,
     jobs: options.Jobs = None,
     trust: options.Trust = False,
+    hosts: options.AllowHost = None,
     as_json: options.Json = False,
     store: options.Store = None,
 ) -> Next:
     """Run a bundle's frozen study again, live, with your own provider, as a replication."""
     context = context_of(store)
     original, session = context.evidence(ref), Session(context, as_json)
-    document = session.do(api.runs.rerun, original, base_url, key_env, added, model, jobs, trust)
+    document = session.do(
+        api.runs.rerun, original, base_url, key_env, added, model, jobs, consent_of(trust, None, hosts)
+    )
     return ["compare", ref, document.run]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeGuard
 
 from sealrun.base.records import WITHHELD, Digest
+from sealrun.evidence.fetches import Fetches
 from sealrun.evidence.journals.entries import CheckReceipt, Diagnostic, Event, Intent, Receipt, Started
 from sealrun.evidence.journals.review_entries import Answered, Closed, Imported, Opened
 
@@ -36,7 +37,12 @@ def references(events: Iterable[Event]) -> Iterator[Reference]:
         elif isinstance(event, CheckReceipt):
             name = f"check {event.check} of {event.call}"
             blobs = {"stdout": event.stdout, "stderr": event.stderr, "report": event.report}
-            snapshots = {"workspace": event.workspace}
+            blobs |= {**event.rewards, **_of_fetches(event.fetches)}
+            snapshots = {
+                "workspace": event.workspace,
+                "later workspace": event.left_workspace,
+                "later HOME": event.left_home,
+            }
         elif isinstance(event, Receipt):
             name = f"call {event.call}"
             blobs = {"prompt": prompt, "stdout": event.stdout, "stderr": event.stderr}
@@ -48,6 +54,11 @@ def references(events: Iterable[Event]) -> Iterator[Reference]:
                 "workspace": event.workspace,
                 "HOME": event.home,
             }
+            blobs |= {"changes outside the workspace": event.outside, **_of_fetches(event.fetches)}
+            for service, left in event.services.items():
+                own = {"stdout": left.stdout, "stderr": left.stderr, **_of_fetches(left.fetches)}
+                blobs |= {f"{role} of service {service}": digest for role, digest in own.items()}
+                snapshots[f"state of service {service}"] = left.state
         yield from (
             Reference(digest, f"{role} of {name}") for role, digest in blobs.items() if _is_held(digest)
         )
@@ -56,6 +67,15 @@ def references(events: Iterable[Event]) -> Iterator[Reference]:
 
 def _is_held(digest: Digest | None) -> TypeGuard[Digest]:
     return digest not in (None, WITHHELD)
+
+
+def _of_fetches(fetches: Fetches | None) -> dict[str, Digest | None]:
+    numbered = enumerate(fetches.requests if fetches else (), 1)
+    return {
+        f"{side} of fetch {n}": getattr(each, side)
+        for n, each in numbered
+        for side in ("request", "response")
+    }
 
 
 def _of_review(event: Opened | Answered | Imported | Closed) -> dict[str, Digest | None]:

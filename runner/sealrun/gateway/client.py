@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from sealrun.base.records import encode
 from sealrun.errors import NotReadyError
-from sealrun.gateway.routes import Live, Order, Outcome, Route, Wait
+from sealrun.gateway.routes import FetchRoute, Live, Order, Outcome, Route, Wait
 from sealrun.gateway.spool import ask_to_close, is_held
 
 # Generous, since closing waits for the disk.
@@ -69,7 +69,7 @@ class _Process:
             waiting.set_result(None)
         self.popen.wait()
 
-    def ask(self, spool: Path, route: Route | None) -> Outcome | None:
+    def ask(self, spool: Path, route: Route | FetchRoute | None) -> Outcome | None:
         """Send an order and wait for its outcome. None if the process has gone."""
         waiting: Future[Outcome | None] = Future()
         with self._lock:
@@ -132,16 +132,18 @@ class Gateway:
                     raise NotReadyError(f"The gateway cannot be started: {error}.") from None
             return self._process
 
-    def open(self, route: Route) -> None:
+    def open(self, route: Route | FetchRoute) -> None:
         """Have the gateway serve a call, and wait until it listens. Raises NotReadyError if it cannot."""
-        key = route.provider.key if isinstance(route.provider, Live) else None
+        key = route.provider.key if isinstance(route, Route) and isinstance(route.provider, Live) else None
         if key and not (key.isascii() and key.isprintable()):
             raise NotReadyError(
                 "The provider's key holds a line break or another character that HTTP cannot carry. "
                 "Set its variable again."
             )
         route = route.model_copy(update={name: v.absolute() for name, v in route if isinstance(v, Path)})
-        route = route.model_copy(update={"extension_files": tuple(map(Path.absolute, route.extension_files))})
+        if isinstance(route, Route):
+            files = tuple(map(Path.absolute, route.extension_files))
+            route = route.model_copy(update={"extension_files": files})
         self.close(route.spool)
         # A process may have died so recently that only this order shows it.
         for _ in range(2):

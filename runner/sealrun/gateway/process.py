@@ -8,13 +8,15 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from sealrun.base.records import encode
 from sealrun.base.system import allow_many_files
-from sealrun.gateway.proxy.open_call import Call
+from sealrun.gateway.proxy.open_call import Call, Handler, ModelHandler
 from sealrun.gateway.proxy.retries import Retries
-from sealrun.gateway.routes import Order, Outcome, Wait
+from sealrun.gateway.routes import FetchRoute, Order, Outcome, Route, Wait
+from sealrun.gateway.spool import SpoolWriter
 
 _MAX_ORDER_BYTES = 2**30
 
@@ -48,7 +50,7 @@ class OpenCalls:
     async def _handle(self, order: Order) -> None:
         error = None
         if order.route:
-            call = Call(order.route, Retries(order.route, self._reached, self._notify))
+            call = Call(order.route, partial(self._handler, order.route))
             try:
                 await call.open()
                 self._calls[order.spool] = call, asyncio.create_task(call.serve())
@@ -61,6 +63,14 @@ class OpenCalls:
             call.ending.set()
             await serving
         self._notify(Outcome(number=order.number, error=error))
+
+    def _handler(self, route: Route | FetchRoute, spool: SpoolWriter) -> Handler:
+        if isinstance(route, Route):
+            return ModelHandler(route, spool, Retries(route, self._reached, self._notify))
+        # Most studies have no network, and need not wait for `cryptography` to load.
+        from sealrun.gateway.downloads.connections import Connections
+
+        return Connections(route, spool)
 
     def _notify(self, message: Outcome | Wait) -> None:
         if self._outcomes is not None:

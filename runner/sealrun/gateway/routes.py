@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 
 from sealrun.base.records import Record
 from sealrun.evidence.capture import Allowance
+from sealrun.gateway.downloads.spool import SpooledFetch
 from sealrun.gateway.spool import Spooled
 from sealrun.study.manifest.prices import Price
 from sealrun.study.manifest.script import Script
@@ -49,10 +50,25 @@ class Recorded(Record):
 Upstream = Live | Scripted | Recorded
 
 
-class Route(Record):
-    """All that the gateway needs to serve one call: its provider, its limits and its files."""
+class Listening(Record):
+    """Where the gateway takes one container's connections and records them, and for how long."""
 
     model_config = ConfigDict(hide_input_in_errors=True)
+
+    transport: Transport = "socket"
+    # Where the transport makes its socket, or its folder.
+    address: Path
+    spool: Path
+    # These tell a gateway that has lost its supervisor when the call is over.
+    started_file: Path
+    status_file: Path
+    services_status_files: tuple[Path, ...] = ()
+    seconds: float
+    grace_seconds: float = 20
+
+
+class Route(Listening):
+    """All that the gateway needs to serve one call's model requests: its provider and its limits."""
 
     provider: Upstream
     # The actor's `cli`, whose adapter says how to script and replay its traffic. None for a reviewer.
@@ -68,15 +84,32 @@ class Route(Record):
     # Each is kept up to date with the seconds by which retries have moved the call's deadline.
     extension_files: tuple[Path, ...] = ()
     web_search: bool = False
-    transport: Transport = "socket"
-    # Where the transport makes its socket, or its folder.
-    address: Path
-    spool: Path
-    # These tell a gateway that has lost its supervisor when the call is over.
-    started_file: Path
-    status_file: Path
-    seconds: float
-    grace_seconds: float = 20
+
+
+class Hosts(Record):
+    """How this machine reaches the hosts that a study lists."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    # The responses that all the containers of a run share.
+    cache: Path
+    # By name, its address, or nothing if it is to be looked up. These may be private.
+    vouched: dict[str, str] = {}
+    # This machine's proxy variables, which may hold a password.
+    proxies: dict[str, str] = Field(default={}, repr=False)
+
+
+class FetchRoute(Listening):
+    """All that the gateway needs to be the proxy of one call, check or service."""
+
+    network: tuple[str, ...]
+    # For a replay, the responses that were recorded. Then no host is asked.
+    source: Hosts | tuple[SpooledFetch, ...]
+    most_bytes: int
+    # Where it writes the certificate that the container must trust.
+    certificate: Path
+    # Set for a service, whose port the actor could use too.
+    password: str | None = None
 
 
 class Order(Record):
@@ -86,7 +119,7 @@ class Order(Record):
 
     number: int
     spool: Path
-    route: Route | None = None
+    route: Route | FetchRoute | None = None
 
 
 class Outcome(Record):

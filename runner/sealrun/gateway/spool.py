@@ -49,6 +49,11 @@ def read_spool(spool: Path) -> Spool:
     return Spool(exchanges, is_whole, round(sum(map(float, stalls)), 3))
 
 
+def was_closed(spool: Path) -> bool:
+    """False if a gateway took this spool, and did not record it to the end."""
+    return (spool / _CLOSED).exists() or not (spool / _LOCK).exists()
+
+
 def _latest_head(path: Path) -> ExchangeHead | None:
     for line in reversed(path.read_bytes().splitlines()):
         with suppress(ValidationError):

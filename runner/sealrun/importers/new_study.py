@@ -42,6 +42,15 @@ def free_name(wanted: str, taken: Collection[str] = (), default: str = "task") -
     return name
 
 
+def protect_templates(folder: Path) -> None:
+    """An arm's *.j2 files are rendered, so each becomes a template that gives its own text."""
+    for path in sorted(folder.rglob("*.j2"), reverse=True):
+        if path.is_file() and not path.is_symlink():
+            text = path.read_bytes().replace(b"{", b'{{ "{" }}')
+            path.with_name(f"{path.name}.j2").write_bytes(text)
+            path.unlink()
+
+
 def find_templates() -> dict[str, Path]:
     """The folder of each template, by its name."""
     return {path.parent.name: path.parent for path in bundled.folder("manifests").glob("*/study.yaml")}

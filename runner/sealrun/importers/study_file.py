@@ -14,6 +14,7 @@ from sealrun.actors.registry import DEFAULT_CLI, adapter_named, installed_adapte
 from sealrun.errors import InputError
 from sealrun.importers.interface import Loss
 from sealrun.study.reading.problems import looks_like_key, suggest
+from sealrun.study.reading.text import decode_lines
 
 SCRIPT_FILE = "model.yaml"
 _USUAL: dict[str, Any] = {
@@ -109,6 +110,16 @@ def write_study_file(folder: Path, name: str, model: ModelChoice, keys: Mapping[
     parts += [as_yaml({key: value}) for key, value in rest.items()]
     (folder / "study.yaml").write_bytes("\n".join(parts).encode())
     (folder / SCRIPT_FILE).write_bytes(_script(review["rubrics"] if review else {}).encode())
+
+
+def leave_out(manifest: Path, reasons: Mapping[str, str]) -> None:
+    """Add tasks to the manifest's `leave_out`. Its comments stay."""
+    writer, text = yaml_writer(), io.StringIO()
+    keys = writer.load(decode_lines(manifest.read_bytes(), manifest.name))
+    keys["leave_out"] = keys.get("leave_out") or {}
+    keys["leave_out"].update(reasons)
+    writer.dump(keys, text)
+    manifest.write_bytes(text.getvalue().encode())
 
 
 def as_yaml(keys: Mapping[str, Any]) -> str:

@@ -16,7 +16,7 @@ from sealrun.publish.journals import private_event, public_event, rebuild, refus
 from sealrun.publish.objects import Copier, Note
 from sealrun.publish.reviews import ReviewCopy
 from sealrun.scoring.chain import ChainState
-from sealrun.scoring.document import EpisodeResult
+from sealrun.scoring.document import CallResult, EpisodeResult
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import as_sealed, summarise
 from sealrun.store.objects.interface import MemoryObjects
@@ -31,7 +31,17 @@ from sealrun.wire.redaction.text import TextRedactor, mark
 from sealrun.wire.redaction.versions import redactor, text_redactor
 
 # The fields of a result that name an object or quote one. All others must stay as they are.
-_DIGESTS = ("prompt", "stdout", "stderr", "workspace_before", "workspace", "home_before", "home")
+_DIGESTS = (
+    "prompt",
+    "stdout",
+    "stderr",
+    "workspace_before",
+    "workspace",
+    "home_before",
+    "home",
+    "outside",
+    "state",
+)
 _QUOTING = re.compile(
     rf"(?:.*\.)?(?:{'|'.join(_DIGESTS)}|response|detail|conversation|warnings(?:\[\d+\])?|charged\.\w+)"
 )
@@ -182,7 +192,11 @@ def _bare(episode: EpisodeResult) -> EpisodeResult:
         words = {n: mark("private-input") for n in ("response", "detail") if getattr(record, n, None)}
         return {**words, **{name: WITHHELD for name in _DIGESTS if getattr(record, name, None)}}
 
-    calls = tuple(call.model_copy(update=hidden(call) | {"warnings": ()}) for call in episode.calls)
+    def bare(call: CallResult) -> CallResult:
+        services = {name: each.model_copy(update=hidden(each)) for name, each in call.services.items()}
+        return call.model_copy(update=hidden(call) | {"warnings": (), "services": services})
+
+    calls = tuple(map(bare, episode.calls))
     runs = tuple(run.model_copy(update=hidden(run)) for run in episode.check_runs)
     return episode.model_copy(update=hidden(episode) | {"calls": calls, "check_runs": runs})
 

@@ -11,6 +11,7 @@ from sealrun.evidence.journals.entries import Call, CheckReceipt, Diagnostic, Ev
 from sealrun.evidence.journals.journal import Journal
 from sealrun.publish import junit
 from sealrun.publish.objects import Copier
+from sealrun.publish.surroundings import private_service, public_fetches, public_service
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
 from sealrun.wire.redaction.text import mark
@@ -88,7 +89,16 @@ def public_event(copier: Copier, state: ChainState, event: Event) -> Event:
             if step.workspace == WITHHELD:
                 report = partial(junit.outcomes_only, copier.texts, step.check.must_pass or ())
             streams["report"] = copier.copy(event.report, f"report of {role}", report)
-        event = event.model_copy(update={"workspace": step.workspace, **streams})
+        left = {
+            "fetches": public_fetches(copier, event.fetches, role, step.workspace == WITHHELD),
+            "rewards": {
+                n: copier.copy(d, f"{n} of {role}", copier.texts.data) for n, d in event.rewards.items()
+            },
+            "left_workspace": event.left_workspace
+            and copier.snapshot(event.left_workspace, f"workspace after {role}"),
+            "left_home": event.left_home and WITHHELD,
+        }
+        event = event.model_copy(update={"workspace": step.workspace, **streams, **left})
     state.apply(event)
     return event
 
@@ -112,6 +122,14 @@ def _receipt(copier: Copier, receipt: Receipt, call: Call, frozen_home: Digest) 
         "workspace": receipt.workspace and copier.snapshot(receipt.workspace, f"workspace of {role}"),
         # A HOME that is still as the freeze made it shows nothing that the freeze does not.
         "home": receipt.home if receipt.home in (None, frozen_home, call.home) else WITHHELD,
+        "fetches": public_fetches(copier, receipt.fetches, role),
+        "services": {
+            name: public_service(copier, each, f"service {name} of {role}")
+            for name, each in receipt.services.items()
+        },
+        "running": tuple(map(copier.texts.text, receipt.running)),
+        "outside": receipt.outside
+        and copier.copy(receipt.outside, f"changed paths of {role}", copier.texts.data),
     }
     for name, digest in _streams(receipt).items():
         changes[name] = copier.copy(
@@ -123,13 +141,28 @@ def _receipt(copier: Copier, receipt: Receipt, call: Call, frozen_home: Digest) 
 def private_event(copier: Copier, event: Event) -> Event:
     """The published form of an event in a chain with private inputs, which any object could repeat."""
     if isinstance(event, Intent):
-        given = dict.fromkeys(("prompt", "workspace", "home"), WITHHELD)
+        given: dict[str, object] = dict.fromkeys(("prompt", "workspace", "home"), WITHHELD)
+        given["states"] = dict.fromkeys(event.call.states, WITHHELD)
         return event.model_copy(update={"call": event.call.model_copy(update=given)})
     if not isinstance(event, Receipt | CheckReceipt):
         return event
     copier.texts.kinds.add("private-input")
-    names = ("stdout", "stderr", "workspace", "workspace_before", "home", "report")
+    names = (
+        "stdout",
+        "stderr",
+        "workspace",
+        "workspace_before",
+        "home",
+        "report",
+        "outside",
+        "left_workspace",
+        "left_home",
+    )
     changes: dict[str, object] = {name: WITHHELD for name in names if getattr(event, name, None)}
+    changes["fetches"] = public_fetches(copier, event.fetches, "", is_private=True)
     if isinstance(event, Receipt):
-        changes |= {"traces": {}, "exchanges": ()}
+        services = {name: private_service(copier, each) for name, each in event.services.items()}
+        changes |= {"traces": {}, "exchanges": (), "running": (), "services": services}
+    else:
+        changes["rewards"] = dict.fromkeys(event.rewards, WITHHELD)
     return event.model_copy(update=changes)

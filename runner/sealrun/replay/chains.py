@@ -12,19 +12,23 @@ from sealrun.evidence.journals.entries import Call, CheckReceipt, Event, Intent,
 from sealrun.gateway.routes import Recorded
 from sealrun.replay.comparison import Comparison, exit_of
 from sealrun.replay.document import Difference, NotReplayable
+from sealrun.replay.downloads import lacks_downloads, recorded_fetches, unrecorded
 from sealrun.replay.tapes import lay_out
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
 from sealrun.scoring.episode import CheckRun
-from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
+from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources
+from sealrun.supervisor.held.checks import can_run
+from sealrun.supervisor.held.containers import continues
 from sealrun.wire.redaction.exchanges import Masking
 
 _RESULT_FIELDS = ("status", "cause", "checks", "measures")
+_NO_CONTAINER = "it needs the container of a call that was not replayed"
 
 
 def obstacle(call: FinishedCall) -> str | None:
@@ -40,6 +44,12 @@ def obstacle(call: FinishedCall) -> str | None:
         return "it ended while the gateway was waiting to retry"
     if receipt.gateway_stall_seconds and call.bad_ending and call.bad_ending.cause == "interrupted":
         return call.bad_ending.detail
+    if lacks_downloads(receipt):
+        return "something that it downloaded is withheld"
+    if any(each.is_cut_short for _, each in receipt.proxies()) or not all(
+        each.process.status for each in receipt.services.values()
+    ):
+        return "its proxy, or one of its services, died during it"
     return "the gateway died during it" if receipt.gateway == "died" else None
 
 
@@ -54,7 +64,9 @@ class ChainReplay:
         self, resources: CallResources, chain: Chain, events: Sequence[Event], masking: Masking | None = None
     ) -> None:
         self._rules, self._masking = traffic_rules(resources.study.actors[chain.arm].cli), masking
-        self._resources = replace(resources, upstream=self._recorded_provider)
+        self._resources = replace(
+            resources, upstream=self._recorded_provider, recorded=recorded_fetches(resources.study, events)
+        )
         self._chain, self._events = chain, events
         self._record = ChainState(resources.study, chain, events)
         self.calls = {call.call.id: call for episode in self._record.episodes for call in episode.calls}
@@ -80,7 +92,7 @@ class ChainReplay:
             # A chain that a look skipped has nothing to replay. `verify` checks that it was rightly skipped.
             claim = claims.get(recorded.id) if self._events else None
             self._compare_results(claim or recorded.result(), live.result())
-        remove_folder(self._resources.folder.chain(self._chain.id))
+        self._caller.leave()
         say(f"{self._chain.id} {'differs' if self.differences else 'agrees'}")
 
     def _recorded_provider(self, chain: Chain, call: Call) -> Recorded | None:
@@ -101,8 +113,7 @@ class ChainReplay:
             if isinstance(step, CheckRun) and (step.call, step.check.id) == (receipt.call, receipt.check):
                 return self._check(step, receipt)
         elif isinstance(step, Call) and isinstance(intent, Intent) and step.id == receipt.call:
-            lacks_home = "it goes on from a HOME that is withheld" if step.home == WITHHELD else None
-            if reason := obstacle(self.calls[step.id]) or lacks_home:
+            if reason := obstacle(self.calls[step.id]) or self._lacking(episode.task, step):
                 self.not_replayable.append(NotReplayable(call=step.id, reason=reason))
                 return False
             if step.prompt == intent.call.prompt:
@@ -113,6 +124,11 @@ class ChainReplay:
         detail = "the replayed chain does not lead to this step"
         self.differences.append(Difference(call=receipt.call, kind="result", detail=detail))
         return False
+
+    def _lacking(self, task: Task, call: Call) -> str | None:
+        if not continues(task, call):
+            return "it goes on from a HOME that is withheld" if call.home == WITHHELD else None
+        return None if self._caller.held.has_run(call.episode, call.number - 1) else _NO_CONTAINER
 
     def _compare(self, recorded: FinishedCall, live: FinishedCall) -> None:
         if (reason := obstacle(live)) and not live.receipt.process.out_of_memory:
@@ -128,16 +144,27 @@ class ChainReplay:
             )
 
     def _check(self, step: CheckRun, recorded: CheckReceipt) -> bool:
-        if step.workspace == WITHHELD:
-            reason = f"its check {recorded.check} has private files"
+        reasons = {
+            "has private files": step.workspace == WITHHELD,
+            "downloaded something that is withheld": lacks_downloads(recorded),
+            "runs in the container of a call that was not replayed": (
+                step.check.is_in_container and not can_run(self._caller, step)
+            ),
+        }
+        if why := next((text for text, holds in reasons.items() if holds), None):
+            reason = f"its check {recorded.check} {why}"
             self.not_replayable.append(NotReplayable(call=recorded.call, reason=reason))
-            self._state.apply(recorded)
+            if step.task.steps:
+                # A further step would not meet what this check left.
+                self._caller.held.release()
+            self._state.apply(recorded.model_copy(update={"workspace": step.workspace}))
             return True
         if recorded.process.status is None and not recorded.process.out_of_memory:
             reason = f"its check {recorded.check} was interrupted"
             self.not_replayable.append(NotReplayable(call=recorded.call, reason=reason))
             return False
-        process = run_check(self._caller, step).process
+        live = run_check(self._caller, step)
+        process = live.process
         if process.status is None and not process.out_of_memory:
             reason = process.engine_error or "it was interrupted"
             raise NotReadyError(f"Check {step.check.id} could not be replayed here: {reason}. Try again.")
@@ -146,7 +173,10 @@ class ChainReplay:
         if old != new:
             detail = f"check {recorded.check} ended with {old}, and now ends with {new}"
             self.differences.append(Difference(call=recorded.call, kind="check", detail=detail))
-        return old == new
+        if asked := unrecorded(live):
+            detail = f"check {recorded.check} differs: {asked}"
+            self.differences.append(Difference(call=recorded.call, kind="check", detail=detail))
+        return old == new and not asked
 
     def _compare_results(self, recorded: EpisodeResult, live: EpisodeResult) -> None:
         call = recorded.calls[-1].id if recorded.calls else None

@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from sealrun.base.records import Digest
 from sealrun.base.wording import counted, first_few
 from sealrun.evidence.capture import Exchange, Process
 from sealrun.replay.document import Difference, Kind
+from sealrun.replay.downloads import unrecorded
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.diff import diff_snapshots, diff_texts, quoted
 from sealrun.store.objects.interface import ObjectReader
@@ -49,10 +51,15 @@ class Comparison:
         # A call that was refused its answers ends otherwise too, which would say nothing more.
         if not self._tape.has_diverged:
             self.differences += [*self._refusals(), *self._exit(), *self._response()]
+        if asked := unrecorded(live.receipt):
+            self.differences.append(self._found("request", asked))
         self.is_identical = recorded.receipt.workspace == live.receipt.workspace
-        changed = list(self._snapshot())
+        changed = list(self._snapshot("the workspace", recorded.receipt.workspace, live.receipt.workspace))
         self.is_equivalent = not self.is_identical and not changed
         self.differences += changed
+        for name in recorded.receipt.services.keys() & live.receipt.services.keys():
+            states = (call.receipt.services[name].state for call in (recorded, live))
+            self.differences += self._snapshot(f"the state of the service {name}", *states)
         self.served = len(self._exchanges) - len(self._tape.unserved)
 
     def _found(self, kind: Kind, detail: str, patch: str | None = None) -> Difference:
@@ -106,11 +113,10 @@ class Comparison:
         elif (recorded.output.cut or live.output.cut) and recorded.receipt.stdout != live.receipt.stdout:
             yield self._found("response", "the response is too long to normalise, and its bytes differ")
 
-    def _snapshot(self) -> Iterator[Difference]:
-        before, after = self._recorded.receipt.workspace, self._live.receipt.workspace
+    def _snapshot(self, what: str, before: Digest | None, after: Digest | None) -> Iterator[Difference]:
         if before is None or after is None:
             if before != after:
-                yield self._found("snapshot", "only one of the two workspaces was small enough to store")
+                yield self._found("snapshot", f"{what} was small enough to store only one of the two times")
             return
         changes = [
             change
@@ -120,7 +126,7 @@ class Comparison:
         renamed = self._renamed(changes) if self._masked else set()
         paths = [change.path for change in changes if change.path not in renamed]
         if paths:
-            found = self._found("snapshot", f"the workspace differs in {_listed(paths)}")
+            found = self._found("snapshot", f"{what} differs in {_listed(paths)}")
             yield found.model_copy(update={"files": diff_snapshots(self._objects, before, after)})
 
     def _renamed(self, changes: Sequence[trees.Change]) -> set[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from sealrun.base.records import Digest
 from sealrun.errors import NotReadyError
 from sealrun.evidence.images import carried_images
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.replay.document import StandIn
 from sealrun.runtime.images.base_image import base_image, named_image
-from sealrun.runtime.paths import CallPaths
-from sealrun.runtime.sandbox import Job, Sandbox
+from sealrun.runtime.sandbox import Sandbox
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.supervisor.freezing.environments import build_image
@@ -45,8 +45,7 @@ def _nearest(machine: Machine, study: FrozenStudy, pin: ImagePin) -> ImagePin | 
     """The base image cannot stand in for an environment's, since it lacks that toolchain."""
     if pin.id == study.freeze.image.id:
         return base_image(machine.engine, machine.settings, machine.say)
-    tasks = (task for _, task in study.manifest.every_task() if study.image(task).id == pin.id)
-    for environment in map(study.environment, tasks):
+    for environment in (environment for environment, used in study.environments() if used.id == pin.id):
         if environment.dockerfile:
             return build_image(machine, environment.dockerfile, study.inputs, study.objects)
         if environment.image and machine.engine.image(environment.image):
@@ -62,5 +61,5 @@ class StandInSandbox(Sandbox):
         used = base.model_copy(update={"id": self._used.get(base.id, base.id)})
         super().__init__(machine.engine, machine.settings, used)
 
-    def start(self, job: Job, paths: CallPaths) -> str | None:
-        return super().start(job.model_copy(update={"image": self._used.get(job.image, job.image)}), paths)
+    def stand_in_for(self, image: Digest) -> Digest:
+        return self._used.get(image, image)

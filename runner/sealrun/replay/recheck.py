@@ -1,10 +1,12 @@
 """Runs a bundle's command checks again, on its own snapshots, and compares their verdicts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sealrun.errors import InputError
 from sealrun.evidence.journals.entries import CheckReceipt
 from sealrun.evidence.run_evidence import Evidence
+from sealrun.replay.downloads import lacks_downloads, recorded_fetches
 from sealrun.replay.images import StandInSandbox, obtain_images
 from sealrun.replay.trust import require_trust_to_execute
 from sealrun.scoring import checks
@@ -36,6 +38,10 @@ def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool)
     found = [problem for problems in by_chain for problem in problems]
     problems = (*verdict.problems, *filter(None, found))
     warnings = (*verdict.warnings, *(f"checks ran in {s.used}, not in {s.frozen}" for s in stand_ins))
+    if any(task.has_container_checks for _, task in study.manifest.every_task()):
+        warnings += (
+            "checks with `in: container` were not run again, since only `replay` makes their container",
+        )
     changes = {"ok": not problems, "problems": problems, "warnings": warnings, "rechecked": len(found)}
     return verdict.model_copy(update=changes)
 
@@ -43,9 +49,19 @@ def recheck(machine: Machine, evidence: Evidence, verdict: Verdict, trust: bool)
 def _again(resources: CallResources, evidence: Evidence, chain: Chain) -> Iterator[str | None]:
     """For each check, how it differs, if it does."""
     state = ChainState(resources.study, chain)
-    runner = CallRunner(resources, chain, state.derived)
-    for event in evidence.journal(chain).events:
-        if isinstance(event, CheckReceipt) and isinstance(step := state.next_step, CheckRun):
+    events = evidence.journal(chain).events
+    runner = CallRunner(
+        replace(resources, recorded=recorded_fetches(resources.study, events)), chain, state.derived
+    )
+    for event in events:
+        step = state.next_step
+        is_whole = isinstance(event, CheckReceipt) and not lacks_downloads(event)
+        if (
+            is_whole
+            and isinstance(event, CheckReceipt)
+            and isinstance(step, CheckRun)
+            and not step.check.is_in_container
+        ):
             then, now = _outcome(state, step, event), _outcome(state, step, run_check(runner, step))
             difference = f"{event.call}: check {event.check} {then} in the bundle, but {now} now"
             yield None if then == now else difference

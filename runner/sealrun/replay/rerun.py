@@ -12,11 +12,13 @@ from sealrun.replay.trust import require_trust_to_execute
 from sealrun.runtime.sandbox import TOOL_FOLDER
 from sealrun.store.objects.interface import ObjectWriter, as_file
 from sealrun.store.snapshots import trees
-from sealrun.study.frozen.freeze import Freeze, Launch, Replication
+from sealrun.study.frozen.freeze import Freeze, Launch, Replication, launch_key, with_servers
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.study.manifest.providers import Provider
+from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.providers import require_providers
+from sealrun.supervisor.consent import Consent, reachings
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.run_choice import claim_run, runs_of
 from sealrun.supervisor.running.supervisor import Ended, RunOptions, Supervisor
@@ -34,7 +36,7 @@ def rerun(
     options: RunOptions,
     providers: Mapping[str, Provider],
     model: str | None,
-    trust: bool,
+    consent: Consent,
 ) -> Ended:
     """Freeze a bundle's study again with the user's providers, and run it. The freeze lists what differs.
 
@@ -55,7 +57,13 @@ def rerun(
             f"The factor {named[0]} sets the model, so --model would undo it. Leave --model out."
         )
     require_providers(providers)
-    require_trust_to_execute(machine, original, trust, "Running it again")
+    require_trust_to_execute(machine, original, consent.trust, "Running it again")
+    hosts = study.manifest.hosts()
+    if not machine.scratch.trusts(study.digest) and (flags := consent.lacks((), hosts)):
+        raise InputError(
+            f"Run {original.run.id} was frozen on another machine. Running it again would "
+            f"{reachings(hosts)[0]}.\nIf that is what you want, add {flags}."
+        )
     used = {pin.id: other for pin, other in obtain_substitutes(machine, original).items()}
     replication = Replication(
         run=original.run.id,
@@ -110,11 +118,17 @@ def _refrozen(study: FrozenStudy, replication: Replication, images: Mapping[Dige
     }
     launches = {arm: _relaunched(study, arm, replication.model) for arm in freeze.launches}
     changes = {"image": pinned(freeze.image), "environments": environments, "launches": launches}
+    served = ((arm, task) for _, task in study.manifest.every_task() for arm in launches if task.mcp)
+    changes["task_launches"] = {
+        launch_key(a, t): _relaunched(study, a, replication.model, t) for a, t in served
+    }
     return freeze.model_copy(update={**changes, "sealrun": this_build(), "replication": replication})
 
 
-def _relaunched(study: FrozenStudy, arm: str, model: str | None) -> Launch:
+def _relaunched(study: FrozenStudy, arm: str, model: str | None, task: Task | None = None) -> Launch:
     launch, actor = study.freeze.launches[arm], study.actors[arm]
+    if task:
+        launch, actor = study.launch(arm, task), with_servers(actor, task)
     if model is None or actor.provider is None or model == actor.model:
         return launch
     executable = f"{TOOL_FOLDER}/{launch.tool.binary}" if launch.tool else ""

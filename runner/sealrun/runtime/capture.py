@@ -38,10 +38,11 @@ def read_process(paths: CallPaths, state: State | None) -> Process:
         if is_trusted and paths.status.exists():
             status = decode(Status, paths.status.read_bytes(), str(paths.status))
             return Process(status=status, out_of_memory=out_of_memory)
-    return Process(status=None, out_of_memory=out_of_memory, engine_error=_fault(state) if state else None)
+    return Process(status=None, out_of_memory=out_of_memory, engine_error=fault_of(state) if state else None)
 
 
-def _fault(state: State) -> str | None:
+def fault_of(state: State) -> str | None:
+    """What went wrong in a container that left no status, unless it was merely killed."""
     if state.error or state.exit_code in _EXITS_WITHOUT_FAULT:
         return state.error
     if state.exit_code == _EXIT_CAPTURE_FAILED:

@@ -21,24 +21,19 @@ INIT_ARGV = (
 )
 # An image's variables are for the actor. These would reach the init's loader.
 INIT_ENV = {"LD_PRELOAD": "", "LD_AUDIT": "", "LC_ALL": "C"}
-_HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 ip6-localhost\n"
+HOSTS = f"127.0.0.1 localhost {HOSTNAME}\n::1 ip6-localhost\n"
 
 
 def init_sources() -> list[Path]:
     base = bundled.folder("images") / "base"
-    return [
-        base / "extract.py",
-        base / "init.py",
-        base / "relay.py",
-        base / "sizes.py",
-        Path(file_links.__file__),
-    ]
+    names = ("extract", "init", "call", "held", "held_files", "relay", "sizes")
+    return [*(base / f"{name}.py" for name in names), Path(file_links.__file__)]
 
 
 def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
     """The cached folder with the init and its interpreter, which are extracted from the base image once."""
     sources = init_sources()
-    entry = cache / "init" / key_of(base.encode(), _HOSTS.encode(), *(path.read_bytes() for path in sources))
+    entry = cache / "init" / key_of(base.encode(), HOSTS.encode(), *(path.read_bytes() for path in sources))
     with locked(entry):
         if (entry / "init.pyc").exists():
             return entry
@@ -58,7 +53,7 @@ def init_folder(engine: Engine, cache: Path, base: Digest) -> Path:
                     f"Could not prepare the init from the base image:\n{log}\n"
                     "Set SEALRUN_BASE_IMAGE to an image with glibc and Python 3.10 or newer."
                 )
-            (work / "out/hosts").write_text(_HOSTS)
+            (work / "out/hosts").write_text(HOSTS)
             (work / "out/hosts").chmod(0o644)
             publish(work / "out", entry)
     return entry

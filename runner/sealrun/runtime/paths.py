@@ -10,25 +10,39 @@ from sealrun.errors import NotReadyError
 class CallPaths:
     """The paths of one call's or check's files in the scratch folder."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, held_io: Path | None = None) -> None:
+        """While a job runs in a held container, its files lie among those of that container's other jobs."""
         self.root = root
         # The only part that is mounted, where the init alone can reach it.
-        self.io = root / "io"
-        self.job = self.io / "job"
-        self.stdin = self.io / "stdin"
-        self.stdout = self.io / "stdout"
-        self.stderr = self.io / "stderr"
-        self.started = self.io / "started"
-        self.status = self.io / "status"
-        self.out_of_memory = self.io / "out-of-memory"
-        self.gateway = self.io / "gateway"
+        self.io = held_io or root / "io"
+        self.prefix = f"{root.name}." if held_io else ""
+        self.job = self.file("job")
+        self.stdin = self.file("stdin")
+        self.stdout = self.file("stdout")
+        self.stderr = self.file("stderr")
+        self.started = self.file("started")
+        self.status = self.file("status")
+        self.out_of_memory = self.file("out-of-memory")
+        self.gateway = self.file("gateway")
+        self.proxy = self.file("proxy")
+        self.certificate = self.file("certificate")
         self.spool = root / "spool"
+        self.fetches = root / "fetches"
         # Marks a job that runs as root, and so could write a status of its own.
         self.as_root = root / "as-root"
         # The seconds by which the gateway's retries have moved the deadline. A root actor can reach the
         # init's copy, so the host reads its own.
-        self.init_extension = self.io / "extension"
+        self.init_extension = self.file("extension")
         self.extension = root / "extension"
+
+    def file(self, name: str) -> Path:
+        return self.io / (self.prefix + name)
+
+    def extension_seconds(self) -> float:
+        try:
+            return float(self.extension.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return 0
 
     def create(self) -> None:
         """Make the folders, with the modes that the init needs."""

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from sealrun.base.records import Digest
 from sealrun.evidence.capture import Process
 from sealrun.runtime.engine.container import actor_user
+from sealrun.runtime.job import Job
 from sealrun.runtime.paths import CallPaths, using_scratch
-from sealrun.runtime.sandbox import Job, Sandbox
+from sealrun.runtime.sandbox import Sandbox
 from sealrun.study.manifest.limits import Limits
 
 _SECONDS = 120

@@ -7,77 +7,40 @@ import posixpath
 import threading
 import time
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
-from pydantic import Field
-
-from sealrun.base.records import Digest, Record
+from sealrun.base.records import Digest
 from sealrun.base.settings import Settings
 from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Process
 from sealrun.runtime.capture import read_process
-from sealrun.runtime.engine.container import PROBE_LABELS, Container, Mount, actor_user
-from sealrun.runtime.engine.docker_engine import Engine, probe_name
+from sealrun.runtime.engine.container import Container, Mount, actor_user
+from sealrun.runtime.engine.docker_engine import Engine, Image
 from sealrun.runtime.engine.image_archive import PATH
 from sealrun.runtime.images.frozen_images import find_image
 from sealrun.runtime.init_files import HOME, INIT_ARGV, INIT_ENV, INIT_FOLDER, init_folder, passwd_file
+from sealrun.runtime.job import GATEWAY_PORT, TRUST_FOLDER, Job
 from sealrun.runtime.markers import Platform
 from sealrun.runtime.paths import CallPaths, using_scratch
 from sealrun.runtime.platform import find_platform
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.pins import ImagePin
 from sealrun.study.frozen.prepared import Account
-from sealrun.study.manifest.environment import Environment, workdir_of
-from sealrun.study.manifest.limits import Limits
+from sealrun.study.manifest.environment import OF_IMAGE, Environment, workdir_of
 
 TOOL_FOLDER = "/opt/cli"
 # How long a container may outlive its deadline, for the init to flush and leave.
 GRACE_SECONDS = 30.0
-_PRIVATE = "/.sealrun/private"
+PRIVATE = "/.sealrun/private"
 _LONGEST_WAIT = 86400
 _INIT_CAPABILITIES = ("SETUID", "SETGID", "KILL")
 # What makes root able to treat any file as its own, as installers expect.
-_ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER")
+ROOT_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER")
 _log = logging.getLogger(__name__)
 
 
-class Job(Record):
-    """One command to run under the init: its image, its folders and its limits."""
-
-    name: str = Field(default_factory=probe_name)
-    labels: dict[str, str] = dict(PROBE_LABELS)
-    image: Digest
-    argv: Annotated[tuple[str, ...], Field(min_length=1)]
-    # Gives the working folder, the variables, the user and whether the image's files can be changed.
-    environment: Environment = Environment()
-    # These win over the environment's variables.
-    env: dict[str, str] = {}
-    workspace: Path
-    # Folders that are mounted read-only, by their path in the workspace.
-    shared: dict[str, Path] = {}
-    # Files that are mounted read-only where they lie, by their path in the workspace.
-    protected: tuple[str, ...] = ()
-    network: bool = False
-    # Without one, the job runs as the usual user, or root, with HOME at /home/actor.
-    account: Account | None = None
-    home: Path
-    tool: Path | None = None
-    gateway: bool = False
-    seconds: float
-    limits: Limits
-    # The actor is stopped if a JSON line with one of these types is its last for `linger_seconds`.
-    final_events: tuple[str, ...] = ()
-    linger_seconds: float = 5
-    # Whether it is stopped as soon as its workspace or HOME is seen to be past the limits.
-    watches_size: bool = False
-
-    @property
-    def home_path(self) -> str:
-        return self.account.home if self.account else HOME
-
-
 class _ImageSetup(NamedTuple):
-    env: dict[str, str]
+    image: Image
     passwd: Path
 
 
@@ -89,9 +52,9 @@ class Sandbox:
 
     def __init__(self, engine: Engine, settings: Settings, base: ImagePin) -> None:
         self.engine = engine
-        self._user = actor_user()
+        self.usual_user = actor_user()
         # Whom to give the actor's files to, if they are not already the actor's by being ours.
-        self.owner = self._user if os.getuid() == 0 else None
+        self.owner = self.usual_user if os.getuid() == 0 else None
         self.settings = settings
         self._base = base
         self._ready: tuple[Platform, Path] | None = None
@@ -122,20 +85,19 @@ class Sandbox:
 
         Returns the engine's error message if it cannot be created or started.
         """
-        image = self._prepare(job)
-        if image is None:
+        if self.image_of(job) is None:
             return f"No such image: {job.image}"
         with using_scratch(paths.root):
             # The init of a call that was started before may be reading its job.
             if not os.path.lexists(paths.started):
-                paths.job.write_bytes(self._init_job(job, image))
+                paths.job.write_bytes(marshal.dumps(self.init_job(job, paths), 4))
                 paths.job.chmod(0o644)
                 paths.stdin.chmod(0o644)
                 if job.environment.root:
                     paths.as_root.touch()
-                elif self.changes_owner(job.environment, job.account):
-                    self._give(self._user_of(job), [job.workspace, job.home])
-        return self.engine.start(job.name, self._container(job, paths, image))
+                if self.user_of(job) not in (self.usual_user, (0, 0)):
+                    self._give(self.user_of(job), [job.workspace, job.home])
+        return self.engine.start(job.name, self.container(job, paths.io))
 
     def wait(self, name: str, paths: CallPaths, seconds: float) -> Process:
         """Wait until the container has stopped, and say what became of its process."""
@@ -145,7 +107,7 @@ class Sandbox:
             elapsed = 0
         # From here on the clock is the init's own, which stands still while the machine sleeps.
         end = time.monotonic() + max(0, seconds - elapsed) + GRACE_SECONDS
-        while (left := end + _extension(paths) - time.monotonic()) > 0:
+        while (left := end + paths.extension_seconds() - time.monotonic()) > 0:
             if self.engine.wait(name, min(left, _LONGEST_WAIT)):
                 return read_process(paths, self.engine.state(name))
         self.engine.kill(name)
@@ -164,12 +126,12 @@ class Sandbox:
 
     def changes_owner(self, environment: Environment, account: Account | None) -> bool:
         """Whether such a job runs as another user than the usual one, so that its files must be reclaimed."""
-        return bool(environment.root or (account and account.uid not in (None, self._user[0])))
+        return bool(environment.root or (account and account.uid not in (None, self.usual_user[0])))
 
-    def _user_of(self, job: Job) -> tuple[int, int]:
-        if job.environment.root:
-            return 0, 0
-        return (job.account.uid, job.account.gid or 0) if job.account and job.account.uid else self._user
+    def user_of(self, job: Job) -> tuple[int, int]:
+        if job.account and job.account.uid:
+            return job.account.uid, job.account.gid or 0
+        return (0, 0) if job.environment.root else self.usual_user
 
     def reclaim(self, *folders: Path, whole: bool = False) -> None:
         """Give what another user made to the usual one, so that any supervisor can read and remove it.
@@ -178,12 +140,12 @@ class Sandbox:
         """
         present = [folder for folder in folders if folder.is_dir()]
         if present and not (whole and self.owner):
-            self._give(self._user, present)
+            self._give(self.usual_user, present)
 
     def _give(self, user: tuple[int, int], present: list[Path]) -> None:
         mounts = tuple(Mount(folder, f"/.sealrun/{n}", writable=True) for n, folder in enumerate(present))
         argv = ("chown", "-hRP", "{}:{}".format(*user), *(mount.target for mount in mounts))
-        container = Container(self._base_id(), argv, mounts=mounts, capabilities=_ROOT_CAPABILITIES)
+        container = Container(self._base_id(), argv, mounts=mounts, capabilities=ROOT_CAPABILITIES)
         succeeded, log = self.engine.run(container, _LONGEST_WAIT)
         if not succeeded:
             raise NotReadyError(f"Cannot change the owner of the files in {present[0]} ({log}). Run again.")
@@ -200,31 +162,54 @@ class Sandbox:
             self.reclaim(paths.root, whole=True)
         remove_folder(paths.root)
 
+    def image_of(self, job: Job) -> Image | None:
+        """The image that the job runs in, if the engine has it."""
+        setup = self._prepare(job)
+        return setup.image if setup else None
+
+    def stand_in_for(self, image: Digest) -> Digest:
+        """Itself, except in a replay that could not get it."""
+        return image
+
     def _prepare(self, job: Job) -> _ImageSetup | None:
-        id, user = self.engine.local_id(job.image), self._user_of(job)
-        key = id, user, job.account.name if job.account else "actor" if user[0] else "root", job.home_path
+        id, user = self.engine.local_id(self.stand_in_for(job.image)), self.user_of(job)
+        key = id, user, job.account.name if job.account else "actor" if user[0] else "root", job.home_variable
         with self._lock:
             if key not in self._images and (image := self.engine.image(id)):
-                self._images[key] = _ImageSetup(
-                    image.env, passwd_file(self.engine, self.settings.cache, *key)
-                )
+                self._images[key] = _ImageSetup(image, passwd_file(self.engine, self.settings.cache, *key))
             return self._images.get(key)
 
-    def _init_job(self, job: Job, image: _ImageSetup) -> bytes:
-        """The init's `Job`. Reading JSON would slow its start; version 4 of marshal dates from Python 3.4."""
-        env = {"PATH": PATH} | image.env | (job.environment.env or {}) | job.env | {"HOME": job.home_path}
-        workdir = workdir_of(job.environment)
+    def _prepared(self, job: Job) -> _ImageSetup:
+        if (setup := self._prepare(job)) is None:
+            raise NotReadyError(f"The image {job.image} is gone from the engine. Run again.")
+        return setup
+
+    def init_job(self, job: Job, paths: CallPaths) -> dict[str, object]:
+        """The fields of the init's `Job`. They go by marshal, since JSON would slow its start."""
+        image, workdir = self._prepared(job).image, workdir_of(job.environment)
+        env = {"PATH": PATH} | image.env | (job.environment.env or {}) | job.env | {"HOME": job.home_variable}
         first = (posixpath.join(workdir, folder) for folder in job.environment.path or ())
         env["PATH"] = ":".join([*first, env["PATH"]])
-        fields = {
+        relays = [(GATEWAY_PORT, paths.gateway.name, b"")] if job.gateway else []
+        if job.proxy:
+            env = job.proxy.added_to(env)
+            relays += [(port, paths.proxy.name, b"%d\n" % port) for port in job.proxy.loopback]
+            relays.append((job.proxy.port, paths.proxy.name, b"0\n"))
+        cwd = image.workdir if job.environment.cwd == OF_IMAGE else job.environment.cwd or workdir
+        return {
             "argv": [argument.encode() for argument in job.argv],
             "env": {key.encode(): value.encode() for key, value in env.items()},
             "workdir": workdir.encode(),
-            "uid": self._user_of(job)[0],
-            "gid": self._user_of(job)[1],
+            "cwd": cwd.encode(),
+            "uid": self.user_of(job)[0],
+            "gid": self.user_of(job)[1],
             "seconds": job.seconds,
             "output_bytes": job.limits.output_mb << 20,
-            "transport": self.require_ready().transport if job.gateway else None,
+            "prefix": paths.prefix,
+            "stdin": paths.stdin.name,
+            "transport": self.require_ready().transport if relays else "",
+            "relays": relays,
+            "has_proxy": job.proxy is not None,
             "final_events": list(job.final_events),
             "linger_seconds": job.linger_seconds,
             "watched": [workdir.encode(), HOME.encode()] if job.watches_size else [],
@@ -232,15 +217,15 @@ class Sandbox:
             "most_bytes": job.limits.workspace_mb << 20,
             "most_files": job.limits.workspace_files,
         }
-        return marshal.dumps(fields, 4)
 
-    def _container(self, job: Job, paths: CallPaths, image: _ImageSetup) -> Container:
-        init, workdir = self._set_up()[1], workdir_of(job.environment)
+    def container(self, job: Job, io: Path) -> Container:
+        """The container of a job whose init has its files in `io`."""
+        init, workdir, setup = self._set_up()[1], workdir_of(job.environment), self._prepared(job)
         mounts = (
             Mount(init, INIT_FOLDER),
             *([] if job.network else [Mount(init / "hosts", "/etc/hosts")]),
-            Mount(image.passwd, "/etc/passwd"),
-            Mount(paths.io, f"{_PRIVATE}/io", writable=True),
+            Mount(setup.passwd, "/etc/passwd"),
+            Mount(io, f"{PRIVATE}/io", writable=True),
             Mount(job.workspace, workdir, writable=True),
             *(Mount(folder, f"{workdir}/{path}") for path, folder in job.shared.items()),
             *(Mount(job.workspace / path, f"{workdir}/{path}") for path in job.protected),
@@ -248,26 +233,21 @@ class Sandbox:
             *(Mount(job.home, target, writable=True) for target in sorted({HOME, job.home_path})),
             *([Mount(job.tool, TOOL_FOLDER)] if job.tool else []),
         )
+        # The actor may own the capture's folder, so one that only root can enter lies above it.
+        # /tmp counts as memory that no kill frees, so it must not be able to take all of it.
+        tmpfs = {PRIVATE: "mode=700", "/tmp": f"exec,mode=1777,size={job.limits.memory_mb // 2}m"}
         return Container(
-            self.engine.local_id(job.image),
+            setup.image.id,
             INIT_ARGV,
             job.labels,
             env=INIT_ENV,
             mounts=mounts,
-            # The actor may own the capture's folder, so one that only root can enter lies above it.
-            # /tmp counts as memory that no kill frees, so it must not be able to take all of it.
-            tmpfs={_PRIVATE: "mode=700", "/tmp": f"exec,mode=1777,size={job.limits.memory_mb // 2}m"},
-            capabilities=_INIT_CAPABILITIES + (_ROOT_CAPABILITIES if job.environment.root else ()),
+            tmpfs=tmpfs | ({TRUST_FOLDER: "mode=755"} if job.proxy else {}),
+            capabilities=_INIT_CAPABILITIES + (ROOT_CAPABILITIES if job.environment.root else ()),
             writable_root=bool(job.environment.writable_root),
             network=job.network,
             memory_mb=job.limits.memory_mb,
+            cpus=job.limits.cpus,
             # One more for the init.
             processes=job.limits.processes + 1,
         )
-
-
-def _extension(paths: CallPaths) -> float:
-    try:
-        return float(paths.extension.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return 0

@@ -7,7 +7,6 @@ from typing import Self
 from sealrun.errors import EvidenceError
 from sealrun.evidence.journals.entries import Call, CheckReceipt, Event, Intent, Receipt, Retry
 from sealrun.evidence.run_evidence import Evidence
-from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.costs.allowances import is_within
 from sealrun.scoring.episode import CheckRun, Episode, Inheritance, Step
 from sealrun.store.objects.interface import MemoryObjects
@@ -39,22 +38,20 @@ class ChainState:
         """Take one journal entry. Anything but what was due is refused."""
         step = self.next_step
         if isinstance(event, Intent) and isinstance(step, Call) and self.open is None:
-            self._expect("intent", step.model_dump(), event.call.model_dump())
-            if not is_within(event.allowance, self.study.manifest.limits):
+            self._expect("intent", dict(step), dict(event.call))
+            if not is_within(event.allowance, self.study.manifest.limits_of(self.episode.task, step.number)):
                 raise EvidenceError(f"{self.episode.id}: the intent allows more than the frozen limits do.")
             self.open = event
         elif isinstance(event, Receipt) and isinstance(step, Call) and self.open is not None:
             due = {"call": step.id, "workspace": step.workspace}
             self._expect("receipt", due, {"call": event.call, "workspace": event.workspace_before})
-            intent, self.open, latest = self.open, None, self.episode.latest
-            earlier = latest.output if latest else None
-            call = FinishedCall.read(self.study, self.chain.arm, self.derived, intent, event, earlier)
-            self._go_on(self.episode.after_call(call))
+            intent, self.open = self.open, None
+            self._go_on(self.episode.after_call(self.episode.read_call(intent, event)))
         elif isinstance(event, Retry):
             self._rewind(event)
         elif isinstance(event, CheckReceipt) and isinstance(step, CheckRun):
             due = {"call": step.call, "check": step.check.id, "workspace": step.workspace}
-            self._expect("check receipt", due, event.model_dump())
+            self._expect("check receipt", due, dict(event))
             self._go_on(self.episode.after_check(event))
         else:
             raise EvidenceError(

@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterable
 
 from sealrun.base.records import Digest
+from sealrun.evidence.capture import Stop
 from sealrun.evidence.journals.entries import CheckReceipt
 from sealrun.scoring.calls.causes import Outcome, because
 from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.check_tests.junit import MAX_REPORT_BYTES, read_report, unpassed
 from sealrun.scoring.document import CheckResult, TestOutcome
+from sealrun.scoring.downloads import Miss, in_words, missed_fetches, unresolved_in
+from sealrun.scoring.rewards import is_solved, rewards_in
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
 from sealrun.study.manifest.patterns import is_found
@@ -76,7 +79,14 @@ def command_holds(
 
     It fails then under `negate` too: only a command that ran and said no passes a negated check.
     """
+    if receipt.forged:
+        return False
     held, status = _succeeded(objects, check, receipt, program_changed), receipt.process.status
+    if held is not True and (fault := _download_fault(objects, check, receipt)):
+        return because("check", f"check {receipt.check} {fault}")
+    if check.is_in_container and receipt.hidden_changed:
+        fix = "If it is meant to change them, give it `writable: true`"
+        return because("check", f"the hidden files of check {receipt.check} changed while it ran. {fix}")
     if isinstance(held, Outcome) or not check.negate:
         return held
     if status is None or status.start_error or status.stopped or receipt.process.out_of_memory:
@@ -84,6 +94,31 @@ def command_holds(
     if check.junit is not None and not tests_of(objects, receipt):
         return False
     return not held and status.exit_code is not None and 0 <= status.exit_code < _NO_ANSWER
+
+
+def missed_downloads(objects: ObjectReader, receipt: CheckReceipt) -> list[Miss]:
+    """By the proxy's record, and else by the command's output."""
+    starts = (head(objects, stream) for stream in (receipt.stdout, receipt.stderr))
+    return missed_fetches(receipt.fetches) or unresolved_in("\n".join([*starts, output_of(objects, receipt)]))
+
+
+def _download_fault(objects: ObjectReader, check: Check, receipt: CheckReceipt) -> str | None:
+    """With no `network` and no `rewards`, it may be the code under test that wants one. That is flagged."""
+    if receipt.fetches and receipt.fetches.is_cut_short:
+        return "lost its proxy"
+    misses = missed_downloads(objects, receipt) if receipt.fetches or check.rewards else []
+    return in_words(misses) if misses else None
+
+
+def _rewarded(objects: ObjectReader, receipt: CheckReceipt, stopped: Stop | None) -> bool | Outcome:
+    if stopped:
+        return because("check", f"check {receipt.check} was stopped ({stopped}), so its reward is unknown")
+    if (rewards := rewards_in(objects, receipt)) is None:
+        what = (
+            f"a {next(iter(receipt.rewards))} that is not numbers alone" if receipt.rewards else "no reward"
+        )
+        return because("check", f"check {receipt.check} left {what}")
+    return is_solved(rewards)
 
 
 def _succeeded(
@@ -95,7 +130,10 @@ def _succeeded(
     if complaint := process.engine_error or (status and status.start_error):
         return because("check", f"check {receipt.check} could not be started: {complaint}")
     if status is None:
-        return False if process.out_of_memory else because("check", f"check {receipt.check} was interrupted")
+        is_own = process.out_of_memory and not check.is_in_container
+        return False if is_own else because("check", f"check {receipt.check} was interrupted")
+    if check.rewards:
+        return _rewarded(objects, receipt, status.stopped)
     if check.junit is None:
         return status.exit_code == 0 and status.stopped is None
     tests = tests_of(objects, receipt) or {}
@@ -147,6 +185,14 @@ def printed_score(objects: ObjectReader, check: Check, receipt: CheckReceipt) ->
     end = tail(objects, receipt.stdout, SCORE_BYTES + 1)
     found = re.findall(pattern, end.partition("\n")[2] if len(end.encode()) > SCORE_BYTES else end)
     return float(found[-1]) if found and abs(float(found[-1])) < 1e15 else None
+
+
+def head(objects: ObjectReader, stream: Digest | None) -> str:
+    """The start of a stored stream, as text."""
+    start = b""
+    for chunk in objects.stream(stream) if stream else ():
+        start += chunk[: SCORE_BYTES - len(start)]
+    return start.decode(errors="replace")
 
 
 def tail(objects: ObjectReader, stream: Digest | None, size: int) -> str:

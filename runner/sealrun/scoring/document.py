@@ -16,7 +16,7 @@ EpisodeStatus = Literal["passed", "failed", "answered", "error", "pending", "ski
 TestOutcome = Literal["passed", "failed", "skipped"]
 FlagKind = Literal[
     "tests_changed", "runner_changed", "no_test_ran", "tests_failed", "no_summary", "hidden_changed",
-    "runner_missing", "tests_skipped", "read_only",
+    "runner_missing", "tests_skipped", "read_only", "no_network", "forged",
 ]  # fmt: skip
 Measures = dict[str, bool | int | float | None]
 
@@ -52,6 +52,14 @@ class Rescored(Record):
     # Both are null if the episode's checks would judge it.
     status: EpisodeStatus | None
     cause: Cause | None
+
+
+class ServiceResult(Record):
+    """The digests of what one service left after a call."""
+
+    state: Digest | None
+    stdout: Digest | None
+    stderr: Digest | None
 
 
 class CallResult(Record):
@@ -103,6 +111,10 @@ class CallResult(Record):
     # HOME before and after the call. Null where a publication withholds it.
     home_before: Digest | None = added(None)
     home: Digest | None = added(None)
+    services: dict[str, ServiceResult] = added({})
+    # For a container that was held: how many processes the call left, and its list of changed paths.
+    running: int = added(0)
+    outside: Digest | None = added(None)
 
 
 class CheckResult(Record):

@@ -1,12 +1,12 @@
 """One episode's course: a call, its judgment, perhaps a reply and another call, and at last an outcome."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sealrun.base.records import WITHHELD, Digest
-from sealrun.evidence.journals.entries import Call, CheckReceipt
+from sealrun.evidence.journals.entries import Call, CheckReceipt, Intent, Receipt
 from sealrun.scoring import checks
 from sealrun.scoring.behaviour.observer import Observer
 from sealrun.scoring.calls.causes import Outcome, because
@@ -16,7 +16,9 @@ from sealrun.scoring.costs.phases import phases_of
 from sealrun.scoring.costs.totals import resources
 from sealrun.scoring.dialogue import Dialogue
 from sealrun.scoring.document import CheckFlag, EpisodeResult, Measures, Treatment
+from sealrun.scoring.rewards import rewards_in
 from sealrun.scoring.scripted_user import Reply, Unit, respond, schema
+from sealrun.scoring.steps import Steps
 from sealrun.scoring.treatment import offered, treatment
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
@@ -44,6 +46,8 @@ class Inheritance(NamedTuple):
     workspace: Digest | None = None
     home: Digest | None = None
     units: frozenset[Unit] = frozenset()
+    # By name, the state of each service.
+    states: Mapping[str, Digest] = {}
 
 
 class Episode:
@@ -53,7 +57,7 @@ class Episode:
         self.study, self.assignment, self.derived = study, assignment, derived
         self.id, self.chain, self.task = assignment.id, assignment.chain, assignment.task
         self.user = study.manifest.user if self.task.user else None
-        self.launch = study.freeze.launches[self.chain.arm]
+        self.launch = study.launch(self.chain.arm, self.task)
         self.calls: list[FinishedCall] = []
         self.check_receipts: list[CheckReceipt] = []
         # None for a check that does not count, and gave no answer.
@@ -68,12 +72,18 @@ class Episode:
         self.not_before: datetime | None = None
         self._retries = 0
         self.inherited = Inheritance()
+        self._states: dict[str, Digest] = {}
+        self._steps = Steps(self.task)
+        # The workspace and HOME as a check in the container left them.
+        self._left: tuple[Digest, Digest] | None = None
 
     def begin(self, left: Inheritance) -> Call:
-        self.inherited = left
+        self.inherited, self._states, self._steps = left, dict(left.states), Steps(self.task)
         self._given = self.workspace = self.study.starting_workspace(
             self.derived, self.assignment, left.workspace
         )
+        if self.task.steps:
+            self._given = self.workspace = self._with_step_files(self.workspace)
         kept = left.home if self.study.manifest.keeps_home(self.chain.arm) else None
         self.home = kept or self.study.starting_home(self.derived, self.chain.arm, self.task)
         topics = self.user.prior.topics if self.user and self.user.prior else ()
@@ -86,15 +96,24 @@ class Episode:
 
     @property
     def leaves(self) -> Inheritance:
-        return Inheritance(self.workspace, self.home, self.dialogue.delivered)
+        return Inheritance(self.workspace, self.home, self.dialogue.delivered, dict(self._states))
+
+    def read_call(self, intent: Intent, receipt: Receipt) -> FinishedCall:
+        """The call that was due, now that it has its receipt."""
+        earlier = self.latest.output if self.latest and not self.task.steps else None
+        limits = self.study.manifest.limits_of(self.task, intent.call.number)
+        return FinishedCall.read(self.study, self.chain.arm, self.derived, intent, receipt, earlier, limits)
 
     def after_call(self, call: FinishedCall) -> Step | None:
         if self._may_retry(call):
             return self._retry(call)
         self.calls.append(call)
-        self.latest, self.verdicts, self.not_before, self._retries = call, {}, None, 0
+        self.latest, self.not_before, self._retries, self._left = call, None, 0, None
+        self.verdicts = self.verdicts if self.task.steps else {}
+        self._states |= {name: each.state for name, each in call.receipt.services.items() if each.state}
+        self._steps.begin()
         self.workspace, self.home = call.receipt.workspace or self.workspace, call.receipt.home or self.home
-        if call.bad_ending:
+        if call.bad_ending and not self._is_judged_anyway(call):
             self.outcome = call.bad_ending
             return None
         if self.user:
@@ -105,15 +124,24 @@ class Episode:
                 return self._reply(due)
         return self._judge()
 
+    def _is_judged_anyway(self, call: FinishedCall) -> bool:
+        receipt, cause = call.receipt, call.bad_ending and call.bad_ending.cause
+        is_whole = (
+            receipt.process.status and receipt.workspace and all(s.state for s in receipt.services.values())
+        )
+        can_judge = self.task.deciding_checks and not (self.user or self.task.judged_by)
+        return bool(cause in self.study.manifest.check_after and is_whole and can_judge)
+
     def rewind(self, reason: str) -> None:
         """Forget the outcome, for the operator's retry. The calls stay."""
         self.calls = [replace(call, superseded=call.superseded or reason) for call in self.calls]
         self.latest, self.verdicts, self.not_before, self._retries = None, {}, None, 0
-        self.dialogue, self.outcome = Dialogue(), Outcome("pending")
+        self.dialogue, self.outcome, self._steps = Dialogue(), Outcome("pending"), Steps(self.task)
 
     def _may_retry(self, call: FinishedCall) -> bool:
         faulted = call.bad_ending is not None and call.bad_ending.cause == "provider" and call.may_repeat
-        return faulted and self._retries < self.study.manifest.retries.attempts
+        # A later step cannot start again, since its container is no longer as it was.
+        return faulted and not self._steps.index and self._retries < self.study.manifest.retries.attempts
 
     def _retry(self, call: FinishedCall) -> Call:
         """The same call again, from the same workspace and HOME."""
@@ -140,18 +168,28 @@ class Episode:
             self.outcome = verdict
             return None
         self.verdicts[receipt.check] = None if isinstance(verdict, Outcome) else verdict
+        if check.rewards and not isinstance(verdict, Outcome):
+            self._steps.note(None if receipt.forged else rewards_in(self.derived, receipt))
+        if receipt.left_workspace and receipt.left_home:
+            self._left = receipt.left_workspace, receipt.left_home
         return self._judge()
 
     def _under_hidden(self, workspace: Digest, check: Check) -> Digest:
         hidden = self.study.hidden(check)
-        return WITHHELD if WITHHELD in hidden else trees.overlay(self.derived, [workspace, *hidden])
+        if WITHHELD in hidden:
+            return WITHHELD
+        return workspace if check.at else trees.overlay(self.derived, [workspace, *hidden])
+
+    def _with_step_files(self, workspace: Digest) -> Digest:
+        files = self.study.step_files(self.task, self._steps.index)
+        return trees.overlay(self.derived, [workspace, files])
 
     def _observer(self) -> Observer:
         return Observer(self.study, self.derived, self.assignment, self._given, self.calls)
 
     def _judge(self) -> Step | None:
         call, observer = self.calls[-1], self._observer()
-        for check in self.task.checks:
+        for check in self.task.checks_after(call.call.number):
             if check.id in self.verdicts:
                 continue
             if check.run is not None:
@@ -164,16 +202,29 @@ class Episode:
                 self.verdicts[check.id] = checks.file_holds(self.derived, self.workspace, check)
             else:
                 self.verdicts[check.id] = checks.response_holds(self.derived, call, check)
+        return self._conclude(call)
+
+    def _conclude(self, call: FinishedCall) -> Call | None:
+        """Once the checks of the last call have their verdicts."""
         deciding = self.task.deciding_checks
-        if unknown := next((check.id for check in deciding if self.verdicts[check.id] is None), None):
-            self.outcome = because("check", f"the record does not show all that check {unknown} asks about")
+        made = (check.id for check in deciding if check.id in self.verdicts)
+        if unknown := next((id for id in made if self.verdicts[id] is None), None):
+            lacking = because("check", f"the record does not show all that check {unknown} asks about")
+            self.outcome = call.bad_ending or lacking
             return None
-        failed = [check for check in deciding if not self.verdicts[check.id]]
-        if corrections := dict.fromkeys(check.correction for check in failed if check.correction):
+        if self._steps.go_on():
+            workspace, self.home = self._left or (self.workspace, self.home)
+            self.workspace = self._with_step_files(workspace)
+            return self._call(self.study.prompt(self.assignment, self._steps.index))
+        failed = [check for check in self._steps.deciding() if not self.verdicts.get(check.id)]
+        corrections = dict.fromkeys(check.correction for check in failed if check.correction)
+        if corrections and not call.bad_ending:
             return self._reply(Reply("check", "\n".join(corrections)))
         # Where a review has the last word, the checks can fail an episode but cannot pass it.
         judged = (deciding or self.user) and not self.task.judged_by
-        self.outcome = Outcome("failed" if failed else "passed" if judged else "answered")
+        self.outcome = Outcome(
+            "failed" if failed or self._steps.is_cut_short else "passed" if judged else "answered"
+        )
         return None
 
     def _reply(self, reply: Reply) -> Call | None:
@@ -189,7 +240,7 @@ class Episode:
         return None
 
     def _call(self, prompt: bytes) -> Call:
-        number = len(self.dialogue.sent) + 1
+        number = len(self.dialogue.sent) + self._steps.index + 1
         attempt = 1 + sum(call.call.number == number for call in self.calls)
         return Call(
             id=f"{self.id}/{number}.{attempt}",
@@ -199,12 +250,14 @@ class Episode:
             prompt=self.derived.put(prompt),
             workspace=self.workspace,
             home=self.home,
-            conversation=self.latest.output.conversation if self.latest else None,
+            conversation=self.latest.output.conversation if self.latest and not self.task.steps else None,
+            states=dict(self._states),
         )
 
     def _last_receipts(self) -> dict[str, CheckReceipt]:
-        last = self.latest.call.id if self.latest else None
-        return {receipt.check: receipt for receipt in self.check_receipts if receipt.call == last}
+        judged = [call for call in self.calls if not call.superseded] if self.task.steps else [self.latest]
+        ids = {call.call.id for call in judged if call}
+        return {receipt.check: receipt for receipt in self.check_receipts if receipt.call in ids}
 
     def _flags(self) -> Iterator[CheckFlag]:
         receipts = self._last_receipts()
@@ -222,9 +275,9 @@ class Episode:
         for check in self.task.checks:
             receipt = receipts.get(check.id) if self.outcome.status in ("passed", "failed") else None
             score = checks.printed_score(self.derived, check, receipt) if receipt else None
-            if check.score or score is not None:
+            if not check.rewards and (check.score or score is not None):
                 scores[f"score:{check.id}"] = score
-        return scores
+        return scores | self._steps.measures(self._is_scored)
 
     @property
     def _is_scored(self) -> bool:

@@ -23,6 +23,8 @@ _FITS = {
     "first_submission_fit": "first-submission fit",
     "final_fit": "final fit",
 }
+# Each reward of a check with `rewards` is the measure `score:NAME`.
+REWARD = "score:reward"
 RESOURCES = ("input_tokens", "output_tokens", "seconds", "cost")
 
 
@@ -98,6 +100,15 @@ def _of_episodes(manifest: Manifest) -> Iterator[Measure]:
         for check in (check for check in task.checks if check.score):
             scored.setdefault(check.id, []).append(task.id)
     yield from (Measure(f"score:{id}", f"{id} score", "higher", frozenset(own)) for id, own in scored.items())
+    rewarded = frozenset(task.id for task in tasks if any(check.rewards for check in task.checks))
+    if rewarded:
+        # Only a check's run shows which other rewards it names, unless the analysis has named them.
+        plan = manifest.analysis
+        named = (plan.primary, *plan.lower_is_better, *(plan.decision.guards if plan.decision else ()))
+        for name in dict.fromkeys(each for each in (REWARD, *named) if each.startswith("score:")):
+            label = "reward" if name == REWARD else f"{name.removeprefix('score:')} score"
+            owners = rewarded.union(scored.get(name.removeprefix("score:"), ()))
+            yield Measure(name, label, "higher", owners, (0, 1))
     measured: dict[str, list[str]] = {}
     for task in tasks:
         for check in (check for check in task.checks if not check.counts):

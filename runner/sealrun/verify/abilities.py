@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from sealrun.base.records import WITHHELD, Record
-from sealrun.evidence.journals.entries import Event, Intent, Receipt
+from sealrun.evidence.journals.entries import CheckReceipt, Event, Intent, Receipt
 from sealrun.evidence.journals.review_entries import Opened
 from sealrun.evidence.run_evidence import Evidence
 
@@ -33,6 +33,7 @@ class CallSummary:
         self.ended = 0
         self.interrupted: list[str] = []
         self.has_withheld_home = False
+        self.withheld_downloads = 0
 
     @classmethod
     def of(cls, evidence: Evidence) -> "CallSummary":
@@ -50,6 +51,9 @@ class CallSummary:
                 self.has_withheld_home |= event.home == WITHHELD
                 if event.process.status is None or event.gateway == "died":
                     self.interrupted.append(event.call)
+            if isinstance(event, Receipt | CheckReceipt):
+                fetched = (each for _, fetches in event.proxies() for each in fetches.requests)
+                self.withheld_downloads += sum(each.response == WITHHELD for each in fetched)
 
 
 def abilities(evidence: Evidence, call_summary: CallSummary | None = None) -> Abilities:
@@ -98,6 +102,8 @@ def _replay(evidence: Evidence, call_summary: CallSummary) -> Ability:
     reasons = [f"{chain} was given private inputs" for chain in private]
     reasons += [f"check {check} has private files" for check in _private_checks(evidence)]
     reasons += [f"call {call} was interrupted" for call in broken]
+    if count := call_summary.withheld_downloads:
+        reasons.append(f"{count:,} of its downloads are withheld")
     if len(private) == len(study.chains) or len(broken) == call_summary.ended:
         return Ability(possible="no", reasons=tuple(reasons) or ("no call has ended",))
     if reasons:

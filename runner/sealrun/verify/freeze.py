@@ -11,8 +11,9 @@ from sealrun.evidence.bundle import run_id
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.store.objects.interface import HashOnly
 from sealrun.store.snapshots import trees
+from sealrun.study.frozen.freeze import launch_key
 from sealrun.study.frozen.frozen_study import FrozenStudy
-from sealrun.study.frozen.prepared import environment_key
+from sealrun.study.frozen.prepared import environment_key, service_starts
 from sealrun.study.frozen.repositories import make_repositories
 from sealrun.study.frozen.schedule import make_schedule
 from sealrun.study.manifest.environment import dependencies_of
@@ -104,7 +105,10 @@ def _environments(study: FrozenStudy) -> Iterator[str]:
     tasks = {
         key: task for _, task in study.manifest.every_task() if (key := environment_key(study.manifest, task))
     }
-    if tasks.keys() != study.prepared.keys():
+    services = {
+        s.key for _, task in study.manifest.every_task() for s in service_starts(study.manifest, task)
+    }
+    if tasks.keys() | services != study.prepared.keys():
         yield "its environments are not those of its manifest"
         return
     for key, task in tasks.items():
@@ -122,6 +126,13 @@ def _environments(study: FrozenStudy) -> Iterator[str]:
 def _launches(study: FrozenStudy) -> Iterator[str]:
     """A CLI's flags are not derived again, since they may differ between versions of sealrun."""
     first_with: dict[str, str] = {}
+    served = [(arm, task) for _, task in study.manifest.every_task() for arm in study.actors if task.mcp]
+    if {launch_key(*each) for each in served} != study.freeze.task_launches.keys():
+        yield "its tasks' MCP servers are not those that its CLIs are started with"
+    for arm, task in served:
+        own, usual = study.launch(arm, task), study.freeze.launches[arm]
+        if (own.tool, own.home, own.env) != (usual.tool, usual.home, usual.env):
+            yield f"arm {arm} has another CLI, HOME or variables in task {task.id}"
     for arm, actor in study.actors.items():
         launch, first = study.freeze.launches[arm], first_with.setdefault(actor.model_dump_json(), arm)
         if launch != study.freeze.launches[first]:

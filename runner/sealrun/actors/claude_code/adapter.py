@@ -91,6 +91,7 @@ class ClaudeCode(Adapter):
         instruction_folders=("", ".claude"),
         shadows={"AGENTS.md": "CLAUDE.md"},
         home_folder=".claude",
+        home_variable="CLAUDE_CONFIG_DIR",
         home_files=(".claude.json*",),
         follows_imports=True,
         fixed_variables={"GIT_EDITOR": "true"},
@@ -217,6 +218,8 @@ def _options(actor: Actor) -> Iterator[str]:
     if actor.mcp:
         servers = {
             name: {"type": "stdio", "command": each.command[0], "args": each.command[1:], "env": each.env}
+            if each.command
+            else {"type": "http", "url": each.url}
             for name, each in actor.mcp.items()
         }
         yield f"--mcp-config={json.dumps({'mcpServers': servers})}"

@@ -97,6 +97,7 @@ class Codex(Adapter):
         skill_folders=(".agents/skills", ".codex/skills"),
         shadows={"AGENTS.md": "AGENTS.override.md"},
         home_folder=".codex",
+        home_variable="CODEX_HOME",
         settings=(".codex/config.toml", ".codex/hooks.json"),
         fixed_variables={"NO_COLOR": "1", "TERM": "dumb", "COLORTERM": ""}
         | dict.fromkeys(("LANG", "LC_CTYPE", "LC_ALL"), "C.UTF-8")
@@ -125,6 +126,9 @@ class Codex(Adapter):
         # Codex would go on without a server that fails, and tell nobody.
         servers: dict[str, JsonValue] = {name: {"required": True} for name in part(given, "mcp_servers")}
         for name, server in (actor.mcp or {}).items():
+            if server.command is None:
+                servers[name] = {"url": server.url, "required": True}
+                continue
             command, *words = server.command
             servers[name] = {"command": command, "args": [*words], "env": {**server.env}, "required": True}
         if servers:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from sealrun.actors.interface import GATEWAY, PLACEHOLDER_KEY, Adapter, Invocation, Output
+from sealrun.actors.interface import PROVIDER_VARIABLES, Adapter, Invocation, Output
 from sealrun.study.manifest.actor import Actor
 
 # Checks search the whole stream. Only this much of it is held as text.
@@ -18,14 +18,9 @@ class Command(Adapter):
     streams = "text"
 
     def invocation(self, actor: Actor, executable: str) -> Invocation:
-        gateway = {
-            "OPENAI_BASE_URL": f"{GATEWAY}/v1",
-            "OPENAI_API_KEY": PLACEHOLDER_KEY,
-            "ANTHROPIC_BASE_URL": GATEWAY,
-            "ANTHROPIC_API_KEY": PLACEHOLDER_KEY,
-        }
         return Invocation(
-            argv=(*(actor.command or ()), *(actor.args or ())), env=gateway if actor.provider else {}
+            argv=(*(actor.command or ()), *(actor.args or ())),
+            env=dict(PROVIDER_VARIABLES) if actor.provider else {},
         )
 
     def read_output(self, stdout: Iterable[bytes]) -> Output:

@@ -7,6 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from sealrun.base.wording import all_of, counted, first_few
+from sealrun.importers.harbor.importer import ImportedTasks
 from sealrun.importers.history.importer import ImportedHistories, Listing
 from sealrun.importers.history.questions import HistoryFacts
 from sealrun.importers.interface import Imported, Loss
@@ -17,6 +18,21 @@ def show_imported(imported: Imported[Any]) -> Iterator[Text]:
     yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}.")
     yield from not_carried_over(imported)
     yield plain("Set the actor and the arms in its study.yaml.")
+
+
+def show_harbor(imported: ImportedTasks) -> Iterator[Text]:
+    yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}.")
+    yield from not_carried_over(imported)
+    needs = ", ".join(imported.needs)
+    if imported.network == "any":
+        yield plain("Each task may reach any public host, unless its own settings say less.")
+    elif imported.network == "needed":
+        yield plain(f"Each task's agent may reach apt and pypi. Some may reach more: {needs or 'none'}.")
+    elif needs:
+        yield plain(f"The study has no network, and its tasks need {needs}.", "yellow")
+        yield plain("List those under `environment.network`, or import again with --network needed.")
+    else:
+        yield plain("The study has no network. Under Harbor an agent has all of it, as with --network any.")
 
 
 def not_carried_over(imported: Imported[Any]) -> Iterator[Text]:

@@ -9,6 +9,7 @@ from sealrun.api.runs import Forecast
 from sealrun.base.wording import counted
 from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
+from sealrun.study.measures import REWARD
 
 _UNPROVED_SHOWN = 3
 
@@ -30,8 +31,14 @@ def show_forecast(forecast: Forecast) -> Iterator[RenderableType]:
 def show_validation(found: Validation) -> Iterator[RenderableType]:
 
     def cell(attempt: Attempt | None) -> str:
-        failed = [name for name, held in attempt.checks.items() if not held] if attempt else []
-        return "" if attempt is None else f"fails {', '.join(failed)}" if failed else "passes"
+        if attempt is None:
+            return ""
+        failed = [name for name, held in attempt.checks.items() if not held]
+        if None in attempt.checks.values():
+            return "no answer"
+        if REWARD in attempt.rewards:
+            return f"{'fails' if failed else 'passes'}, reward {attempt.rewards[REWARD]:g}"
+        return f"fails {', '.join(failed)}" if failed else "passes"
 
     if not found.tasks:
         yield plain("No task has a check that can be tried without a model.")
@@ -50,6 +57,12 @@ def show_validation(found: Validation) -> Iterator[RenderableType]:
             f"With no solution, the checks of {counted(len(unproved), 'task')} were only seen to fail. Read "
             "why (--json has every output), or add a solution to show that they can pass."
         )
+    if found.network:
+        entries = ", ".join(f'"{each}"' if ":" in each else each for each in found.network)
+        yield plain(
+            f"Some downloads were refused. To allow them, add to `environment.network`: [{entries}]", "yellow"
+        )
+    yield from (plain(f"Left out {task}: {why}", "yellow") for task, why in found.left_out.items())
     if len(unproved) < len(found.tasks):
         sound = sum(proof.verdict == "sound" for proof in found.tasks)
         style = "bold green" if found.ok else "bold red"

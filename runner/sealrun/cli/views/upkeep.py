@@ -32,8 +32,8 @@ def why_kept(cleaned: Cleaned, store: str | None) -> Iterator[str]:
         resume = command_line("resume", kept.run, store=store)
         yield {
             "supervised": f"Skipped run {kept.run}: a supervisor is working on it.",
-            "unstored": f"Kept call {kept.detail} of run {kept.run}: it has no receipt yet. "
-            f"Store it with: {resume}",
+            "unstored": f"Kept call {kept.detail} of run {kept.run}: it, or a check or a step in its "
+            f"container, has no receipt yet. Store it with: {resume}",
             "unknown": f"Kept {kept.detail} of run {kept.run}: this store does not hold its evidence. "
             "If a copy of the store ran the call, resume the run there. Otherwise remove it yourself.",
             "damaged": f"Skipped run {kept.run}: {kept.detail}",

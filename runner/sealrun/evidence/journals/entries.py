@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from sealrun.base.bundled import Build
 from sealrun.base.records import Digest, Many, Record, added
 from sealrun.evidence.capture import Allowance, Exchange, Process
+from sealrun.evidence.fetches import Fetches
 from sealrun.evidence.journals.review_entries import ReviewEvent
 
 
@@ -21,6 +22,8 @@ class Call(Record):
     workspace: Digest
     home: Digest
     conversation: str | None
+    # By name, the state that an earlier call of the chain left to a service.
+    states: dict[str, Digest] = added({})
 
 
 class Intent(Record):
@@ -37,6 +40,20 @@ class Intent(Record):
 
 # What an environment may allow beyond the usual isolation.
 Relaxation = Literal["root", "writable_root"]
+
+
+class ServiceReceipt(Record):
+    """What one service did during a call."""
+
+    # Its status has the time until the call's end, and `stopped: deadline` if it outlasted `stop_seconds`.
+    process: Process
+    stdout: Digest | None
+    stderr: Digest | None
+    # The snapshot of SEALRUN_STATE. Null if it was past the limits of a workspace.
+    state: Digest | None
+    # It had exited by itself before the actor did.
+    ended_early: bool = False
+    fetches: Fetches | None = None
 
 
 class Receipt(Record):
@@ -63,6 +80,18 @@ class Receipt(Record):
     relaxed: tuple[Relaxation, ...] = ()
     # How long the gateway's process stood still during the call.
     gateway_stall_seconds: float = added(0)
+    # Null if the call had no proxy.
+    fetches: Fetches | None = added(None)
+    services: dict[str, ServiceReceipt] = added({})
+    # For a container that is held: the command lines of the processes that are left in it, and a text with a
+    # line for each path outside the workspace and HOME that was added (A), changed (C) or deleted (D).
+    running: tuple[str, ...] = added(())
+    outside: Digest | None = added(None)
+
+    def proxies(self) -> list[tuple[str, Fetches]]:
+        """What the actor and each service fetched, with who that was."""
+        found = {"the actor": self.fetches} | {f"service {n}": s.fetches for n, s in self.services.items()}
+        return [(who, fetches) for who, fetches in found.items() if fetches]
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -90,6 +119,17 @@ class CheckReceipt(Record):
     report: Digest | None = added(None)
     # How many of the hidden files were changed while the command ran.
     hidden_changed: int = added(0)
+    fetches: Fetches | None = added(None)
+    # By name, the files that it left in its `rewards` folder.
+    rewards: dict[str, Digest] = added({})
+    # A process that the actor had left wrote a report or a reward before the command started.
+    forged: bool = added(False)
+    # For a check in a container that a further step will use, the workspace and HOME as it left them.
+    left_workspace: Digest | None = added(None)
+    left_home: Digest | None = added(None)
+
+    def proxies(self) -> list[tuple[str, Fetches]]:
+        return [("a check", self.fetches)] if self.fetches else []
 
 
 class Retry(Record):

@@ -4,6 +4,8 @@ import asyncio
 import logging
 import os
 import time
+from collections.abc import Callable
+from typing import Protocol
 
 from aiohttp import web
 
@@ -14,7 +16,7 @@ from sealrun.gateway.providers.recorded import RecordedProvider
 from sealrun.gateway.providers.scripted import ScriptedProvider
 from sealrun.gateway.proxy.retries import Retries
 from sealrun.gateway.proxy.server import Proxy
-from sealrun.gateway.routes import Live, Recorded, Route, Upstream
+from sealrun.gateway.routes import Listening, Live, Recorded, Route, Upstream
 from sealrun.gateway.spool import SpoolWriter
 from sealrun.gateway.transports.listener import listen
 
@@ -24,27 +26,60 @@ _STALL_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
+class Handler(Protocol):
+    """Serves the connections of one container."""
+
+    @property
+    def extension(self) -> float:
+        """The seconds by which it has moved the call's deadline."""
+
+    async def start(self) -> None:
+        """Start listening."""
+
+    async def stop(self) -> None:
+        """End all connections. Nothing is written to the spool afterwards."""
+
+
+class ModelHandler:
+    """Serves a call's model requests."""
+
+    def __init__(self, route: Route, spool: SpoolWriter, retries: Retries) -> None:
+        self._route, self._retries = route, retries
+        self._proxy = Proxy(route, _provider(route.provider, route.cli), spool, retries)
+        self._server = web.Server(
+            self._proxy.handle, handler_cancellation=True, access_log=None, auto_decompress=False
+        )
+
+    @property
+    def extension(self) -> float:
+        return self._retries.extension
+
+    async def start(self) -> None:
+        self._stop_listening = await listen(self._route.transport, self._route.address, self._server)
+
+    async def stop(self) -> None:
+        self._stop_listening()
+        await self._proxy.stop()
+        for connection in self._server.connections:
+            connection.force_close()
+
+
 class Call:
     """One call that the gateway serves. It ends when told to, or by itself if the supervisor has died."""
 
-    def __init__(self, route: Route, retries: Retries) -> None:
-        self._route, self._retries = route, retries
+    def __init__(self, route: Listening, handler: Callable[[SpoolWriter], Handler]) -> None:
+        self._route, self._make_handler = route, handler
         self._idle_seconds = _idle_clock()
         self._started_at: float | None = None
         self.orphaned_at: float | None = None
         self.ending = asyncio.Event()
 
     async def open(self) -> None:
-        route = self._route
-        provider = _provider(route.provider, route.cli)
-        self._spool = await asyncio.to_thread(SpoolWriter, route.spool)
-        self._proxy = Proxy(route, provider, self._spool, self._retries)
-        self._server = web.Server(
-            self._proxy.handle, handler_cancellation=True, access_log=None, auto_decompress=False
-        )
+        self._spool = await asyncio.to_thread(SpoolWriter, self._route.spool)
         try:
-            self._stop_listening = await listen(route.transport, route.address, self._server)
-        except OSError:
+            self._handler = self._make_handler(self._spool)
+            await self._handler.start()
+        except (OSError, ValueError):
             await asyncio.to_thread(self._spool.close)
             raise
 
@@ -54,10 +89,7 @@ class Call:
         self._poll()
         await self.ending.wait()
         self._note_stall()
-        self._stop_listening()
-        await self._proxy.stop()
-        for connection in self._server.connections:
-            connection.force_close()
+        await self._handler.stop()
         if self._spool.failure:
             _log.error("%s could not be written: %s", self._route.spool, self._spool.failure)
         try:
@@ -91,11 +123,11 @@ class Call:
             return True
         if self.orphaned_at is None:
             return False
-        if os.path.exists(route.status_file):
+        if all(map(os.path.exists, (route.status_file, *route.services_status_files))):
             return True
         if self._started_at is None:
             return claimed or moment > self.orphaned_at + route.grace_seconds
-        return moment > self._started_at + route.seconds + self._retries.extension + route.grace_seconds
+        return moment > self._started_at + route.seconds + self._handler.extension + route.grace_seconds
 
 
 def _idle_clock() -> float:

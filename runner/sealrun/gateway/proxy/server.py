@@ -65,7 +65,7 @@ class Proxy:
             self._handlers.discard(handler)
 
     async def _serve(self, client: web.BaseRequest, head: ExchangeHead) -> web.StreamResponse:
-        body = await _read_body(client)
+        body = await read_body(client)
         if local := local_answer(head, body, traffic_rules(self._route.cli)):
             return web.Response(body=local, content_type="application/json")
         try:
@@ -118,7 +118,7 @@ class Proxy:
         return web.Response(status=refused.status, body=text, content_type="application/json")
 
 
-async def _read_body(client: web.BaseRequest) -> bytes:
+async def read_body(client: web.BaseRequest) -> bytes:
     """Stops soon after the size limit."""
     if client.headers.get("expect", "").lower() == "100-continue" and client.transport is not None:
         client.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")

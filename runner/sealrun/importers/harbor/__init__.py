@@ -1,4 +1,4 @@
-"""Write Harbor's task folders as a study, and name what cannot be carried over.
+"""Write Harbor's or SkillsBench's task folders as a study that judges them as Harbor does.
 
-SOURCE is a Harbor task's folder, or a folder of them.
+SOURCE is a task's folder, or a folder of them.
 """

@@ -1,70 +1,146 @@
-"""Writes Harbor's task folders as a study, and names what cannot be carried over."""
+"""Writes Harbor's task folders as a study, and names each task that it cannot judge as Harbor would."""
 
+import json
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
-from sealrun.actors.registry import DEFAULT_CLI, adapter_named
+from sealrun.actors.registry import adapter_named
 from sealrun.errors import InputError
-from sealrun.importers.harbor.scripts import SOLVE, STAGE, VERIFY
+from sealrun.importers.harbor.phases import Opening
 from sealrun.importers.harbor.task import HarborTask
+from sealrun.importers.harbor.task_folder import PLAIN, WITH, WITHOUT, SkillChoice, write_task
 from sealrun.importers.interface import Imported, Importer, Loss
 from sealrun.importers.new_study import free_name, new_study
+from sealrun.importers.study_file import ModelChoice, agent_clis, write_study_file
+from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.inputs.folder_scan import real, within
+from sealrun.study.manifest.root import check_rules
+from sealrun.study.measures import REWARD
+from sealrun.study.reading.task_lists import on_disk, parse_manifest
 
-_ALWAYS = (
-    "The network: the actor reaches only its model, and checks and solutions reach nothing.",
-    "Changes outside the working folder, and running processes: a check sees the image and that folder.",
-    "The image's USER and ENTRYPOINT: everything runs as root, on a writable root file system.",
-    "A reward that is missing or is not one number fails the check, where Harbor reports an error.",
-)
+_MARKS = ("task.toml", "task.md", "instruction.md")
+# For a task that gives its agent no limit.
+_CALL_SECONDS = 3600
 
 
+class ImportedTasks(Imported[str]):
+    """With the network that the tasks need."""
+
+    # The entries of `network` that their scripts call for, or that they list themselves.
+    needs: tuple[str, ...] = ()
+    # How much of that the study allows.
+    network: Opening = "none"
+
+
+@dataclass(frozen=True)
 class Harbor:
-    """Imports a Harbor task's folder, or a folder that has some at any depth."""
+    """Imports a task's folder, or a folder that has some at any depth. By default the model is live."""
+
+    model: ModelChoice | None = None
+    network: Opening = "none"
+    compares_skills: bool = False
+    skills: Path | None = None
 
     def recognises(self, source: Path) -> bool:
         return source.is_dir() and any(_task_folders(source))
 
-    def write(self, sources: Sequence[Path], target: Path) -> Imported[str]:
+    def write(self, sources: Sequence[Path], target: Path) -> ImportedTasks:
         (source,) = sources
-        tasks, skipped = _read(source, target)
+        if not source.is_dir():
+            raise InputError(
+                f"{source} is not a folder. Name a Harbor task's folder, or one that holds some."
+            )
+        if self.skills and not self.skills.is_dir():
+            raise InputError(
+                f"{self.skills} is not a folder. Name one with a folder of skills for each task."
+            )
+        source, model = real(source), self.model or replace(ModelChoice.of(), is_live=True)
+        tasks: dict[str, HarborTask] = {}
+        skipped: dict[str, str] = {}
+        folders = list(_task_folders(source))
+        if around := next((folder for folder in folders if within(target, folder)), None):
+            raise InputError(f"{target} is inside the task {around.name}. Name a folder outside it.")
         with new_study(real(target)) as draft:
-            for name, task in tasks.items():
-                _write_task(draft / "tasks" / name, task)
-            _write_yaml(draft / "study.yaml", _manifest(free_name(real(target).name), tasks))
-        return Imported(study=str(target), tasks=tuple(tasks), skipped=skipped, losses=tuple(_losses(tasks)))
+            for folder in folders:
+                name = free_name(folder.name, tasks)
+                try:
+                    tasks[name] = self._write_task(folder, draft / "tasks" / name, model)
+                except (InputError, shutil.Error, PermissionError) as error:
+                    remove_folder(draft / "tasks" / name)
+                    skipped[str(folder.relative_to(source.parent))] = str(error)
+            if not tasks:
+                reasons = "".join(f"\n{name}: {why}" for name, why in skipped.items())
+                fix = "" if skipped else " Each needs task.toml and instruction.md, or task.md."
+                raise InputError(f"{source} holds no Harbor task that can be imported.{fix}{reasons}")
+            write_study_file(draft, free_name(real(target).name), model, self._keys(tasks))
+        return ImportedTasks(
+            study=str(target),
+            tasks=tuple(tasks),
+            skipped=skipped,
+            losses=tuple(_losses(tasks)),
+            needs=tuple(sorted({entry for task in tasks.values() for entry in task.needs})),
+            network=self.network,
+        )
+
+    def _write_task(self, source: Path, folder: Path, model: ModelChoice) -> HarborTask:
+        task = HarborTask(source, self.network)
+        for key in sorted(task.compose.keys - {model.key_env or ""}):
+            cli = next(name for name, each in agent_clis().items() if each.examples["key_env"] == key)
+            raise InputError(
+                f"a service asks the provider of {key}, and a call has only one. Use --cli {cli}."
+            )
+        if not ("call_seconds" in task.keys.get("limits", {}) or "steps" in task.keys):
+            task.losses.append(f"Its agent has no time limit, so the study's holds: {_CALL_SECONDS} s.")
+        # Variants of one task, as in tasks/poem/poem-1, are not independent of each other.
+        family = source.parent.name
+        more = {"cluster": free_name(family)} if source.name.startswith((f"{family}-", f"{family}_")) else {}
+        skills = SkillChoice(
+            self.compares_skills, self.skills, adapter_named(model.cli).files.skill_folders[0]
+        )
+        write_task(task, folder, skills, more)
+        _require_valid(folder)
+        return task
+
+    def _keys(self, tasks: dict[str, HarborTask]) -> dict[str, Any]:
+        keys: dict[str, Any] = {"question": "Do each task's own skills help?"} if self.compares_skills else {}
+        if models := sorted({model for task in tasks.values() for model in task.compose.models}):
+            keys["actor"] = {"other_models": models}
+        return keys | {
+            "environment": {"root": True, "writable_root": True, "network": []},
+            "arms": {WITHOUT: {}, WITH: {}} if self.compares_skills else {PLAIN: {}},
+            "check_after": ["timeout", "actor_exit", "out_of_memory", "limit"],
+            "analysis": {"primary": REWARD},
+            "limits": {"call_seconds": _CALL_SECONDS},
+        }
 
 
-IMPORTER: Importer[Imported[str]] = Harbor()
+IMPORTER: Importer[ImportedTasks] = Harbor()
 
 
-def _read(source: Path, target: Path) -> tuple[dict[str, HarborTask], dict[str, str]]:
-    """The tasks by their new ids, and by its folder why each other one is skipped."""
-    if not source.is_dir():
-        raise InputError(f"{source} is not a folder. Name a Harbor task's folder, or one that holds some.")
-    source = real(source)
-    tasks: dict[str, HarborTask] = {}
-    skipped = {}
-    for folder in _task_folders(source):
-        if within(target, folder):
-            raise InputError(f"{target} is inside the task {folder.name}. Name a folder outside it.")
-        try:
-            tasks[free_name(folder.name, tasks)] = HarborTask(folder)
-        except InputError as error:
-            skipped[str(folder.relative_to(source.parent))] = str(error)
-    if not tasks:
-        reasons = "".join(f"\n{name}: {why}" for name, why in skipped.items())
-        fix = "Each needs task.toml, instruction.md, tests/test.sh and an environment."
-        raise InputError(f"{source} holds no Harbor task that can be imported. {fix}{reasons}")
-    return tasks, skipped
+def _require_valid(folder: Path) -> None:
+    """By the manifest's own rules, so that one odd task cannot keep the whole study from loading."""
+    text = (
+        "{format: 1, name: one, actor: {cli: command, command: [x]}, environment: {root: true}, tasks: t,"
+        f" arms: {{{PLAIN}: {{}}, {WITH}: {{}}}}}}"
+    )
+    fetch = on_disk(folder)
+    parts = [name for name in ("task.yaml", "prompt.md") if (folder / name).exists()]
+    listing = json.dumps({"one": parts}).encode()
+    manifest, document, _ = parse_manifest(
+        text.encode(),
+        "study.yaml",
+        lambda path: listing if path == "t/" else fetch(path.removeprefix("t/one/")),
+    )
+    check_rules(manifest, document)
+    if document.problems:
+        raise InputError(document.problems[0].message)
 
 
 def _task_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    if (folder / "task.toml").exists() or (folder / "instruction.md").exists():
+    if any((folder / name).exists() for name in _MARKS):
         yield folder
     elif real(folder) not in above:
         for child in sorted(folder.iterdir()):
@@ -72,64 +148,9 @@ def _task_folders(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
                 yield from _task_folders(child, (*above, real(folder)))
 
 
-def _limits(tasks: dict[str, HarborTask]) -> dict[str, float]:
-    """A study has one limit of each kind, so the largest holds. The CLI needs memory of its own."""
-    seconds = max(task.call_seconds or 600 for task in tasks.values())
-    return {"call_seconds": seconds, "memory_mb": max(4096, *(t.memory_mb or 0 for t in tasks.values()))}
-
-
 def _losses(tasks: dict[str, HarborTask]) -> Iterator[Loss]:
-    limits = _limits(tasks)
     names: dict[str, list[str]] = {}
     for name, task in tasks.items():
-        own = {"call_seconds": task.call_seconds, "memory_mb": task.memory_mb or limits["memory_mb"]}
-        changed = [
-            f"Its own limit: the study's `{key}`, {limits[key]:g}, holds for every task."
-            for key in own
-            if own[key] != limits[key]
-        ]
-        for what in (*task.losses, *changed):
+        for what in dict.fromkeys(task.losses):
             names.setdefault(what, []).append(name)
-    yield from (Loss(what=what) for what in _ALWAYS)
-    yield from (Loss(what=what, tasks=tuple(some)) for what, some in names.items())
-
-
-def _manifest(name: str, tasks: dict[str, HarborTask]) -> dict[str, Any]:
-    examples = adapter_named(DEFAULT_CLI).examples
-    return {
-        "format": 1,
-        "name": name,
-        "actor": {
-            "cli": DEFAULT_CLI,
-            "version": examples["version"],
-            "model": examples["model"],
-            "provider": "main",
-        },
-        "providers": {"main": {key: examples[key] for key in ("base_url", "key_env")}},
-        "environment": {"root": True, "writable_root": True},
-        "arms": {"plain": {}},
-        "tasks": "tasks",
-        "limits": _limits(tasks),
-    }
-
-
-def _write_task(folder: Path, task: HarborTask) -> None:
-    def copy(part: str, to: str) -> None:
-        shutil.copytree(task.folder / part, folder / to, symlinks=True)
-
-    copy("tests", f"hidden/{STAGE}/tests")
-    (folder / "hidden" / STAGE / "verify.sh").write_text(VERIFY)
-    if task.solved:
-        copy("solution", f"solution/{STAGE}/solution")
-        (folder / "solution" / STAGE / "solve.sh").write_text(SOLVE)
-    if (task.folder / "environment").is_dir():
-        # With a ready image and nothing to build, Harbor lays this folder in the working folder.
-        copy("environment", "files" if task.uploads else "environment")
-    (folder / "prompt.md").write_bytes(task.prompt.encode())
-    _write_yaml(folder / "task.yaml", task.keys)
-
-
-def _write_yaml(path: Path, keys: dict[str, Any]) -> None:
-    writer = YAML()
-    writer.indent(mapping=2, sequence=4, offset=2)
-    writer.dump(keys, path)
+    return (Loss(what=what, tasks=tuple(some)) for what, some in names.items())

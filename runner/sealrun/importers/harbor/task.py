@@ -1,152 +1,259 @@
-"""Reads one Harbor task: the keys that it becomes, and what cannot be carried over."""
+"""Reads one task: the keys that it becomes, and the folders that go with them."""
 
-import posixpath
+import math
 import re
-import tomllib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from sealrun.errors import InputError
-from sealrun.importers.harbor.scripts import STAGE
-from sealrun.study.reading.text import decode_text, read_start
+from sealrun.importers.harbor.compose import FILE as COMPOSE_FILE
+from sealrun.importers.harbor.compose import Compose
+from sealrun.importers.harbor.config import Table, from_host, prompt_from, read_config, text_of
+from sealrun.importers.harbor.dockerfile import Stage, last_stage
+from sealrun.importers.harbor.needs import hosts_in, needs_of, scripts_in
+from sealrun.importers.harbor.phases import Opening, Reach, Tests, user_of
+from sealrun.importers.new_study import free_name
+from sealrun.study.manifest.common_rules import is_inner_path
+from sealrun.study.manifest.environment import OF_IMAGE, READY_SECONDS, folder_fault
+from sealrun.study.reading.text import read_start
 
-_DOWNLOADS = re.compile(
-    r"^[^#\n]*?\b(apt(?:-get)? +(?:-\S+ +)*(?:install|update)|apk add|curl|wget|uvx|uv (?:add|sync)"
-    r"|pip3? install|npm (?:ci|install)|git clone)\b",
-    re.MULTILINE,
-)
-_PARTS = ("instruction.md", "task.toml", "environment", "tests", "solution", "README.md")
-# They describe the task, and change nothing in a run.
-_DESCRIPTIVE = ("version", "schema_version", "task", "metadata", "source")
-_WEEK = 7 * 86400
+DOCKERFILE = "environment/Dockerfile"
+REWARDS = "/logs/verifier"
+_MAKE_LOGS = ["sh", "-c", "mkdir -p /logs/agent /logs/artifacts && chmod 777 /logs/agent /logs/artifacts"]
+# They describe the task, or say what Harbor keeps of a trial. None changes a reward.
+_DESCRIPTIVE = ("version", "schema_version", "task", "metadata", "source", "artifacts")
+_UNBOUNDED = ("build_timeout_sec", "storage", "storage_mb")
+# An agent installs what it likes, whatever the task's own solution needs.
+_USUAL_NEEDS = {"apt", "pypi"}
 
 
 class HarborTask:
-    """Raises InputError if the task cannot run at all. Reading a key takes it, and the rest are named."""
+    """Raises InputError if the task cannot be judged as Harbor would judge it."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, opening: Opening) -> None:
+        self.folder, self._opening = folder, opening
         self.losses: list[str] = []
-        try:
-            self._config = tomllib.loads(self._text("task.toml"))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"task.toml is not valid TOML: {error}.") from None
+        # The entries of `network` that its scripts call for, or that it lists itself.
+        self.needs: set[str] = set()
+        # By its path in the study's task, each prompt, and each folder as the layers that make it.
+        self.prompts: dict[str, str] = {}
+        self.folders: dict[str, list[Path]] = {}
+        top, self.layout, self._prompt = read_config(folder)
+        self._environment, self._agent, self._verifier = map(top.table, ("environment", "agent", "verifier"))
         self._require_runnable()
-        # Harbor drops the comments that mark a benchmark's text before it sends the instruction.
-        canary = r"\A(?:[ \t]*(?:<!--.*canary.*-->|#.*canary.*)\s*\n)+"
-        self.prompt = re.sub(canary, "", self._text("instruction.md"), flags=re.IGNORECASE)
-        if not self.prompt.strip():
-            raise InputError("instruction.md is empty.")
-        self.solved = (folder / "solution/solve.sh").is_file()
-        self.uploads = False
-        self.call_seconds = self._seconds("agent")
-        self.memory_mb = self._memory()
-        self.keys: dict[str, Any] = {"environment": self._environment(), "checks": [self._check()]}
-        if self.solved:
-            self.keys["solution"] = {"run": self._command("solution", "solve.sh")}
-        self.losses += self._left_over()
-
-    def _text(self, name: str) -> str:
-        if not (self.folder / name).is_file():
-            raise InputError(f"it has no {name}.")
-        return decode_text(read_start(self.folder / name), name)
-
-    def _take(self, table: str, key: str, *kinds: type) -> Any:
-        values = self._config.get(table, {})
-        if not isinstance(values, dict) or (key in values and type(values[key]) not in kinds):
-            raise InputError(
-                f"`{table}.{key}` in task.toml is not of the type that Harbor's format gives it."
-            )
-        return values.pop(key, None)
+        self.compose = Compose(folder)
+        self.dockerfile = text_of(folder, DOCKERFILE) if (folder / DOCKERFILE).is_file() else None
+        self._stage = last_stage(self.dockerfile) if self.dockerfile else Stage()
+        self.image: str | None = self._environment.take("docker_image", str)
+        self.skills_folder: str | None = self._environment.take("skills_dir", str)
+        workdir = self._environment.take("workdir", str)
+        self._cwd = workdir or self._stage.workdir
+        self.workdir = self._cwd if self._cwd and not folder_fault(self._cwd) else None
+        self._user = user_of(self._agent)
+        self._reach = Reach().overridden_by(self._environment)
+        self.keys = self._read(top)
 
     def _require_runnable(self) -> None:
-        if self._config.get("steps"):
-            raise InputError("it has `steps`. Write them as the tasks of a study with `chain: true`.")
-        if (self._take("environment", "os", str) or "linux").lower() != "linux":
+        environment = self._environment
+        if (environment.take("os", str) or "linux").lower() != "linux":
             raise InputError("it needs a system other than Linux.")
-        self._text("tests/test.sh")
+        if any([environment.take("gpus", int), environment.take("tpu")]):
+            raise InputError("it needs a GPU or a TPU.")
+        environment.take("gpu_types")
+        if required := environment.take("required_env", list):
+            raise InputError(from_host(environment.key("required_env"), required))
 
-    def _seconds(self, table: str) -> float | None:
-        seconds: float | None = self._take(table, "timeout_sec", int, float)
-        if seconds is not None and not 0 < seconds <= _WEEK:
-            self.losses.append(f"`{table}.timeout_sec` is not between 0 and 7 days.")
-            return None
-        return seconds
+    def _read(self, top: Table) -> dict[str, Any]:
+        agent_reach = self._reach.overridden_by(self._agent)
+        usual = Tests(self._reach).overridden_by(self._verifier)
+        solution_variables = self._solution_variables(top.table("solution"))
+        keys: dict[str, Any] = {"environment": self._read_environment(), "limits": self._limits()}
+        keys["mcp"] = dict(map(_server, self._environment.tables("mcp_servers")))
+        if steps := top.tables("steps"):
+            read = [self._step(each, usual, agent_reach, solution_variables) for each in steps]
+            keys["steps"], keys["checks"] = map(list, zip(*read, strict=True))
+            keys["step_rewards"] = top.take("multi_step_reward_strategy", str)
+        else:
+            self.prompts["prompt.md"] = self._prompt or self._instruction(".")
+            keys["checks"] = [{"id": "reward", **self._check("", usual, ["."])}]
+            keys["solution"] = self._solution("", ".", solution_variables)
+        solutions = (
+            folder for name, layers in self.folders.items() if name.endswith("solution") for folder in layers
+        )
+        found = needs_of(scripts_in(*solutions)) | hosts_in("\n".join(self.prompts.values()))
+        self.needs.update(agent_reach.needs(found))
+        if (network := agent_reach.network(self._opening, found | _USUAL_NEEDS)) is not None:
+            keys["environment"]["network"] = network
+        for key in _DESCRIPTIVE:
+            top.take(key)
+        for key in _UNBOUNDED:
+            self._environment.take(key)
+        self.losses += [f"`{key}` has no counterpart." for key in top.left_over()]
+        if self._prompt:
+            self.losses.append(
+                "benchflow would run its agent as a new user, and kill what that left running."
+            )
+        return {key: value for key, value in keys.items() if value}
 
-    def _memory(self) -> int | None:
-        older = self._take("environment", "memory", str)
+    def _instruction(self, part: str) -> str:
+        name = f"{part}/instruction.md".removeprefix("./")
+        return prompt_from(text_of(self.folder, name), name)
+
+    def _limits(self) -> dict[str, float]:
+        environment, seconds = self._environment, self._agent.seconds("timeout_sec")
+        older = environment.take("memory", str)
         size = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) *([GM])i?B?", older or "", re.IGNORECASE)
         if older and not size:
-            self.losses.append("`environment.memory` is not a size such as 2G.")
-        given = int(float(size[1]) * (1024 if size[2] in "Gg" else 1)) if size else None
-        return self._take("environment", "memory_mb", int) or given
+            raise InputError("`environment.memory` is not a size such as 2G.")
+        memory = environment.take("memory_mb", int) or (
+            size and int(float(size[1]) * (1024 if size[2] in "Gg" else 1))
+        )
+        limits = {"call_seconds": seconds, "memory_mb": memory, "cpus": environment.take("cpus", int, float)}
+        return {key: value for key, value in limits.items() if value}
 
-    def _environment(self) -> dict[str, Any]:
-        image = self._take("environment", "docker_image", str)
-        has_dockerfile = (self.folder / "environment/Dockerfile").is_file()
-        if not image and not has_dockerfile:
-            raise InputError("it has neither environment/Dockerfile nor `environment.docker_image`.")
-        if any((self.folder / "environment").glob("*compose.y*ml")):
-            self.losses.append("Its Compose file: a call has one container, and no services.")
-        elif not has_dockerfile:
-            self.uploads = any((self.folder / "environment").glob("*"))
-        workdir = self._take("environment", "workdir", str)
-        workdir = workdir or (_workdir(self._text("environment/Dockerfile")) if has_dockerfile else None)
-        if not workdir or workdir == "/" or "$" in workdir:
-            workdir = "/app"
-            self.losses.append("It names no usable working folder, so /app is assumed. Check `workdir`.")
-        if self._take("environment", "allow_internet", bool):
-            self.losses.append("`environment.allow_internet`: containers have no network.")
-        keys = {"image": image} if image else {"dockerfile": "environment/Dockerfile"}
-        env = self._variables("environment")
-        return {**keys, "workdir": workdir, **({"env": env} if env else {})}
+    def _read_environment(self) -> dict[str, Any]:
+        if not (self.image or self.dockerfile):
+            raise InputError(f"it has neither {DOCKERFILE} nor `environment.docker_image`.")
+        variables, lacking = self._environment.variables()
+        if lacking:
+            raise InputError(from_host("environment.env", lacking))
+        if not self.image or self.compose.services:
+            self.folders["environment"] = [self.folder / "environment"]
+        elif not (self.dockerfile or (self.folder / COMPOSE_FILE).exists()):
+            # With a ready image and nothing to build, Harbor lays this folder in the working folder.
+            self._lay("files", "environment")
+        self._require_no_sudo()
+        ready, ready_seconds = _health_check(self._environment.table("healthcheck"))
+        keys = {
+            **({"image": self.image} if self.image else {"dockerfile": DOCKERFILE}),
+            **({"workdir": self.workdir} if self.workdir else {"cwd": self._cwd or OF_IMAGE}),
+            "user": self._user or OF_IMAGE,
+            "env": variables | self.compose.variables,
+            "entrypoint": True,
+            "start": _MAKE_LOGS,
+            "ready": ready,
+            "services": {name: self._service(name, each) for name, each in self.compose.services.items()},
+        }
+        if (seconds := ready_seconds + self.compose.ready_seconds) > READY_SECONDS:
+            keys["ready_seconds"] = math.ceil(seconds)
+        return {key: value for key, value in keys.items() if value}
 
-    def _variables(self, table: str) -> dict[str, str]:
-        kept = {}
-        for name, value in (self._take(table, "env", dict) or {}).items():
-            if "${" in str(value):
-                self.losses.append(f"`{table}.env.{name}`: no variable of the host reaches a container.")
-            else:
-                kept[name] = str(value)
-        return kept
+    def _require_no_sudo(self) -> None:
+        is_root = self._user == "root" if self._user else self._stage.is_root
+        if not is_root and re.search("sudoers|NOPASSWD", self.dockerfile or ""):
+            raise InputError("its agent is to use sudo, and no process of a call can gain privileges.")
 
-    def _command(self, table: str, script: str) -> list[str]:
-        variables = [f"{name}={value}" for name, value in self._variables(table).items()]
-        return [*(["env", *variables] if variables else []), "sh", f"{STAGE}/{script}"]
+    def _service(self, name: str, keys: dict[str, Any]) -> dict[str, Any]:
+        found = self.compose.needs[name]
+        self.needs.update(self._reach.needs(found))
+        network = self._reach.network(self._opening, found)
+        return keys if network is None else keys | {"network": network}
 
-    def _check(self) -> dict[str, Any]:
-        run = self._command("verifier", "verify.sh")
-        return {"id": "reward", "run": run, "score": True, "seconds": self._seconds("verifier") or 600}
+    def _lay(self, name: str, source: str) -> bool:
+        """Have a folder's files laid in the working folder. False if there are none."""
+        if not any((self.folder / source).glob("*")):
+            return False
+        if self.workdir is None:
+            raise InputError(f"{source} goes into its working folder, which is not known. Set `workdir`.")
+        self.folders[name] = [self.folder / source]
+        return True
 
-    def _left_over(self) -> Iterator[str]:
-        for script in ("tests/test.sh", *(["solution/solve.sh"] if self.solved else [])):
-            text = read_start(self.folder / script).decode(errors="replace")
-            if found := _DOWNLOADS.search(text):
-                yield f"{script} runs `{found[1]}`, but has no network. Install what it needs in the image."
-            if "\r\n" in text:
-                yield f"{script} has Windows line endings, which a shell misreads. Save it with LF."
-        for table, values in self._config.items():
-            pairs = values.items() if isinstance(values, dict) else [("", values)]
-            for key, value in pairs if table not in _DESCRIPTIVE else ():
-                if value and (key, value) not in (("user", "root"), ("network_mode", "no-network")):
-                    yield f"`{table}{'.' * bool(key)}{key}` in task.toml has no counterpart."
-        for path in sorted(self.folder.iterdir()):
-            if path.name not in _PARTS and not path.name.startswith("."):
-                yield f"{path.name} is not copied."
-        if not self.solved:
-            yield "It has no solution/solve.sh, so `sealrun validate` cannot show that it can be passed."
+    def _step(
+        self, step: Table, usual: Tests, reach: Reach, variables: dict[str, str]
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The step's keys, and those of its check."""
+        name, agent = step.take("name", str) or "", step.table("agent")
+        if not is_inner_path(name):
+            raise InputError("one of its `steps` has no name that is a folder's.")
+        id, source = free_name(name, [path.split("/")[1] for path in self.prompts]), f"steps/{name}"
+        if user_of(agent) not in (None, self._user) or reach.overridden_by(agent) != reach:
+            raise InputError(f"its step {name} gives the agent another user or network than the task does.")
+        folder = f"steps/{id}/"
+        self.prompts[f"{folder}prompt.md"] = self._instruction(source)
+        least = step.take("min_reward", int, float, dict)
+        has_setup = (self.folder / source / "workdir/setup.sh").is_file()
+        keys = {
+            "id": id,
+            "prompt_file": f"{folder}prompt.md",
+            "files": f"{folder}files" if self._lay(f"{folder}files", f"{source}/workdir") else None,
+            "start": ["bash", f"{self.workdir}/setup.sh"] if has_setup else None,
+            "ready": _health_check(step.table("healthcheck"))[0],
+            "call_seconds": agent.seconds("timeout_sec"),
+            "min_rewards": least if isinstance(least, dict | None) else {"reward": least},
+            "solution": self._solution(folder, source, variables),
+        }
+        step.take("artifacts")
+        check = self._check(folder, usual.overridden_by(step.table("verifier")), [".", source])
+        return {key: value for key, value in keys.items() if value}, {"id": id, "step": id, **check}
+
+    def _check(self, folder: str, tests: Tests, sources: list[str]) -> dict[str, Any]:
+        name = self.layout.tests
+        layers = [path for source in sources if (path := self.folder / source / name).is_dir()]
+        script = next((path / "test.sh" for path in reversed(layers) if (path / "test.sh").is_file()), None)
+        if script is None:
+            raise InputError(f"it has no {(Path(sources[-1]) / name).as_posix()}/test.sh.")
+        self._require_unix_lines(script)
+        self.folders[f"{folder}hidden"] = layers
+        image_user = "root" if self._stage.is_root else self._stage.user
+        agent, judge = self._user or image_user, tests.user or image_user
+        if judge not in (agent, "root"):
+            raise InputError(f"its tests run as {judge}, who is neither the agent's user nor root.")
+        found = needs_of(scripts_in(*layers))
+        self.needs.update(tests.reach.needs(found))
+        keys: dict[str, Any] = {"run": ["bash", "-c", f"/{name}/test.sh"], "in": "container"}
+        keys |= {"files": f"{folder}hidden", "at": f"/{name}", "rewards": REWARDS, "seconds": tests.seconds}
+        keys |= {"env": tests.variables} if tests.variables else {}
+        keys |= {"root": True} if judge == "root" and (agent != judge or tests.user) else {}
+        network = tests.reach.network(self._opening, found)
+        return keys if network is None else keys | {"network": network}
+
+    def _solution_variables(self, solution: Table) -> dict[str, str]:
+        variables, lacking = solution.variables()
+        solution.take("timeout_sec")
+        self.losses += [f"Its solution does not get {name} from the host." for name in lacking]
+        return variables
+
+    def _solution(self, folder: str, source: str, variables: dict[str, str]) -> dict[str, Any] | None:
+        name = self.layout.solution
+        if not (script := self.folder / source / name / "solve.sh").is_file():
+            self.losses.append("It has no solve.sh, so `sealrun validate` cannot show that it can be passed.")
+            return None
+        self._require_unix_lines(script)
+        self.folders[f"{folder}solution"] = [script.parent]
+        settings = ["env", *(f"{key}={value}" for key, value in variables.items())] if variables else []
+        return {
+            "files": f"{folder}solution",
+            "at": f"/{name}",
+            "run": [*settings, "bash", "-c", f"/{name}/solve.sh"],
+        }
+
+    def _require_unix_lines(self, script: Path) -> None:
+        if read_start(script).partition(b"\n")[0].endswith(b"\r"):
+            name = script.relative_to(self.folder).as_posix()
+            fix = "Check the tasks out again with `git -c core.autocrlf=false`."
+            raise InputError(f"{name} has Windows line endings, which a shell misreads. {fix}")
 
 
-def _workdir(dockerfile: str) -> str | None:
-    """Of the last stage, which may build on an earlier one."""
-    stages: dict[str, str | None] = {}
-    stage = ""
-    for word, rest in re.findall(r"(?im)^[ \t]*(FROM|WORKDIR)[ \t]+(\S.*?)\s*$", dockerfile):
-        if word.upper() == "FROM":
-            names = [name.lower() for name in rest.split() if not name.startswith("--")] or [""]
-            stage = names[-1]
-            stages[stage] = stages.get(names[0])
-        else:
-            stages[stage] = posixpath.normpath(posixpath.join(stages.get(stage) or "/", rest.strip("\"'")))
-    return stages.get(stage)
+def _health_check(keys: Table) -> tuple[list[str] | None, float]:
+    """Its command, and the longest that Harbor would try it."""
+    usual = {
+        "interval_sec": 5,
+        "timeout_sec": 30,
+        "start_period_sec": 0,
+        "start_interval_sec": 5,
+        "retries": 3,
+    }
+    interval, timeout, grace, _, tries = (keys.take(key, int, float) or value for key, value in usual.items())
+    command = keys.take("command", str)
+    return (["bash", "-c", command], grace + tries * (interval + timeout)) if command else (None, 0)
+
+
+def _server(keys: Table) -> tuple[str, dict[str, Any]]:
+    name, transport = keys.take("name", str) or "", keys.take("transport", str) or "sse"
+    if transport == "stdio":
+        return name, {"command": [keys.take("command", str), *(keys.take("args", list) or ())]}
+    if transport not in ("streamable-http", "http"):
+        raise InputError(
+            f"its MCP server {name} speaks {transport}, and only stdio and streamable-http are known."
+        )
+    return name, {"url": keys.take("url", str)}

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from sealrun.importers.new_study import protect_templates
 from sealrun.importers.own_repository.arms import Arms
 from sealrun.study.file_checks.cli_files import SKILL_EVALS, SKILL_FILE
 from sealrun.study.file_checks.mentions import Mention
@@ -33,12 +34,7 @@ def lay_treatment(arms: Arms, listing: Listing, folder: Path) -> list[str]:
         notes += _copy_skill(arms, listing, target)
     for mention in arms.mentions:
         notes += _lay_mentioned(arms, listing, mention, folder)
-    # An arm's *.j2 files are rendered, so each becomes a template that gives its own text.
-    for path in sorted(folder.rglob("*.j2"), reverse=True):
-        if path.is_file() and not path.is_symlink():
-            text = path.read_bytes().replace(b"{", b'{{ "{" }}')
-            path.with_name(f"{path.name}.j2").write_bytes(text)
-            path.unlink()
+    protect_templates(folder)
     return notes
 
 

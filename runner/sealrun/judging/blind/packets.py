@@ -88,7 +88,8 @@ def _prepared(texts: Mapping[str, str], rubric: Rubric, hidden: Sequence[leaks.A
 
 def _context(episode: Episode, rubric: Rubric) -> Iterator[tuple[str, str]]:
     if "prompt" in rubric.context:
-        yield "prompt", episode.study.prompt(episode.assignment).decode(errors="replace").strip()
+        prompts = (episode.study.prompt(episode.assignment, n) for n in range(len(episode.task.steps) or 1))
+        yield "prompt", b"\n\n".join(prompts).decode(errors="replace").strip()
     if "preferences" in rubric.context and (user := episode.study.manifest.user):
         wanted = episode.assignment.criteria
         lines = [f"{topic}: {words[wanted[topic]]}" for topic, words in user.criteria.items()]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sealrun.base.wording import counted, first_few
 from sealrun.scoring.document import EpisodeResult, FlagKind, Results
+from sealrun.study.manifest.root import Manifest
 
 _WHAT: dict[FlagKind, str] = {
     "tests_changed": "the actor had removed, changed or skipped tests that were there before",
@@ -16,6 +17,8 @@ _WHAT: dict[FlagKind, str] = {
     "runner_missing": "the output shows a missing program, so no test may have run",
     "tests_skipped": "tests were skipped, and the actor's code can skip them",
     "read_only": "it failed after trying to change a file that is read-only, as its hidden code is",
+    "no_network": "the output shows a host that could not be looked up",
+    "forged": "a process that the actor had left wrote the check's result, so the check fails",
 }
 _USE_JUNIT = "Give the check `junit` and `must_pass`, to require its tests by name."
 _REMEDY: dict[FlagKind, str] = {
@@ -54,6 +57,16 @@ def check_doubts(document: Results) -> Iterator[str]:
             "read-only file. If it is meant to change its hidden files, give it `writable: true`. "
             f"See {first_few(refused, 3)}."
         )
+    if offline := {
+        e.id: flag.paths for e, flag in flagged if flag.kind == "no_network" and e.status == "failed"
+    }:
+        hosts = first_few(sorted({host for paths in offline.values() for host in paths}), 5)
+        yield (
+            f"{counted(len(offline), 'episode')} may have failed wrongly: a check found no network, and "
+            f"wanted {hosts}. List what it needs under `network`. See {first_few(list(offline), 3)}."
+        )
+    if forged := list(dict.fromkeys(e.id for e, flag in flagged if flag.kind == "forged")):
+        yield f"In {counted(len(forged), 'episode')}, {_WHAT['forged']}. See {first_few(forged, 3)}."
     runs = Counter((e.task, check) for e in document.episodes for check in e.checks)
     missing = Counter((e.task, flag.check) for e, flag in flagged if flag.kind == "runner_missing")
     if lost := [
@@ -63,4 +76,20 @@ def check_doubts(document: Results) -> Iterator[str]:
             f"Some checks may have tested nothing: {first_few(sorted(lost), 5)}. Each failed every time "
             "as it would if the image lacked a program, such as by exiting 127. "
             "`sealrun validate` shows their output."
+        )
+
+
+def container_doubts(manifest: Manifest, document: Results) -> Iterator[str]:
+    """For checks that ran in the actor's container, or after its call had ended badly."""
+    held = {task.id for task in manifest.tasks if task.has_container_checks}
+    passed = [episode for episode in document.episodes if episode.status == "passed"]
+    if ids := [e.id for e in passed if e.task in held and e.calls and e.calls[-1].running]:
+        yield (
+            f"In {counted(len(ids), 'passed episode')}, processes of the actor's ran on during the checks, "
+            f"and could read their files. See {first_few(ids, 3)}."
+        )
+    if ids := [e.id for e in passed if any(call.cause and not call.superseded for call in e.calls)]:
+        yield (
+            f"{counted(len(ids), 'episode')} passed after a timeout or another bad ending, as `check_after` "
+            f"allows. See {first_few(ids, 3)}."
         )

@@ -12,7 +12,8 @@ from sealrun.base.wording import all_of, counted, first_few
 from sealrun.evidence.journals.entries import Started
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import ReviewResult
-from sealrun.report.content.check_doubts import check_doubts
+from sealrun.report.content.check_doubts import check_doubts, container_doubts
+from sealrun.report.content.downloads import Downloads, download_doubts
 from sealrun.report.content.figures import amount, lacking
 from sealrun.report.content.reuse import reuse_limitations
 from sealrun.report.content.seen import SeenDifference
@@ -37,7 +38,7 @@ _WHY_SCORED = {
 Kind = Literal[
     "scripted", "incomplete", "checks", "clusters", "exploratory", "information", "treatment",
     "reconstructed", "missing", "other-runs", "reviews", "amended", "withheld", "exposure", "author", "rules",
-    "provider", "emulated", "looks", "reuse", "factors",
+    "provider", "emulated", "looks", "reuse", "factors", "network",
 ]  # fmt: skip
 Found = Iterator[tuple[Kind, str]]
 
@@ -55,6 +56,7 @@ def limitations(
     reviews: Sequence[ReviewResult],
     analysed: Analysed,
     seen: Sequence[SeenDifference],
+    fetched: Downloads,
 ) -> Iterator[Limitation]:
     manifest = evidence.study.manifest
     found: list[tuple[Kind, str]] = [
@@ -72,6 +74,12 @@ def limitations(
     ]
     found += [("treatment", doubt) for doubt in trigger_doubts(document)]
     found += [("checks", doubt) for doubt in check_doubts(document)]
+    found += [("network", doubt) for doubt in download_doubts(fetched, document)]
+    found += [("checks", doubt) for doubt in container_doubts(manifest, document)]
+    if left := [f"{task} ({why})" for task, why in manifest.leave_out.items()]:
+        found.append(
+            ("incomplete", f"The study leaves out {counted(len(left), 'task')}: {first_few(left, 10)}.")
+        )
     if manifest.amends:
         found.append(("amended", f"The freeze amends an earlier one: {manifest.amends.reason}"))
     if withheld := sum(1 for _ in gaps(evidence)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sealrun.analysis.power import POWER, Power, power
-from sealrun.base.records import Record
+from sealrun.base.records import Record, added
 from sealrun.base.wording import all_of, counted
 from sealrun.report.content.arm_differences import ArmDifference, arm_differences, sameness_warnings
 from sealrun.report.content.factor_design import FactorDesign, factor_design
@@ -30,6 +30,8 @@ class Plan(Record):
     warnings: tuple[str, ...]
     # Null without factors.
     design: FactorDesign | None = None
+    # Every entry of `network` that some call, check or service has.
+    hosts: tuple[str, ...] = added(())
 
 
 def make_plan(study: Study) -> Plan:
@@ -52,6 +54,7 @@ def make_plan(study: Study) -> Plan:
         most_calls=sum(map(manifest.most_calls, tasks + setup)),
         schedule=schedule,
         design=factor_design(manifest),
+        hosts=tuple(manifest.hosts()),
         power=power(manifest),
         warnings=(*study.warnings, *sameness_warnings(differences)),
     )

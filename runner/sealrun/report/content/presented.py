@@ -2,9 +2,11 @@
 
 from sealrun.analysis.comparisons import analyse
 from sealrun.analysis.records import Comparison, Decision, Design, Effect, Verdict
+from sealrun.base.records import added
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.review_state import Reviewed, reviews
 from sealrun.report.content.answer import answer
+from sealrun.report.content.downloads import Downloads, downloads
 from sealrun.report.content.limitations import Limitation, limitations
 from sealrun.report.content.seen import SeenDifference, seen_differently
 from sealrun.report.content.triggers import TriggerRate, trigger_rates
@@ -30,6 +32,7 @@ class Presented(Results):
     saw_differently: tuple[SeenDifference, ...] = ()
     triggers: tuple[TriggerRate, ...] = ()
     limitations: tuple[Limitation, ...] = ()
+    downloads: Downloads = added(Downloads())
 
 
 def present(evidence: Evidence) -> Presented:
@@ -44,7 +47,7 @@ def present_results(document: Results, evidence: Evidence | None) -> Presented:
     judged = reviews(evidence)
     manifest = evidence.study.manifest
     analysed = analyse(manifest, document, judged, planned_looks(manifest, evidence.study.freeze.schedule))
-    seen = seen_differently(evidence, document)
+    seen, fetched = seen_differently(evidence, document), downloads(evidence)
     return Presented(
         **dict(document),
         **dict(analysed),
@@ -53,5 +56,6 @@ def present_results(document: Results, evidence: Evidence | None) -> Presented:
         answer=answer(document, analysed),
         saw_differently=seen,
         triggers=tuple(trigger_rates(document)),
-        limitations=tuple(limitations(evidence, document, judged, analysed, seen)),
+        limitations=tuple(limitations(evidence, document, judged, analysed, seen, fetched)),
+        downloads=fetched,
     )

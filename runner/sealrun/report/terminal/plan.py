@@ -47,6 +47,8 @@ def show_plan(plan: Plan) -> Iterator[RenderableType]:
         f"{counted(plan.episodes, 'episode')}{setup} in {counted(len(plan.schedule), 'block')}; "
         f"at most {counted(plan.most_calls, 'call')}."
     )
+    if plan.hosts:
+        yield plain(f"Its containers may reach {', '.join(plan.hosts)}.")
     if plan.power:
         yield from map(plain, power_in_words(plan.power))
         yield from (plain(f"Warning: {text}", "yellow") for text in plan.power.warnings)

@@ -59,6 +59,9 @@ class Container(NamedTuple):
     writable_root: bool = False
     logged: bool = False
     network: bool = False
+    cpus: float | None = None
+    # The name of a running container whose loopback it shares.
+    beside: str | None = None
 
     def config(self, keep_uid: bool = False) -> dict[str, Any]:
         """The engine's request. docker-py's own builder would add the host's proxy variables."""
@@ -70,12 +73,18 @@ class Container(NamedTuple):
             "WorkingDir": "/",
             "Env": [f"{key}={value}" for key, value in self.env.items()],
             "Labels": dict(self.labels),
-            "Hostname": HOSTNAME,
+            "Hostname": "" if self.beside else HOSTNAME,
             "Healthcheck": {"Test": ["NONE"]},
             # Unlike the network mode alone, this skips the engine's network set-up: half of a start.
-            "NetworkDisabled": not self.network,
+            "NetworkDisabled": not (self.network or self.beside),
             "HostConfig": {
-                "NetworkMode": "default" if self.network else "none",
+                "NetworkMode": f"container:{self.beside}"
+                if self.beside
+                else "default"
+                if self.network
+                else "none",
+                # Unlike NanoCpus, a quota may be for more cores than the engine has.
+                **({"CpuPeriod": 100_000, "CpuQuota": int(self.cpus * 100_000)} if self.cpus else {}),
                 "ReadonlyRootfs": not self.writable_root,
                 "CapDrop": ["ALL"],
                 "CapAdd": list(self.capabilities),

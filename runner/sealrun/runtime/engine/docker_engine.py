@@ -47,6 +47,9 @@ class Image(NamedTuple):
     references: tuple[str, ...]
     # As its USER instruction gives it: a name or a number, with or without a group. Empty for root.
     user: str = ""
+    workdir: str = "/"
+    entrypoint: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
 
 
 class State(NamedTuple):
@@ -138,7 +141,15 @@ class Engine:
         fingerprint = fingerprint_of(found["Architecture"], layers, settings)
         references = tuple(found.get("RepoDigests") or ())
         return Image(
-            found["Id"], fingerprint, found["Architecture"], env, references, settings.get("User") or ""
+            found["Id"],
+            fingerprint,
+            found["Architecture"],
+            env,
+            references,
+            user=settings.get("User") or "",
+            workdir=settings.get("WorkingDir") or "/",
+            entrypoint=tuple(settings.get("Entrypoint") or ()),
+            command=tuple(settings.get("Cmd") or ()),
         )
 
     def _get_image(self, name: str, part: str, architecture: str | None) -> Any:
@@ -254,6 +265,12 @@ class Engine:
             except NotFound:
                 return None
         return State(state["Running"], state["ExitCode"], state["OOMKilled"], state["Error"] or None)
+
+    def changes(self, name: str) -> dict[str, str] | None:
+        """By path, how a container's files differ from its image's: C, A or D. None if it does not exist."""
+        with _as_not_ready(f"list what has changed in {name}"), suppress(NotFound):
+            return {each["Path"]: "CAD"[each["Kind"]] for each in self._api.diff(name) or ()}
+        return None
 
     def kill(self, name: str) -> None:
         with _as_not_ready(f"kill the container {name}"), _unless_gone():

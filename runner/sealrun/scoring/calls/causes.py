@@ -11,6 +11,7 @@ from sealrun.evidence.journals.entries import Receipt
 from sealrun.scoring.calls.blame import STALL_SECONDS, LastFault, final_stall, last_fault
 from sealrun.scoring.calls.traffic import Traffic, usage_of
 from sealrun.scoring.document import Cause, EpisodeStatus, FaultCause
+from sealrun.scoring.downloads import in_words, missed_fetches
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.limits import Limits
 from sealrun.wire.usage import total_tokens
@@ -48,7 +49,14 @@ class CauseFinder:
         if self.receipt.disk_full and not self.receipt.oversize:
             return because("engine", "the disk was full when the call ended")
         if complaint := process.engine_error or (status and status.start_error):
+            unlisted = [
+                miss for each in self.receipt.services.values() for miss in missed_fetches(each.fetches)
+            ]
+            if misses := missed_fetches(self.receipt.fetches) + unlisted:
+                complaint = f"{complaint}. It {in_words(misses)}"
             return because("engine", f"the actor could not be run: {complaint}")
+        if lost := self._lost_part():
+            return lost
         if status is None:
             if self.output.reconstructed:
                 return because("limit", self.receipt.oversize) if self.receipt.oversize else None
@@ -61,6 +69,19 @@ class CauseFinder:
         if self.receipt.gateway == "died" and (own or status.gateway_misses or self.traffic.is_torn):
             return because("interrupted", "the gateway died during the call")
         return own
+
+    def _lost_part(self) -> Outcome | None:
+        """The call's proxy, or one of its services."""
+        services = self.receipt.services
+        proxies = (self.receipt.fetches, *(each.fetches for each in services.values()))
+        if any(each and each.is_cut_short for each in proxies):
+            return because("interrupted", "the proxy died during the call")
+        for name, service in services.items():
+            if service.process.status is None:
+                return because("interrupted", f"the container of the service {name} ended without a status")
+            if service.state is None:
+                return because("limit", f"the state of the service {name} is past the limits of a workspace")
+        return None
 
     @cached_property
     def fault(self) -> LastFault | None:

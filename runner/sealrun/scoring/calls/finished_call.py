@@ -11,14 +11,16 @@ from sealrun.evidence.journals.entries import Call, Intent, Receipt
 from sealrun.scoring.calls.blame import LastFault
 from sealrun.scoring.calls.causes import CauseFinder, Outcome
 from sealrun.scoring.calls.causes_v1 import CauseFinderV1
-from sealrun.scoring.calls.start import CallStart
+from sealrun.scoring.calls.start import SCORED_ANYWAY, CallStart
 from sealrun.scoring.calls.trace_match import TraceMatch, TraceMatcher
 from sealrun.scoring.calls.traffic import Traffic
 from sealrun.scoring.costs.charges import charge_for
 from sealrun.scoring.costs.phases import add_phases, phase_of
-from sealrun.scoring.document import CallResult, Charge, Phase, Rescored
+from sealrun.scoring.document import CallResult, Charge, Phase, Rescored, ServiceResult
+from sealrun.scoring.downloads import in_words, missed_fetches
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.manifest.limits import Limits
 
 SHOWN_CHARACTERS = 64 * 1024
 
@@ -51,8 +53,12 @@ class FinishedCall:
         intent: Intent,
         receipt: Receipt,
         earlier: Output | None,
+        limits: Limits | None = None,
     ) -> "FinishedCall":
-        """`earlier` is the output of the call that this one follows in its conversation."""
+        """`earlier` is the output of the call that this one follows in its conversation.
+
+        `limits` are the call's own, by default the study's.
+        """
         actor = study.actors[arm]
         adapter = adapter_for(actor)
         output = adapter.read_output(objects.stream(receipt.stdout)) if receipt.stdout else Output(None)
@@ -60,7 +66,7 @@ class FinishedCall:
         matcher = TraceMatcher(objects, adapter, actor, intent.call, receipt, output, traffic)
         if receipt.process.status is None:
             matcher = replace(matcher, output=matcher.reconstruct())
-        facts = actor, study.manifest.limits, intent.allowance, receipt, matcher.output, traffic
+        facts = actor, limits or study.manifest.limits, intent.allowance, receipt, matcher.output, traffic
         current = CauseFinder(*facts)
         is_first_rules = study.freeze.rules.scoring == 1
         frozen = CauseFinderV1(*facts) if is_first_rules else current
@@ -131,6 +137,12 @@ class FinishedCall:
             rescored=self._rescored(),
             home_before=None if self.call.home == WITHHELD else self.call.home,
             home=None if self.receipt.home == WITHHELD else self.receipt.home,
+            services={
+                name: ServiceResult(state=each.state, stdout=each.stdout, stderr=each.stderr)
+                for name, each in self.receipt.services.items()
+            },
+            running=len(self.receipt.running),
+            outside=self.receipt.outside,
         )
 
     def _rescored(self) -> Rescored | None:
@@ -151,6 +163,17 @@ class FinishedCall:
             )
         if process.out_of_memory and self.bad_ending is None:
             warnings.add("a process of the actor was killed for lack of memory")
+        if misses := missed_fetches(self.receipt.fetches):
+            warnings.add(f"the actor {in_words(misses)}")
+        for name, service in self.receipt.services.items():
+            if service.ended_early:
+                warnings.add(f"{SCORED_ANYWAY}the service {name} ended before the actor did")
+            elif service.process.status and service.process.status.stopped:
+                warnings.add(
+                    f"the service {name} was killed after `stop_seconds`, so its state may lack writes"
+                )
+            if misses := missed_fetches(service.fetches):
+                warnings.add(f"the service {name} {in_words(misses)}")
         for message in (*self.start_warnings, *self.traffic.warnings(), *self.native.warnings):
             warnings.add(message)
         return (*warnings.all(), *self.output.warnings)

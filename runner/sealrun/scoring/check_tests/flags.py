@@ -13,6 +13,7 @@ from sealrun.scoring.check_tests.runners import always_summarises, lacks_runner,
 from sealrun.scoring.checks import NOT_FOUND, output_of
 from sealrun.scoring.diff import quoted
 from sealrun.scoring.document import CheckFlag, FlagKind
+from sealrun.scoring.downloads import unresolved_in
 from sealrun.store.objects.interface import MIB, ObjectReader
 from sealrun.store.snapshots import trees
 from sealrun.study.manifest.tasks import Check
@@ -61,9 +62,13 @@ def flags_of(
         found["hidden_changed"] = []
     if not passed and (lacks_runner(output) or (status and status.exit_code == NOT_FOUND)):
         found["runner_missing"] = []
+    if not passed and (misses := unresolved_in(output)):
+        found["no_network"] = [str(miss.host) for miss in misses]
+    if receipt.forged:
+        found["forged"] = []
     if not passed and check.files and not check.writable and "Read-only file system" in output:
         found["read_only"] = []
-    if passed and check.junit is None and (kind := _doubt_in(output, check)):
+    if passed and not (check.junit or check.rewards) and (kind := _doubt_in(output, check)):
         found[kind] = []
     for change in trees.diff_files(objects, given, receipt.workspace) if passed else ():
         if kind := _doubt_about(objects, change, check) or _skips(objects, change, output):

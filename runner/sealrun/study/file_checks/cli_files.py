@@ -26,6 +26,8 @@ class CliFiles(NamedTuple):
     # Its own folder in HOME, and patterns for anything else that it writes there.
     home_folder: str | None = None
     home_files: tuple[str, ...] = ()
+    # The variable that moves that folder, so that it stays out of a HOME that is the workspace.
+    home_variable: str | None = None
     # Whether `@path` in an instruction file loads that file too.
     follows_imports: bool = False
     # Files in the workspace or HOME that can declare servers and hooks, if it reports no failure of those.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from sealrun.base.bundled import Build
-from sealrun.base.records import Digest, Many, Record, added, encode
+from sealrun.base.records import Digest, Many, Record, added, digest_of, encode, hex_of
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.study.frozen.pins import ImagePin, ToolPin
 from sealrun.study.frozen.prepared import Prepared
@@ -17,6 +17,7 @@ from sealrun.study.inputs.stored_files import Inputs
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.providers import Provider
 from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.tasks import Task
 
 CONVERSATION = "{conversation}"
 
@@ -122,7 +123,7 @@ class Freeze(Record):
     # For a path that the manifest lists as private, the digest is that of an Opening.
     contents: Contents
     image: ImagePin
-    # By `environment_key`.
+    # By `environment_key`, or `ServiceStart.key`.
     environments: dict[str, Prepared] = {}
     # A Repositories, if any workspace is a git workspace.
     repositories: Digest | None = None
@@ -132,6 +133,19 @@ class Freeze(Record):
     # The results of each run that the manifest declares as a diagnostic, by the reference as written.
     diagnostics: dict[str, Digest] = {}
     rules: RuleVersions = added(FIRST_RULES)
+    # By `launch_key`, for the tasks that have MCP servers of their own.
+    task_launches: dict[str, Launch] = added({})
+
+
+def launch_key(arm: str, task: Task) -> str:
+    """Equal for the tasks in which an arm's CLI gets the same servers."""
+    servers = task.model_dump_json(include={"mcp"})
+    return f"{arm}/{hex_of(digest_of(servers.encode()))[:16]}"
+
+
+def with_servers(actor: Actor, task: Task) -> Actor:
+    """The actor as it is started in this task."""
+    return actor.model_copy(update={"mcp": task.mcp | (actor.mcp or {})})
 
 
 def commit_prepared(prepared: Prepared, manifest: Manifest, writer: ObjectWriter) -> Prepared:

@@ -7,9 +7,16 @@ from sealrun.base.records import MAX_VALUES, WITHHELD, Digest, decode
 from sealrun.errors import EvidenceError
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.study.frozen.freeze import Freeze, Opening, Repositories
+from sealrun.study.frozen.freeze import Freeze, Launch, Opening, Repositories, launch_key
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import Account, Prepared, PreparedWorkspace, environment_key
+from sealrun.study.frozen.prepared import (
+    Account,
+    Prepared,
+    PreparedWorkspace,
+    ServiceStart,
+    environment_key,
+    service_starts,
+)
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.inputs.workspaces import (
     Layers,
@@ -114,12 +121,37 @@ class FrozenStudy:
             *(Assignment(chain.episode_id(n), chain, self.tasks[n], criteria[n], False) for n in chain.tasks),
         ]
 
-    def prompt(self, assignment: Assignment) -> bytes:
-        digest = self._prompt_digest(assignment)
-        return self.objects.read(digest) if digest else (assignment.task.prompt or "").encode()
+    def launch(self, arm: str, task: Task) -> Launch:
+        """How the arm's actor is started in this task."""
+        own = self.freeze.task_launches.get(launch_key(arm, task)) if task.mcp else None
+        return own or self.freeze.launches[arm]
 
-    def _prompt_digest(self, assignment: Assignment) -> Digest | None:
+    def prompt(self, assignment: Assignment, step: int = 0) -> bytes:
+        """The task's prompt, or that of its step with this index."""
+        digest, task = self._prompt_digest(assignment, step), assignment.task
+        text = task.steps[step].prompt if task.steps else task.prompt
+        return self.objects.read(digest) if digest else (text or "").encode()
+
+    def step_files(self, task: Task, step: int) -> Digest:
+        return folder_of(self.inputs.folders, task.steps[step].files)
+
+    def of_steps(self, assignment: Assignment) -> list[Digest | None]:
+        """The prompt files and the folders of the task's steps."""
+        steps = range(len(assignment.task.steps))
+        return [
+            d
+            for n in steps
+            for d in (self._prompt_digest(assignment, n), self.step_files(assignment.task, n))
+        ]
+
+    def services(self, task: Task) -> list[tuple[ServiceStart, Prepared]]:
+        """The task's services, each with its image and files."""
+        return [(each, self.prepared[each.key]) for each in service_starts(self.manifest, task)]
+
+    def _prompt_digest(self, assignment: Assignment, step: int = 0) -> Digest | None:
         task = assignment.task
+        if task.steps:
+            return self.inputs.files[path] if (path := task.steps[step].prompt_file) else None
         if task.prompt_template is None:
             return None if task.prompt_file is None else self.inputs.files[task.prompt_file]
         by_task = self.contents.rendered[assignment.chain.profile].prompts[task.prompt_template]
@@ -175,6 +207,9 @@ class FrozenStudy:
     def environment(self, task: Task) -> Environment:
         return environment_of(self.manifest, task)
 
+    def check_network(self, task: Task, check: Check) -> tuple[str, ...] | None:
+        return self.environment(task).network if check.network is None else check.network
+
     def _environment_key(self, task: Task) -> str | None:
         if id(task) not in self._environment_keys:
             self._environment_keys[id(task)] = task, environment_key(self.manifest, task)
@@ -211,6 +246,12 @@ class FrozenStudy:
         key = self._environment_key(task)
         return self.prepared[key].image if key else self.freeze.image
 
+    def environments(self) -> Iterator[tuple[Environment, ImagePin]]:
+        """That of each task and each service, with its image."""
+        for _, task in self.manifest.every_task():
+            yield self.environment(task), self.image(task)
+            yield from ((each.environment, prepared.image) for each, prepared in self.services(task))
+
     def images(self) -> list[ImagePin]:
         """The base image, which gives the init, and every image that a call or a check runs in."""
         pins = [self.freeze.image, *(each.image for each in self.prepared.values())]
@@ -227,7 +268,8 @@ class FrozenStudy:
                 self.prepared_workspace(each.task)[0],
                 self.prepared_home(each.task),
             ]
-            given += self.layers(each).folders
+            given += [*self.layers(each).folders, *self.of_steps(each)]
+            given += [prepared.snapshot for _, prepared in self.services(each.task)]
         return any(digest == WITHHELD or digest in self.withheld for digest in given)
 
     def blobs(self) -> Iterator[Digest]:
@@ -305,6 +347,8 @@ class FrozenStudy:
         self.layers(assignment)
         self._prompt_digest(assignment)
         self.prepared_workspace(assignment.task)
+        self.of_steps(assignment)
+        self.services(assignment.task)
         for check in assignment.task.checks:
             self.hidden(check)
         for topic, words in self.manifest.user.criteria.items() if self.manifest.user else ():

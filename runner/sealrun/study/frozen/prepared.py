@@ -7,8 +7,15 @@ from pydantic import Field, StringConstraints
 
 from sealrun.base.records import Digest, Record, added, digest_of, hex_of
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.manifest.environment import Environment, environment_of, files_key, prepared_files
+from sealrun.study.manifest.environment import (
+    Environment,
+    environment_of,
+    files_key,
+    prepared_files,
+    service_environment,
+)
 from sealrun.study.manifest.root import Manifest
+from sealrun.study.manifest.services import Service
 from sealrun.study.manifest.tasks import Task
 
 
@@ -28,6 +35,8 @@ class Account(Record):
     uid: Annotated[int, Field(gt=0, lt=2**31)] | None
     gid: Annotated[int, Field(ge=0, lt=2**31)] | None
     home: Annotated[str, StringConstraints(pattern=r"^/[^:\n\x00]+$")]
+    # The user's own HOME, if `environment.user` is given and that lies in the workspace.
+    inner_home: Annotated[str, StringConstraints(pattern=r"^/[^:\n\x00]+$")] | None = added(None)
 
 
 class Prepared(Record):
@@ -53,9 +62,29 @@ class Prepared(Record):
 
 def environment_key(manifest: Manifest, task: Task) -> str | None:
     """A name that tasks with one prepared workspace share. None if there is nothing to prepare."""
-    environment, files = environment_of(manifest, task), prepared_files(manifest, task)
+    environment, files = environment_of(manifest, task).frozen_part, prepared_files(manifest, task)
     if environment == Environment():
         return None
     # Without the unset keys, so that a key which a later version adds does not rename an old environment.
     text = environment.model_dump_json(exclude_none=True) + (files_key(files) if files else "")
     return hex_of(digest_of(text.encode()))[:16]
+
+
+class ServiceStart(NamedTuple):
+    """What one service starts from. The freeze prepares it as it does a task's environment."""
+
+    name: str
+    service: Service
+    environment: Environment
+
+    @property
+    def key(self) -> str:
+        text = self.environment.frozen_part.model_dump_json(exclude_none=True) + (self.service.files or "")
+        return f"service-{hex_of(digest_of(text.encode()))[:16]}"
+
+
+def service_starts(manifest: Manifest, task: Task) -> list[ServiceStart]:
+    """The services of the task's calls."""
+    environment = environment_of(manifest, task)
+    services = (environment.services or {}).items()
+    return [ServiceStart(name, each, service_environment(each, environment)) for name, each in services]

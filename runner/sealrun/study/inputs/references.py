@@ -16,7 +16,7 @@ WorkspaceRole = Literal["study", "profile", "arm", "task", "home"]
 WORKSPACE_ROLES: tuple[WorkspaceRole, ...] = get_args(WorkspaceRole)
 Role = Literal[
     WorkspaceRole, "build", "dockerfile", "context", "hidden", "prompt", "template", "script", "sections",
-    "prepare",
+    "prepare", "service",
 ]  # fmt: skip
 
 
@@ -36,7 +36,7 @@ class Reference(NamedTuple):
 
     @property
     def is_folder(self) -> bool:
-        return self.role in ("hidden", "context", "prepare") or self.role in WORKSPACE_ROLES
+        return self.role in ("hidden", "context", "prepare", "service") or self.role in WORKSPACE_ROLES
 
 
 def references(manifest: Manifest) -> list[Reference]:
@@ -81,9 +81,14 @@ def task_key(ref: Reference, manifest: Manifest) -> str:
 
 def _of_environment(environment: Environment, place: Place) -> Iterator[tuple[Role, Files | None, Place]]:
     yield "prepare", environment.prepare_on, (*place, "environment", "prepare_on")
-    if environment.dockerfile:
-        yield "dockerfile", environment.dockerfile, (*place, "environment", "dockerfile")
-        yield "context", context_of(environment.dockerfile), (*place, "environment", "dockerfile")
+    dockerfiles = {(*place, "environment", "dockerfile"): environment.dockerfile}
+    for name, service in (environment.services or {}).items():
+        yield "service", service.files, (*place, "environment", "services", name, "files")
+        dockerfiles[*place, "environment", "services", name, "dockerfile"] = service.dockerfile
+    for where, dockerfile in dockerfiles.items():
+        if dockerfile:
+            yield "dockerfile", dockerfile, where
+            yield "context", context_of(dockerfile), where
 
 
 def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
@@ -109,5 +114,10 @@ def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
         for name, own in task.arms.items():
             yield "arm", own.files, (*place, "arms", name, "files")
         yield "hidden", task.solution.files if task.solution else None, (*place, "solution", "files")
+        for number, step in enumerate(task.steps):
+            here = (*place, "steps", number)
+            yield "prompt", step.prompt_file, (*here, "prompt_file")
+            yield "task", step.files, (*here, "files")
+            yield "hidden", step.solution.files if step.solution else None, (*here, "solution", "files")
         for number, check in enumerate(task.checks):
             yield "hidden", check.files, (*place, "checks", number, "files")

@@ -52,12 +52,14 @@ class Source(Record):
 
 
 class McpServer(Record):
-    """A server that the CLI starts in its own container, and speaks to over stdio."""
+    """An MCP server: one that the CLI starts and speaks to over stdio, or one at an address."""
 
-    command: Command
-    """The words that start the server."""
+    command: Command | None = None
+    """The words that start the server. Give exactly one of `command` and `url`."""
     env: dict[Text, str] = Field(default={})
     """The server's variables. They are frozen in the bundle, so they must hold no secret."""
+    url: Text | None = added(None)
+    """The address of a server that speaks streamable HTTP, such as one of the environment's `services`."""
 
 
 class Actor(Record):
@@ -82,7 +84,7 @@ class Actor(Record):
     settings: dict[Text, JsonValue] | None = None
     """Keys of the CLI's own configuration, over those that sealrun sets."""
     mcp: dict[Name, McpServer] | None = None
-    """Local MCP servers, by name."""
+    """MCP servers, by name."""
     web_search: bool | None = None
     """Whether the provider's own web search is allowed."""
     env: dict[Text, str] | None = None
@@ -175,10 +177,23 @@ def _check_written_actor(
     _check_additions(actor, document, place)
 
 
+def check_servers(servers: Mapping[str, McpServer], document: Document, place: Place) -> None:
+    """Report what is wrong with each MCP server."""
+    for name, server in servers.items():
+        check_one_of(server, ("command", "url"), document, (*place, name), f"the server {shown(name)}")
+        _check_variables(server.env, document, (*place, name, "env"))
+        if server.url and not _DOWNLOAD.fullmatch(server.url):
+            fix = "Write one like http://127.0.0.1:8000/mcp."
+            document.report((*place, name, "url"), f"`url` is not an address without credentials. {fix}")
+        if server.url and server.env:
+            document.report(
+                (*place, name, "env"), "the CLI does not start a server with `url`. Remove `env`."
+            )
+
+
 def _check_additions(actor: Actor, document: Document, place: Place) -> None:
     _check_variables(actor.env or {}, document, (*place, "env"))
-    for name, server in (actor.mcp or {}).items():
-        _check_variables(server.env, document, (*place, "mcp", name, "env"))
+    check_servers(actor.mcp or {}, document, (*place, "mcp"))
     if any("\0" in word for word in actor.args or ()):
         document.report((*place, "args"), "an argument cannot hold a NUL character. Remove it.")
     if any(value is None for value in leaves(actor.settings or {})):

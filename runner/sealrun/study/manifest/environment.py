@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Literal
 
 from sealrun.base.records import Record, added
 from sealrun.study.manifest.common_rules import check_command, is_setup
-from sealrun.study.manifest.values import Command, Seconds, StudyPath, Text
+from sealrun.study.manifest.network import check_network
+from sealrun.study.manifest.services import Service, check_services
+from sealrun.study.manifest.values import Command, Name, Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown
 
@@ -22,6 +24,11 @@ if TYPE_CHECKING:
 _MOUNTED = ("/.sealrun", "/dev", "/etc/hosts", "/etc/passwd", "/home/actor", "/opt/cli", "/proc", "/sys")
 WORKDIR = "/workspace"
 PREPARE_SECONDS = 1800
+READY_SECONDS = 120
+# As the value of `user` or `cwd`: whatever the image says.
+OF_IMAGE = "image"
+# These change nothing that the freeze builds or prepares.
+_RUN_TIME_KEYS = ("network", "services", "cwd", "entrypoint", "start", "ready", "ready_seconds")
 
 
 class GitFiles(Record):
@@ -63,6 +70,27 @@ class Environment(Record):
     """Files for `prepare` to run on in place of a task's. Tasks that name the same share what it adds."""
     path: tuple[Text, ...] | None = added(None)
     """Folders that come first in PATH. A relative one lies in the workspace."""
+    network: tuple[Text, ...] | None = added(None)
+    """The hosts and presets that calls, checks and services may reach. By default there is no network."""
+    services: dict[Name, Service] | None = added(None)
+    """Servers that run beside each call, by name. A task's are added to the study's."""
+    user: Text | None = added(None)
+    """A user of the image, or `image` for its USER. Calls run as that user even with `root`, in its HOME."""
+    cwd: Text | None = added(None)
+    """Where calls and checks start, if not in the workspace: an absolute path, or `image` for its WORKDIR."""
+    entrypoint: bool | None = added(None)
+    """Whether the image's ENTRYPOINT is started before the actor, and left running."""
+    start: Command | None = added(None)
+    """A command that runs in the call's container before the actor. What it leaves running stays."""
+    ready: Command | None = added(None)
+    """A command that is then run until it exits 0. The actor's time begins after that."""
+    ready_seconds: Seconds | None = added(None)
+    """How long services, `start` and `ready` may take in all, by default 120."""
+
+    @property
+    def frozen_part(self) -> Environment:
+        """The keys that decide what the freeze builds and prepares."""
+        return self.model_copy(update=dict.fromkeys(_RUN_TIME_KEYS))
 
 
 def files_key(files: Files) -> str:
@@ -78,7 +106,20 @@ def environment_of(manifest: Manifest, task: Task) -> Environment:
         keys |= {"image": own.image, "dockerfile": own.dockerfile}
     if shared.env and own.env is not None:
         keys["env"] = shared.env | own.env
+    if shared.services and own.services is not None:
+        keys["services"] = shared.services | own.services
     return shared.model_copy(update=keys)
+
+
+def service_environment(service: Service, of_task: Environment) -> Environment:
+    """Where a service runs: in its own image as `docker run` would have it, or else in its task's."""
+    network = of_task.network if service.network is None else service.network
+    own = Environment(env=service.env or None, prepare=service.prepare, network=network)
+    if not service.has_image:
+        inherited = ("image", "dockerfile", "root", "writable_root", "user", "prepare_seconds")
+        return own.model_copy(update={key: getattr(of_task, key) for key in inherited})
+    keys = {"image": service.image, "dockerfile": service.dockerfile, "root": True, "writable_root": True}
+    return own.model_copy(update={**keys, "user": OF_IMAGE, "cwd": None if service.files else OF_IMAGE})
 
 
 def workdir_of(environment: Environment) -> str:
@@ -105,7 +146,7 @@ def context_of(dockerfile: str) -> str:
 def prepared_files(manifest: Manifest, task: Task) -> Files | None:
     """The task's files, if `prepare` and `dependencies` apply to them too."""
     environment = environment_of(manifest, task)
-    is_own = task.environment != Environment() or isinstance(task.files, GitFiles)
+    is_own = task.environment.frozen_part != Environment() or isinstance(task.files, GitFiles)
     return task.files if is_own and (environment.prepare or environment.dependencies) else None
 
 
@@ -115,6 +156,12 @@ def check_environments(manifest: Manifest, document: Document) -> None:
     for place, task in manifest.every_task():
         _check_keys(task.environment, document, (*place, "environment"))
         merged = environment_of(manifest, task)
+        if merged.services:
+            owner = place if task.environment.services else ()
+            check_services(merged.services, merged.network, document, (*owner, "environment", "services"))
+        if merged.user and not (merged.image or merged.dockerfile):
+            owner = place if task.environment.user else ()
+            document.report((*owner, "environment", "user"), "`user` needs an `image` or a `dockerfile`.")
         if merged.prepare_on and not merged.prepare and document.sound((*place, "environment", "prepare")):
             own = place if task.environment.prepare_on else ()
             message = "`prepare_on` needs `prepare`. Add that, or remove `prepare_on`."
@@ -134,13 +181,17 @@ def check_environments(manifest: Manifest, document: Document) -> None:
 
 
 def _check_keys(environment: Environment, document: Document, place: Place) -> None:
-    check_command(environment.prepare, document, (*place, "prepare"))
+    for key in ("prepare", "start", "ready"):
+        check_command(getattr(environment, key), document, (*place, key))
+    check_network(environment.network, document, (*place, "network"))
+    if environment.cwd not in (None, OF_IMAGE) and not re.fullmatch(r"/[^\0]*", environment.cwd or ""):
+        document.report((*place, "cwd"), f"`cwd` is not an absolute path. Write one, or `{OF_IMAGE}`.")
     if environment.image and environment.dockerfile:
         document.report((*place, "dockerfile"), "`environment` has `image` and `dockerfile`. Keep only one.")
     if environment.image and not re.fullmatch(r"[A-Za-z0-9._/:@-]+", environment.image):
         fix = "Write one like toolchain:1."
         document.report((*place, "image"), f"{shown(environment.image)} is not an image's name. {fix}")
-    if environment.workdir and (fault := _workdir_fault(environment)):
+    if environment.workdir and (fault := folder_fault(environment.workdir)):
         document.report((*place, "workdir"), f"`workdir` {fault}. Write one like /testbed.")
     for name, value in (environment.env or {}).items():
         if name == "HOME":
@@ -163,10 +214,11 @@ def _check_keys(environment: Environment, document: Document, place: Place) -> N
             break
 
 
-def _workdir_fault(environment: Environment) -> str | None:
-    if not posixpath.isabs(environment.workdir or "") or "\0" in (environment.workdir or ""):
+def folder_fault(folder: str) -> str | None:
+    """Why a container cannot have one of a study's folders at this path."""
+    if not posixpath.isabs(folder) or "\0" in folder:
         return "is not an absolute path"
-    path = PurePosixPath(workdir_of(environment))
+    path = PurePosixPath("/" + posixpath.normpath(folder).lstrip("/"))
     if str(path) == "/tmp":
         return "would hide /tmp"
     for mounted in map(PurePosixPath, _MOUNTED):

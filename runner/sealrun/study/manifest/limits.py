@@ -4,9 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from sealrun.base.records import Record
+from sealrun.base.records import Record, added
 from sealrun.study.manifest.values import Count, Seconds
 from sealrun.study.reading.document import Document
+
+Cpus = Annotated[float, Field(ge=0.01, le=4096)]
 
 
 class Retries(Record):
@@ -60,6 +62,21 @@ class Limits(Record):
     """The most replies to the actor in one episode."""
     calls: Annotated[int, Field(gt=0, le=1000)] = 4
     """The most calls in one episode."""
+    cpus: Cpus | None = added(None)
+    """The most processor time for a container, in cores."""
+    fetch_mb: Count = added(4096)
+    """The most that one call, check or service may download, in MiB."""
+
+
+class TaskLimits(Record):
+    """The limits that a task can have in place of the study's."""
+
+    call_seconds: Seconds | None = None
+    """The time limit of one call."""
+    memory_mb: Annotated[int, Field(ge=32)] | None = None
+    """The most memory for a container."""
+    cpus: Cpus | None = None
+    """The most processor time for a container, in cores."""
 
 
 def check_limits(limits: Limits, document: Document) -> None:

@@ -12,7 +12,7 @@ from sealrun.study.manifest.actor import Actor, check_actors
 from sealrun.study.manifest.analysis import Amends, Analysis, Diagnostic, check_analysis
 from sealrun.study.manifest.arms import Arm, Payback, Profile
 from sealrun.study.manifest.common_rules import check_distinct
-from sealrun.study.manifest.environment import Environment, Files, check_environments
+from sealrun.study.manifest.environment import Environment, Files, check_environments, environment_of
 from sealrun.study.manifest.factors import Factor
 from sealrun.study.manifest.limits import Limits, Retries, Schedule, check_limits
 from sealrun.study.manifest.prices import Budget, Price, check_prices
@@ -96,6 +96,10 @@ class Manifest(Record):
     """In place of `arms`: the parts of a treatment, by name. `sections: FILE` gives one for each section."""
     opposites: bool = added(False)
     """Whether a fraction of the factors' mixes also gets each arm's opposite."""
+    check_after: tuple[Literal["timeout", "actor_exit", "out_of_memory", "limit"], ...] = added(())
+    """Endings of a call after which its checks still run, and decide. By default each is a failure."""
+    leave_out: dict[Name, Text] = added({})
+    """Tasks that are not run, each with the reason, which the report repeats."""
 
     @property
     def baseline_arm(self) -> str:
@@ -116,7 +120,37 @@ class Manifest(Record):
         """What runs before `task` in a chain that starts with it."""
         return self.arms[arm].setup + task.arms.get(arm, TaskArm()).setup
 
+    def limits_of(self, task: Task, number: int = 1) -> Limits:
+        """The limits of the task's call with this number, and of its checks."""
+        own = {key: value for key, value in task.limits if value is not None}
+        if task.steps and (seconds := task.steps[number - 1].call_seconds):
+            own["call_seconds"] = seconds
+        return self.limits.model_copy(update=own) if own else self.limits
+
+    def widest_limits(self) -> Limits:
+        """The study's, with the longest time that any of its calls has."""
+        calls = ((task, n + 1) for _, task in self.every_task() for n in range(len(task.steps) or 1))
+        longest = max(
+            (self.limits_of(*each).call_seconds for each in calls), default=self.limits.call_seconds
+        )
+        return self.limits.model_copy(update={"call_seconds": longest})
+
+    def hosts(self) -> list[str]:
+        """Every entry of its `networks`."""
+        return sorted({entry for entries in self.networks() for entry in entries})
+
+    def networks(self) -> set[tuple[str, ...]]:
+        """Every value of `network` that some call, check or service has."""
+        lists = []
+        for _, task in self.every_task():
+            environment = environment_of(self, task)
+            lists += [environment.network, *(check.network for check in task.checks)]
+            lists += [service.network for service in (environment.services or {}).values()]
+        return {entries for entries in lists if entries is not None}
+
     def most_calls(self, task: Task) -> int:
+        if task.steps:
+            return len(task.steps) + self.retries.attempts
         answers = (self.user and task.user) or any(check.correction for check in task.checks)
         calls = min(self.limits.calls, self.limits.replies + 1) if answers else 1
         return calls * (1 + self.retries.attempts)

@@ -129,7 +129,8 @@ class _Builder:
         return {"$ref": f"#/definitions/{name}"}
 
 
-def _description(model: type[BaseModel], key: str) -> str:
+def _description(model: type[BaseModel], written: str) -> str:
+    key = next(name for name, info in model.model_fields.items() if (info.alias or name) == written)
     owner = next(each for each in model.__mro__ if key in inspect.get_annotations(each))
     return _docstrings(owner.__module__)[owner.__name__, key]
 

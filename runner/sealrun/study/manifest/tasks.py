@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from sealrun.base.records import Record, added
 from sealrun.study.actor_kinds import COMMAND, kind_of, known_clis
+from sealrun.study.manifest.actor import McpServer, check_servers
 from sealrun.study.manifest.common_rules import (
     check_command,
     check_distinct,
@@ -18,7 +19,10 @@ from sealrun.study.manifest.common_rules import (
     is_setup,
 )
 from sealrun.study.manifest.environment import Environment, Files
+from sealrun.study.manifest.limits import TaskLimits
+from sealrun.study.manifest.network import check_network
 from sealrun.study.manifest.patterns import misses_last_line_break, pattern_problem
+from sealrun.study.manifest.steps import Solution, Step, check_container_use, check_steps
 from sealrun.study.manifest.values import Command, Name, Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import shown
@@ -37,18 +41,11 @@ _CHECK_NEEDS = {
     "junit": "run",
     "must_pass": "junit",
     "writable": "files",
+    "network": "run",
+    "rewards": "run",
+    "env": "run",
+    "at": "files",
 }
-
-
-class Solution(Record):
-    """A reference solution, which shows that the task's checks can pass."""
-
-    files: StudyPath | None = None
-    """A folder that is laid over the starting workspace."""
-    run: Command | None = None
-    """A command that is run in the workspace after that."""
-    response: str = ""
-    """What the actor would say."""
 
 
 class TaskArm(Record):
@@ -64,6 +61,9 @@ class TaskArm(Record):
 
 class Check(Record):
     """One test of an episode: of a file, of the actor's response, of what the actor did, or by a command."""
+
+    # `in` is a word of Python's, so its field has another name.
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     id: Name
     """The check's name. Beside it, give exactly one kind of check, such as `file` or `run`."""
@@ -103,6 +103,24 @@ class Check(Record):
     """False makes the check the measure `check:ID`, which decides nothing."""
     stdin: Literal["response"] | None = added(None)
     """With `run`: `response` gives the command the actor's response on its standard input."""
+    place: Literal["copy", "container"] = Field("copy", alias="in", exclude_if=lambda value: value == "copy")
+    """With `run`: `container` runs it in the actor's own, among all the files and processes left there."""
+    at: Text | None = added(None)
+    """With `in: container`: the absolute path at which `files` are laid, in place of the workspace."""
+    root: bool = added(False)
+    """With `in: container`: it runs as root, though the environment's `user` is another."""
+    rewards: Text | None = added(None)
+    """With `in: container`: the folder in which it writes reward.json or reward.txt, which then decides."""
+    env: dict[Text, str] | None = added(None)
+    """With `run`: variables over the environment's."""
+    network: tuple[Text, ...] | None = added(None)
+    """With `run`: the hosts that it may reach, in place of the environment's."""
+    step: Name | None = added(None)
+    """The step of the task after which it is made. By default that is the last."""
+
+    @property
+    def is_in_container(self) -> bool:
+        return self.place == "container"
 
     @property
     def is_of_behaviour(self) -> bool:
@@ -152,6 +170,25 @@ class Task(Record):
     """False keeps the study's scripted user out of this task."""
     reference: Text | None = added(None)
     """What a good answer holds. Reviewers see it, and the actor never does."""
+    limits: TaskLimits = added(TaskLimits())
+    """Limits in place of the study's."""
+    mcp: dict[Name, McpServer] = added({})
+    """MCP servers that every arm's CLI gets in this task, beside its own."""
+    steps: tuple[Step, ...] = added(())
+    """In place of a prompt: several calls in one container, each in a new conversation."""
+    step_rewards: Literal["mean", "final"] = added("mean")
+    """Whether the episode's rewards are the means over the steps that ran, or those of the last."""
+
+    @property
+    def has_container_checks(self) -> bool:
+        return any(check.is_in_container for check in self.checks)
+
+    def checks_after(self, number: int) -> tuple[Check, ...]:
+        """The checks that follow the episode's call with this number."""
+        if not self.steps:
+            return self.checks
+        last, due = self.steps[-1].id, self.steps[number - 1].id
+        return tuple(check for check in self.checks if (check.step or last) == due)
 
     @property
     def deciding_checks(self) -> tuple[Check, ...]:
@@ -170,6 +207,9 @@ def check_tasks(manifest: Manifest, document: Document) -> None:
         has_user = task.user and (manifest.user is not None or not document.sound(("user",)))
         # A setup task may be there only for what it leaves behind.
         _check_task(task, document, place, needs_checks=not (is_setup(place) or has_user or task.judged_by))
+        check_steps(task, has_user, document, place)
+        check_container_use(manifest, task, document, place)
+        check_servers(task.mcp, document, (*place, "mcp"))
         _check_visible(manifest, task, document, place)
         _warn_of_line_breaks(manifest, task, document, place)
 
@@ -226,7 +266,8 @@ def _check_setups(manifest: Manifest, document: Document) -> None:
 
 def _check_task(task: Task, document: Document, place: Place, needs_checks: bool) -> None:
     label = f"task {shown(task.id)}" if task.id else "this task"
-    check_one_of(task, ("prompt", "prompt_file", "prompt_template"), document, place, label)
+    if not task.steps and document.sound((*place, "steps")):
+        check_one_of(task, ("prompt", "prompt_file", "prompt_template"), document, place, label)
     if needs_checks and not task.deciding_checks and document.sound((*place, "checks")):
         fix = "Add `checks`, such as [{id: said, response_contains: done}], or `judged_by: review`."
         if task.checks:
@@ -266,3 +307,4 @@ def _check_task_check(check: Check, document: Document, place: Place) -> None:
         if path is not None:
             check_inner_path(path, document, (*place, key))
     check_command(check.run, document, (*place, "run"))
+    check_network(check.network, document, (*place, "network"))

@@ -13,7 +13,7 @@ from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading import task_folders
 from sealrun.study.reading.document import Document, Place
-from sealrun.study.reading.problems import Problem, ProblemsError, nearest, path_fix, shown
+from sealrun.study.reading.problems import Problem, ProblemsError, nearest, path_fix, shown, suggest
 from sealrun.study.reading.task_rows import csv_rows, json_rows
 from sealrun.study.reading.text import decode_lines, read_start
 from sealrun.study.reading.yaml_models import IGNORED_PREFIX, read_draft
@@ -59,11 +59,8 @@ def parse_manifest(source: bytes, filename: str, fetch: Fetch, folder: Path | No
     root, problems = read_tree(source, filename)
     document = Document(filename, problems, lines={(): root.line})
     expander = _Expander(document, fetch, folder)
-    return Draft(
-        read_draft(expander.expand(with_factors(root, document)), document, Manifest),
-        document,
-        expander.lists,
-    )
+    manifest = read_draft(expander.expand(with_factors(root, document)), document, Manifest)
+    return Draft(manifest, document, expander.lists)
 
 
 class _Expander:
@@ -71,6 +68,8 @@ class _Expander:
         self.document, self.fetch, self.folder = document, fetch, folder
         self.lists: dict[str, bytes] = {}
         self.defaults = Node(1)
+        self.left_out: dict[str, tuple[int, Node]] = {}
+        self.ids: list[str] = []
 
     def expand(self, root: Node) -> Node:
         entries = dict(root.entries or {})
@@ -79,13 +78,26 @@ class _Expander:
         self._take_defaults(entries)
         line, tasks = entries["tasks"]
         self.document.lines["tasks",] = line
+        self.left_out = entries.get("leave_out", (1, Node(1)))[1].entries or {}
         if tasks.items is not None:
-            items = [self._under(task, self.defaults, ("tasks", n)) for n, task in enumerate(tasks.items)]
+            kept = enumerate(filter(self._keeps, tasks.items))
+            items = [self._under(task, self.defaults, ("tasks", n)) for n, task in kept]
         elif tasks.is_scalar and not tasks.is_null:
             items = self._listed(tasks.text)
         else:
             return replace(root, entries=entries)
+        for name, (where, _) in self.left_out.items():
+            if name not in self.ids and self.document.sound(("tasks",)):
+                message = f"there is no task {shown(name)} to leave out. {suggest(name, self.ids)}"
+                self.document.problems.append(Problem(self.document.filename, where, message))
         return replace(root, entries=entries | {"tasks": (line, Node(line, items=items))})
+
+    def _keeps(self, task: Node | str) -> bool:
+        """Asked first, of a task or of its folder's name, so that a broken one can be left out."""
+        self.ids.append(
+            task if isinstance(task, str) else (task.entries or {}).get("id", (1, Node(1)))[1].text
+        )
+        return self.ids[-1] not in self.left_out
 
     def _take_defaults(self, entries: dict[str, tuple[int, Node]]) -> None:
         key = nearest(
@@ -117,8 +129,13 @@ class _Expander:
 
     def _read(self, path: str) -> Iterator[Node]:
         if (listing := self._get(f"{path}/")) is not None:
-            for number, (name, parts) in enumerate(task_folders.read_listing(listing, path).items()):
-                yield self._folder(posixpath.normpath(f"{path}/{name}"), parts, ("tasks", number))
+            folders, number = task_folders.read_listing(listing, path), 0
+            for name in filter(self._keeps, folders):
+                task = self._folder(posixpath.normpath(f"{path}/{name}"), folders[name], ("tasks", number))
+                # Its own file may give it another id.
+                if self._keeps(task):
+                    number += 1
+                    yield task
             return
         data, reader = self._get(path), _READERS.get(posixpath.splitext(path)[1].lower())
         if data is None or reader is None:
@@ -127,7 +144,7 @@ class _Expander:
                 fix = path_fix(self.folder, path, fix) if self.folder else fix
                 raise InputError(f"{shown(path)} does not exist. {fix}")
             raise InputError(f"{shown(path)} is not a kind of task list. {fix}")
-        for number, row in enumerate(reader(data, path)):
+        for number, row in enumerate(filter(self._keeps, reader(data, path))):
             self.document.origins["tasks", number] = path
             yield self._under(row, self.defaults, ("tasks", number))
 

@@ -9,6 +9,7 @@ from sealrun.evidence.capture import Allowance
 from sealrun.scoring.costs.allowances import LEAST, UNITS, full_allowance, spent_by
 from sealrun.scoring.document import CallResult
 from sealrun.study.frozen.frozen_study import FrozenStudy
+from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.running.assigned_blocks import AssignedBlocks
 from sealrun.supervisor.running.chain_status import ChainStatus
 
@@ -36,7 +37,7 @@ class Ledger:
     ) -> None:
         """`statuses` are those of the part's chains. By default the part is the whole run."""
         part = part or AssignedBlocks.whole(study)
-        self._limits, self._jobs = study.manifest.limits, jobs
+        self._limits, self._jobs = study.manifest.widest_limits(), jobs
         self._at_once = study.manifest.schedule.tasks_at_once or math.inf
         self._caps = part.caps
         self._block_of: dict[str, _Block] = {}
@@ -84,13 +85,13 @@ class Ledger:
         is_next = self._at_once == math.inf or self._queue[0] is block
         return not is_next or len(self._running) >= self._at_once
 
-    def allow(self, chain: str) -> Allowance | None:
-        """The call's limits, or less if the budget has less. None if nothing is left."""
+    def allow(self, chain: str, limits: Limits | None = None) -> Allowance | None:
+        """The call's `limits`, by default the study's, or less if the budget has less, or None."""
         with self._changed:
             # An open call whose chain has no thread yet will not end while we wait.
             while self._is_tight() and not self._admitted.isdisjoint(self._open):
                 self._changed.wait(1)
-            allowed = dict(full_allowance(self._limits))
+            allowed = dict(full_allowance(limits or self._limits))
             sharers = max(1, min(self._jobs, sum(len(b.waiting) for b in self._running)) - len(self._open))
             for unit in self._caps:
                 if (free := self._free(unit)) < LEAST[unit]:

@@ -1,30 +1,37 @@
 """The life of one call: intent, container, evidence, receipt, and only then removal."""
 
 import logging
+import posixpath
 from collections.abc import Callable
 
-from sealrun.actors.registry import adapter_for, adapters_behind
-from sealrun.base.records import now
+from sealrun.actors.registry import adapter_for
+from sealrun.base.records import Digest, now
 from sealrun.evidence.capture import Allowance, Process
 from sealrun.evidence.journals.entries import Call, Event, Intent, Receipt, Recovered
 from sealrun.evidence.journals.start import Start
-from sealrun.gateway.routes import Recorded, Route
 from sealrun.runtime.capture import fence
+from sealrun.runtime.init_files import HOME
+from sealrun.runtime.job import Job
 from sealrun.runtime.paths import CallPaths
-from sealrun.runtime.sandbox import Job
+from sealrun.scoring.episode import Step
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
-from sealrun.study.manifest.environment import Environment, relaxations
+from sealrun.study.manifest.environment import Environment, relaxations, workdir_of
+from sealrun.study.manifest.limits import Limits
+from sealrun.study.manifest.steps import holds_container
 from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.collector import Collector, store_snapshot
 from sealrun.supervisor.calls.context import CallResources
-from sealrun.supervisor.calls.dependencies import mounts, shared_in
+from sealrun.supervisor.calls.dependencies import shared_in
 from sealrun.supervisor.calls.disk import require_room
+from sealrun.supervisor.calls.downloads import listening, store_fetches
 from sealrun.supervisor.calls.file_times import home_times, task_times
 from sealrun.supervisor.calls.folders import Folder
+from sealrun.supervisor.calls.jobs import call_job, open_routes, own_folder_variables
 from sealrun.supervisor.distributed.claims import require_expired
+from sealrun.supervisor.held.containers import HeldContainers, continues, needs_container, reserved_folders
 
 _log = logging.getLogger(__name__)
 
@@ -46,17 +53,13 @@ class CallRunner:
         self.resources, self.chain = resources, chain
         self.derived, self.record = derived, record
         self.study = resources.study
-        self.limits = self.study.manifest.limits
         root, owner = resources.folder.chain(chain.id), resources.sandbox.owner
         self.workspace = Folder(root / "workspace", owner)
         self.home = Folder(root / "home", owner)
-        self.collector = Collector(
-            adapter_for(self.study.actors[chain.arm]),
-            self.limits,
-            self.workspace,
-            self.home,
-            has_gateway=self.study.provider(chain.arm) is not None,
-        )
+        self.held = HeldContainers(resources, chain, derived)
+        # For `validate`: whether calls run solutions, and their files with where each is laid for its call.
+        self.is_solving = False
+        self.brought: list[tuple[Digest, str]] = []
 
     def make(self, call: Call, allowance: Allowance) -> tuple[Intent, Receipt]:
         """Record the intent, run the container, store what it left, and record the receipt."""
@@ -82,28 +85,45 @@ class CallRunner:
         if intent.host != resources.host or not paths.root.exists():
             start.note(Recovered(at=now(), call=call.id, action="gave up"))
             resources.sandbox.remove(resources.folder.container(call.id))
-            self._store(call, lambda batch: self.collector.nothing(call))
-        elif fence(paths) and may_start:
+            self.held.release()
+            self._store(call, lambda batch: self._collector(call).nothing(call))
+        elif (not self.held.main.was_ordered(paths) if self._is_held(call) else fence(paths)) and may_start:
             start.note(Recovered(at=now(), call=call.id, action="started"))
             resources.sandbox.remove(resources.folder.container(call.id))
             resources.gateway.close(paths.spool)
-            self._reclaim(call, paths)
+            if not self._is_held(call):
+                self._reclaim(call, paths)
             self._prepare(call)
             self._finish(intent, paths, self._start(intent, paths))
         else:
             start.note(Recovered(at=now(), call=call.id, action="adopted"))
             self._finish(intent, paths, None)
 
+    def leave(self, due: Step | None = None) -> None:
+        """Remove the chain's containers and folders, unless the step that is due needs them."""
+        if not needs_container(self.study, self.chain, due):
+            self.held.release()
+            remove_folder(self.resources.folder.chain(self.chain.id))
+
     def _prepare(self, call: Call) -> CallPaths:
-        paths = self.resources.folder.paths(self.chain.id, call.id)
+        paths, task = self.resources.folder.paths(self.chain.id, call.id), self._task(call)
         require_room(self.resources.folder.root)
         # The root stays: as long as it exists, this machine knows whether the call ever started.
+        self.resources.gateway.close(paths.fetches)
         remove_folder(paths.io)
         remove_folder(paths.spool)
         paths.create()
+        if continues(task, call):
+            self.workspace.holds = self.home.holds = None
+        else:
+            self.held.release()
+            self._lay(call, task)
+        paths.stdin.write_bytes(self.derived.read(call.prompt))
+        return paths
+
+    def _lay(self, call: Call, task: Task) -> None:
         edits = trees.diff_files(self.derived, self.workspace.holds or call.workspace, call.workspace)
-        newest = {edit.path for edit in edits}
-        times = task_times(self.study, self.derived, self._task(call), call.workspace, newest)
+        times = task_times(self.study, self.derived, task, call.workspace, {edit.path for edit in edits})
         self.workspace.lay(self.derived, call.workspace, times=times)
         self.home.lay(
             self.derived,
@@ -111,63 +131,57 @@ class CallRunner:
             afresh=call.number == 1 and not self.study.manifest.keeps_home(self.chain.arm),
             times=home_times(self.study),
         )
-        paths.stdin.write_bytes(self.derived.read(call.prompt))
-        return paths
+        for folder in own_folder_variables(self.study, self.chain.arm, task).values():
+            self.home.make_folder(posixpath.relpath(folder, HOME))
 
     def _start(self, intent: Intent, paths: CallPaths) -> str | None:
-        resources, call, launch = self.resources, intent.call, self.study.freeze.launches[self.chain.arm]
-        task = self._task(call)
-        environment = self.study.environment(task)
-        shared = mounts(resources, shared_in(self.derived, call.workspace, environment))
-        actor = self.study.actors[self.chain.arm]
-        as_root = dict(pair for adapter in adapters_behind(actor.cli) for pair in adapter.root_env.items())
-        # The task's own variables win over those that a CLI needs as root.
-        env = (as_root if environment.root else {}) | (environment.env or {})
-        if upstream := resources.upstream(self.chain, call):
-            route = Route(
-                provider=upstream,
-                cli=actor.cli,
-                model=actor.model,
-                other_models=actor.other_models or (),
-                allowance=intent.allowance,
-                prices=self.study.prices(self.chain.arm),
-                meters_faults=self.study.freeze.rules.scoring == 1,
-                # A replay holds only the attempts that the actor saw.
-                retry_seconds=0 if isinstance(upstream, Recorded) else intent.retry_seconds,
-                extension_files=(paths.extension, paths.init_extension),
-                web_search=bool(actor.web_search),
-                transport=resources.sandbox.require_ready().transport,
-                address=paths.gateway,
-                spool=paths.spool,
-                started_file=paths.started,
-                status_file=paths.status,
-                seconds=self._seconds(intent),
-            )
-            resources.gateway.open(route)
-        job = Job(
-            name=resources.folder.container(call.id),
-            labels=resources.folder.labels,
-            image=self.study.image(task).id,
-            argv=launch.command(call.conversation),
-            env={**env, **launch.env, "SEALRUN_CALL": str(call.number)},
-            environment=environment,
-            workspace=self.workspace.path,
-            shared=shared,
-            account=self.study.account(task),
-            home=self.home.path,
-            tool=resources.tools.get(self.chain.arm),
-            gateway=upstream is not None,
-            seconds=self._seconds(intent),
-            limits=self.limits,
-            final_events=launch.final_events,
-            linger_seconds=launch.linger_seconds,
-            watches_size=self.study.freeze.rules.scoring > 1,
-        )
+        call, seconds = intent.call, self._seconds(intent)
+        if self._is_held(call):
+            return self._start_held(intent, paths)
+        job = self._job(call, seconds)
+        if self.study.provider(self.chain.arm) or job.proxy:
+            open_routes(self.resources, self.chain, intent, paths, listening(self.resources, paths, seconds))
         _log.info("Call %s: starting the container %s", call.id, job.name)
-        return resources.sandbox.start(job, paths)
+        return self.resources.sandbox.start(job, paths)
+
+    def _start_held(self, intent: Intent, paths: CallPaths) -> str | None:
+        call, held, seconds = intent.call, self.held, self._seconds(intent)
+        task, job = self._task(call), self._job(call, seconds).model_copy(update={"labels": held.labels})
+        if not continues(task, call):
+            _log.info("Call %s: starting the container %s", call.id, held.main.name)
+            if complaint := held.start(task, call, job, self.reserved(task)):
+                return complaint
+        # Its own number too, for a supervisor that was killed just before it gave the order.
+        elif not held.has_run(call.episode, call.number - 1, call.number):
+            return None
+        held.main.clear(paths)
+        held.note_call(call)
+        laid = list(self.brought)
+        if continues(task, call):
+            laid.insert(0, (self.study.step_files(task, call.number - 1), workdir_of(job.environment)))
+        around = held.surroundings(task, paths, self.reserved(task))._replace(
+            first=tuple(held.before_call(task, call, job)),
+            laid=tuple(held.staged(*each) for each in laid if each[0] != trees.EMPTY),
+        )
+        place = held.listening(task, call.id, paths, seconds)
+        open_routes(self.resources, self.chain, intent, held.main.live(paths), place)
+        held.order(task, call.id, job, around, place, stops=not task.steps and not task.has_container_checks)
+        return None
+
+    def reserved(self, task: Task) -> list[str]:
+        """The folders outside the workspace that the task's jobs lay files in, or read them from."""
+        solutions = (task.solution, *(step.solution for step in task.steps)) if self.is_solving else ()
+        return sorted({*reserved_folders(task), *(posixpath.normpath(s.at) for s in solutions if s and s.at)})
+
+    def _job(self, call: Call, seconds: float) -> Job:
+        return call_job(
+            self.resources, self.chain, self.derived, call, self.workspace.path, self.home.path, seconds
+        )
 
     def _finish(self, intent: Intent, paths: CallPaths, complaint: str | None) -> Receipt:
         resources, call = self.resources, intent.call
+        if self._is_held(call):
+            return self._finish_held(intent, paths, complaint)
         name = resources.folder.container(call.id)
         if complaint is None:
             process = resources.sandbox.wait(name, paths, self._seconds(intent))
@@ -175,11 +189,51 @@ class CallRunner:
             process = Process(status=None, engine_error=complaint)
         resources.gateway.close(paths.spool)
         self._reclaim(call, paths)
-        shared = shared_in(self.derived, call.workspace, self._environment(call))
-        receipt = self._store(call, lambda batch: self.collector.collect(batch, call, paths, process, shared))
+        receipt = self._store(call, lambda batch: self._collect(batch, call, paths, process))
         resources.sandbox.remove(name)
         remove_folder(paths.root)
         return receipt
+
+    def _finish_held(self, intent: Intent, paths: CallPaths, complaint: str | None) -> Receipt:
+        call, held, task = intent.call, self.held, self._task(intent.call)
+        ended, services = held.wait(task, call.id, self._seconds(intent))
+        process = Process(status=None, engine_error=complaint) if complaint else ended.process
+        self.resources.gateway.close(paths.spool)
+        if process.status is None:
+            self.resources.sandbox.reclaim(self.workspace.path, self.home.path)
+        outside = held.changes_outside(self._job(call, 1), self.reserved(task)) if process.status else None
+
+        def collect(batch: ObjectWriter) -> Receipt:
+            more = {
+                "services": {each.name: each.collect(batch, call.id, spell) for each, spell in services},
+                "running": ended.running,
+                "outside": None if outside is None else batch.put(outside),
+            }
+            return self._collect(batch, call, paths, process).model_copy(update=more)
+
+        receipt = self._store(call, collect)
+        held.forget(task, call.id)
+        return receipt
+
+    def _collect(self, batch: ObjectWriter, call: Call, paths: CallPaths, process: Process) -> Receipt:
+        environment = self._environment(call)
+        shared = shared_in(self.derived, call.workspace, environment)
+        fetches = store_fetches(self.resources, batch, environment.network, paths)
+        receipt = self._collector(call).collect(batch, call, paths, process, shared)
+        return receipt.model_copy(update={"fetches": fetches})
+
+    def _collector(self, call: Call) -> Collector:
+        adapter, has_gateway = (
+            adapter_for(self.study.actors[self.chain.arm]),
+            self.study.provider(self.chain.arm),
+        )
+        return Collector(adapter, self._limits(call), self.workspace, self.home, has_gateway is not None)
+
+    def _is_held(self, call: Call) -> bool:
+        return holds_container(self._task(call), self._environment(call))
+
+    def _limits(self, call: Call) -> Limits:
+        return self.study.manifest.limits_of(self._task(call), call.number)
 
     def _store(self, call: Call, collect: Callable[[ObjectWriter], Receipt]) -> Receipt:
         with self.resources.batch() as batch:
@@ -204,4 +258,4 @@ class CallRunner:
             self.resources.sandbox.reclaim(self.workspace.path, self.home.path, paths.io)
 
     def _seconds(self, intent: Intent) -> float:
-        return intent.allowance.seconds or self.limits.call_seconds
+        return intent.allowance.seconds or self._limits(intent.call).call_seconds

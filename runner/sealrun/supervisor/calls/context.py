@@ -1,10 +1,11 @@
 """What it takes to make calls. A run, a canary and a replay each have their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sealrun.evidence.fetches import Fetches
 from sealrun.evidence.journals.entries import Call
 from sealrun.evidence.journals.start import Start
 from sealrun.evidence.run_evidence import Evidence
@@ -35,6 +36,8 @@ class CallResources:
     # The CLIs' folders, by arm.
     tools: dict[str, Path]
     throttle: Throttle = field(default_factory=Throttle)
+    # For a replay, what each job fetched, by its name. Then no host is asked.
+    recorded: Mapping[str, Fetches | None] | None = None
 
 
 @dataclass(frozen=True)

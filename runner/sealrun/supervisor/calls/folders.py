@@ -1,6 +1,8 @@
 """A folder that containers mount, and the snapshot that it is known to hold."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from sealrun.base.records import Digest
@@ -37,6 +39,13 @@ class Folder:
             # Snapshots do not hold the root's own mode, which the last actor may have changed.
             self.path.chmod(0o755)
             update(objects, known, snapshot, self.path, self._owner, self._cache, times)
+
+    def make_folder(self, name: str) -> None:
+        """Add an empty folder, unless something has that name."""
+        with suppress(FileExistsError):
+            (self.path / name).mkdir()
+            if self._owner:
+                os.chown(self.path / name, *self._owner)
 
     def take(
         self, writer: ObjectWriter, limits: Limits, shared: Mapping[str, trees.Entry] | None = None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from sealrun.base.records import Digest
@@ -18,6 +19,7 @@ _MOVES_FILES = re.compile(
 )
 _EDITS_FILES = re.compile(r"\b(?:mv|dos2unix|sed +-i)\b.*")
 _EXPECTED = re.compile(r"(?i)expect|golden|snap|answer|reference|baseline")
+_LOADED = ("conftest.py", "sitecustomize.py", "pytest.py", "pytest.ini")
 _RECIPES = {"make": "Makefile", "npm": "package.json", "yarn": "package.json", "pnpm": "package.json"}
 
 
@@ -35,6 +37,7 @@ class HiddenFiles:
         # A read-only file would break a check that moves its own, or changes their modes.
         self._moves_them = bool(_MOVES_FILES.search(own) or _MOVES_FILES.search(called))
         self._edits = "\n".join(_EDITS_FILES.findall(own))
+        self._objects, self._own = objects, own
 
     @property
     def protected(self) -> tuple[str, ...]:
@@ -44,12 +47,26 @@ class HiddenFiles:
 
     def count_changed(self, workspace: Path) -> int:
         """How many files of code or of expected output no longer hold what they did, after the check."""
-        found = (
-            (regular_file(workspace, path), entry)
-            for path, entry in self._guarded.items()
-            if (_is_code(path, entry) or _EXPECTED.search(path)) and Path(path).name not in self._edits
-        )
+        found = ((regular_file(workspace, path), self._guarded[path]) for path in self._watched())
         return sum(file_digest(file) != e.digest if file else not self._moves_them for file, e in found)
+
+    def count_among(self, changed: Mapping[str, bool], added: Iterable[str]) -> int:
+        """The same, from the files that were written to, each with whether it is still there.
+
+        Of the files that were `added` beside them, those count that a test runner would load by itself.
+        """
+        names = (Path(path).name for path in (added if self._guarded else ()))
+        planted = sum(name in _LOADED and not self.mention(name) for name in names)
+        return planted + sum(changed[p] or not self._moves_them for p in self._watched() if p in changed)
+
+    def mention(self, word: str) -> bool:
+        """Whether the check's command or one of its files has this word."""
+        return word in self._own or any(word in _text(self._objects, each) for each in self.files.values())
+
+    def _watched(self) -> Iterator[str]:
+        for path, entry in self._guarded.items():
+            if (_is_code(path, entry) or _EXPECTED.search(path)) and Path(path).name not in self._edits:
+                yield path
 
 
 def _called_by(commands: str, objects: ObjectReader, workspace: Digest) -> str:

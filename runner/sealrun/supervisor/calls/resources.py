@@ -17,6 +17,7 @@ from sealrun.store.objects.loose import LooseObjects
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.schedule import Chain
+from sealrun.study.manifest.steps import holds_container
 from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.scratch import RunFolder
 from sealrun.supervisor.machine import Machine
@@ -68,11 +69,12 @@ def throwaway_resources(
 
 def _discard(machine: Machine, study: FrozenStudy, folder: RunFolder) -> None:
     """Remove a folder whose containers are gone, though another user's files may be left in it."""
-    sandbox, tasks = (
-        Sandbox(machine.engine, machine.settings, study.freeze.image),
-        study.manifest.every_task(),
+    sandbox = Sandbox(machine.engine, machine.settings, study.freeze.image)
+    tasks = [(task, study.environment(task)) for _, task in study.manifest.every_task()]
+    is_foreign = any(
+        sandbox.changes_owner(environment, study.account(task)) or holds_container(task, environment)
+        for task, environment in tasks
     )
-    is_foreign = any(sandbox.changes_owner(study.environment(task), study.account(task)) for _, task in tasks)
     if is_foreign and find_image(machine.engine, machine.settings.cache, study.freeze.image):
         sandbox.reclaim(folder.root, whole=True)
     folder.remove()

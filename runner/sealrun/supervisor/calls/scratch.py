@@ -54,6 +54,16 @@ class Scratch:
         return self.knows("trusted", freeze)
 
 
+def check_job(call: str, check: str) -> str:
+    """The name from which a check's container and folder are named, as a call's are from its id."""
+    return f"{call} check {check}"
+
+
+def service_job(job: str, service: str) -> str:
+    """The same, for what a service does during a call or a check."""
+    return f"{job} service {service}"
+
+
 class RunFolder:
     """One run's working folder, with the names and labels of its containers."""
 

@@ -53,7 +53,7 @@ class Coordinator(Supervisor):
         self._order = worker.Order(
             secrets.token_hex(8), machine.catalog.backend.location, run, evidence.run_digest
         )
-        self._allotments = Allotments(self.part.caps, evidence.study.manifest.limits)
+        self._allotments = Allotments(self.part.caps, evidence.study.manifest.widest_limits())
         self._slots = min(self.jobs, evidence.study.manifest.schedule.tasks_at_once or self.jobs)
 
     def supervise(self) -> Ended:

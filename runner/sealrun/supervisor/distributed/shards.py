@@ -57,7 +57,7 @@ class ShardSupervisor(Supervisor):
             )
         # A supervisor of the whole run may have spent more than their share on the others' blocks.
         theirs = committed(
-            [s for chain, s in self.statuses.items() if chain not in own], study.manifest.limits
+            [s for chain, s in self.statuses.items() if chain not in own], study.manifest.widest_limits()
         )
         whole = AssignedBlocks.whole(study).caps
         self.part = self.part._replace(

@@ -83,7 +83,9 @@ def _episodes(study: FrozenStudy, paid: Sequence[str], pairs: Sequence[_Pair]) -
     def kind(each: Assignment) -> Hashable:
         prompt = study.prompt(each).decode(errors="replace")
         command = adapter_for(study.actors[each.chain.arm]).command_in(prompt)
-        return each.chain.arm, study.image(each.task).id, command
+        # What runs beside the CLI can keep it from starting too.
+        beside = each.task.model_dump_json(include={"mcp"}), repr(study.environment(each.task).services)
+        return each.chain.arm, study.image(each.task).id, command, beside
 
     chosen = {each.id: each for pair in pairs for each in pair}
     kinds = set(map(kind, chosen.values()))
@@ -105,8 +107,8 @@ def _require_working(machine: Machine, tried: Sequence[Tried], is_strict: bool) 
         )
     if unstarted and is_strict:
         remedies.append(
-            "Mend what did not start, or take it out of every arm that should not have it. Calls have no "
-            "network, so the image or the arm's files must hold all that it needs."
+            "Mend what did not start, or take it out of every arm that should not have it. A call "
+            "reaches only the hosts under `environment.network`: list them, or put all in the image."
         )
     if remedies:
         raise NotReadyError("\n".join([*dict.fromkeys(broken + unstarted), " ".join([_UNSPENT, *remedies])]))

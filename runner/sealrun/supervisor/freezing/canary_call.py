@@ -9,14 +9,12 @@ from sealrun.actors.registry import adapter_for
 from sealrun.evidence.capture import Allowance
 from sealrun.evidence.journals.entries import Call, Intent, Receipt
 from sealrun.gateway.routes import Scripted
-from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.calls.start import UNSENT, given_workspace, start_faults
 from sealrun.scoring.episode import Episode, Inheritance
 from sealrun.scoring.first_requests import Start, read_start
 from sealrun.scoring.treatment import misses
 from sealrun.store.objects.interface import MemoryObjects
 from sealrun.store.snapshots import trees
-from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.frozen_study import Assignment
 from sealrun.study.manifest.script import Script
 from sealrun.supervisor.calls.caller import CallRunner
@@ -60,7 +58,7 @@ def try_episode(resources: CallResources, assignment: Assignment) -> Tried:
     episode = Episode(study, assignment, derived)
     step = episode.begin(Inheritance(given_workspace(study, derived, earlier[-1]) if earlier else None))
     intent, receipt = _make(resources, episode, step)
-    call = FinishedCall.read(study, arm, derived, intent, receipt, None)
+    call = episode.read_call(intent, receipt)
     ending, image = call.current_bad_ending, study.image(assignment.task).reference
     unstarted = start_faults(study, derived, assignment.id, call.output)
     faults = [*unstarted, *call.output.later_faults]
@@ -91,8 +89,9 @@ def try_episode(resources: CallResources, assignment: Assignment) -> Tried:
 
 def _make(resources: CallResources, episode: Episode, step: Call) -> tuple[Intent, Receipt]:
     allowance = Allowance(requests=20, seconds=max(_SECONDS, resources.study.manifest.limits.call_seconds))
-    made = CallRunner(resources, episode.chain, episode.derived).make(step, allowance)
-    remove_folder(resources.folder.chain(episode.chain.id))
+    runner = CallRunner(resources, episode.chain, episode.derived)
+    made = runner.make(step, allowance)
+    runner.leave()
     return made
 
 
@@ -105,7 +104,8 @@ def _probe(resources: CallResources, episode: Episode, step: Call) -> list[str]:
     if probe is None:
         return []
     changed = launch.model_copy(update={"argv": probe.argv, "env": launch.env | probe.env})
-    study.freeze = study.freeze.model_copy(update={"launches": study.freeze.launches | {arm: changed}})
+    launches = {"launches": study.freeze.launches | {arm: changed}, "task_launches": {}}
+    study.freeze = study.freeze.model_copy(update=launches)
     _, receipt = _make(replace(resources, study=study), episode, step)
     stderr = b"".join(episode.derived.stream(receipt.stderr)) if receipt.stderr else b""
     return list(adapter.read_probe(stderr.decode(errors="replace")))

@@ -1,46 +1,116 @@
 """Finds or builds the image of each of a study's environments, for the freeze."""
 
+import itertools
+import os
+import re
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from sealrun.actors.registry import adapter_for
-from sealrun.errors import InputError
+from sealrun.errors import InputError, NotReadyError
 from sealrun.runtime.cache import key_of
+from sealrun.runtime.engine.container import Container
 from sealrun.runtime.engine.dockerfile_builders import build_dockerfile
 from sealrun.runtime.images.base_image import named_image
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots.checkout import checkout
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import environment_key
+from sealrun.study.frozen.prepared import environment_key, service_starts
 from sealrun.study.inputs.stored_files import Inputs
 from sealrun.study.manifest.environment import (
     context_of,
     environment_of,
 )
 from sealrun.study.manifest.root import Manifest
+from sealrun.supervisor.freezing.broken_tasks import BrokenTasks
 from sealrun.supervisor.machine import Machine
+from sealrun.supervisor.running.signals import in_threads
+
+BUILT_REPOSITORY = "sealrun-environment"
+# A build mostly waits for downloads, and takes a share of the disk and the memory.
+BUILDS_AT_ONCE = min(8, 1 + (os.cpu_count() or 1))
+
+# An image's name, or a Dockerfile. With neither it is the base image.
+_Source = tuple[str | None, str | None]
 
 
 def pin_images(
     machine: Machine, manifest: Manifest, inputs: Inputs, objects: ObjectReader, base: ImagePin
 ) -> dict[str | None, ImagePin]:
-    """Pin each environment's image, by `environment_key`. Each image is looked for, or built, once."""
-    found: dict[tuple[str | None, str | None], ImagePin] = {(None, None): base}
-    pins = {}
+    """Pin the image of each environment and service, by its key. Each is looked for, or built, once.
+
+    Raises BrokenTasksError, once all have been tried, if those of some tasks cannot be had.
+    """
+    sources: dict[str | None, _Source] = {}
+    users: dict[_Source, list[str]] = {}
     for _, task in manifest.every_task():
-        environment = environment_of(manifest, task)
-        source = (environment.image, environment.dockerfile)
-        if source not in found:
-            found[source] = (
-                build_image(machine, environment.dockerfile, inputs, objects)
-                if environment.dockerfile
-                else named_image(machine.engine, environment.image or "", machine.say)
-            )
-        pins[environment_key(manifest, task)] = found[source]
-    _require_one_architecture(manifest, pins.values())
+        own = {environment_key(manifest, task): environment_of(manifest, task)}
+        for key, each in (own | {s.key: s.environment for s in service_starts(manifest, task)}).items():
+            sources[key] = each.image, each.dockerfile
+            users.setdefault(sources[key], []).append(task.id)
+    found = _obtain(machine, manifest, inputs, objects, base, users)
+    pins = {key: found[source] for key, source in sources.items()}
+    _require_one_architecture(manifest, tasks_images(manifest, pins))
     return pins
+
+
+def tasks_images(manifest: Manifest, pins: Mapping[str | None, ImagePin]) -> list[ImagePin]:
+    """Those in which an actor runs, once each."""
+    used = (pins[environment_key(manifest, task)] for _, task in manifest.every_task())
+    return list({pin.id: pin for pin in used}.values())
+
+
+def _obtain(
+    machine: Machine,
+    manifest: Manifest,
+    inputs: Inputs,
+    objects: ObjectReader,
+    base: ImagePin,
+    users: Mapping[_Source, list[str]],
+) -> dict[_Source, ImagePin]:
+    # Tasks with the same recipe and context share one build.
+    same: dict[str, list[_Source]] = {}
+    for image, dockerfile in (source for source in users if any(source)):
+        same.setdefault(built_name(dockerfile, inputs) if dockerfile else image or "", []).append(
+            (image, dockerfile)
+        )
+    found: dict[_Source, ImagePin] = {(None, None): base}
+    broken, done = BrokenTasks(manifest), itertools.count(1)
+
+    def obtain(group: list[_Source]) -> None:
+        image, dockerfile = group[0]
+        if dockerfile and len(same) > 1:
+            _require_room(machine, base)
+        with broken.noting([task for source in group for task in users[source]]):
+            pin = (
+                build_image(machine, dockerfile, inputs, objects)
+                if dockerfile
+                else named_image(machine.engine, image or "", machine.say)
+            )
+            found.update(
+                {each: pin.model_copy(update={"reference": each[1] or pin.reference}) for each in group}
+            )
+        if len(same) > 1:
+            outcome = "ready" if group[0] in found else "failed"
+            machine.say(f"[{next(done)}/{len(same)}] {dockerfile or image}: {outcome}")
+
+    in_threads(obtain, same.values(), BUILDS_AT_ONCE)
+    broken.raise_any()
+    return found
+
+
+def _require_room(machine: Machine, base: ImagePin) -> None:
+    """Asked from inside a container, since the engine's disk may be a virtual machine's."""
+    _, said = machine.engine.run(Container(base.id, ("stat", "-f", "-c", "%a %S", "/")), 60)
+    numbers = re.fullmatch(r"([1-9][0-9]*) ([0-9]+)", said)
+    if numbers and (free := int(numbers[1]) * int(numbers[2]) / 1e9) < machine.settings.free_gb:
+        raise NotReadyError(
+            f"The engine's disk has {free:.1f} GB free, which is under SEALRUN_FREE_GB "
+            f"({machine.settings.free_gb:g}), so no further image is built. Free some space, as with "
+            "`sealrun clean --images`, or import fewer tasks. The images that are built are kept."
+        )
 
 
 def _require_one_architecture(manifest: Manifest, pins: Iterable[ImagePin]) -> None:
@@ -59,7 +129,7 @@ def _require_one_architecture(manifest: Manifest, pins: Iterable[ImagePin]) -> N
 def built_name(dockerfile: str, inputs: Inputs) -> str:
     """The name that the image of this Dockerfile and its context gets on the engine."""
     recipe, context = inputs.files[dockerfile], inputs.folders[context_of(dockerfile)]
-    return f"sealrun-environment:{key_of(recipe.encode(), context.encode())}"
+    return f"{BUILT_REPOSITORY}:{key_of(recipe.encode(), context.encode())}"
 
 
 def build_image(machine: Machine, dockerfile: str, inputs: Inputs, objects: ObjectReader) -> ImagePin:

@@ -1,7 +1,7 @@
 """Turns a study folder into a freeze in the store."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from sealrun.actors.registry import adapter_for
 from sealrun.base.bundled import this_build
@@ -15,9 +15,18 @@ from sealrun.runtime.tools.pinning import pin_tool, tool_folder
 from sealrun.scoring.results import results
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
-from sealrun.study.frozen.freeze import Contents, Freeze, Launch, commit_prepared, commit_private
+from sealrun.study.frozen.freeze import (
+    Contents,
+    Freeze,
+    Launch,
+    commit_prepared,
+    commit_private,
+    launch_key,
+    with_servers,
+)
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.pins import ImagePin, ToolPin
+from sealrun.study.frozen.prepared import environment_key
 from sealrun.study.frozen.repositories import with_repositories
 from sealrun.study.frozen.rule_versions import CURRENT_RULES
 from sealrun.study.frozen.schedule import make_schedule
@@ -26,11 +35,13 @@ from sealrun.study.inputs.profile_templates import render
 from sealrun.study.inputs.stored_files import Inputs, read_inputs
 from sealrun.study.loader import Study
 from sealrun.study.manifest.actor import Actor, Source
-from sealrun.supervisor.freezing.environments import pin_images
+from sealrun.supervisor.freezing.broken_tasks import BrokenTasks
+from sealrun.supervisor.freezing.environments import BUILDS_AT_ONCE, pin_images, tasks_images
 from sealrun.supervisor.freezing.images import require_current, require_images
 from sealrun.supervisor.freezing.prepare import WorkspacePreparer
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.reuse.prepared import prepared_earlier
+from sealrun.supervisor.running.signals import in_threads
 
 _Tool = tuple[str, str, Source | None]
 _log = logging.getLogger(__name__)
@@ -62,7 +73,7 @@ def freeze(
     image = base_image(machine.engine, machine.settings, machine.say)
     actors = {arm: study.manifest.actor_of(arm) for arm in study.manifest.arms}
     images = pin_images(machine, study.manifest, inputs, objects, image)
-    tools = _pin_tools(machine, image, images.values(), actors.values(), study)
+    tools = _pin_tools(machine, image, images, actors.values(), study)
     with objects.batch() as batch:
         contents = Contents(inputs=inputs, rendered=render(study.manifest, inputs, batch))
         kept = {}
@@ -81,6 +92,12 @@ def freeze(
                 key: commit_prepared(each, study.manifest, batch) for key, each in prepared.items()
             },
             launches={arm: _launch(actor, tools, inputs, batch) for arm, actor in actors.items()},
+            task_launches={
+                launch_key(arm, task): _launch(with_servers(actor, task), tools, inputs, batch)
+                for _, task in study.manifest.every_task()
+                for arm, actor in actors.items()
+                if task.mcp
+            },
             diagnostics=_diagnostics(machine, study, batch),
             schedule=make_schedule(study.manifest),
             rules=CURRENT_RULES,
@@ -157,20 +174,41 @@ def _is_usable(
 
 
 def _pin_tools(
-    machine: Machine, base: ImagePin, images: Iterable[ImagePin], actors: Iterable[Actor], study: Study
+    machine: Machine,
+    base: ImagePin,
+    images: Mapping[str | None, ImagePin],
+    actors: Iterable[Actor],
+    study: Study,
 ) -> dict[_Tool, ToolPin]:
     wanted = dict.fromkeys(_tool_of(actor) for actor in actors if adapter_for(actor).package)
     if not wanted:
         return {}
     sandbox = Sandbox(machine.engine, machine.settings, base)
-    # Each is tried in every image. The pin is the same for all.
-    return {
-        (cli, version, source): pin_tool(
-            sandbox, machine.settings, cli, version, image, machine.say, source=source, study=study.folder
-        )
-        for image in {pin.id: pin for pin in images}.values()
-        for cli, version, source in wanted
-    }
+    manifest, broken, pins = study.manifest, BrokenTasks(study.manifest), dict[_Tool, ToolPin]()
+
+    def try_in(image: ImagePin) -> None:
+        users = [
+            t.id for _, t in manifest.every_task() if images[environment_key(manifest, t)].id == image.id
+        ]
+        with broken.noting(users):
+            for cli, version, source in wanted:
+                pins[cli, version, source] = pin_tool(
+                    sandbox,
+                    machine.settings,
+                    cli,
+                    version,
+                    image,
+                    machine.say,
+                    source=source,
+                    study=study.folder,
+                )
+
+    # Each is tried in every image. The pin is the same for all, and the first try downloads it.
+    first, *others = tasks_images(manifest, images)
+    try_in(first)
+    in_threads(try_in, others, BUILDS_AT_ONCE)
+    broken.raise_any()
+    return pins
 
 
 def _tool_of(actor: Actor) -> _Tool:

@@ -100,9 +100,7 @@ def is_same_image(machine: Machine, study: FrozenStudy, pin: ImagePin, fingerpri
 
 def require_current(machine: Machine, study: FrozenStudy) -> None:
     """Raises NotReadyError if the study would now give other images than this freeze of it has."""
-    tasks = (task for _, task in study.manifest.every_task())
-    environments = ((study.environment(task), study.image(task)) for task in tasks)
-    for name, dockerfile, pin in {(each.image, each.dockerfile, pin) for each, pin in environments}:
+    for name, dockerfile, pin in {(each.image, each.dockerfile, pin) for each, pin in study.environments()}:
         # Someone who has rebuilt their image means the study to use it.
         found = name and (machine.engine.image(name, pin.architecture) or machine.engine.image(name))
         if found and not is_same_image(machine, study, pin, found.fingerprint):

@@ -1,6 +1,8 @@
 """Makes the workspace that the tasks of each environment start from, and runs its `prepare` command."""
 
 import shlex
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile, mkdtemp
 from textwrap import shorten
@@ -9,14 +11,15 @@ from sealrun.base.records import Digest
 from sealrun.errors import InputError, SetupError
 from sealrun.evidence.capture import Process
 from sealrun.runtime.images.accounts import image_account
+from sealrun.runtime.job import Job
 from sealrun.runtime.paths import CallPaths
-from sealrun.runtime.sandbox import Job, Sandbox
+from sealrun.runtime.sandbox import Sandbox
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import Times
 from sealrun.store.snapshots.from_tar import snapshot_of_tar
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import Prepared, environment_key
+from sealrun.study.frozen.prepared import Prepared, ServiceStart, environment_key, service_starts
 from sealrun.study.inputs.stored_files import Inputs
 from sealrun.study.inputs.workspaces import folder_of
 from sealrun.study.manifest.environment import (
@@ -32,6 +35,7 @@ from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.supervisor.calls.file_times import file_times
 from sealrun.supervisor.calls.folders import Folder, snapshot_limits
+from sealrun.supervisor.freezing.broken_tasks import BrokenTasks
 from sealrun.supervisor.freezing.prepared_cache import cache_key, prepared_once, without_layer
 from sealrun.supervisor.machine import Machine
 
@@ -53,17 +57,34 @@ class WorkspacePreparer:
 
     def make(self, images: dict[str | None, ImagePin], kept: dict[str, Prepared]) -> dict[str, Prepared]:
         """Each environment's image and starting snapshot, by `environment_key`, if `kept` lacks it."""
-        made = dict(kept)
+        makers: dict[str, Callable[[], Prepared]] = {}
+        users: dict[str, list[str]] = {}
         for _, task in self._manifest.every_task():
-            if (key := environment_key(self._manifest, task)) and key not in made:
-                made[key] = self._make(task, images[key])
+            own = {
+                s.key: partial(self._make_service, s, images[s.key])
+                for s in service_starts(self._manifest, task)
+            }
+            if key := environment_key(self._manifest, task):
+                own = {key: partial(self._make, task, images[key])} | own
+            for key, maker in own.items():
+                makers.setdefault(key, maker)
+                users.setdefault(key, []).append(task.id)
+        made, broken = dict(kept), BrokenTasks(self._manifest)
+        for key in (key for key in makers if key not in kept):
+            with broken.noting(users[key]):
+                made[key] = makers[key]()
+        broken.raise_any()
         return made
 
+    def _make_service(self, start: ServiceStart, image: ImagePin) -> Prepared:
+        files = [self._inputs.folders[start.service.files]] if start.service.files else []
+        return self._prepared(image, start.environment.frozen_part, files, f"the service {start.name}")
+
     def _make(self, task: Task, image: ImagePin) -> Prepared:
-        manifest, environment = self._manifest, environment_of(self._manifest, task)
+        manifest, environment = self._manifest, environment_of(self._manifest, task).frozen_part
         own = prepared_files(manifest, task)
         layers = [self._inputs.folders[files_key(files)] for files in (manifest.files, own) if files]
-        label = f"task {task.id}" if own or environment != manifest.environment else "the study"
+        label = f"task {task.id}" if own or environment != manifest.environment.frozen_part else "the study"
         if environment.prepare_on:
             made = self._additions(image, environment, label)
             snapshot = trees.overlay(self._writer, [made.snapshot, *layers])
@@ -99,7 +120,7 @@ class WorkspacePreparer:
 
     def _with_account(self, made: Prepared, environment: Environment) -> Prepared:
         workdir = PurePosixPath(workdir_of(environment))
-        account = image_account(self._machine.engine, made.image, str(workdir), bool(environment.root))
+        account = image_account(self._machine.engine, made.image, environment)
         home = self._from_image(made.image, account.home)
         if workdir.is_relative_to(account.home):
             # Only the place to mount the workspace stays.

@@ -22,7 +22,9 @@ _RECORD = "prepared.json"
 
 def cache_key(image: ImagePin, environment: Environment, files: Digest) -> str:
     """By content, so that it does not matter where the study lies, or what the image is called."""
-    keys = environment.model_dump_json(exclude={"image", "dockerfile", "prepare_on"}, exclude_none=True)
+    keys = environment.frozen_part.model_dump_json(
+        exclude={"image", "dockerfile", "prepare_on"}, exclude_none=True
+    )
     return key_of(*(part.encode() for part in (*image_identity(image), keys, files)))
 
 

@@ -18,7 +18,7 @@ Aspects = dict[Reason, object]
 _NO_INPUT = {
     "name", "question", "baseline", "repetitions", "schedule", "budget", "canary", "payback", "review",
     "audit", "diagnostics", "analysis", "prior_exposure", "limitations", "amends", "currency", "private",
-    "solution", "cluster", "reference",
+    "solution", "cluster", "reference", "leave_out",
 }  # fmt: skip
 # These are compared below, by what they come to for the chain.
 _RESOLVED = {
@@ -131,12 +131,18 @@ class ChainInputs:
                 trees.without(derived, start, [".git"]) if commit else start,
                 None if is_first else (layers.task_removes, layers.moves),
                 study.prepared_home(task),
+                study.of_steps(assignment),
+                [(prepared.snapshot, prepared.home) for _, prepared in study.services(task)],
             ),
             "commit": commit,
             "prompt": digest_of(study.prompt(assignment)),
             "checks": ([check.model_dump(exclude={"files"}) for check in task.checks], task.judged_by),
             "hidden": {check.id: study.hidden(check) for check in task.checks if check.files},
-            "image": (image_identity(study.image(task)), study.account(task)),
+            "image": (
+                image_identity(study.image(task)),
+                study.account(task),
+                [image_identity(prepared.image) for _, prepared in study.services(task)],
+            ),
             "environment": study.environment(task),
             # As text, since the order of topics reaches the actor.
             "user": repr((user, assignment.criteria, criteria)) if user else None,

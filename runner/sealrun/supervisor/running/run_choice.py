@@ -13,7 +13,7 @@ from sealrun.study.inputs.stored_files import Inputs, changed_files
 from sealrun.study.loader import Study
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.reading.problems import suggest
-from sealrun.supervisor.consent import Consent, sendings
+from sealrun.supervisor.consent import Consent, reachings, sendings
 from sealrun.supervisor.freezing.canary import require_working_tools
 from sealrun.supervisor.freezing.freeze import freeze, matches, store_inputs
 from sealrun.supervisor.machine import Machine
@@ -156,9 +156,11 @@ def require_trust(machine: Machine, evidence: Evidence, consent: Consent) -> Non
     study = evidence.study
     if machine.scratch.trusts(study.digest):
         return
-    providers = study.manifest.providers.values()
-    if lacking := consent.lacks(providers):
-        would = "; ".join([f"use the image {study.freeze.image.reference}", *sendings(providers)])
+    providers, hosts = study.manifest.providers.values(), study.manifest.hosts()
+    if lacking := consent.lacks(providers, hosts):
+        would = "; ".join(
+            [f"use the image {study.freeze.image.reference}", *sendings(providers), *reachings(hosts)]
+        )
         raise InputError(
             f"Run {evidence.run.id} was frozen on another machine. Continuing it would {would}.\n"
             f"If that is what you want, add {lacking}, or use `sealrun run` on your own copy of the study."

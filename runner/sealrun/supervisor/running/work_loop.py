@@ -16,7 +16,6 @@ from sealrun.runtime.platform import NO_LIMITS
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
-from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.checks import run_check
@@ -141,14 +140,15 @@ class ChainRunner:
                 run_check(caller, step)
             elif not self._make(caller, step):
                 break
-        remove_folder(context.resources.folder.chain(self._chain.id))
+        caller.leave(state.next_step)
 
     def _make(self, caller: CallRunner, call: Call) -> bool:
         pause_policy, not_before = self._context.pause_policy, self.state.episode.not_before
         if not_before:
             pause_policy.sleep((not_before - now()).total_seconds())
         with self._context.resources.throttle.slot(lambda: pause_policy.reason):
-            allowance = None if pause_policy.reason else self._context.ledger.allow(self._chain.id)
+            limits = self.state.study.manifest.limits_of(self.state.episode.task, call.number)
+            allowance = None if pause_policy.reason else self._context.ledger.allow(self._chain.id, limits)
             # Asked again, since waiting for an allowance can take as long as another call.
             if allowance is None or pause_policy.reason:
                 return False

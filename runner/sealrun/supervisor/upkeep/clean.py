@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -16,15 +16,16 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
-from sealrun.supervisor.calls.checks import check_job
-from sealrun.supervisor.calls.scratch import RunFolder, replay_folder
+from sealrun.supervisor.calls.scratch import RunFolder, check_job, replay_folder
+from sealrun.supervisor.freezing.environments import built_name
+from sealrun.supervisor.held.containers import HELD_FOLDER, held_labels, needs_container
 from sealrun.supervisor.machine import Machine
 
 
 class Leftover(Record):
     """Something that `clean` removed, or in a dry run would remove."""
 
-    kind: Literal["container", "folder", "staged file"]
+    kind: Literal["container", "folder", "staged file", "image"]
     name: str
     run: str | None = None
 
@@ -47,8 +48,11 @@ class Cleaned(Record):
     kept: tuple[Kept, ...]
 
 
-def clean(machine: Machine, dry_run: bool) -> Cleaned:
-    """Remove the containers, folders and staged files that no run of this store needs."""
+def clean(machine: Machine, dry_run: bool, images: bool = False) -> Cleaned:
+    """Remove the containers, folders and staged files that no run of this store needs.
+
+    With `images`, also those that were built for its runs, once all of them are sealed.
+    """
     catalog = machine.catalog
     found: list[Leftover | Kept] = []
     for run in catalog.runs():
@@ -60,12 +64,27 @@ def clean(machine: Machine, dry_run: bool) -> Cleaned:
         found += _clean_replay(machine, replay_folder(machine.scratch, run.id, record), dry_run)
     found += [Kept(run=run, reason="damaged", detail=detail) for run, detail in catalog.damaged.items()]
     found += clean_probes(machine, dry_run)
+    found += _remove(machine, _spent_images(machine), dry_run) if images else []
     found += [Leftover(kind="staged file", name=str(path)) for path in catalog.backend.sweep(not dry_run)]
     return Cleaned(
         dry_run=dry_run,
         removed=tuple(item for item in found if isinstance(item, Leftover)),
         kept=tuple(item for item in found if isinstance(item, Kept)),
     )
+
+
+def _spent_images(machine: Machine) -> list[Leftover]:
+    """An image that this store does not know may be another store's."""
+    needed: set[str] = set()
+    built: set[str] = set()
+    for run in machine.catalog.runs():
+        with suppress(EvidenceError):
+            study = machine.catalog.open_run(run.id).study
+            names = {built_name(e.dockerfile, study.inputs) for e, _ in study.environments() if e.dockerfile}
+            (needed if machine.catalog.is_open(run.id) else built).update(names)
+    return [
+        Leftover(kind="image", name=name) for name in sorted(built - needed) if machine.engine.image(name)
+    ]
 
 
 def _clean_run(machine: Machine, folder: RunFolder, dry_run: bool) -> list[Leftover | Kept]:
@@ -113,6 +132,12 @@ def _leftovers(machine: Machine, evidence: Evidence, folder: RunFolder) -> Itera
         for name in sorted(containers.intersection(map(folder.container, done))):
             containers.remove(name)
             yield Leftover(kind="container", name=name, run=run)
+        held = containers.intersection(
+            machine.engine.containers(held_labels(folder, chain.id)) if containers else ()
+        )
+        containers -= held
+        if not unstored:
+            yield from (Leftover(kind="container", name=name, run=run) for name in sorted(held, reverse=True))
         root = folder.chain(chain.id)
         stored = {folder.paths(chain.id, job).root for job in done}
         present = _job_folders(root)
@@ -133,16 +158,18 @@ def _leftovers(machine: Machine, evidence: Evidence, folder: RunFolder) -> Itera
 
 def _job_folders(chain: Path) -> list[Path]:
     found = sorted(chain.iterdir()) if chain.is_dir() else []
-    return [path for path in found if path.name not in ("workspace", "home")]
+    return [path for path in found if path.name not in ("workspace", "home", HELD_FOLDER)]
 
 
 def _jobs(evidence: Evidence, chain: Chain, folder: RunFolder) -> tuple[list[str], str | None]:
-    """The calls and checks whose leftovers the store does not need, and the call that has no receipt."""
+    """The calls and checks whose leftovers the store does not need, and the call that still needs its own."""
     events = evidence.journal(chain).events
     state = ChainState(evidence.study, chain, events)
     done = [job for event in events if (job := _stored_job(event, chain, folder))]
+    if (step := state.next_step) and needs_container(evidence.study, chain, step):
+        return done, step.call if isinstance(step, CheckRun) else step.id
     # A check that was cut short is run again from the start.
-    if isinstance(step := state.next_step, CheckRun):
+    if isinstance(step, CheckRun):
         done.append(check_job(step.call, step.check.id))
     return done, state.open.call.id if state.open else None
 
@@ -181,6 +208,8 @@ def _remove(machine: Machine, leftovers: list[Leftover], dry_run: bool) -> list[
         for leftover in sorted(leftovers, key=lambda leftover: leftover.kind != "container"):
             if leftover.kind == "container":
                 machine.engine.remove(leftover.name)
+            elif leftover.kind == "image":
+                machine.engine.remove_image(leftover.name)
             else:
                 remove_folder(Path(leftover.name))
     return leftovers

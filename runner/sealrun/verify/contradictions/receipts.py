@@ -9,6 +9,7 @@ from sealrun.evidence.run_evidence import Evidence
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.environment import relaxations
 from sealrun.study.manifest.tasks import Task
+from sealrun.verify.contradictions.surroundings import call_contradictions, check_contradictions
 from sealrun.verify.findings import Contradiction
 
 # How late the init of a busy machine may notice that a process has ended.
@@ -69,6 +70,7 @@ class Receipts:
         )
         yield from self._process(receipt.call, task, receipt, terms)
         yield from _certain(receipt.call, _traffic(intent, receipt))
+        yield from _certain(receipt.call, call_contradictions(self._study, task, receipt, self._is_published))
         yield from exchange_contradictions(receipt.call, receipt.exchanges, self._is_published)
 
     def _extension(self, intent: Intent, receipt: Receipt) -> float | None:
@@ -86,6 +88,9 @@ class Receipts:
         for check in (check for check in task.checks if check.id == receipt.check):
             terms = _Terms(check.seconds or self._limits.check_seconds, 0, elapsed)
             yield from self._process(subject, task, receipt, terms)
+            yield from _certain(
+                subject, check_contradictions(self._study, task, check, receipt, self._is_published)
+            )
             if receipt.report and not check.junit:
                 yield Contradiction(f"{subject}: it has a report of tests, though the freeze names none")
             if receipt.hidden_changed < 0 or (receipt.hidden_changed and not check.files):
