@@ -27,7 +27,7 @@ def show_harbor(imported: ImportedTasks) -> Iterator[Text]:
     if imported.network == "any":
         yield plain("Each task may reach any public host, unless its own settings say less.")
     elif imported.network == "needed":
-        yield plain(f"Each task's agent may reach apt and pypi. Some may reach more: {needs or 'none'}.")
+        yield plain(f"Each task may reach what it needs ({needs or 'nothing'}), and its agent apt and pypi.")
     elif needs:
         yield plain(f"The study has no network, and its tasks need {needs}.", "yellow")
         yield plain("List those under `environment.network`, or import again with --network needed.")

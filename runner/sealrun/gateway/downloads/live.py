@@ -96,7 +96,7 @@ class _Download:
             is_own or name in self._hosts.vouched or bool(address and not is_public(address))
         )
         proxy = None if is_own else proxy_for(str(request.url), self._hosts.proxies)
-        if proxy and not address:
+        if proxy and not address and name not in self._hosts.vouched:
             # The proxy looks the name up, and this machine may have no way to.
             with suppress(socket.gaierror):
                 await resolver.resolve(name, family=socket.AF_UNSPEC)

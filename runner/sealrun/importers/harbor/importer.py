@@ -67,7 +67,7 @@ class Harbor:
             for folder in folders:
                 name = free_name(folder.name, tasks)
                 try:
-                    tasks[name] = self._write_task(folder, draft / "tasks" / name, model)
+                    tasks[name] = self._write_task(source, folder, draft / "tasks" / name, model)
                 except (InputError, shutil.Error, PermissionError) as error:
                     remove_folder(draft / "tasks" / name)
                     skipped[str(folder.relative_to(source.parent))] = str(error)
@@ -85,7 +85,7 @@ class Harbor:
             network=self.network,
         )
 
-    def _write_task(self, source: Path, folder: Path, model: ModelChoice) -> HarborTask:
+    def _write_task(self, root: Path, source: Path, folder: Path, model: ModelChoice) -> HarborTask:
         task = HarborTask(source, self.network)
         for key in sorted(task.compose.keys - {model.key_env or ""}):
             cli = next(name for name, each in agent_clis().items() if each.examples["key_env"] == key)
@@ -100,7 +100,7 @@ class Harbor:
         skills = SkillChoice(
             self.compares_skills, self.skills, adapter_named(model.cli).files.skill_folders[0]
         )
-        write_task(task, folder, skills, more)
+        write_task(task, root, folder, skills, more)
         _require_valid(folder)
         return task
 

@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ruamel.yaml.comments import CommentedSeq
+
 from sealrun.actors.interface import SKILL_FILE
 from sealrun.errors import InputError
 from sealrun.importers.harbor.dockerfile import copies_skills, without_skills
@@ -28,11 +30,11 @@ class SkillChoice(NamedTuple):
     folder: str
 
 
-def write_task(task: HarborTask, folder: Path, skills: SkillChoice, more: dict[str, Any]) -> None:
-    """Raises InputError if the task cannot be written with its meaning kept."""
+def write_task(task: HarborTask, root: Path, folder: Path, skills: SkillChoice, more: dict[str, Any]) -> None:
+    """Raises InputError if the task cannot be written with its meaning kept. `root` is the folder of all tasks."""
     for name, layers in task.folders.items():
         for layer in layers:
-            _copy(layer, folder / name, task.folder, is_context=name == "environment")
+            _copy(layer, folder / name, root, is_context=name == "environment")
         for script in (folder / name / each for each in ("test.sh", "solve.sh") if name != "environment"):
             if script.is_file() and not script.is_symlink():
                 script.chmod(0o755)
@@ -40,7 +42,19 @@ def write_task(task: HarborTask, folder: Path, skills: SkillChoice, more: dict[s
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(prompt.encode())
     _place_skills(task, folder, skills)
-    (folder / "task.yaml").write_bytes(as_yaml(more | task.keys).encode())
+    (folder / "task.yaml").write_bytes(as_yaml(_compact(more | task.keys)).encode())
+
+
+def _compact(value: Any) -> Any:
+    """Each list of words goes on one line."""
+    if isinstance(value, dict):
+        return {key: _compact(inner) for key, inner in value.items()}
+    if not isinstance(value, list):
+        return value
+    items = CommentedSeq(map(_compact, value))
+    if not any(isinstance(item, dict) for item in value):
+        items.fa.set_flow_style()
+    return items
 
 
 def _place_skills(task: HarborTask, folder: Path, choice: SkillChoice) -> None:
@@ -92,15 +106,19 @@ def _skills_of(task: HarborTask, source: Path | None) -> Path | None:
 
 
 def _copy(source: Path, target: Path, inside: Path, is_context: bool = False) -> None:
-    """A link to another part of the task becomes a copy. One that leads out of it could bring any file."""
+    """A link to another place `inside` becomes a copy. One that leads out of that could bring any file."""
     if not within(real(source), real(inside)):
-        raise InputError(f"{source.name} is a link that leads out of the task. Put a copy in its place.")
+        raise InputError(
+            f"{source.name} is a link that leads out of the tasks' folder. Put a copy in its place."
+        )
     shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True, copy_function=shutil.copy)
     for link in () if is_context else [path for path in source.rglob("*") if path.is_symlink()]:
         copy, leads_to = target / link.relative_to(source), real(link)
         if os.path.isabs(os.readlink(link)) or within(leads_to, real(source)):
             continue
         if not (within(leads_to, real(inside)) and leads_to.exists()):
-            raise InputError(f"{link.name} is a link that leads out of the task. Put a copy in its place.")
+            raise InputError(
+                f"{link.name} is a link that leads out of the tasks' folder. Put a copy in its place."
+            )
         copy.unlink()
         shutil.copytree(leads_to, copy, symlinks=True) if leads_to.is_dir() else shutil.copy(leads_to, copy)
