@@ -25,11 +25,11 @@ NAMES = (
 COMMANDS = {
     "curl": "curl -f https://astral.sh/word",
     "pip": "python3 -m pip install -q --target . word && cat word.py",
-    "uv": "curl -fo /tmp/uv https://astral.sh/uv && chmod +x /tmp/uv && /tmp/uv pip install --target . word && cat word.py",
+    "uv": "curl -fO https://astral.sh/uv && chmod +x uv && ./uv pip install --target . word && cat word.py",
     "npm": "npm install word >&2 && cat node_modules/word/word",
     "apt": (
-        "echo 'deb [trusted=yes] https://deb.debian.org/flat ./' > /etc/apt/sources.list; touch /var/lib/dpkg/status;"
-        "apt-get update >&2 && apt-get download word >&2 && cat word*.deb"
+        "echo 'deb [trusted=yes] https://deb.debian.org/flat ./' > /etc/apt/sources.list;"
+        "touch /var/lib/dpkg/status; apt-get update >&2 && apt-get download word >&2 && cat word*.deb"
     ),
     "cargo": (
         "cargo init -q --vcs none --name own && echo 'word = \"1\"' >> Cargo.toml && cargo vendor >&2"
@@ -58,7 +58,8 @@ def pages(tmp_path_factory):
         "features": {},
         "cksum": hashlib.sha256(crate).hexdigest(),
     }
-    deb = f"Package: word\nVersion: 1\nArchitecture: all\nFilename: word.deb\nSize: 2\nSHA256: {hashlib.sha256(b'ok').hexdigest()}\n"
+    deb = "Package: word\nVersion: 1\nArchitecture: all\nFilename: word.deb\nSize: 2\n"
+    deb += f"SHA256: {hashlib.sha256(b'ok').hexdigest()}\n"
     return index_of("word", "ok") | {
         "/uv": uv,
         "/word": json.dumps(

@@ -31,7 +31,8 @@ def rewards(results):
 
 def test_what_was_left_outside_the_workspace_is_checked_and_recorded(lab):
     check = rewarding(lab, reward_if("grep -q kept /etc/passwd /tmp/note && kill -0 $(cat /tmp/pid)"))
-    work = "echo kept:x:7:7::/: >> /etc/passwd; echo kept > /tmp/note; rm /bin/yes; sleep 99 & echo $! > /tmp/pid"
+    work = "echo kept:x:7:7::/: >> /etc/passwd; echo kept > /tmp/note; rm /bin/yes;"
+    work += "sleep 99 & echo $! > /tmp/pid"
     results = lab.run(actor=OBEY, environment=ROOT, tasks=[task("t", work, [check])])
     assert rewards(results) == {"t": ("passed", 1)}
     (call,) = calls(results)

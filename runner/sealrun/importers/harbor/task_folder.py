@@ -31,7 +31,7 @@ class SkillChoice(NamedTuple):
 
 
 def write_task(task: HarborTask, root: Path, folder: Path, skills: SkillChoice, more: dict[str, Any]) -> None:
-    """Raises InputError if the task cannot be written with its meaning kept. `root` is the folder of all tasks."""
+    """Raises InputError if the task cannot keep its meaning. `root` is the folder of all tasks."""
     for name, layers in task.folders.items():
         for layer in layers:
             _copy(layer, folder / name, root, is_context=name == "environment")
