@@ -40,4 +40,4 @@ for _name, _help in importer_help().items():
 
 @imports.callback(no_args_is_help=True, epilog=epilog_of(GUIDES["harbor"].example))
 def _import(verbose: options.Verbose = False) -> None:
-    """Make a study from commits, or from another tool's files."""
+    """Make a study from commits or a task set."""

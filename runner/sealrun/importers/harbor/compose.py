@@ -10,13 +10,14 @@ from sealrun.base.dockerfiles import instructions_of
 from sealrun.errors import InputError
 from sealrun.importers.harbor.config import Table, read_yaml, resolved, text_of
 from sealrun.importers.harbor.needs import needs_of, scripts_in
+from sealrun.importers.study_file import ModelChoice
 from sealrun.study.manifest.common_rules import is_inner_path
 from sealrun.study.reading.text import read_start
 
 FILE = "environment/docker-compose.yaml"
 # A service gets these from the gateway, for the study's provider.
 _PROVIDER_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
-_MODEL = re.compile(r"""["']((?:claude|gpt)-[\w.-]+)["']""")
+_QUOTED_NAME = re.compile(r"""["'](\w+-[\w.-]+)["']""")
 # They change nothing where one call's containers share a loopback, and nothing restarts.
 _WITHOUT_EFFECT = ("restart", "init", "tty", "stdin_open", "labels", "logging", "pull_policy", "deploy")
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
@@ -82,7 +83,8 @@ class Compose:
             scripts += [" ".join(each.words) for each in started if each.keyword in ("CMD", "ENTRYPOINT")]
             scripts += scripts_in(context)
             for path in sorted(context.rglob("*.py")) if self.keys else ():
-                self.models.update(_MODEL.findall(read_start(path).decode(errors="replace")))
+                names = _QUOTED_NAME.findall(read_start(path).decode(errors="replace"))
+                self.models.update(filter(ModelChoice.cli_of, names))
         self.needs[name] = needs_of(scripts)
         return {key: value for key, value in keys.items() if value}
 
