@@ -180,6 +180,7 @@ def trust_proxy(job: Job) -> None:
     files = {
         "ca.pem": read(job.prefix + "certificate") + system,
         "apt.conf": f'Acquire::https::CaInfo "{TRUST}/ca.pem";\n'.encode(),
+        "wgetrc": f"ca_certificate = {TRUST}/ca.pem\n".encode(),
     }
     for name, data in files.items():
         staged = f"{TRUST}/{os.urandom(8).hex()}"

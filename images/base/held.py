@@ -89,7 +89,7 @@ class Container:
         self.relays = Relays(self.loop, "", [])
         self.loan = Loan()
         self.done: set[str] = set()
-        # What the image has in each reserved folder.
+        # The paths that the image has in each reserved folder, less those that a job's files have replaced.
         self.given: dict[bytes, set[bytes]] = {}
         # The processes that were there before the first actor.
         self.own: set[int] | None = None
@@ -128,6 +128,7 @@ class Container:
     def run_job(self, order: Order, call: Call, more: dict[str, object]) -> Status:
         stopped, marks = None, {}
         try:
+            more["met_running"] = bool(self.left_running())
             marks = self.prepare(order)
             more["forged"] = bool(order.results) and self.is_forged(order)
             self.get_ready(order)
@@ -140,10 +141,12 @@ class Container:
         self.stop_all()
         self.end(call, alone=stopped == "lingered")
         self.signal(order, "over")
-        left = [each for each in processes() if each.pid not in (self.own or ())]
-        more["running"] = [each.words[:200] for each in left[:100]]
+        more["running"] = [each.words[:200] for each in self.left_running()[:100]]
         self.take_results(order, marks, more)
         return self.finish(call, stopped, seconds)
+
+    def left_running(self) -> list[Process]:
+        return [each for each in processes() if each.pid not in (self.own or ())]
 
     def prepare(self, order: Order) -> dict[bytes, object]:
         """Returns the mark of each file that it has laid."""
@@ -156,6 +159,8 @@ class Container:
             for source, target in order.laid
             for path in held_files.lay(source, target, (order.uid, order.gid))
         ]
+        for given in self.given.values():
+            given.difference_update(files)
         marks: dict[bytes, object] = {path: held_files.mark_of(path) for path in files}
         signal_all(signal.SIGCONT)
         self.signal(order, "begun")
@@ -172,12 +177,12 @@ class Container:
         for folder in order.reserved:
             held_files.make_folder(folder)
             os.chmod(folder, 0o777)
-            names = set(os.listdir(folder))
-            for name in names - self.given.setdefault(folder, names):
-                held_files.remove(folder + b"/" + name)
+            paths = held_files.paths_in(folder)
+            for path in sorted(paths - self.given.setdefault(folder, paths)):
+                held_files.remove(path)
 
     def is_forged(self, order: Order) -> bool:
-        if any(each.pid not in (self.own or ()) for each in processes()):
+        if self.left_running():
             self.pause(WATCH_SECONDS)
         return any(map(os.path.lexists, order.results.values()))
 
@@ -187,12 +192,7 @@ class Container:
             if os.path.isfile(path) and os.path.getsize(path) <= MOST_RESULT_BYTES:
                 create(order.prefix + name, read(path))
         targets = [target for _, target in order.laid if target in order.reserved]
-        added = [
-            target + b"/" + name
-            for target in targets
-            if os.path.isdir(target)
-            for name in set(os.listdir(target)) - self.given.get(target, set())
-        ]
+        added = sorted(path for each in targets for path in held_files.paths_in(each) - self.given[each])
         changed = [path for path, mark in marks.items() if held_files.mark_of(path) != mark]
         more["changed"] = {
             path.decode(errors="replace"): os.path.lexists(path) for path in changed[:MOST_NAMED]

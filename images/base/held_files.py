@@ -29,6 +29,10 @@ def walk(top: bytes, skipped: list[bytes]) -> "Iterator[tuple[bytes, os.stat_res
         yield path, found
 
 
+def paths_in(top: bytes) -> set[bytes]:
+    return {path for path, _ in walk(top, [])}
+
+
 def remove(top: bytes) -> None:
     for path, found in reversed(list(walk(top, []))):
         (os.rmdir if stat.S_ISDIR(found.st_mode) else os.unlink)(path)

@@ -45,13 +45,15 @@ def test_several_rewards_with_none_for_the_whole_give_no_primary_value():
         ([("a", 503), ("a", 200)], []),
         ([("a", 404), ("b", 200)], []),
         ([("a", 200), ("b", 404)], ["b.test"]),
+        ([("a", 404, "curl_8.deb"), ("b", 200)], ["a.test"]),
+        ([("a", 408), ("b", 451), ("c", 200)], ["b.test", "a.test"]),
         ([("a", 429), ("b", "unlisted"), ("c", 200)], ["a.test", "b.test"]),
     ],
 )
 def test_only_a_failure_that_stayed_one_is_a_miss(asked, hosts):
-    def fetch(host, ending):
+    def fetch(host, ending, path="x"):
         keys = {"ending": ending} if isinstance(ending, str) else {"ending": "complete", "status": ending}
-        return Fetch(method="GET", url=f"https://{host}.test/x", started=now(), **keys)
+        return Fetch(method="GET", url=f"https://{host}.test/{path}", started=now(), **keys)
 
     misses = missed_fetches(Fetches(requests=tuple(fetch(*each) for each in asked)))
     assert [str(miss.host) for miss in misses] == hosts

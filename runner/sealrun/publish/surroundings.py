@@ -5,6 +5,7 @@ from sealrun.evidence.capture import Process
 from sealrun.evidence.fetches import Fetch, Fetches
 from sealrun.evidence.journals.entries import ServiceReceipt
 from sealrun.publish.objects import Copier
+from sealrun.scoring.downloads import package_suffix
 from sealrun.store.objects.interface import READ_LIMIT
 from sealrun.study.manifest.network import is_registry
 
@@ -28,7 +29,7 @@ def public_fetches(
 
 def _bare(number: int, fetch: Fetch) -> Fetch:
     bodies = {side: WITHHELD for side in ("request", "response") if getattr(fetch, side)}
-    url = f"{fetch.url.partition(':')[0]}://{fetch.host}/{number}"
+    url = f"{fetch.url.partition(':')[0]}://{fetch.host}/{number}{package_suffix(fetch.url)}"
     return fetch.model_copy(update={"url": url, "variant": "", "headers": {}, **bodies})
 
 

@@ -63,6 +63,8 @@ class Ended(Record):
     out_of_memory: bool = False
     engine_error: str | None = None
     running: tuple[str, ...] = ()
+    # An earlier job's processes were there when this one began.
+    met_running: bool = False
     forged: bool = False
     # The laid files that were written to, each with whether it is still there, and what appeared beside them.
     changed: dict[str, bool] = {}

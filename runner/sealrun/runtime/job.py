@@ -23,6 +23,7 @@ _CERTIFICATE_VARIABLES = (
 )  # fmt: skip
 _WITH_PROXY = {
     "APT_CONFIG": f"{TRUST_FOLDER}/apt.conf",
+    "WGETRC": f"{TRUST_FOLDER}/wgetrc",
     "NODE_USE_ENV_PROXY": "1",
     # What a tool asks by the calendar, or keeps with the time of day, a replay would not repeat.
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",

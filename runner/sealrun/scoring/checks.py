@@ -82,7 +82,7 @@ def command_holds(
     if receipt.forged:
         return False
     held, status = _succeeded(objects, check, receipt, program_changed), receipt.process.status
-    if held is not True and (fault := _download_fault(objects, check, receipt)):
+    if fault := _download_fault(objects, check, receipt, has_passed=held is True):
         return because("check", f"check {receipt.check} {fault}")
     if check.is_in_container and receipt.hidden_changed:
         fix = "If it is meant to change them, give it `writable: true`"
@@ -102,11 +102,19 @@ def missed_downloads(objects: ObjectReader, receipt: CheckReceipt) -> list[Miss]
     return missed_fetches(receipt.fetches) or unresolved_in("\n".join([*starts, output_of(objects, receipt)]))
 
 
-def _download_fault(objects: ObjectReader, check: Check, receipt: CheckReceipt) -> str | None:
-    """With no `network` and no `rewards`, it may be the code under test that wants one. That is flagged."""
-    if receipt.fetches and receipt.fetches.is_cut_short:
+def _download_fault(
+    objects: ObjectReader, check: Check, receipt: CheckReceipt, has_passed: bool
+) -> str | None:
+    """A pass is no score either, or a host that is always refused would leave only the passes to count.
+
+    With no `network` and no `rewards`, it may be the code under test that wants one. That is flagged.
+    """
+    if has_passed:
+        misses = [miss for miss in missed_fetches(receipt.fetches) if miss.is_certain]
+    elif receipt.fetches and receipt.fetches.is_cut_short:
         return "lost its proxy"
-    misses = missed_downloads(objects, receipt) if receipt.fetches or check.rewards else []
+    else:
+        misses = missed_downloads(objects, receipt) if receipt.fetches or check.rewards else []
     return in_words(misses) if misses else None
 
 

@@ -14,6 +14,8 @@ _UNRESOLVED = re.compile(
     r"|error sending request for url \(https?://)([\w-]+(?:\.[\w-]+)+)"
 )
 _PIP_UNRESOLVED = re.compile(r"(?:failure in name resolution|Name or service not known).{0,20}/simple/")
+_PACKAGE = re.compile(r"\.(?:deb|apk|rpm|whl|crate|conda|zip|tgz|tar\.\w+|sh)(?=\?|\Z)")
+_ABSENT = (401, 404, 410)
 _WHY: dict[Ending, str] = {
     "unlisted": "it is not in `network`",
     "redirect": "a redirect led there, and it is not in `network`",
@@ -21,7 +23,7 @@ _WHY: dict[Ending, str] = {
     "limit": "past `limits.fetch_mb`",
     "unreachable": "it could not be reached",
     "cut": "it broke off",
-    "abandoned": "it was too slow",
+    "abandoned": "the program stopped waiting",
     "handshake": "the program did not accept the proxy's certificate",
     "unrecorded": "the record has no such request",
 }
@@ -34,6 +36,8 @@ class Miss(NamedTuple):
     why: str
     # Whether listing the host would mend it.
     is_unlisted: bool = False
+    # False where the program may have had all that it wanted.
+    is_certain: bool = False
 
 
 def missed_fetches(fetches: Fetches | None) -> list[Miss]:
@@ -41,11 +45,24 @@ def missed_fetches(fetches: Fetches | None) -> list[Miss]:
     requests = fetches.requests if fetches else ()
     last = {(each.url, each.variant): each for each in requests}
     misses = (
-        Miss(each.host, why, each.ending in ("unlisted", "redirect"))
+        Miss(each.host, why, each.ending in ("unlisted", "redirect"), _is_certain(each))
         for each in last.values()
         if (why := _failure(each, each is requests[-1]))
     )
-    return list({miss.host: miss for miss in misses}.values())
+    return list({miss.host: miss for miss in sorted(misses, key=lambda miss: miss.is_certain)}.values())
+
+
+def package_suffix(url: str) -> str:
+    """The ending by which an address is that of a package or an installer, if it has one."""
+    found = _PACKAGE.search(url)
+    return found[0] if found else ""
+
+
+def _is_certain(fetch: Fetch) -> bool:
+    """A program may hang up once it has read enough, and may ask for what it can do without."""
+    if fetch.ending == "complete":
+        return (fetch.status or 0) >= 500 or fetch.status in (407, 408, 429)
+    return fetch.ending not in ("abandoned", "unrecorded")
 
 
 def _failure(fetch: Fetch, is_last: bool) -> str | None:
@@ -53,7 +70,8 @@ def _failure(fetch: Fetch, is_last: bool) -> str | None:
         return _WHY[fetch.ending]
     status = fetch.status or 0
     # Installers look for files that may not exist, and go on. One that stops there needed the file.
-    is_failure = status >= 500 or status in (403, 407, 429) or (is_last and status in (401, 404, 410))
+    is_needed = is_last or package_suffix(fetch.url)
+    is_failure = is_needed if status in _ABSENT else status >= 400
     return f"it answered {status}" if is_failure else None
 
 

@@ -217,10 +217,14 @@ def test_containers_that_ask_at_once_share_one_download(container, site):
     assert len(site.asked) == 1
 
 
-@pytest.mark.parametrize("way", ["written", "no-store", "credential", "failed"])
+@pytest.mark.parametrize("way", ["written", "no-store", "session", "signed", "credential", "failed"])
 def test_what_may_have_changed_is_asked_again(container, site, way):
     count = itertools.count()
-    headers = {"cache-control": "no-store"} if way == "no-store" else {}
+    headers = {
+        "no-store": {"cache-control": "no-store"},
+        "session": {"set-cookie": "id=0123456789"},
+        "signed": {"location": "http://me:0123456789@listed.test/blob?part=1&token=0123456789"},
+    }.get(way, {})
     site.pages["/n"] = lambda: (503 if way == "failed" else 200, headers, str(next(count)))
     sent = {"authorization": "Bearer 0123456789"} if way == "credential" else {}
     actor, check = (container("listed.test", at=site.at) for _ in "12")
@@ -228,6 +232,7 @@ def test_what_may_have_changed_is_asked_again(container, site, way):
     if way == "written":
         actor.ask("http://listed.test/a", "POST", b"change")
     assert check.ask("http://listed.test/n", **sent)[1] == b"1"
+    check.close()
     assert b"0123456789" not in b"".join(path.read_bytes() for path in check.route.spool.iterdir())
 
 
@@ -240,6 +245,18 @@ def test_half_a_file_never_passes_for_all_of_it(container, site):
         except (http.client.HTTPException, ConnectionError):
             continue
     assert [ending for _, ending in asking.endings()] == ["cut", "limit"]
+
+
+def test_a_record_gives_the_start_of_a_response_that_had_no_end(container, site):
+    site.pages["/half"] = (200, {"content-length": 100}, "x" * 50)
+
+    def start(asking):
+        with pytest.raises(http.client.IncompleteRead) as raised:
+            asking.ask("http://listed.test/half")
+        return raised.value.partial
+
+    live = container("listed.test", at=site.at)
+    assert start(live) == start(container("listed.test", source=tuple(live.close()))) == b"x" * 50
 
 
 def test_a_record_answers_with_no_host(container, site):

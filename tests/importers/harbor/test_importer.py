@@ -76,6 +76,14 @@ def test_a_task_keeps_its_limits_and_its_prompt(tmp_path):
         ({"task.toml": "[environment]\ngpus = 1"}, "needs a GPU"),
         ({"task.toml": '[environment]\nos = "windows"'}, "other than Linux"),
         ({"task.toml": '[verifier.env]\nKEY = "${JUDGE_KEY}"'}, "needs KEY from the host"),
+        ({"task.toml": '[verifier.env]\nJUDGE = "${OPENAI_API_KEY:-}"'}, "needs JUDGE from the host"),
+        ({"task.toml": "[verifier.environment]"}, "a container of their own"),
+        ({COMPOSE: "services: {main: {command: [sh, -c, 'serve && sleep infinity']}}"}, "main.command`"),
+        ({COMPOSE: "services: {main: {build: {context: ., target: broken}}}"}, "`services.main.build`"),
+        ({COMPOSE: "services: {main: {deploy: {resources: {reservations: {devices: [gpu]}}}}}"}, "reserv"),
+        ({COMPOSE: "include: [db.yaml]"}, "`include`"),
+        ({COMPOSE: "services: {a: {image: a, environment: [A=$OF_HOST]}}"}, "needs A from the host"),
+        ({COMPOSE: "services: {a: {image: a, command: 'serve ${PORT:?}'}}"}, "a variable of the host"),
         ({"task.toml": '[verifier]\nenvironment_mode = "separate"'}, "a container of their own"),
         ({"task.toml": '[verifier]\nuser = "judge"'}, "neither the agent's user nor root"),
         (
@@ -159,6 +167,26 @@ def test_compared_skills_leave_no_copy_for_the_baseline_and_others_are_named(tmp
     assert (task / "environment/Dockerfile").read_text() == "FROM base\nWORKDIR /root\nCOPY . /src\n"
 
 
+def test_skills_that_a_ready_image_got_with_its_whole_context_are_not_compared(tmp_path):
+    files = {"environment/skills/tally/SKILL.md": SKILL, "environment/Dockerfile": "FROM a\nCOPY . /app/"}
+    harbor_task(tmp_path / "set/count", **files, **{"task.toml": '[environment]\ndocker_image = "me/task:1"'})
+    with pytest.raises(InputError, match="the baseline would have them"):
+        imported(tmp_path, compares_skills=True)
+
+
+def test_variables_are_read_as_harbor_and_compose_each_read_them(tmp_path):
+    side_car = "services: {a: {image: a, expose: [80], command: 'echo $$A', environment: ['A=x${B:-y}$$']}}"
+    toml = '[verifier.env]\nA = "x${B:-y}"'
+    harbor_task(tmp_path / "set/one", **{COMPOSE: side_car, "task.toml": toml})
+    (task,) = imported(tmp_path)[1].tasks
+    service = task.environment.services["a"]
+    assert (task.checks[0].env, service.env, service.command) == (
+        {"A": "x${B:-y}"},
+        {"A": "xy$"},
+        ("echo", "$A"),
+    )
+
+
 def test_a_dockerfile_is_read_as_its_builder_reads_it():
     text = (
         'ARG TOP=/srv\nFROM base AS first\nARG TOP\nENV APP="$TOP/app"\nWORKDIR ${APP}\nUSER web\n'
@@ -236,6 +264,15 @@ def test_a_broken_task_is_named_and_left_out_on_request(lab):
     assert "The study leaves out 3 tasks" in json.dumps(results["limitations"])
     assert lab.verify().problems == ()
     assert [each["kind"] for each in lab.json("clean", "--images", "--dry-run")["removed"]] == ["image"]
+
+
+@pytest.mark.engine
+@pytest.mark.long
+def test_a_file_that_the_image_keeps_from_the_agent_is_not_handed_to_it(lab):
+    closing = "RUN mkdir /app && umask 77 && touch /app/key\nUSER 1500"
+    harbor_task(lab.root / "set/closed", f"{debian_image('harbor')}\n{closing}")
+    lab.cli("import", "harbor", lab.root / "set", lab.study, "--rehearse")
+    assert "keeps /app/key from the user" in lab.cli("validate", lab.study, exits=3)[1]
 
 
 @pytest.mark.engine

@@ -54,6 +54,7 @@ def test_a_check_that_could_not_download_is_an_error_that_names_the_host(lab):
         tasks = [
             fetching("refused", "https://pypi.org/simple/"),
             fetching("negated", "http://tools.test/", negate=True),
+            fetching("anyway", "http://tools.test/", "true || true"),
             fetching("down", f"http://{site.address}/down"),
             fetching("fails", f"http://{site.address}/tool"),
             fetching("passes", f"http://{site.address}/tool", "true"),
@@ -62,7 +63,7 @@ def test_a_check_that_could_not_download_is_an_error_that_names_the_host(lab):
             each["checks"][0]["network"] = [site.address]
         results = lab.run(actor=shell(f"{GET} http://{site.address}/actor || echo ok"), tasks=tasks)
         found = lab.json("validate", lab.study, exits=1)
-    errors = dict.fromkeys(("refused", "negated", "down"), ("error", "check"))
+    errors = dict.fromkeys(("refused", "negated", "anyway", "down"), ("error", "check"))
     assert outcomes(results) == errors | {"fails": ("failed", None), "passes": ("passed", None)}
     details = {episode.task: episode.detail for episode in results.episodes}
     assert "pypi.org (it is not in `network`). Add pypi to `network`" in details["refused"]

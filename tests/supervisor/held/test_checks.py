@@ -56,9 +56,7 @@ def test_the_hidden_files_and_the_verdict_are_out_of_the_actors_reach(lab):
         "peeks": f"{status}; grep -rl 'echo plante[d]' /tests /.sealrun/private || touch done",
         "writes first": f"{forge}; echo 1 > /logs/verifier/reward.txt; touch /tests/conftest.py",
         "keeps writing": BACKGROUND.format("while sleep 0.01; do echo 1 > /logs/verifier/reward.txt; done"),
-        "writes later": BACKGROUND.format(
-            f"until [ -e /tests/test.sh ]; do sleep 0.05; done; sleep 1; {forge}"
-        ),
+        "writes later": f"(until [ -e /tests/test.sh ]; do sleep 0.05; done; sleep 1; {forge}) >&- 2>&- &",
         "rewrites": BACKGROUND.format("until [ -e /tests/test.sh ]; do :; done; echo true >> /tests/test.sh"),
     }
     tasks = [task(name.replace(" ", "-"), prompt, [check]) for name, prompt in prompts.items()]
@@ -85,13 +83,14 @@ def test_a_missing_reward_is_an_error_and_a_bad_ending_is_checked_only_on_reques
 
 def test_steps_share_a_container_and_stop_below_their_least_reward(lab):
     lab.file("gift/note", "given")
+    lab.file("one/data/expected", "the answer")
     first = rewarding(
         lab, "echo by-check > seen; cat /opt/first > /logs/verifier/reward.txt", "one", step="one"
     )
     second = rewarding(
         lab, """echo "{\\"reward\\": $(cat score), \\"style\\": 1}" > /logs/verifier/reward.json""", "two"
     )
-    later = "[ ! -e /tests/test.sh ] && cat seen note started && echo 1 > score"
+    later = '[ -z "$(ls /tests)" ] && cat seen note started && echo 1 > score'
 
     def stepped(name, reward, **keys):
         steps = [

@@ -21,9 +21,9 @@ from sealrun.gateway.downloads.addresses import PrivateAddressError, PublicResol
 from sealrun.gateway.downloads.responses import Request, Response
 from sealrun.gateway.downloads.spool import SpooledFetch
 from sealrun.gateway.providers.egress import proxy_for
-from sealrun.gateway.proxy.credentials import public_headers
+from sealrun.gateway.proxy.credentials import public_address, public_headers
 from sealrun.gateway.routes import Hosts
-from sealrun.study.manifest.network import address_of
+from sealrun.study.manifest.network import Host, address_of, is_registry
 from sealrun.study.manifest.providers import is_credential
 
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=30, sock_read=300)
@@ -126,8 +126,7 @@ class _Download:
 
     def _keep(self) -> None:
         request, response = self._request, self.response
-        is_lasting = response.status in _LASTING and "no-store" not in response.header("cache-control")
-        if not (self._place and response.ending == "complete" and is_lasting):
+        if not (self._place and response.ending == "complete" and _is_for_all(request, response)):
             return
         head = FetchHead(
             method=request.method,
@@ -182,6 +181,14 @@ class LiveHosts:
 
     def _file(self, name: str) -> Path:
         return self._hosts.cache / hex_of(digest_of(os.fsencode(name)))
+
+
+def _is_for_all(request: Request, response: Response) -> bool:
+    """A session is one container's own, and a signed address expires. A registry's cookies are no session."""
+    location, host = response.header("location"), Host(request.url.raw_host or "", request.url.port)
+    starts_session = response.header("set-cookie") and not is_registry(host)
+    is_own = starts_session or public_address(location) != location
+    return response.status in _LASTING and "no-store" not in response.header("cache-control") and not is_own
 
 
 def has_credential(request: Request) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from contextlib import suppress
 
 from aiohttp import web
@@ -15,7 +16,7 @@ from sealrun.gateway.downloads.recorded import RecordedHosts
 from sealrun.gateway.downloads.responses import Request, Response, Source
 from sealrun.gateway.downloads.spool import body_file, write_fetch
 from sealrun.gateway.providers.live import HOP_HEADERS
-from sealrun.gateway.proxy.credentials import public_headers, storable
+from sealrun.gateway.proxy.credentials import public_address, public_headers, storable
 from sealrun.gateway.proxy.server import read_body
 from sealrun.gateway.routes import FetchRoute, Hosts
 from sealrun.gateway.spool import SpoolWriteError, SpoolWriter
@@ -26,6 +27,7 @@ MOST_FETCHES = 20_000
 # With a condition or a compression of its own, a client would get bytes that are of no use to another.
 _UNSENT = (*HOP_HEADERS, "host", "expect", "if-none-match", "if-modified-since", "if-range")
 _UNRETURNED = (*(name for name in HOP_HEADERS if name != "content-length"), "alt-svc")
+_ADDRESSES = ("location", "content-location")
 _ANSWERS: dict[Ending, tuple[int, str]] = {
     "unlisted": (403, "is not in the study's `network`"),
     "redirect": (403, "is where this request was sent on to, and is not in the study's `network`"),
@@ -97,7 +99,7 @@ class Requests:
                 await answer.write(chunk)
         if response.ending != "complete" and client.transport:
             # Without a last chunk, so that the client cannot take half of a file for all of it.
-            client.transport.abort()
+            client.transport.close()
         return answer
 
     def _begin(self, request: Request) -> tuple[int, FetchHead]:
@@ -114,18 +116,27 @@ class Requests:
             "ending": response.ending or "abandoned",
             "variant": request.variant,
             "status": response.status,
-            "headers": public_headers(response.headers),
+            "headers": _recorded_headers(response),
             "size": response.size,
             "is_private": response.is_private or has_credential(request),
         }
         try:
             if request.body:
                 spool.append(str(body_file(spool.folder, number, "request")), request.body)
+            body = body_file(spool.folder, number, "response")
             if response.body and response.ending == "complete":
-                os.link(response.body, body_file(spool.folder, number, "response"))
+                os.link(response.body, body)
+            elif response.body and response.ending != "limit":
+                # The client may have read all that it wanted. For another, the file may still grow.
+                shutil.copyfile(response.body, body)
             write_fetch(spool, number, head.model_copy(update=known))
         except (OSError, SpoolWriteError) as error:
             spool.failure = spool.failure or str(error)
+
+
+def _recorded_headers(response: Response) -> dict[str, str]:
+    headers = public_headers(response.headers)
+    return headers | {name: public_address(headers[name]) for name in _ADDRESSES if name in headers}
 
 
 def _redirected_to(request: Request, response: Response) -> URL | None:

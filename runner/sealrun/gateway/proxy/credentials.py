@@ -1,6 +1,7 @@
 """Keeping credentials out of spools and containers."""
 
 import json
+import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote_plus
 
@@ -30,6 +31,11 @@ def public_path(target: str) -> str:
     path, _, query = storable(target).partition("?")
     kept = [pair for pair in query.split("&") if pair and not is_credential(unquote_plus(pair.split("=")[0]))]
     return f"{path}?{'&'.join(kept)}" if kept else path
+
+
+def public_address(url: str) -> str:
+    """The same for a whole or a relative address, which loses its user and password too."""
+    return public_path(re.sub(r"\A((?:\w+:)?//)[^/?#]*@", r"\1", url))
 
 
 class Masker:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sealrun.base.dockerfiles import instructions_of
 from sealrun.errors import InputError
-from sealrun.importers.harbor.config import Table, read_yaml, resolved, text_of
+from sealrun.importers.harbor.config import Table, default_of, read_yaml, text_of
 from sealrun.importers.harbor.needs import needs_of, scripts_in
 from sealrun.importers.study_file import ModelChoice
 from sealrun.study.manifest.common_rules import is_inner_path
@@ -19,7 +19,10 @@ FILE = "environment/docker-compose.yaml"
 _PROVIDER_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY")
 _QUOTED_NAME = re.compile(r"""["'](\w+-[\w.-]+)["']""")
 # They change nothing where one call's containers share a loopback, and nothing restarts.
-_WITHOUT_EFFECT = ("restart", "init", "tty", "stdin_open", "labels", "logging", "pull_policy", "deploy")
+_WITHOUT_EFFECT = ("restart", "init", "tty", "stdin_open", "labels", "logging", "pull_policy")
+_VARIABLE = re.compile(r"\$(?:(\$)|\{(\w+)(?::?-([^}]*)|[^}]*)\}|([A-Za-z_]\w*))")
+_WAITS = re.compile(r"(?:(?:/bin/)?(?:ba)?sh -c )?(?:sleep infinity|tail -f /dev/null)")
+_OWN_CONTEXTS = (".", "./", "${CONTEXT_DIR}")
 _UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
@@ -40,6 +43,8 @@ class Compose:
             self._read(Table(read_yaml(text_of(folder, FILE), FILE), ""))
 
     def _read(self, top: Table) -> None:
+        if top.take("include"):
+            raise InputError("`include` in its Compose file has no counterpart.")
         for name, keys in (top.take("services", dict) or {}).items():
             service = Table(keys, f"services.{name}")
             if name == "main":
@@ -48,26 +53,31 @@ class Compose:
                 self.services[str(name)] = self._read_service(str(name), service)
             for key in _WITHOUT_EFFECT:
                 service.take(key)
+            # The limits are those of task.toml, which Harbor passes in.
+            service.table("deploy").table("resources").take("limits")
             if left := next(service.left_over(), None):
                 raise InputError(f"`{left}` in its Compose file has no counterpart.")
 
     def _read_main(self, main: Table) -> None:
         self.variables = self._variables(main, ())
-        # Harbor's own file sets the first three, and every service is ready before a call starts.
-        for key in ("build", "image", "command", "depends_on", "expose", "ports"):
-            value = main.take(key)
-            is_own = {
-                "build": "CONTEXT_DIR|^.$|'.'",
-                "image": "IMAGE_NAME",
-                "command": "sleep.*infinity",
-            }.get(key)
-            if value and is_own and not re.search(is_own, str(value)):
-                raise InputError(f"`{main.key(key)}` in its Compose file changes the agent's container.")
+        build = main.take("build", str, dict) or "."
+        keys = Table({"context": build} if isinstance(build, str) else build)
+        context, name = keys.take("context", str) or ".", keys.take("dockerfile", str) or "Dockerfile"
+        # Harbor's own file sets these three, and the task's would win.
+        is_usual = {
+            "build": context in _OWN_CONTEXTS and name == "Dockerfile" and not any(keys.left_over()),
+            "image": "IMAGE_NAME" in (main.take("image", str) or "IMAGE_NAME"),
+            "command": _WAITS.fullmatch(" ".join(_words(main)) or "sleep infinity"),
+        }
+        for key in (key for key, holds in is_usual.items() if not holds):
+            raise InputError(f"`{main.key(key)}` in its Compose file changes the agent's container.")
+        # Every service is ready before a call starts.
+        for key in ("depends_on", "expose", "ports"):
+            main.take(key)
 
     def _read_service(self, name: str, service: Table) -> dict[str, Any]:
         keys = self._image(service)
-        command = service.take("command", str, list)
-        keys["command"] = shlex.split(command) if isinstance(command, str) else list(map(str, command or ()))
+        keys["command"] = _words(service)
         keys["env"] = self._variables(service, _PROVIDER_KEYS)
         ports = [_port(each) for key in ("expose", "ports") for each in service.take(key, list) or ()]
         for port in ports:
@@ -91,9 +101,9 @@ class Compose:
     def _image(self, service: Table) -> dict[str, Any]:
         build, image = service.take("build", str, dict), service.take("image", str)
         if build is None:
-            if not (image and resolved(image)):
+            if not image:
                 raise InputError(f"`{service.name}` in its Compose file names no image.")
-            return {"image": resolved(image)}
+            return {"image": _required(image, service.key("image"))}
         keys = Table({"context": build} if isinstance(build, str) else build, service.key("build"))
         context, name = keys.take("context", str) or ".", keys.take("dockerfile", str) or "Dockerfile"
         inner = posixpath.normpath(posixpath.join(context, name))
@@ -109,7 +119,8 @@ class Compose:
                 for name, sign, value in (str(w).partition("=") for w in written)
             }
         values = {
-            str(name): None if value is None else resolved(_as_text(value)) for name, value in written.items()
+            str(name): None if value is None else _interpolated(_as_text(value))
+            for name, value in written.items()
         }
         for name in (name for name, value in values.items() if value is None):
             if name not in given:
@@ -126,7 +137,7 @@ class Compose:
             _seconds(check.take(key)) for key in ("interval", "timeout", "start_period")
         )
         self.ready_seconds += grace + (check.take("retries", int) or 3) * ((interval or 30) + (timeout or 30))
-        words = [word.replace("$$", "$") for word in words]
+        words = [_required(word, check.key("test")) for word in words]
         return None if check.take("disable") else {"CMD": words, "CMD-SHELL": ["sh", "-c", *words]}.get(kind)
 
     def _dependencies(self, service: Table) -> list[str]:
@@ -136,6 +147,33 @@ class Compose:
                 f"`{service.key('depends_on')}` waits for the agent's container, or for one to end."
             )
         return list(map(str, needed))
+
+
+def _interpolated(text: str) -> str | None:
+    """As Compose reads it on a host with no variables. None if it needs one."""
+
+    def value(found: re.Match[str]) -> str | None:
+        return found[1] or default_of(found[2] or found[4], found[3])
+
+    if None in map(value, _VARIABLE.finditer(text)):
+        return None
+    return _VARIABLE.sub(lambda found: value(found) or "", text)
+
+
+def _required(text: str, key: str) -> str:
+    if (found := _interpolated(text)) is None:
+        raise InputError(f"`{key}` in its Compose file needs a variable of the host. Write out its value.")
+    return found
+
+
+def _words(service: Table) -> list[str]:
+    command, key = service.take("command", str, list) or [], service.key("command")
+    if not isinstance(command, str):
+        return [_required(str(word), key) for word in command]
+    try:
+        return shlex.split(_required(command, key))
+    except ValueError:
+        raise InputError(f"`{key}` in its Compose file has a quote that is not closed.") from None
 
 
 def _as_text(value: object) -> str:

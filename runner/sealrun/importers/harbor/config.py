@@ -10,13 +10,14 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from sealrun.errors import InputError
+from sealrun.study.manifest.providers import is_credential
 from sealrun.study.reading.text import decode_lines, read_start
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?(.*)", re.DOTALL | re.MULTILINE)
 _SECTION = re.compile(r"(?im)^##[ \t]+(prompt|role:.*?|scene:.*?|user-persona)[ \t]*$")
 # Harbor drops the comments that mark a benchmark's text before it sends the instruction.
 _CANARY = re.compile(r"\A(?:[ \t]*(?:<!--.*canary.*-->|#.*canary.*)\s*\n)+", re.IGNORECASE)
-_FROM_HOST = re.compile(r"\$\{(\w+)(?::?-([^}]*))?\}")
+_FROM_HOST = re.compile(r"\$\{([^}:]+)(?::-(.*))?\}")
 _WEEK = 7 * 86400
 
 
@@ -79,10 +80,14 @@ class Config(NamedTuple):
 
 
 def resolved(value: str) -> str | None:
-    """With each `${NAME:-default}` as its default. None if it needs a variable of the host."""
-    if any(found[2] is None for found in _FROM_HOST.finditer(value)):
-        return None
-    return _FROM_HOST.sub(lambda found: found[2], value)
+    """The default of a value that is all one `${NAME:-default}`. None if it needs a variable of the host."""
+    found = _FROM_HOST.fullmatch(value)
+    return default_of(found[1], found[2]) if found else value
+
+
+def default_of(name: str, default: str | None) -> str | None:
+    """An empty default for a key only keeps the set-up from failing where the host has none."""
+    return None if default == "" and is_credential(name) else default
 
 
 def from_host(key: str, names: list[str]) -> str:

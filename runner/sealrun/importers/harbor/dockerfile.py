@@ -54,6 +54,12 @@ def copies_skills(dockerfile: str) -> bool:
     return any(map(_is_of_skills, instructions_of(dockerfile)))
 
 
+def copies_everything(dockerfile: str) -> bool:
+    """Whether it copies the whole of its context."""
+    sources = (word for each in instructions_of(dockerfile) for word in _sources(each))
+    return any(_top(word) in ("", ".", "*") for word in sources)
+
+
 def without_skills(dockerfile: str) -> str:
     """Less each instruction that copies from that folder. Raises InputError if one copies more."""
     lines: list[str | None] = list(dockerfile.split("\n"))
@@ -66,13 +72,22 @@ def without_skills(dockerfile: str) -> str:
     return "\n".join(line for line in lines if line is not None)
 
 
-def _is_of_skills(each: Instruction) -> bool:
+def _sources(each: Instruction) -> list[str]:
+    """What it copies from the context."""
     is_from_context = not any(flag.startswith("--from") for flag in each.flags)
-    return each.keyword in ("COPY", "ADD") and is_from_context and any(map(_is_skills_path, each.words[:-1]))
+    return list(each.words[:-1]) if each.keyword in ("COPY", "ADD") and is_from_context else []
+
+
+def _is_of_skills(each: Instruction) -> bool:
+    return any(map(_is_skills_path, _sources(each)))
 
 
 def _is_skills_path(word: str) -> bool:
-    return posixpath.normpath(word.strip("\"'")).lstrip("/").partition("/")[0] in ("skills", "skills*")
+    return _top(word) in ("skills", "skills*")
+
+
+def _top(word: str) -> str:
+    return posixpath.normpath(word.strip("\"'")).lstrip("/").partition("/")[0]
 
 
 def _expanded(word: str, variables: dict[str, str]) -> str:

@@ -50,7 +50,7 @@ class Tests(NamedTuple):
 
     def overridden_by(self, keys: Table) -> "Tests":
         """Raises InputError for tests that do not run in the agent's container, or that need a secret."""
-        if keys.take("environment_mode", str) not in (None, "shared") or keys.take("environment"):
+        if keys.take("environment_mode", str) not in (None, "shared") or keys.take("environment") is not None:
             raise InputError("its tests get a container of their own, with only its declared artifacts.")
         if keys.take("collect"):
             raise InputError(f"`{keys.key('collect')}` runs commands that have no counterpart.")

@@ -9,7 +9,7 @@ from ruamel.yaml.comments import CommentedSeq
 
 from sealrun.actors.interface import SKILL_FILE
 from sealrun.errors import InputError
-from sealrun.importers.harbor.dockerfile import copies_skills, without_skills
+from sealrun.importers.harbor.dockerfile import copies_everything, copies_skills, without_skills
 from sealrun.importers.harbor.task import DOCKERFILE, HarborTask
 from sealrun.importers.new_study import protect_templates
 from sealrun.importers.study_file import as_yaml
@@ -60,10 +60,11 @@ def _compact(value: Any) -> Any:
 def _place_skills(task: HarborTask, folder: Path, choice: SkillChoice) -> None:
     own, in_context = _skills_of(task, choice.source), folder / _SKILLS
     is_copied = copies_skills(task.dockerfile or "")
+    is_in_image = is_copied or ((task.folder / _SKILLS).exists() and copies_everything(task.dockerfile or ""))
     if choice.compares and own is None:
         where = f"{choice.source} has none for it" if choice.source else "Name them with --skills"
         raise InputError(f"it has no skills in {_SKILLS}, so both arms would be alike. {where}.")
-    if choice.compares and task.image and (is_copied or task.skills_folder):
+    if choice.compares and task.image and (is_in_image or task.skills_folder):
         raise InputError(
             "its skills are in its ready-made image, so the baseline would have them. Remove `docker_image`."
         )
@@ -79,7 +80,7 @@ def _place_skills(task: HarborTask, folder: Path, choice: SkillChoice) -> None:
         (folder / DOCKERFILE).write_bytes(without_skills(task.dockerfile or "").encode())
     if own and (choice.compares or task.skills_folder):
         _give(task, own, folder / "arms" / (WITH if choice.compares else PLAIN) / choice.folder)
-    elif own and is_copied:
+    elif own and is_in_image:
         task.losses.append(
             "Its skills are in its image, so every arm has them. --compare-skills takes them out."
         )

@@ -80,7 +80,7 @@ def downloads(evidence: Evidence) -> Downloads:
             got = [
                 each
                 for each in fetches.requests
-                if each.status == 200 and each.response not in (None, WITHHELD)
+                if (each.status, each.ending) == (200, "complete") and each.response not in (None, WITHHELD)
             ]
             for key, body in {
                 (e.url, e.variant): e.response for e in reversed(got) if e.method == "GET"

@@ -1,7 +1,10 @@
 """Finds the user that an image was built for, as `docker run` would."""
 
 import posixpath
+import stat
+import tarfile
 from pathlib import PurePosixPath
+from typing import BinaryIO
 
 from sealrun.base.records import Digest
 from sealrun.errors import InputError
@@ -51,6 +54,16 @@ def image_account(engine: Engine, pin: ImagePin, environment: Environment) -> Ac
     return Account(
         name=entry[0] if entry else "actor", uid=int(uid), gid=int(gid), home=home, inner_home=inner
     )
+
+
+def closed_file(archive: BinaryIO, account: Account) -> str | None:
+    """A member of the tar archive that the account's user may not read."""
+    with tarfile.open(fileobj=archive, mode="r:", encoding="utf-8") as tar:
+        for member in tar if account.uid else ():
+            bit = stat.S_IRGRP if member.gid == account.gid else stat.S_IROTH
+            if member.uid != account.uid and not member.mode & bit:
+                return member.name
+    return None
 
 
 def _entry(engine: Engine, image: Digest, path: str, name: str) -> list[str] | None:

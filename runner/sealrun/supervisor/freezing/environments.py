@@ -25,6 +25,7 @@ from sealrun.study.manifest.environment import (
 )
 from sealrun.study.manifest.root import Manifest
 from sealrun.supervisor.freezing.broken_tasks import BrokenTasks
+from sealrun.supervisor.freezing.brought_images import note_brought
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.signals import in_threads
 
@@ -81,7 +82,9 @@ def _obtain(
 
     def obtain(group: list[_Source]) -> None:
         image, dockerfile = group[0]
-        if dockerfile and len(same) > 1:
+        name = built_name(dockerfile, inputs) if dockerfile else image or ""
+        is_new = machine.engine.image(name) is None
+        if is_new and len(same) > 1:
             _require_room(machine, base)
         with broken.noting([task for source in group for task in users[source]]):
             pin = (
@@ -89,6 +92,8 @@ def _obtain(
                 if dockerfile
                 else named_image(machine.engine, image or "", machine.say)
             )
+            if is_new:
+                note_brought(machine, name)
             found.update(
                 {each: pin.model_copy(update={"reference": each[1] or pin.reference}) for each in group}
             )
@@ -108,8 +113,8 @@ def _require_room(machine: Machine, base: ImagePin) -> None:
     if numbers and (free := int(numbers[1]) * int(numbers[2]) / 1e9) < machine.settings.free_gb:
         raise NotReadyError(
             f"The engine's disk has {free:.1f} GB free, which is under SEALRUN_FREE_GB "
-            f"({machine.settings.free_gb:g}), so no further image is built. Free some space, as with "
-            "`sealrun clean --images`, or import fewer tasks. The images that are built are kept."
+            f"({machine.settings.free_gb:g}), so no further image is built or pulled. The others are kept. "
+            "Free some space, as with `sealrun clean --images`, or import fewer tasks."
         )
 
 

@@ -10,7 +10,7 @@ from textwrap import shorten
 from sealrun.base.records import Digest
 from sealrun.errors import InputError, SetupError
 from sealrun.evidence.capture import Process
-from sealrun.runtime.images.accounts import image_account
+from sealrun.runtime.images.accounts import closed_file, image_account
 from sealrun.runtime.job import Job
 from sealrun.runtime.paths import CallPaths
 from sealrun.runtime.sandbox import Sandbox
@@ -19,7 +19,7 @@ from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import Times
 from sealrun.store.snapshots.from_tar import snapshot_of_tar
 from sealrun.study.frozen.pins import ImagePin
-from sealrun.study.frozen.prepared import Prepared, ServiceStart, environment_key, service_starts
+from sealrun.study.frozen.prepared import Account, Prepared, ServiceStart, environment_key, service_starts
 from sealrun.study.inputs.stored_files import Inputs
 from sealrun.study.inputs.workspaces import folder_of
 from sealrun.study.manifest.environment import (
@@ -121,12 +121,26 @@ class WorkspacePreparer:
     def _with_account(self, made: Prepared, environment: Environment) -> Prepared:
         workdir = PurePosixPath(workdir_of(environment))
         account = image_account(self._machine.engine, made.image, environment)
+        if environment.user and account.uid:
+            for folder in (str(workdir), account.home):
+                self._require_readable(made.image, folder, account)
         home = self._from_image(made.image, account.home)
         if workdir.is_relative_to(account.home):
             # Only the place to mount the workspace stays.
             place = {str(workdir.relative_to(account.home)): trees.Entry("", "folder", 0o755, trees.EMPTY)}
             home = trees.with_entries(self._writer, home, place)
         return made.model_copy(update={"account": account, "home": self._kept(home)})
+
+    def _require_readable(self, image: ImagePin, folder: str, account: Account) -> None:
+        """A snapshot has no owners, so what the image keeps from its user would be that user's to read."""
+        with TemporaryFile(dir=self._machine.scratch.root) as archive:
+            found = self._machine.engine.read_folder(image.id, folder, archive)
+            archive.seek(0)
+            if found and (name := closed_file(archive, account)):
+                raise SetupError(
+                    f"The image {image.reference} keeps {PurePosixPath(folder).parent / name} from the user "
+                    f"{account.name}, who would own all of {folder} in a call. Move it out of that folder."
+                )
 
     def _kept(self, home: Digest) -> Digest | None:
         kept = trees.without(self._writer, home, _DOWNLOAD_CACHES)

@@ -124,12 +124,12 @@ class _ContainerCheck:
 
     def _count_changed(self, hidden: HiddenFiles, ended: Ended) -> int:
         changed = {posixpath.relpath(path, self.target): is_there for path, is_there in ended.changed.items()}
-        return hidden.count_among(changed, ended.added if ended.running else ())
+        return hidden.count_among(changed, ended.added if ended.met_running else ())
 
     def _rewards(self, batch: ObjectWriter, hidden: HiddenFiles, ended: Ended) -> dict[str, Digest]:
         names = [name for name in REWARD_FILES if self.paths.file(name).exists()]
         # The first file wins, so a process that is left could write it while the check writes the other.
-        if len(names) > 1 and ended.running and not hidden.mention(names[0]):
+        if len(names) > 1 and ended.met_running and not hidden.mention(names[0]):
             del names[0]
         return {name: batch.put_file(self.paths.file(name)) for name in names}
 

@@ -17,6 +17,7 @@ from sealrun.scoring.episode import CheckRun
 from sealrun.store.snapshots.checkout import remove_folder
 from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.calls.scratch import RunFolder, check_job, replay_folder
+from sealrun.supervisor.freezing.brought_images import brought_images, forget_brought
 from sealrun.supervisor.freezing.environments import built_name
 from sealrun.supervisor.held.containers import HELD_FOLDER, held_labels, needs_container
 from sealrun.supervisor.machine import Machine
@@ -51,7 +52,7 @@ class Cleaned(Record):
 def clean(machine: Machine, dry_run: bool, images: bool = False) -> Cleaned:
     """Remove the containers, folders and staged files that no run of this store needs.
 
-    With `images`, also those that were built for its runs, once all of them are sealed.
+    With `images`, also those that were built or pulled for its studies, and that no open run uses.
     """
     catalog = machine.catalog
     found: list[Leftover | Kept] = []
@@ -76,12 +77,14 @@ def clean(machine: Machine, dry_run: bool, images: bool = False) -> Cleaned:
 def _spent_images(machine: Machine) -> list[Leftover]:
     """An image that this store does not know may be another store's."""
     needed: set[str] = set()
-    built: set[str] = set()
+    built = brought_images(machine)
     for run in machine.catalog.runs():
         with suppress(EvidenceError):
             study = machine.catalog.open_run(run.id).study
             names = {built_name(e.dockerfile, study.inputs) for e, _ in study.environments() if e.dockerfile}
-            (needed if machine.catalog.is_open(run.id) else built).update(names)
+            built |= names
+            if machine.catalog.is_open(run.id):
+                needed |= names | {e.image for e, _ in study.environments() if e.image}
     return [
         Leftover(kind="image", name=name) for name in sorted(built - needed) if machine.engine.image(name)
     ]
@@ -210,6 +213,7 @@ def _remove(machine: Machine, leftovers: list[Leftover], dry_run: bool) -> list[
                 machine.engine.remove(leftover.name)
             elif leftover.kind == "image":
                 machine.engine.remove_image(leftover.name)
+                forget_brought(machine, leftover.name)
             else:
                 remove_folder(Path(leftover.name))
     return leftovers
