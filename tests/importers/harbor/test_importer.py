@@ -215,7 +215,7 @@ def test_nothing_is_overwritten(tmp_path):
 def test_an_imported_study_runs_as_under_harbor(lab):
     users = "root:x:0:0::/root:/bin/bash\nweb:x:1500:1500::/home/web:/bin/bash\n"
     base = debian_image(
-        "harbor", files={"/etc/passwd": users, "/enter": '#!/bin/sh\necho hello > /opt/entered\nexec "$@"'}
+        "harbor", files={"/etc/passwd": users, "/enter": '#!/bin/sh\necho hello > /entered\nexec "$@"'}
     )
 
     def add(name, prompt, dockerfile="WORKDIR /app", **files):
@@ -224,7 +224,7 @@ def test_an_imported_study_runs_as_under_harbor(lab):
 
     add("wrong", "echo bye > out")
     add("crashes", "echo hello > out; exit 9")
-    add("entered", "cp /opt/entered out", 'WORKDIR /app\nENTRYPOINT ["/enter"]')
+    add("entered", "cp /entered out", 'WORKDIR /app\nENTRYPOINT ["/enter"]')
     add("at-home", "[ $HOME:$PWD = /root:/root ] && mkdir /app && echo hello > /app/out", "WORKDIR /root")
     add("nowhere", "[ $PWD = / ] && mkdir app && echo hello > app/out", "")
     add(

@@ -122,7 +122,8 @@ def test_its_network_is_not_the_actors(lab):
 @pytest.mark.long
 @pytest.mark.parametrize("cli", [CODEX, CLAUDE], ids=lambda cli: cli["cli"])
 def test_a_tasks_own_mcp_server_reaches_the_model_in_that_task_alone(lab, upstream, cli):
-    upstream.answer = lambda request: says(request, "ok" if b"find_the_plum" in request.raw else "absent")
+    # Codex names the server, and leaves its tools for the model to search.
+    upstream.answer = lambda request: says(request, "ok" if b"fruit" in request.raw else "absent")
     served = task("served", environment=notes(lab, MCP), mcp={"fruit": {"url": "http://notes:8000/mcp"}})
     results = lab.run(
         actor=cli, providers=upstream.providers, environment={"network": []}, tasks=[served, task("bare")]

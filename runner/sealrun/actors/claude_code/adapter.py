@@ -92,6 +92,7 @@ class ClaudeCode(Adapter):
         shadows={"AGENTS.md": "CLAUDE.md"},
         home_folder=".claude",
         home_variable="CLAUDE_CONFIG_DIR",
+        home_parts=("skills", "agents", "commands"),
         home_files=(".claude.json*",),
         follows_imports=True,
         fixed_variables={"GIT_EDITOR": "true"},

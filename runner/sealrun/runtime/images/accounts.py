@@ -57,12 +57,12 @@ def image_account(engine: Engine, pin: ImagePin, environment: Environment) -> Ac
 
 
 def closed_file(archive: BinaryIO, account: Account) -> str | None:
-    """A member of the tar archive that the account's user may not read."""
+    """The path, in the folder of this tar archive, of something that the account's user may not read."""
     with tarfile.open(fileobj=archive, mode="r:", encoding="utf-8") as tar:
         for member in tar if account.uid else ():
             bit = stat.S_IRGRP if member.gid == account.gid else stat.S_IROTH
             if member.uid != account.uid and not member.mode & bit:
-                return member.name
+                return member.name.partition("/")[2]
     return None
 
 

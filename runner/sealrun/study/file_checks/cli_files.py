@@ -28,6 +28,8 @@ class CliFiles(NamedTuple):
     home_files: tuple[str, ...] = ()
     # The variable that moves that folder, so that it stays out of a HOME that is the workspace.
     home_variable: str | None = None
+    # What it loads from that folder, and would no longer find in such a workspace once the folder is moved.
+    home_parts: tuple[str, ...] = ()
     # Whether `@path` in an instruction file loads that file too.
     follows_imports: bool = False
     # Files in the workspace or HOME that can declare servers and hooks, if it reports no failure of those.

@@ -10,7 +10,6 @@ from sealrun.evidence.capture import Allowance, Process
 from sealrun.evidence.journals.entries import Call, Event, Intent, Receipt, Recovered
 from sealrun.evidence.journals.start import Start
 from sealrun.runtime.capture import fence
-from sealrun.runtime.init_files import HOME
 from sealrun.runtime.job import Job
 from sealrun.runtime.paths import CallPaths
 from sealrun.scoring.episode import Step
@@ -131,8 +130,11 @@ class CallRunner:
             afresh=call.number == 1 and not self.study.manifest.keeps_home(self.chain.arm),
             times=home_times(self.study),
         )
-        for folder in own_folder_variables(self.study, self.chain.arm, task).values():
-            self.home.make_folder(posixpath.relpath(folder, HOME))
+        files, account = adapter_for(self.study.actors[self.chain.arm]).files, self.study.account(task)
+        if account and files.home_folder and own_folder_variables(self.study, self.chain.arm, task):
+            self.home.make_folder(files.home_folder)
+            for part in (f"{files.home_folder}/{name}" for name in files.home_parts):
+                self.home.make_link(part, f"{account.inner_home}/{part}")
 
     def _start(self, intent: Intent, paths: CallPaths) -> str | None:
         call, seconds = intent.call, self._seconds(intent)

@@ -47,6 +47,13 @@ class Folder:
             if self._owner:
                 os.chown(self.path / name, *self._owner)
 
+    def make_link(self, name: str, target: str) -> None:
+        """Add a link, unless something has that name. Nothing is added behind a link that an actor left."""
+        path = self.path / name
+        with suppress(FileExistsError, NotADirectoryError):
+            if not path.parent.is_symlink():
+                path.symlink_to(target)
+
     def take(
         self, writer: ObjectWriter, limits: Limits, shared: Mapping[str, trees.Entry] | None = None
     ) -> Digest:

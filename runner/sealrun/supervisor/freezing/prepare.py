@@ -136,9 +136,9 @@ class WorkspacePreparer:
         with TemporaryFile(dir=self._machine.scratch.root) as archive:
             found = self._machine.engine.read_folder(image.id, folder, archive)
             archive.seek(0)
-            if found and (name := closed_file(archive, account)):
+            if found and (name := closed_file(archive, account)) is not None:
                 raise SetupError(
-                    f"The image {image.reference} keeps {PurePosixPath(folder).parent / name} from the user "
+                    f"The image {image.reference} keeps {PurePosixPath(folder, name)} from the user "
                     f"{account.name}, who would own all of {folder} in a call. Move it out of that folder."
                 )
 
