@@ -24,6 +24,7 @@ NAMES = (
 )
 COMMANDS = {
     "curl": "curl -f https://astral.sh/word",
+    "wget": "wget -qO- https://astral.sh/word",
     "pip": "python3 -m pip install -q --target . word && cat word.py",
     "uv": "curl -fO https://astral.sh/uv && chmod +x uv && ./uv pip install --target . word && cat word.py",
     "npm": "npm install word >&2 && cat node_modules/word/word",
@@ -76,7 +77,7 @@ def pages(tmp_path_factory):
 
 @pytest.mark.parametrize("way", ["directly", "behind a proxy"])
 def test_each_tool_downloads_over_https(lab, pages, way):
-    image = debian_image("tools", ("curl", "python3-pip", "npm", "apt", "cargo-web"))
+    image = debian_image("tools", ("curl", "wget", "python3-pip", "npm", "apt", "cargo-web"))
     network = ["pypi", "npm", "apt", "cargo", "uv"]
     lab.write(
         actor=shell('eval "$(cat)"'),
