@@ -29,6 +29,15 @@ def install(session: nox.Session, *extras: str) -> None:
         stamp.write_text(wanted)
 
 
+def from_conda(session: nox.Session, package: str, program: str) -> str:
+    """Install a package of conda-forge's once, and return the path of its program."""
+    path = Path(".nox", program, "bin", program)
+    if not path.exists():
+        options = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
+        session.run("micromamba", "create", *options, "--prefix", f"./.nox/{program}", package, external=True)
+    return str(path)
+
+
 @nox.session
 def demo(session: nox.Session) -> None:
     """Run the bundled study on real Codex with a scripted model, and verify it."""
@@ -216,6 +225,24 @@ def bench(session: nox.Session) -> None:
 
 
 @nox.session
+def memory(session: nox.Session) -> None:
+    """Run the memory-tools template with the real mem0 and basic-memory: through a kill, and in a replay."""
+    install(session, "test")
+    session.run("pytest", "tests/memory_tools", "--timeout=1800", *session.posargs, env={"MEMORY_TOOLS": "1"})
+
+
+@nox.session
+def real_model(session: nox.Session) -> None:
+    """Download a small model, and run the study of memory on it. llama.cpp comes from conda-forge."""
+    install(session, "model")
+    server = shutil.which("llama-server") or from_conda(session, "llama.cpp=9222=cpu*", "llama-server")
+    env = {"HF_HUB_DISABLE_TELEMETRY": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+    session.run(
+        "python", "-m", "benchmarks.real_model", server, "artifacts/real-model", *session.posargs, env=env
+    )
+
+
+@nox.session
 def calibration(session: nox.Session) -> None:
     """Simulate studies, and measure false verdicts, wrongly met guards, coverage and power."""
     install(session)
@@ -242,10 +269,7 @@ def lint(session: nox.Session) -> None:
 @nox.session(python=False)
 def workflows(session: nox.Session) -> None:
     """Check the GitHub workflows with actionlint, from conda-forge if it is not installed."""
-    program = shutil.which("actionlint") or ".nox/actionlint/bin/actionlint"
-    if not Path(program).exists():
-        options = ("--yes", "--quiet", "--override-channels", "--channel", "conda-forge")
-        session.run("micromamba", "create", *options, "--prefix", "./.nox/actionlint", "actionlint")
+    program = shutil.which("actionlint") or from_conda(session, "actionlint", "actionlint")
     session.run(program, *map(str, sorted(Path().glob("[.d]*/workflows/*.yml"))))
 
 

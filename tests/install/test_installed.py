@@ -63,7 +63,10 @@ def test_the_demo_and_every_template_run(place, installed, uid):
     assert sealrun("doctor")
     assert sealrun("demo")["diagnostic"] is False
     assert sealrun("verify latest")["episodes"] == 24
-    for template in sorted(path.parent.name for path in TOP.glob("manifests/*/study.yaml")):
+    # `nox -s memory` runs the one whose tools need a registry and PyPI.
+    for template in sorted(
+        {path.parent.name for path in TOP.glob("manifests/*/study.yaml")} - {"memory-tools"}
+    ):
         shell(f"sealrun init {template} --template {template}", folder, env, **user)
         results = sealrun(f"run {template}")
         assert {episode["status"] for episode in results["episodes"]} <= {"passed", "failed", "answered"}

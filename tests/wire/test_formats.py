@@ -34,8 +34,8 @@ def test_each_folder_is_found_and_reads_its_own_request(name):
     assert [(each.role, each.text) for each in request.messages] == [("system", "Be brief."), ("user", "Go.")]
 
 
-def test_a_reviewer_can_name_every_format():
-    assert set(get_args(Reviewer.model_fields["format"].annotation)) == set(formats())
+def test_a_reviewer_can_name_every_format_that_converses():
+    assert set(get_args(Reviewer.model_fields["format"].annotation)) == set(formats()) - {"embeddings"}
 
 
 def test_a_model_in_the_path_is_admitted_and_forwarded_like_any_other(monkeypatch, upstream, tmp_path):

@@ -20,6 +20,8 @@ from sealrun.wire.traffic_rules import TrafficRules
 
 GATEWAY = "http://127.0.0.1:8787"
 PLACEHOLDER_KEY = "sealrun-placeholder"
+# A call's containers share one way to the gateway, so this is how it tells a service's requests.
+SERVICE_PREFIX = "/service"
 # For a program that finds its provider by the variables of the makers' SDKs.
 PROVIDER_VARIABLES = {
     "OPENAI_BASE_URL": f"{GATEWAY}/v1",

@@ -38,7 +38,7 @@ def observe(
     finished = [episode for episode in episodes if episode.status in ("passed", "failed", "answered")]
     planned = planned_measures(manifest)
     found = [
-        Observed(measure, _usable({e.id: _value(e, name) for e in finished if e.task in measure.tasks}))
+        Observed(measure, _usable({e.id: _value(e, measure) for e in finished if e.task in measure.tasks}))
         for name, measure in _with_unplanned(planned, episodes).items()
         if not name.startswith("review:")
     ]
@@ -75,7 +75,10 @@ def _usable(values: Mapping[str, float | None]) -> dict[str, float]:
     return {id: value for id, value in values.items() if value is not None and abs(value) <= _LARGEST}
 
 
-def _value(episode: EpisodeResult, name: str) -> float | None:
+def _value(episode: EpisodeResult, measure: Measure) -> float | None:
+    name = measure.name
+    if name.startswith("score:") and measure.bounds and episode.cause and episode.measures.get(name) is None:
+        return measure.bounds[measure.better == "lower"]
     if name == "passed":
         return _VERDICTS.get(episode.status)
     if name not in RESOURCES:

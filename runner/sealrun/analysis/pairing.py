@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sealrun.analysis.observations import Observed
 from sealrun.scoring.document import EpisodeResult
 from sealrun.study.manifest.analysis import cluster_namer
+from sealrun.study.manifest.histories import chained_tasks
 from sealrun.study.manifest.root import Manifest
 
 
@@ -48,13 +49,11 @@ def slots(manifest: Manifest, episodes: Iterable[EpisodeResult]) -> list[Slot]:
     found: dict[tuple[str, str, int], dict[str, str]] = {}
     for episode in (episode for episode in episodes if episode.status != "skipped"):
         found.setdefault((episode.profile, episode.task, episode.repetition), {})[episode.arm] = episode.id
+    block_of = {
+        task.id: "" if manifest.chain else some[0].id for some in chained_tasks(manifest) for task in some
+    }
     return [
-        Slot(
-            cluster_of(profile, task, number),
-            f"{profile}/{number}/{'' if manifest.chain else task}",
-            task,
-            ids,
-        )
+        Slot(cluster_of(profile, task, number), f"{profile}/{number}/{block_of.get(task, task)}", task, ids)
         for (profile, task, number), ids in sorted(found.items())
     ]
 

@@ -64,7 +64,7 @@ def init(
         typer.Option(
             metavar="NAME",
             autocompletion=lambda: sorted(api.studies.find_templates()),
-            help="quickstart (the default), retention or memory-pilot.",
+            help="quickstart (the default), retention, memory-pilot or memory-tools.",
         ),
     ] = None,
     treatment: Annotated[

@@ -69,6 +69,8 @@ class ExchangeHead(Record):
     quiet_seconds: float | None = added(None)
     # No connection could be made, so the request cannot have cost anything.
     unsent: bool = added(False)
+    # It was sent to the address that services get.
+    by_service: bool = added(False)
 
 
 class Exchange(ExchangeHead):

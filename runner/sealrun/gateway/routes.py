@@ -75,15 +75,22 @@ class Route(Listening):
     cli: str | None = None
     model: str | None
     other_models: tuple[str, ...] = ()
+    # By model, the providers of those that `provider` does not serve.
+    other_providers: dict[str, Live | Scripted] = {}
     allowance: Allowance
     prices: dict[str, Price] = {}
     # The first scoring rules count a provider's fault as a request of unknown cost, which ends the call.
     meters_faults: bool = False
+    # They also had no embeddings, and their records hold a refusal of that path.
+    serves_embeddings: bool = True
     # How long a request may be retried, from its first fault. 0 passes every fault on.
     retry_seconds: float = 0
     # Each is kept up to date with the seconds by which retries have moved the call's deadline.
     extension_files: tuple[Path, ...] = ()
     web_search: bool = False
+
+    def provider_of(self, model: str | None) -> Upstream:
+        return self.other_providers.get(model or "", self.provider)
 
 
 class Hosts(Record):

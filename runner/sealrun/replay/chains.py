@@ -73,6 +73,7 @@ class ChainReplay:
         self.counts: Counter[str] = Counter()
         self.differences: list[Difference] = []
         self.not_replayable: list[NotReplayable] = []
+        self.unrepeated: set[str] = set()
         self._go_on_from(0)
 
     def run(
@@ -133,7 +134,10 @@ class ChainReplay:
     def _compare(self, recorded: FinishedCall, live: FinishedCall) -> None:
         if (reason := obstacle(live)) and not live.receipt.process.out_of_memory:
             raise NotReadyError(f"Call {live.call.id} could not be replayed here: {reason}. Try again.")
-        comparison = Comparison(self._state.derived, recorded, live, self._rules, self._masking)
+        study = self._resources.study
+        services = study.environment(study.task_of(self._chain, live.call.episode)).services or {}
+        comparison = Comparison(self._state.derived, recorded, live, self._rules, self._masking, services)
+        self.unrepeated.update(comparison.unrepeated)
         self.differences += comparison.differences
         self.counts.update(calls=1, exchanges=comparison.served)
         if recorded.receipt.workspace:

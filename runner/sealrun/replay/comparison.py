@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from sealrun.base.records import Digest
 from sealrun.base.wording import counted, first_few
@@ -13,6 +14,7 @@ from sealrun.scoring.calls.finished_call import FinishedCall
 from sealrun.scoring.diff import diff_snapshots, diff_texts, quoted
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.store.snapshots import trees
+from sealrun.study.manifest.services import Service
 from sealrun.wire.matching.tape import Tape
 from sealrun.wire.matching.volatile import Normal, agreement, normal_request, normal_text
 from sealrun.wire.redaction.exchanges import Masking
@@ -39,7 +41,10 @@ class Comparison:
         live: FinishedCall,
         rules: TrafficRules,
         masking: Masking | None,
+        services: Mapping[str, Service],
     ) -> None:
+        # The paths that differed, and that the study declares will.
+        self.unrepeated: list[str] = []
         self._rules, self._masking, self._masked = rules, masking, masking is not None
         self._redactor = masking and live_redactor(rules, masking)
         self._objects, self._recorded, self._live = objects, recorded, live
@@ -58,8 +63,9 @@ class Comparison:
         self.is_equivalent = not self.is_identical and not changed
         self.differences += changed
         for name in recorded.receipt.services.keys() & live.receipt.services.keys():
-            states = (call.receipt.services[name].state for call in (recorded, live))
-            self.differences += self._snapshot(f"the state of the service {name}", *states)
+            before, after = (call.receipt.services[name].state for call in (recorded, live))
+            what, loose = f"the state of the service {name}", services[name].unrepeatable
+            self.differences += self._snapshot(what, before, after, loose)
         self.served = len(self._exchanges) - len(self._tape.unserved)
 
     def _found(self, kind: Kind, detail: str, patch: str | None = None) -> Difference:
@@ -113,7 +119,9 @@ class Comparison:
         elif (recorded.output.cut or live.output.cut) and recorded.receipt.stdout != live.receipt.stdout:
             yield self._found("response", "the response is too long to normalise, and its bytes differ")
 
-    def _snapshot(self, what: str, before: Digest | None, after: Digest | None) -> Iterator[Difference]:
+    def _snapshot(
+        self, what: str, before: Digest | None, after: Digest | None, loose: Sequence[str] = ()
+    ) -> Iterator[Difference]:
         if before is None or after is None:
             if before != after:
                 yield self._found("snapshot", f"{what} was small enough to store only one of the two times")
@@ -125,7 +133,9 @@ class Comparison:
         ]
         renamed = self._renamed(changes) if self._masked else set()
         paths = [change.path for change in changes if change.path not in renamed]
-        if paths:
+        excused = [path for path in paths if any(fnmatchcase(path, pattern) for pattern in loose)]
+        self.unrepeated += (f"{quoted(path)} in {what}" for path in excused)
+        if paths := [path for path in paths if path not in excused]:
             found = self._found("snapshot", f"{what} differs in {_listed(paths)}")
             yield found.model_copy(update={"files": diff_snapshots(self._objects, before, after)})
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from sealrun.base.records import Digest, Record
+from sealrun.base.records import Digest, Record, added
 from sealrun.scoring.diff import Diff
 
 Kind = Literal["request", "response", "exit", "snapshot", "check", "result"]
@@ -59,3 +59,5 @@ class Replayed(Counts):
     differences: tuple[Difference, ...]
     not_replayable: tuple[NotReplayable, ...]
     stand_ins: tuple[StandIn, ...]
+    # The files that differed in services' states, and that the study declares `unrepeatable`.
+    unrepeated: tuple[str, ...] = added(())

@@ -52,6 +52,7 @@ def replay(machine: Machine, evidence: Evidence, jobs: int | None = None, trust:
         differences=differences,
         not_replayable=(*private, *(found for chain in chains for found in chain.not_replayable)),
         stand_ins=tuple(stand_ins),
+        unrepeated=tuple(sorted({path for chain in chains for path in chain.unrepeated})),
     )
 
 

@@ -27,7 +27,7 @@ from sealrun.verify.abilities import abilities
 
 def providers_needed(study: FrozenStudy) -> list[str]:
     """The names of the providers that the study's arms use."""
-    return list(dict.fromkeys(actor.provider for actor in study.actors.values() if actor.provider))
+    return list(dict.fromkeys(name for actor in study.actors.values() for name in actor.providers))
 
 
 def rerun(

@@ -64,16 +64,34 @@ class ChainState:
         return self.episodes[self._position]
 
     def _go_on(self, step: Step | None) -> None:
-        if step is None and self._position + 1 < len(self.episodes):
-            previous = self.episode
-            self._position += 1
-            step = self.episode.begin(previous.leaves)
+        ended, later = self.episode, self.episodes[self._position + 1 :] if step is None else []
+        if self._has_history and ended.assignment.is_setup and ended.outcome.status == "error":
+            # Their scores would be those of a memory with a gap that is not of its own making.
+            detail = f"its history was not told whole, since {ended.task.id} ended in an error"
+            for episode in later:
+                episode.outcome = ended.outcome._replace(detail=detail)
+        if due := next((each for each in later if each.outcome.status == "pending"), None):
+            self._position = self.episodes.index(due)
+            step = due.begin(ended.inherited if ended.assignment.is_branch else ended.leaves)
         self.next_step = step
 
-    def obstacle_to_retry(self, episode: str) -> str | None:
+    @property
+    def _has_history(self) -> bool:
+        return self.episodes[-1].assignment.is_branch
+
+    def _retried_with(self, episode: str) -> list[Episode]:
+        """That episode, and those that go on from it."""
         rest = list(dropwhile(lambda found: found.id != episode, self.episodes))
+        if rest and rest[0].assignment.is_branch:
+            return [rest[0], *(each for each in rest[1:] if each.outcome.status in ("error", "pending"))]
+        return rest
+
+    def obstacle_to_retry(self, episode: str) -> str | None:
+        rest = self._retried_with(episode)
         if not rest or rest[0].outcome.status != "error":
             return "it is not an errored episode of this chain"
+        if not rest[0].calls:
+            return "it never began, since a session of its history ended in an error"
         if scored := [later.id for later in rest if later.outcome.status not in ("error", "pending")]:
             return f"{scored[0]} came later in its chain, and has been scored"
         return f"call {self.open.call.id} is open; resume the run first" if self.open else None
@@ -81,8 +99,9 @@ class ChainState:
     def _rewind(self, retry: Retry) -> None:
         if obstacle := self.obstacle_to_retry(retry.episode):
             raise EvidenceError(f"{retry.episode}: the journal retries it, but {obstacle}.")
-        self._position = [episode.id for episode in self.episodes].index(retry.episode)
-        for episode in self.episodes[self._position :]:
+        again = self._retried_with(retry.episode)
+        self._position = self.episodes.index(again[0])
+        for episode in again:
             episode.rewind(f"retried: {retry.reason}")
         self.next_step = self.episode.begin(self.episode.inherited)
 

@@ -89,7 +89,7 @@ class Episode:
         topics = self.user.prior.topics if self.user and self.user.prior else ()
         criteria = self.study.manifest.profiles[self.chain.profile].criteria
         self.dialogue = Dialogue(left.units, [unit for unit in criteria.items() if unit[0] in topics])
-        prompt = self.study.prompt(self.assignment)
+        prompt = self.study.first_prompt(self.assignment)
         if self.user:
             prompt += (b"\n" if prompt.endswith(b"\n") else b"\n\n") + schema(self.user).encode()
         return self._call(prompt)

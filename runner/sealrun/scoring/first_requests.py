@@ -14,7 +14,7 @@ from sealrun.evidence.capture import Exchange
 from sealrun.scoring.treatment import Offered, offered_at_start
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
-from sealrun.wire.exchange import read_request
+from sealrun.wire.exchange import is_of_tool, read_request
 from sealrun.wire.matching.volatile import normal_request, normal_text
 
 # A CLI may first ask for something of its own, such as a title, and offers no tools for that.
@@ -69,7 +69,7 @@ def read_start(
     exchanges: Iterable[Exchange],
 ) -> Start | None:
     """From the snapshots and exchanges of the episode's first call. None if it asked no model."""
-    sent = [each for each in exchanges if each.ending != "refused"][:_SIDE_REQUESTS]
+    sent = [each for each in exchanges if each.ending != "refused" and not is_of_tool(each)][:_SIDE_REQUESTS]
     read = [(each, r) for each in sent if (r := read_request(each, objects.read(each.request)))]
     if not read:
         return None
@@ -83,7 +83,7 @@ def read_start(
     return Start(
         assignment,
         offered_at_start(study, objects, assignment, workspace, home),
-        study.prompt(assignment).decode(errors="replace"),
+        study.first_prompt(assignment).decode(errors="replace"),
         "\n".join(texts),
         tuple(filter(None, map(str.strip, lines))),
         tuple(filter(None, (_POSITION.sub("[]", line).strip() for line in fields))),

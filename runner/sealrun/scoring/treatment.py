@@ -142,7 +142,7 @@ def _texts(objects: ObjectReader, calls: Sequence[FinishedCall]) -> tuple[str, s
     """What the CLI itself put in requests, and what tools returned. Each request repeats the last."""
     loaded: dict[str, None] = {}
     read: dict[str, None] = {}
-    for exchange, _ in (pair for call in calls for pair in call.traffic.forwarded):
+    for exchange, _ in (pair for call in calls for pair in call.traffic.conversing):
         request = read_request(exchange, objects.read(exchange.request))
         for message in request.messages if request else ():
             if message.role in ("system", "user", "tool_output"):

@@ -44,7 +44,9 @@ def load_study(path: Path) -> Study:
     private = _private_inputs(manifest, document, [name for name in lists if not name.endswith("/")])
     check_files(path, manifest, document, lists)
     if document.problems:
-        raise ProblemsError(sorted(document.problems, key=lambda problem: problem.file != path.name))
+        raise ProblemsError(
+            sorted(dict.fromkeys(document.problems), key=lambda problem: problem.file != path.name)
+        )
     warnings = tuple(str(warning) for warning in sorted(set(document.warnings)))
     return Study(path.parent, path, source, manifest.model_copy(update={"private": private}), warnings, lists)
 

@@ -96,10 +96,15 @@ def _of_episodes(manifest: Manifest) -> Iterator[Measure]:
     judged = frozenset(t.id for t in tasks if (t.deciding_checks or t.id in with_user) and not t.judged_by)
     yield Measure("passed", "pass rate", "higher", judged, (0, 1), is_share=True)
     scored: dict[str, list[str]] = {}
+    ends: dict[str, set[tuple[int, ...] | None]] = {}
     for task in tasks:
         for check in (check for check in task.checks if check.score):
             scored.setdefault(check.id, []).append(task.id)
-    yield from (Measure(f"score:{id}", f"{id} score", "higher", frozenset(own)) for id, own in scored.items())
+            ends.setdefault(check.id, set()).add(check.bounds or None)
+    for id, own in scored.items():
+        values = [value for each in ends[id] for value in each or ()]
+        bounds = None if None in ends[id] else (min(values), max(values))
+        yield Measure(f"score:{id}", f"{id} score", "higher", frozenset(own), bounds)
     rewarded = frozenset(task.id for task in tasks if any(check.rewards for check in task.checks))
     if rewarded:
         # Only a check's run shows which other rewards it names, unless the analysis has named them.

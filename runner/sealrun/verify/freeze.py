@@ -103,10 +103,12 @@ def _repositories(study: FrozenStudy) -> Iterator[str]:
 def _environments(study: FrozenStudy) -> Iterator[str]:
     """What an image held, and what `prepare` did, cannot be derived again."""
     tasks = {
-        key: task for _, task in study.manifest.every_task() if (key := environment_key(study.manifest, task))
+        key: task
+        for _, task in study.manifest.every_task_in_arms()
+        if (key := environment_key(study.manifest, task))
     }
     services = {
-        s.key for _, task in study.manifest.every_task() for s in service_starts(study.manifest, task)
+        s.key for _, task in study.manifest.every_task_in_arms() for s in service_starts(study.manifest, task)
     }
     if tasks.keys() | services != study.prepared.keys():
         yield "its environments are not those of its manifest"

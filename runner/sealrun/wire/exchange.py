@@ -4,7 +4,7 @@ from sealrun.base.json_values import Json, load, text
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire import sse
 from sealrun.wire.encoding import UndecodableError, decoded
-from sealrun.wire.formats import format_of, format_or_default
+from sealrun.wire.formats import format_of, format_or_default, formats
 from sealrun.wire.messages import Reply, Request
 from sealrun.wire.traffic_rules import TrafficRules
 
@@ -27,6 +27,16 @@ def read_request(head: ExchangeHead, body: bytes) -> Request | None:
     if wire_format is None or document is None:
         return None
     return wire_format.parse_request(head.path.partition("?")[0], document)
+
+
+def is_embedding(head: ExchangeHead) -> bool:
+    """Whether it asks for embeddings."""
+    return format_of(head.path) is formats()["embeddings"]
+
+
+def is_of_tool(head: ExchangeHead) -> bool:
+    """Whether it is a service's or asks for embeddings, and so is no part of the actor's conversation."""
+    return head.by_service or is_embedding(head)
 
 
 def conversation_of(head: ExchangeHead, request: Request, rules: TrafficRules) -> str | None:

@@ -27,6 +27,14 @@ class Message(Record):
     continues: bool = False
 
 
+class Embedded(Record):
+    """What a request for embeddings asks for."""
+
+    texts: tuple[str, ...]
+    dimensions: int | None = None
+    as_base64: bool = False
+
+
 class Request(Record):
     """What a request asks of a model."""
 
@@ -45,6 +53,7 @@ class Request(Record):
     # A Chat Completions stream reports usage only when asked.
     wants_usage: bool = True
     max_output: int | None = None
+    embedded: Embedded | None = None
 
 
 class Prompt(NamedTuple):
@@ -94,6 +103,7 @@ class Draft(Record):
     commentary: str | None = None
     reasoning: str | None = None
     tool_calls: tuple[ToolCall, ...] = ()
+    vectors: tuple[tuple[float, ...], ...] = ()
 
 
 def messages(role: Role, content: object) -> list[Message]:

@@ -94,6 +94,6 @@ def test_all_the_waits_of_a_call_end_before_another_machine_may_take_it_over(ope
         head = ExchangeHead(
             method="POST", request_headers={}, path=CHAT, started=now() + timedelta(hours=number), **asked
         )
-        if wait := retries.wait_after(head, Reply(error="Slow down"), 1, time.monotonic()):
+        if wait := retries.wait_after("", head, Reply(error="Slow down"), 1, time.monotonic()):
             retries.note_wait(head.model_copy(update={"withheld": "waiting", "wait_seconds": wait}), Reply())
     assert 1600 <= retries.extension <= longest_extension(600) == 1800

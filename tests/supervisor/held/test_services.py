@@ -6,7 +6,7 @@ from sealrun.store.snapshots import trees
 from tests.support.crashes import holding, left
 from tests.support.lab import CLAUDE, CLIENT, CODEX, asking, calls, outcomes, shell, task
 from tests.support.sites import GET, Site
-from tests.support.upstream import says
+from tests.support.upstream import fails, says
 
 pytestmark = pytest.mark.engine
 
@@ -130,3 +130,10 @@ def test_a_tasks_own_mcp_server_reaches_the_model_in_that_task_alone(lab, upstre
     )
     assert outcomes(results) == {"served": ("passed", None), "bare": ("failed", None)}
     assert [warning for call in calls(results) for warning in call.warnings if "download" in warning] == []
+
+
+def test_a_request_that_a_service_never_got_answered_is_no_score(lab, upstream):
+    upstream.answer = lambda request: fails(400) if b"saving" in request.raw else says(request, "ok")
+    results = lab.run(actor=asking(), providers=upstream.providers, environment=notes(lab))
+    assert outcomes(results) == {"t": ("error", "provider")}
+    assert "a tool got no answer from m" in results.episodes[0].detail

@@ -27,7 +27,17 @@ class MemoryAgent(Command):
     """Runs the memory agent with the base image's Python."""
 
     required_keys = ("model", "provider")
-    foreign_keys = ("version", "effort", "source", "mcp", "command", "args", "web_search", "other_models")
+    foreign_keys = (
+        "version",
+        "effort",
+        "source",
+        "mcp",
+        "command",
+        "args",
+        "web_search",
+        "other_models",
+        "other_providers",
+    )
     setting_problems = staticmethod(setting_problems)
     setting_warnings = staticmethod(setting_warnings)
 

@@ -11,6 +11,7 @@ from sealrun.importers.harbor.importer import ImportedTasks
 from sealrun.importers.history.importer import ImportedHistories, Listing
 from sealrun.importers.history.questions import HistoryFacts
 from sealrun.importers.interface import Imported, Loss
+from sealrun.importers.question_sets.study import ImportedQuestions
 from sealrun.report.terminal.drawing import plain
 
 
@@ -18,6 +19,14 @@ def show_imported(imported: Imported[Any]) -> Iterator[Text]:
     yield plain(f"Wrote {counted(len(imported.tasks), 'task')} to {imported.study}.")
     yield from not_carried_over(imported)
     yield plain("Set the actor and the arms in its study.yaml.")
+
+
+def show_questions(imported: ImportedQuestions) -> Iterator[Text]:
+    histories = f"{imported.histories:,} {'history' if imported.histories == 1 else 'histories'}"
+    yield plain(f"Wrote {counted(len(imported.tasks), 'question')} on {histories} to {imported.study}.")
+    yield from not_carried_over(imported)
+    yield plain("Its arms are no-memory, whole-history and notes-file. Add your own in its study.yaml.")
+    yield plain(f"Each arm that writes a memory makes {counted(imported.sessions, 'call')} to do so.")
 
 
 def show_harbor(imported: ImportedTasks) -> Iterator[Text]:

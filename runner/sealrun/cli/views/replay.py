@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from sealrun.api.checks import Difference, Replayed
-from sealrun.base.wording import counted
+from sealrun.base.wording import counted, first_few
 from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.diff import show_diff, show_patch
 from sealrun.report.terminal.drawing import MOST_ROWS, plain
@@ -34,6 +34,8 @@ def show_replay(found: Replayed) -> Iterator[Text]:
     )
     if found.equivalent_snapshots:
         yield plain(f"Another {found.equivalent_snapshots:,} differed only inside .git/index or __pycache__.")
+    if found.unrepeated:
+        yield plain(f"Not repeatable, as the study declares: {first_few(found.unrepeated, 5)}.", "yellow")
     if found.bundle is None:
         yield plain("The run is still open, so this covers only the calls made so far.", "yellow")
     for image in found.stand_ins:

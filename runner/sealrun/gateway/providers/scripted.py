@@ -14,10 +14,11 @@ from sealrun.base.json_values import load, map_texts
 from sealrun.evidence.capture import Usage
 from sealrun.gateway.providers.interface import BrokenOffError, ProviderRequest, ProviderResponse, chunks_of
 from sealrun.gateway.providers.script_rules import choose, explain, view_of
+from sealrun.gateway.providers.scripted_embeddings import MOST_DIMENSIONS, MOST_TEXTS, embeddings
 from sealrun.study.manifest.script import Rule, Script, fill
 from sealrun.wire.exchange import OWN_CODE
 from sealrun.wire.formats import Format
-from sealrun.wire.messages import Draft, Request, ToolCall
+from sealrun.wire.messages import Draft, Embedded, Request, ToolCall
 from sealrun.wire.usage import estimated_tokens
 
 _HEADERS = {"x-sealrun-provider": "scripted", "content-type": "application/json"}
@@ -35,6 +36,9 @@ class ScriptedProvider:
 
     @asynccontextmanager
     async def ask(self, admitted: ProviderRequest) -> AsyncIterator[ProviderResponse]:
+        if asked := admitted.request.embedded:
+            yield _embedded(admitted, asked)
+            return
         view = view_of(admitted.request, self._cli)
         if (chosen := choose(self._script, view)) is None:
             yield _error(admitted.format, _HEADERS, 400, f"{OWN_CODE}no_rule", explain(self._script, view))
@@ -46,6 +50,14 @@ class ScriptedProvider:
 
 def _error(api: Format, headers: dict[str, str], status: int, code: str, message: str) -> ProviderResponse:
     return ProviderResponse(status, headers, chunks_of(api.render_error(status, code, message)))
+
+
+def _embedded(admitted: ProviderRequest, asked: Embedded) -> ProviderResponse:
+    if len(asked.texts) > MOST_TEXTS or (asked.dimensions or 0) > MOST_DIMENSIONS:
+        message = f"A request may have {MOST_TEXTS} inputs, and ask for {MOST_DIMENSIONS} dimensions."
+        return _error(admitted.format, _HEADERS, 400, "invalid_value", message)
+    pieces = admitted.format.render(embeddings(asked), admitted.request)
+    return ProviderResponse(200, dict(_HEADERS), chunks_of(*pieces))
 
 
 def _response(

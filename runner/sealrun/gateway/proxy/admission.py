@@ -9,7 +9,7 @@ from sealrun.base.json_values import dump
 from sealrun.evidence.capture import ExchangeHead, Refusal
 from sealrun.gateway.providers.interface import ProviderRequest
 from sealrun.gateway.routes import Route
-from sealrun.wire.exchange import MAX_REQUEST_BYTES, read_request, request_json
+from sealrun.wire.exchange import MAX_REQUEST_BYTES, is_embedding, read_request, request_json
 from sealrun.wire.formats import format_of, formats
 from sealrun.wire.messages import Prompt
 from sealrun.wire.traffic_rules import TrafficRules
@@ -43,7 +43,7 @@ def admit(
     `requests` counts those forwarded so far, and `spent` has what each answered one reported.
     """
     wire_format = format_of(head.path)
-    if wire_format is None or head.method != "POST":
+    if wire_format is None or head.method != "POST" or (is_embedding(head) and not route.serves_embeddings):
         paths = ", ".join(each.single_request(Prompt("MODEL"))[0] for each in formats().values())
         raise RefusedError("path", f"only POST to {paths} is served")
     if len(body) > MAX_REQUEST_BYTES:

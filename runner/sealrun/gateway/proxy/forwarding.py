@@ -40,7 +40,9 @@ class Forwarding:
     ) -> None:
         self._client, self.admitted, self._spool, self._retries = client, admitted, spool, retries
         self._may_retry = route.retry_seconds > 0
-        self._silence = route.provider.silence_seconds if isinstance(route.provider, Live) else None
+        provider = route.provider_of(admitted.request.model)
+        self._silence = provider.silence_seconds if isinstance(provider, Live) else None
+        self._address = provider.base_url if isinstance(provider, Live) else ""
         self._to_actor = web.StreamResponse()
         self._attempts = 0
         self._first_fault: float | None = None
@@ -101,7 +103,7 @@ class Forwarding:
         entry.update(
             status=response.status, response_headers=response.headers, first_byte_seconds=self._elapsed()
         )
-        self._retries.note_response()
+        self._retries.note_response(self._address)
         arrival = Arrival(self.admitted.format, response.headers.get("content-encoding"))
         if not self._may_retry:
             await self._release()
@@ -134,7 +136,7 @@ class Forwarding:
         if self._to_actor.prepared or not self._may_retry:
             return None
         self._first_fault = self._first_fault or time.monotonic()
-        return self._retries.wait_after(head, self.reply, self._attempts, self._first_fault)
+        return self._retries.wait_after(self._address, head, self.reply, self._attempts, self._first_fault)
 
     async def _wait(self, seconds: float) -> None:
         self.entry.update(withheld="waiting", wait_seconds=seconds)

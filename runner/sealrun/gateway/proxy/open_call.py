@@ -45,7 +45,8 @@ class ModelHandler:
 
     def __init__(self, route: Route, spool: SpoolWriter, retries: Retries) -> None:
         self._route, self._retries = route, retries
-        self._proxy = Proxy(route, _provider(route.provider, route.cli), spool, retries)
+        others = {model: _provider(each, route.cli) for model, each in route.other_providers.items()}
+        self._proxy = Proxy(route, _provider(route.provider, route.cli), spool, retries, others)
         self._server = web.Server(
             self._proxy.handle, handler_cancellation=True, access_log=None, auto_decompress=False
         )

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from sealrun.evidence.capture import ExchangeHead
-from sealrun.gateway.routes import Live, Route, Wait
+from sealrun.gateway.routes import Route, Wait
 from sealrun.wire.faults.classification import asked_wait, describe, fault_of, is_rate_limit, time_withheld
 from sealrun.wire.messages import Reply
 
@@ -28,21 +28,22 @@ class Retries:
     def __init__(self, route: Route, reached: set[str], notify: Callable[[Wait], None]) -> None:
         """`reached` has the addresses that have answered this gateway. All its calls share it."""
         self._route, self._reached, self._notify = route, reached, notify
-        self._address = route.provider.base_url if isinstance(route.provider, Live) else ""
         self._withheld: list[ExchangeHead] = []
         self.extension = 0.0
 
-    def note_response(self) -> None:
-        self._reached.add(self._address)
+    def note_response(self, address: str) -> None:
+        self._reached.add(address)
 
-    def wait_after(self, head: ExchangeHead, reply: Reply, attempt: int, since: float) -> float | None:
+    def wait_after(
+        self, address: str, head: ExchangeHead, reply: Reply, attempt: int, since: float
+    ) -> float | None:
         """The seconds to wait before sending the request again, or None if the actor gets this attempt.
 
         `since` is when the request first failed.
         """
         if fault_of(head, reply) != "passing":
             return None
-        if head.unsent and self._address not in self._reached and attempt >= ATTEMPTS_TO_CONNECT:
+        if head.unsent and address not in self._reached and attempt >= ATTEMPTS_TO_CONNECT:
             return None
         allowed, asked = self._route.retry_seconds, asked_wait(head, reply)
         in_call = longest_extension(allowed) - self.extension - (head.seconds or 0)

@@ -5,6 +5,7 @@ from collections import Counter
 
 from aiohttp import web
 
+from sealrun.actors.interface import SERVICE_PREFIX
 from sealrun.actors.registry import traffic_rules
 from sealrun.base.records import now
 from sealrun.evidence.capture import ExchangeHead, Refusal
@@ -29,8 +30,17 @@ MAX_CUTS = 5
 class Proxy:
     """Handles one call's HTTP requests: answers, refuses or forwards each, and counts what they use."""
 
-    def __init__(self, route: Route, provider: Provider, spool: SpoolWriter, retries: Retries) -> None:
+    def __init__(
+        self,
+        route: Route,
+        provider: Provider,
+        spool: SpoolWriter,
+        retries: Retries,
+        others: dict[str, Provider],
+    ) -> None:
+        """`others` has by model the providers that take the place of `provider`."""
         self._route, self._provider, self._spool, self._retries = route, provider, spool, retries
+        self._others = others
         self._requests = 0
         self._cuts = 0
         self._spent: list[Spent] = []
@@ -47,11 +57,15 @@ class Proxy:
         await asyncio.gather(*self._handlers, return_exceptions=True)
 
     async def handle(self, client: web.BaseRequest) -> web.StreamResponse:
+        by_service = bool(self._route.services_status_files) and client.raw_path.startswith(
+            f"{SERVICE_PREFIX}/"
+        )
         head = ExchangeHead(
             method=client.method,
-            path=public_path(client.raw_path),
+            path=public_path(client.raw_path.removeprefix(SERVICE_PREFIX * by_service)),
             started=now(),
             request_headers=public_headers(client.headers.items()),
+            by_service=by_service,
         )
         handler = asyncio.current_task()
         if self._stopped or handler is None:
@@ -78,7 +92,7 @@ class Proxy:
         self._requests += 1
         self._in_progress.add(forwarding)
         try:
-            return await forwarding.run(self._provider)
+            return await forwarding.run(self._others.get(admitted.request.model or "", self._provider))
         finally:
             self._in_progress.discard(forwarding)
             self._cuts = self._cuts + 1 if forwarding.entry.head.ending == "cut" else 0

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from sealrun.base.records import Digest, Record
+from sealrun.base.records import Digest, Record, added
 from sealrun.store.objects.interface import HashOnly, ObjectWriter
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.tree_format import to_bytes
@@ -36,10 +36,17 @@ class ArmDifference(Record):
     setup: tuple[str, ...]
     # Whether the arm keeps HOME along a chain. Null if the baseline does likewise.
     keep_home: bool | None = None
+    # The keys of `environment` that differ in some task.
+    environment: tuple[str, ...] = added(())
+    # How the arm gets a task's history. Null if the baseline does likewise.
+    history: str | None = added(None)
 
     @property
     def is_empty(self) -> bool:
-        return not (self.files or self.actor or self.setup) and self.keep_home is None
+        return (
+            not any((self.files, self.actor, self.setup, self.environment, self.history))
+            and self.keep_home is None
+        )
 
 
 def arm_differences(study: Study) -> tuple[ArmDifference, ...]:
@@ -54,6 +61,8 @@ def arm_differences(study: Study) -> tuple[ArmDifference, ...]:
             files=_files(manifest, objects, folders, baseline, arm),
             actor=tuple(k for k, v in manifest.actor_of(arm) if v != getattr(manifest.actor_of(baseline), k)),
             keep_home=_keeps_home(manifest, baseline, arm),
+            environment=environment_differences(manifest, baseline, arm),
+            history=history_difference(manifest, baseline, arm),
             setup=tuple(
                 dict.fromkeys(
                     name
@@ -71,15 +80,33 @@ def sameness_warnings(differences: tuple[ArmDifference, ...]) -> Iterator[str]:
         if each.is_empty:
             yield (
                 f"nothing differs between the arms `{each.arm}` and `{each.baseline}`, so comparing them "
-                "measures only chance. Give one of them `files`, `remove`, `actor` or `setup`."
+                "measures only chance. Give one of them `files`, `remove`, `actor`, `environment` or `setup`."
             )
+
+
+def environment_differences(manifest: Manifest, baseline: str, arm: str) -> tuple[str, ...]:
+    """The keys that differ in some task."""
+    keys: dict[str, None] = {}
+    for task in (
+        manifest.tasks if manifest.arms[baseline].environment != manifest.arms[arm].environment else ()
+    ):
+        theirs, ours = (environment_of(manifest, manifest.arms[a].lay_over(task)) for a in (baseline, arm))
+        keys |= dict.fromkeys(key for key, value in ours if value != getattr(theirs, key))
+    return tuple(keys)
+
+
+def history_difference(manifest: Manifest, baseline: str, arm: str) -> str | None:
+    """The arm's `history`, if the baseline's is another and some task has one."""
+    own = manifest.arms[arm].history
+    differs = own != manifest.arms[baseline].history and any(task.history for task in manifest.tasks)
+    return own if differs else None
 
 
 def _keeps_home(manifest: Manifest, baseline: str, arm: str) -> bool | None:
     """It makes no difference to an arm whose chains have one episode each."""
 
     def keeps(name: str) -> bool:
-        has_setup = any(manifest.setup_of(name, task) for task in manifest.tasks)
+        has_setup = any(task.history or manifest.setup_of(name, task) for task in manifest.tasks)
         return manifest.keeps_home(name) and (has_setup or (manifest.chain and len(manifest.tasks) > 1))
 
     differs = keeps(arm) != keeps(baseline) and manifest.keeps_home(arm) != manifest.keeps_home(baseline)

@@ -12,9 +12,11 @@ from sealrun.base.wording import all_of, counted, first_few
 from sealrun.evidence.journals.entries import Started
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import ReviewResult
+from sealrun.report.content.arm_differences import environment_differences
 from sealrun.report.content.check_doubts import check_doubts, container_doubts
 from sealrun.report.content.downloads import Downloads, download_doubts
 from sealrun.report.content.figures import amount, lacking
+from sealrun.report.content.memory.summary import memory_doubts
 from sealrun.report.content.reuse import reuse_limitations
 from sealrun.report.content.seen import SeenDifference
 from sealrun.report.content.text import SCRIPTED
@@ -73,6 +75,7 @@ def limitations(
         *_of_reviews(reviews),
     ]
     found += [("treatment", doubt) for doubt in trigger_doubts(document)]
+    found += [("treatment", doubt) for doubt in memory_doubts(document, evidence)]
     found += [("checks", doubt) for doubt in check_doubts(document)]
     found += [("network", doubt) for doubt in download_doubts(fetched, document)]
     found += [("checks", doubt) for doubt in container_doubts(manifest, document)]
@@ -230,6 +233,12 @@ def _of_information(study: FrozenStudy, document: Results) -> Found:
             "An effect may come from the information that they carry, and not from its form.",
         )
     for arm in manifest.arms:
+        if keys := [key for key in environment_differences(manifest, base, arm) if key != "services"]:
+            yield (
+                "treatment",
+                f"The environment of {arm} differs from that of {base} in {all_of(keys)}. Its checks run "
+                "in it too, so an effect may come from them.",
+            )
         if count := sum(any(misses(e.treatment)) for e in document.episodes if e.arm == arm):
             yield (
                 "treatment",

@@ -8,9 +8,12 @@ from sealrun.base.wording import all_of, counted
 from sealrun.report.content.arm_differences import ArmDifference, arm_differences, sameness_warnings
 from sealrun.report.content.factor_design import FactorDesign, factor_design
 from sealrun.report.content.figures import clusters_in_words
+from sealrun.store.objects.interface import HashOnly
 from sealrun.study.frozen.schedule import Block, make_schedule
+from sealrun.study.inputs.stored_files import read_inputs
 from sealrun.study.loader import Study
 from sealrun.study.manifest.actor import Actor
+from sealrun.study.manifest.histories import session_task
 
 
 class Plan(Record):
@@ -41,6 +44,11 @@ def make_plan(study: Study) -> Plan:
     chains, by_id = [chain for block in schedule for chain in block.chains], {t.id: t for t in manifest.tasks}
     tasks = [by_id[task] for chain in chains for task in chain.tasks]
     setup = [task for chain in chains for task in manifest.setup_of(chain.arm, by_id[chain.tasks[0]])]
+    has_histories = any(task.history for task in tasks)
+    sessions = read_inputs(study, HashOnly(), ()).sessions if has_histories else {}
+    for chain in (chain for chain in chains if manifest.arms[chain.arm].history == "sessions"):
+        first = by_id[chain.tasks[0]]
+        setup += [session_task(first, 1)] * sessions.get(first.history or "", 0)
     actors = {arm: manifest.actor_of(arm) for arm in manifest.arms}
     differences = arm_differences(study)
     return Plan(

@@ -1,6 +1,7 @@
 """A run's results with all that is derived on reading. It is what `show` prints and reports are made from."""
 
 from sealrun.analysis.comparisons import analyse
+from sealrun.analysis.observations import observe
 from sealrun.analysis.records import Comparison, Decision, Design, Effect, Verdict
 from sealrun.base.records import added
 from sealrun.evidence.run_evidence import Evidence
@@ -8,7 +9,9 @@ from sealrun.judging.review_state import Reviewed, reviews
 from sealrun.report.content.answer import answer
 from sealrun.report.content.downloads import Downloads, downloads
 from sealrun.report.content.limitations import Limitation, limitations
+from sealrun.report.content.memory.summary import Memory, memory
 from sealrun.report.content.seen import SeenDifference, seen_differently
+from sealrun.report.content.tags import TagResult, by_tag
 from sealrun.report.content.triggers import TriggerRate, trigger_rates
 from sealrun.scoring.document import Results
 from sealrun.scoring.results import results
@@ -33,6 +36,8 @@ class Presented(Results):
     triggers: tuple[TriggerRate, ...] = ()
     limitations: tuple[Limitation, ...] = ()
     downloads: Downloads = added(Downloads())
+    by_tag: tuple[TagResult, ...] = added(())
+    memory: Memory | None = added(None)
 
 
 def present(evidence: Evidence) -> Presented:
@@ -48,6 +53,9 @@ def present_results(document: Results, evidence: Evidence | None) -> Presented:
     manifest = evidence.study.manifest
     analysed = analyse(manifest, document, judged, planned_looks(manifest, evidence.study.freeze.schedule))
     seen, fetched = seen_differently(evidence, document), downloads(evidence)
+    needs_values = any(task.tags or task.history for task in manifest.tasks)
+    observed = observe(manifest, document.episodes, judged) if needs_values else []
+    primary = next((each for each in observed if each.measure.name == manifest.analysis.primary), None)
     return Presented(
         **dict(document),
         **dict(analysed),
@@ -58,4 +66,6 @@ def present_results(document: Results, evidence: Evidence | None) -> Presented:
         triggers=tuple(trigger_rates(document)),
         limitations=tuple(limitations(evidence, document, judged, analysed, seen, fetched)),
         downloads=fetched,
+        by_tag=tuple(by_tag(manifest, document, primary)),
+        memory=memory(evidence, document, primary),
     )

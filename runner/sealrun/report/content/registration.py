@@ -118,7 +118,7 @@ def register(study: FrozenStudy) -> Registration:
         # The freeze's own table, since the opened one has the digests of private inputs.
         inputs=tuple(
             Input(path=path, kind=kind, digest=digest, private=path in manifest.private)
-            for kind, paths in freeze.contents.inputs
+            for kind, paths in freeze.contents.inputs.tables().items()
             for path, digest in paths.items()
         ),
         measures=tuple(planned_measures(manifest)),

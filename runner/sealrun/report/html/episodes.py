@@ -9,6 +9,7 @@ from sealrun.evidence.run_evidence import Evidence
 from sealrun.report.content.check_doubts import episode_doubts
 from sealrun.report.content.inspection.transcripts import Turn, transcripts
 from sealrun.report.content.inspection.writes import sides_of
+from sealrun.report.content.memory.recall import recalled_text
 from sealrun.report.content.presented import Presented
 from sealrun.report.content.tables.arms import outcome
 from sealrun.report.content.tables.reviews import made_by
@@ -106,7 +107,7 @@ def transcript_data(evidence: Evidence, document: Presented, links: Links) -> Js
     found: dict[str, Json] = {}
     for transcript in transcripts(evidence):
         episode = links.episodes[links.positions[transcript.episode]]
-        turns = {turn.call: turn for turn in transcript.turns}
+        turns, recall = {turn.call: turn for turn in transcript.turns}, transcript.recall
         found[episode.id] = {
             "withheld": transcript.withheld,
             "detail": episode.detail,
@@ -114,6 +115,8 @@ def transcript_data(evidence: Evidence, document: Presented, links: Links) -> Js
             "doubts": list(episode_doubts(episode)),
             "measures": list(episode.measures.items()),
             "treatment": [(path, word) for path, _, word in reached(episode.treatment)],
+            "recalled": texts.add(recalled_text(recall)) if recall else None,
+            "evidence": [[each.stage, texts.add(each.passage)] for each in recall.evidence] if recall else [],
             "unsent": texts.add(episode.unsent_reply),
             "calls": [
                 {**_call(call, texts), **_turn(episode, turns[call.id], texts), "flags": flags[call.id]}
@@ -147,6 +150,7 @@ def _turn(episode: EpisodeResult, turn: Turn, texts: Texts) -> Json:
         "stderr": texts.add(turn.stderr),
         "diff": _diff(turn.diff, texts) if turn.diff else None,
         "home": _diff(turn.home, texts) if turn.home and turn.home.paths else None,
+        "services": [[name, _diff(diff, texts)] for name, diff in turn.services.items()],
         "home_withheld": turn.home_withheld,
         "checks": [
             {

@@ -13,6 +13,7 @@ from sealrun.report.content.check_doubts import episode_doubts
 from sealrun.report.content.inspection.events import Events
 from sealrun.report.content.inspection.transcripts import ScoredTranscript, Turn
 from sealrun.report.content.inspection.writes import Writes
+from sealrun.report.content.memory.recall import Recall, recalled_text
 from sealrun.report.content.text import SCRIPTED, number
 from sealrun.report.terminal.diff import show_diff
 from sealrun.report.terminal.drawing import plain, table
@@ -66,6 +67,8 @@ def show_story(found: ScoredTranscript) -> Iterator[RenderableType]:
         yield plain("Its inputs are private, so this bundle holds none of its words.")
     for turn, call in zip(found.turns, result.calls, strict=False):
         yield from _turn(turn, call)
+    if found.recall:
+        yield from _recall(found.recall)
     yield from _part("reply that was due, and not sent", result.unsent_reply)
     for check, held in result.checks.items():
         yield plain(f"check {check}: {'passed' if held else 'failed'}", "green" if held else "red")
@@ -88,7 +91,8 @@ def _turn(turn: Turn, call: CallResult) -> Iterator[RenderableType]:
     yield from _part("response", turn.response)
     yield from _part(f"what went wrong ({call.cause})", call.detail)
     yield from _part("stderr", turn.stderr)
-    for place, diff in (("workspace", turn.diff), ("HOME", turn.home)):
+    states = ((f"state of the service {name}", diff) for name, diff in turn.services.items())
+    for place, diff in (("workspace", turn.diff), ("HOME", turn.home), *states):
         if diff and diff.paths:
             yield plain(f"  {place}", "cyan")
             for part in show_diff(diff):
@@ -100,6 +104,12 @@ def _turn(turn: Turn, call: CallResult) -> Iterator[RenderableType]:
         yield plain(f"  check {check.check} (exit code {code})", "cyan")
         for stream in (check.stdout, check.stderr):
             yield from block(stream, "    | ")
+
+
+def _recall(recall: Recall) -> Iterator[RenderableType]:
+    yield from _part("earlier text that reached the model", recalled_text(recall))
+    for each in recall.evidence:
+        yield from _part(f"evidence ({each.stage})", each.passage)
 
 
 def _part(heading: str, words: str | None) -> Iterator[RenderableType]:

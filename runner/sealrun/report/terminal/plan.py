@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
-from sealrun.base.wording import counted
+from sealrun.base.wording import counted, first_few
 from sealrun.report.content.arm_differences import ArmDifference, sameness_warnings
 from sealrun.report.content.factor_design import FactorDesign, design_in_words
 from sealrun.report.content.plan import Plan, power_in_words
 from sealrun.report.content.text import SCRIPTED
 from sealrun.report.terminal.drawing import MOST_ROWS, plain, table
+from sealrun.study.manifest.histories import HISTORY_WAYS
 
 
 def show_plan(plan: Plan) -> Iterator[RenderableType]:
@@ -30,7 +31,7 @@ def show_plan(plan: Plan) -> Iterator[RenderableType]:
             number,
             first.profile,
             first.repetition,
-            ", ".join(first.tasks),
+            first_few(first.tasks, 12),
             ", ".join(c.arm for c in block.chains),
         ]
         for number, block in enumerate(plan.schedule[:MOST_ROWS], 1)
@@ -81,6 +82,10 @@ def show_differences(differences: tuple[ArmDifference, ...], tasks: int) -> Iter
             yield plain(f"  --json lists all {len(each.files):,} files.")
         if each.actor:
             yield plain(f"  differs in its actor's {', '.join(each.actor)}")
+        if each.environment:
+            yield plain(f"  differs in its environment's {', '.join(each.environment)}")
+        if each.history:
+            yield plain(f"  {HISTORY_WAYS[each.history]}")
         if each.keep_home is not None:
             yield plain(
                 f"  {'keeps' if each.keep_home else 'does not keep'} HOME from one episode to the next"

@@ -62,7 +62,8 @@ def sent_in(objects: ObjectReader, calls: Sequence[FinishedCall]) -> Sent:
     texts: dict[str, None] = {}
     is_whole = not any(call.traffic.may_have_gaps for call in calls)
     prompts = {objects.read(call.call.prompt).decode(errors="replace").strip() for call in calls}
-    for exchange in (each.exchange for call in calls for each in call.traffic.attempts if each.is_accepted):
+    accepted = (each.exchange for call in calls for each in call.traffic.attempts if each.is_accepted)
+    for exchange in (each for each in accepted if not each.by_service):
         request = read_request(exchange, objects.read(exchange.request))
         is_whole &= request is not None or format_of(exchange.path) is None
         for message in request.messages if request else ():

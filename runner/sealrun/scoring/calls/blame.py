@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from sealrun.scoring.calls.traffic import Attempt
+from sealrun.wire.exchange import is_of_tool
 from sealrun.wire.faults.classification import asked_wait, describe, fault_of, is_answered
 from sealrun.wire.messages import Fault
 
@@ -50,6 +51,27 @@ def last_fault(attempts: Sequence[Attempt], names_models: bool, actor_failed: bo
             return found
         own = own or found
     return own
+
+
+def lost_request(attempts: Sequence[Attempt], actor_ended_well: bool) -> LastFault | None:
+    """A request of a tool's that never got its answer. The tool may have gone on, with a gap in its memory.
+
+    One that was only cut short with an actor that failed is the actor's doing.
+    """
+    of_tools = [each for each in attempts if is_of_tool(each.exchange)]
+    # A client may hang up as soon as it has the end of the answer.
+    answered = {each.exchange.request for each in of_tools if each.reply.finished and not each.reply.error}
+    for exchange, reply, model, _ in reversed(of_tools):
+        kind = fault_of(exchange, reply)
+        if exchange.request not in answered and (kind or actor_ended_well):
+            why = (
+                describe(exchange, reply)
+                if kind
+                else "it ended first. A service may need more `stop_seconds`"
+            )
+            detail = f"a tool got no answer from {model or 'its model'}: {why}"
+            return LastFault(kind or "passing", detail, False, asked_wait(exchange, reply))
+    return None
 
 
 def final_stall(attempts: Sequence[Attempt], allowed_seconds: float) -> float | None:

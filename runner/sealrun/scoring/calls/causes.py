@@ -8,12 +8,13 @@ from typing import NamedTuple, get_args
 from sealrun.actors.interface import Output
 from sealrun.evidence.capture import Allowance, Status
 from sealrun.evidence.journals.entries import Receipt
-from sealrun.scoring.calls.blame import STALL_SECONDS, LastFault, final_stall, last_fault
+from sealrun.scoring.calls.blame import STALL_SECONDS, LastFault, final_stall, last_fault, lost_request
 from sealrun.scoring.calls.traffic import Traffic, usage_of
 from sealrun.scoring.document import Cause, EpisodeStatus, FaultCause
 from sealrun.scoring.downloads import in_words, missed_fetches
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.limits import Limits
+from sealrun.wire.exchange import is_of_tool
 from sealrun.wire.usage import total_tokens
 
 
@@ -87,7 +88,11 @@ class CauseFinder:
     def fault(self) -> LastFault | None:
         status = self.receipt.process.status
         failed = status is None or self._exited_badly(status)
-        return last_fault(self.traffic.attempts, bool(self.actor.models), failed)
+        own = [each for each in self.traffic.attempts if not is_of_tool(each.exchange)]
+        found = last_fault(own, bool(self.actor.models), failed)
+        return (
+            found if found and not found.is_own else lost_request(self.traffic.attempts, not failed) or found
+        )
 
     def may_repeat(self) -> bool:
         """For a call that ended in a provider's fault: whether another attempt could fare better."""
@@ -97,6 +102,10 @@ class CauseFinder:
         """What the provider or the gateway did to the call. `own` is how it would be scored otherwise."""
         if self.fault and not self.fault.is_own:
             return because("policy" if self.fault.kind == "policy" else "provider", self.fault.detail)
+        for refused in self.traffic.refused:
+            # A memory tool that cannot reach its model may store nothing, and say nothing.
+            if refused.refusal == "model" and is_of_tool(refused):
+                return because("engine", refused.detail or "the gateway refused a request")
         allowed = self.allowance.seconds or self.limits.call_seconds
         stalled = self.receipt.gateway_stall_seconds
         if own and stalled > min(STALL_SECONDS, allowed / 4):

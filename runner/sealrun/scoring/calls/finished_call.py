@@ -23,6 +23,7 @@ from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.manifest.limits import Limits
 
 SHOWN_CHARACTERS = 64 * 1024
+WAS_KILLED = "was killed after `stop_seconds`"
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class FinishedCall:
     def answer(self) -> Literal["complete", "empty", "cut off"] | None:
         if self.bad_ending:
             return None
-        if self.traffic.forwarded and self.traffic.forwarded[-1][1].truncated:
+        if (said := self.traffic.conversing) and said[-1][1].truncated:
             return "cut off"
         return "complete" if (self.output.response or "").strip() else "empty"
 
@@ -169,9 +170,7 @@ class FinishedCall:
             if service.ended_early:
                 warnings.add(f"{SCORED_ANYWAY}the service {name} ended before the actor did")
             elif service.process.status and service.process.status.stopped:
-                warnings.add(
-                    f"the service {name} was killed after `stop_seconds`, so its state may lack writes"
-                )
+                warnings.add(f"the service {name} {WAS_KILLED}, so its state may lack writes")
             if misses := missed_fetches(service.fetches):
                 warnings.add(f"the service {name} {in_words(misses)}")
         for message in (*self.start_warnings, *self.traffic.warnings(), *self.native.warnings):

@@ -16,6 +16,7 @@ from sealrun.store.objects.interface import MemoryObjects, ObjectReader, ObjectW
 from sealrun.store.snapshots import trees
 from sealrun.study.frozen.frozen_study import Assignment, FrozenStudy
 from sealrun.study.frozen.schedule import Chain
+from sealrun.wire.exchange import is_of_tool
 
 # Opens the warning of a call that is scored in spite of such a fault.
 SCORED_ANYWAY = "scored, since the actor may have caused this: "
@@ -27,10 +28,8 @@ _STDERR_BYTES = 1 << 16
 def given_workspace(study: FrozenStudy, writer: ObjectWriter, assignment: Assignment) -> Digest:
     """The workspace that an episode starts from if no earlier one of its chain changes anything."""
     workspace = None
-    for each in study.assignments(assignment.chain):
+    for each in (*study.before(assignment), assignment):
         workspace = study.starting_workspace(writer, each, workspace)
-        if each.id == assignment.id:
-            break
     return workspace or trees.EMPTY
 
 
@@ -87,7 +86,11 @@ class CallStart:
     def _is_unsent(self) -> bool:
         """By the gateway's record, which the actor cannot change."""
         must_ask = self._adapter.package is not None and self.study.provider(self.arm) is not None
-        return must_ask and not self.traffic.attempts and not self.traffic.may_have_gaps
+        return (
+            must_ask
+            and all(is_of_tool(each.exchange) for each in self.traffic.attempts)
+            and not self.traffic.may_have_gaps
+        )
 
     @cached_property
     def _faults(self) -> tuple[str, ...]:

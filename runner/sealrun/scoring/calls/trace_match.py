@@ -13,7 +13,7 @@ from sealrun.evidence.journals.entries import Call, Receipt
 from sealrun.scoring.calls.traffic import Traffic, usage_of
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.study.manifest.actor import Actor
-from sealrun.wire.exchange import conversation_of, read_request
+from sealrun.wire.exchange import conversation_of, is_of_tool, read_request
 from sealrun.wire.messages import Reply, Request
 
 
@@ -53,9 +53,10 @@ class TraceMatcher:
             gaps.append("the CLI did not resume the episode's conversation")
         usage = _own_usage(self.output, earlier) or (turn.usage if turn else None)
         notes = [warning for trace in self._traces for warning in trace.warnings]
-        return TraceMatch(
-            turn, usage, not gaps, (*gaps, *_usage_gap(usage, usage_of(self.traffic.delivered)), *notes)
-        )
+        # The CLI knows nothing of what a tool of its asks for.
+        asked = (each for each in self.traffic.delivered if not is_of_tool(each.exchange))
+        counted = usage_of(asked)
+        return TraceMatch(turn, usage, not gaps, (*gaps, *_usage_gap(usage, counted), *notes))
 
     def reconstruct(self) -> Output:
         """For a call with no status: its response, if the trace and the gateway agree on a final answer."""
@@ -65,7 +66,7 @@ class TraceMatcher:
         if conversation is None or not is_conversation_id(conversation) or self.receipt.workspace is None:
             return self.output
         matcher = replace(self, output=replace(self.output, conversation=conversation))
-        turn, last = matcher._turn()[1], matcher._own(reversed(self.traffic.forwarded))
+        turn, last = matcher._turn()[1], matcher._own(reversed(self.traffic.conversing))
         if turn is None or turn.response is None or last is None:
             return self.output
         reply = last[1]
@@ -100,7 +101,7 @@ class TraceMatcher:
         yield from self._settings("the native trace", turn.model, turn.effort or self.actor.effort)
 
     def _against_gateway(self, prompt: str) -> Iterator[str]:
-        first = self._own(iter(self.traffic.forwarded))
+        first = self._own(iter(self.traffic.conversing))
         if first is None:
             yield "the gateway saw no request of this conversation"
             return
@@ -112,7 +113,7 @@ class TraceMatcher:
         if not any(m.role == "user" and _same(m.text, prompt) for m in request.messages[spoke + 1 :]):
             yield "the first request does not hold the prompt"
         yield from self._settings("the first request", request.model, request.effort)
-        reply = (self._own(reversed(self.traffic.forwarded)) or first)[1]
+        reply = (self._own(reversed(self.traffic.conversing)) or first)[1]
         if self.output.response is not None and not _gives(reply, self.output.response):
             yield "the response is not the model's last answer in the gateway's record"
 

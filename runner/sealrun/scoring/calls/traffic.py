@@ -10,7 +10,7 @@ from sealrun.evidence.journals.entries import Receipt
 from sealrun.store.objects.interface import ObjectReader
 from sealrun.study.manifest.actor import Actor
 from sealrun.study.manifest.prices import Price
-from sealrun.wire.exchange import read_reply, read_request
+from sealrun.wire.exchange import is_of_tool, read_reply, read_request
 from sealrun.wire.faults.classification import describe, fault_of, time_withheld
 from sealrun.wire.messages import Reply
 from sealrun.wire.usage import add_usage, cost_of
@@ -80,6 +80,11 @@ class Traffic:
     def delivered(self) -> list[Attempt]:
         """The attempts that the actor saw. Only these count towards its limits."""
         return [each for each in self.attempts if not each.exchange.withheld]
+
+    @property
+    def conversing(self) -> list[tuple[Exchange, Reply]]:
+        """Those of `forwarded` that are the actor's own, and ask for no embeddings."""
+        return [pair for pair in self.forwarded if not is_of_tool(pair[0])]
 
     @property
     def withheld(self) -> list[Attempt]:

@@ -16,7 +16,7 @@ from sealrun.study.reading.problems import shown
 
 # The keys of `actor` to which several factors can each add their own.
 _LISTS = ("args", "other_models")
-_MAPPINGS = ("env", "mcp", "relocate", "settings")
+_MAPPINGS = ("env", "mcp", "other_providers", "relocate", "settings")
 
 
 def with_arms(manifest: Manifest, document: Document) -> Manifest:

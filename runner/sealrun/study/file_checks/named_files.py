@@ -11,6 +11,7 @@ from sealrun.errors import InputError
 from sealrun.study.file_checks.agent_models import check_agent_models
 from sealrun.study.file_checks.factor_files import check_factor_files
 from sealrun.study.file_checks.folder_warnings import warn_of_folder, warn_of_git
+from sealrun.study.file_checks.histories import check_history_files
 from sealrun.study.file_checks.removals import check_removals, has_removals
 from sealrun.study.file_checks.saved_files import check_saved_files
 from sealrun.study.file_checks.skills import check_used_skills
@@ -66,6 +67,7 @@ def check_files(path: Path, manifest: Manifest, document: Document, lists: Colle
     for ref in {(ref.path, ref.role == "hidden"): ref for ref in reversed(scans)}.values():
         warn_of_folder(ref, scans[ref], document)
     check_saved_files(manifest, scans, document)
+    check_history_files(manifest, scans, document)
     from_git = {ref: listings[ref.path] for ref in present if ref.path in listings}
     check_agent_models(manifest, {**scans, **from_git}, document)
     _check_templates(folder, manifest, set(present), scans, document)

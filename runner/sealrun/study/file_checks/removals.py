@@ -77,7 +77,11 @@ def _removals(manifest: Manifest) -> Iterator[tuple[Place, str, tuple[Task, ...]
     """Each with the tasks that it applies to."""
     for name, arm in manifest.arms.items():
         for number, path in enumerate(arm.remove):
-            yield ("arms", name, "remove", number), path, (*arm.setup, *manifest.tasks)
+            yield (
+                ("arms", name, "remove", number),
+                path,
+                tuple(map(arm.lay_over, (*arm.setup, *manifest.tasks))),
+            )
     for place, task in manifest.every_task():
         for name, own in task.arms.items():
             for number, path in enumerate(own.remove):

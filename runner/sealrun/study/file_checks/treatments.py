@@ -60,7 +60,7 @@ def _check_later_files(shared: Sequence[Layer], document: Document) -> None:
 def _check_kept_home(manifest: Manifest, document: Document) -> None:
     arms = manifest.arms
     has_sequel = manifest.chain or any(
-        manifest.setup_of(arm, task) for arm in arms for task in manifest.tasks
+        task.history or manifest.setup_of(arm, task) for arm in arms for task in manifest.tasks
     )
     if (
         manifest.keep_home
@@ -78,6 +78,7 @@ def _check_kept_home(manifest: Manifest, document: Document) -> None:
 def _check_variables(manifest: Manifest, document: Document) -> None:
     environments = [
         ((), manifest.environment),
+        *((("arms", name), arm.environment) for name, arm in manifest.arms.items()),
         *((at, task.environment) for at, task in manifest.every_task()),
     ]
     for cli in dict.fromkeys(manifest.actor_of(arm).cli for arm in manifest.arms):
@@ -96,7 +97,7 @@ class _ArmCheck:
         self, manifest: Manifest, arm: str, shared: Sequence[Layer], own: Sequence[Layer], document: Document
     ) -> None:
         self._manifest, self._arm, self._own, self._document = manifest, arm, own, document
-        self._shared = [each for each in shared if each.ref.role not in ("hidden", "prepare")]
+        self._shared = [each for each in shared if each.ref.role not in ("hidden", "prepare", "history")]
         self._workspace = [each for each in shared if each.ref.role in ("study", "profile", "task")]
         self._actor = manifest.actor_of(arm)
         self._cli = files_of(self._actor.cli)

@@ -84,7 +84,7 @@ def _compared(freeze: Freeze, private: set[str]) -> JsonValue:
     }
     inputs: dict[str, JsonValue] = {
         kind: {path: digest for path, digest in paths.items() if path not in private}
-        for kind, paths in freeze.contents.inputs
+        for kind, paths in freeze.contents.inputs.tables().items()
     }
     order: dict[str, JsonValue] = {
         "arms": list(manifest.arms),

@@ -73,7 +73,9 @@ class Contents(Record):
             return Rendered(prompts=prompts, folders=changed(part.folders))
 
         return Contents(
-            inputs=Inputs(**{field: changed(paths) for field, paths in self.inputs}),
+            inputs=self.inputs.model_copy(
+                update={field: changed(paths) for field, paths in self.inputs.tables().items()}
+            ),
             rendered={profile: rendered(part) for profile, part in self.rendered.items()},
         )
 

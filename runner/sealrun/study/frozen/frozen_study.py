@@ -1,6 +1,7 @@
 """A freeze opened for use: what each chain is given, read only from the frozen copy."""
 
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from sealrun.base.records import MAX_VALUES, WITHHELD, Digest, decode
@@ -18,6 +19,7 @@ from sealrun.study.frozen.prepared import (
     service_starts,
 )
 from sealrun.study.frozen.schedule import Chain
+from sealrun.study.inputs.stored_files import sessions_in
 from sealrun.study.inputs.workspaces import (
     Layers,
     files_in,
@@ -29,10 +31,12 @@ from sealrun.study.inputs.workspaces import (
     shared_layers,
 )
 from sealrun.study.manifest.environment import Environment, GitFiles, environment_of, prepared_files
+from sealrun.study.manifest.histories import session_task
 from sealrun.study.manifest.prices import Price
 from sealrun.study.manifest.providers import Provider
 from sealrun.study.manifest.tasks import Check, Task
 from sealrun.study.manifest.user import SETUP, Criteria, criteria_by_task
+from sealrun.study.reading.text import decode_lines
 
 
 class Assignment(NamedTuple):
@@ -43,6 +47,13 @@ class Assignment(NamedTuple):
     task: Task
     criteria: Criteria
     is_setup: bool
+    # For the setup episode that tells a session of its chain's history: that history, and the number.
+    session: tuple[str, int] | None = None
+
+    @property
+    def is_branch(self) -> bool:
+        """Whether it starts from what its chain's setup left, and leaves nothing to the next episode."""
+        return self.task.history is not None
 
     @property
     def start(self) -> str:
@@ -78,6 +89,9 @@ class FrozenStudy:
         self.openings: list[Digest] = []
         self.contents = self.freeze.contents.replacing(self._open)
         self.inputs = self.contents.inputs
+        repeats = len(self.manifest.arms) * len(self.manifest.profiles) * self.manifest.repetitions
+        if sum(map(abs, self.inputs.sessions.values())) * repeats > MAX_VALUES:
+            raise EvidenceError(f"The freeze {digest} plans over {MAX_VALUES:,} sessions.")
         self.prepared = {key: self._open_prepared(each) for key, each in self.freeze.environments.items()}
         self.tasks = {task.id: task for task in self.manifest.tasks}
         self.blocks = [b for n, b in enumerate(self.freeze.schedule) if trial is None or n in trial]
@@ -87,6 +101,9 @@ class FrozenStudy:
         # Asked for several times an episode. By identity, since a setup task's id is unique only in its list.
         self._layers: dict[tuple[str, str, int], tuple[Task, Layers]] = {}
         self._environment_keys: dict[int, tuple[Task, str | None]] = {}
+        self._in_arms: dict[tuple[str, int], tuple[Task, Task]] = {}
+        self._session_tasks: dict[str, list[Task]] = {}
+        self._sessions: dict[str, list[Digest]] = {}
         self.repositories = self._open_repositories()
         self._require_whole()
 
@@ -94,6 +111,11 @@ class FrozenStudy:
         """The provider of the arm's actor, if it has one."""
         name = self.actors[arm].provider
         return None if name is None else self.manifest.providers[name]
+
+    def other_providers(self, arm: str) -> dict[str, Provider]:
+        """By model, the providers that the arm's actor has beside its own."""
+        named = self.actors[arm].other_providers or {}
+        return {model: self.manifest.providers[name] for model, name in named.items()}
 
     def prices(self, arm: str) -> dict[str, Price]:
         """The prices of the models that the arm names."""
@@ -111,15 +133,61 @@ class FrozenStudy:
 
     def assignments(self, chain: Chain) -> list[Assignment]:
         """The chain's episodes in order, its arm's setup first."""
-        criteria = self._criteria[chain.profile]
-        setup = self.manifest.setup_of(chain.arm, self.tasks[chain.tasks[0]])
+        criteria, first = self._criteria[chain.profile], self.tasks[chain.tasks[0]]
+        setup = [(task, None) for task in self.manifest.setup_of(chain.arm, first)]
+        history = first.history if self.manifest.arms[chain.arm].history == "sessions" else None
+        told = [(task, (history, n)) for n, task in enumerate(self._told(first), 1)] if history else []
         return [
             *(
-                Assignment(f"{chain.id}/setup:{task.id}", chain, task, criteria[SETUP], True)
-                for task in setup
+                Assignment(
+                    f"{chain.id}/setup:{t.id}", chain, self._in(chain, t), criteria[SETUP], True, session
+                )
+                for t, session in (*setup, *told)
             ),
-            *(Assignment(chain.episode_id(n), chain, self.tasks[n], criteria[n], False) for n in chain.tasks),
+            *(
+                Assignment(chain.episode_id(n), chain, self._in(chain, self.tasks[n]), criteria[n], False)
+                for n in chain.tasks
+            ),
         ]
+
+    def before(self, assignment: Assignment) -> list[Assignment]:
+        """The episodes of its chain whose work it starts from."""
+        earlier = takewhile(lambda each: each.id != assignment.id, self.assignments(assignment.chain))
+        return [each for each in earlier if not each.is_branch]
+
+    def _in(self, chain: Chain, task: Task) -> Task:
+        if (key := (chain.arm, id(task))) not in self._in_arms:
+            self._in_arms.setdefault(key, (task, self.manifest.arms[chain.arm].lay_over(task)))
+        return self._in_arms[key][1]
+
+    def _told(self, first: Task) -> list[Task]:
+        if first.id not in self._session_tasks:
+            numbers = range(1, self.inputs.sessions[first.history or ""] + 1)
+            self._session_tasks.setdefault(first.id, [session_task(first, number) for number in numbers])
+        return self._session_tasks[first.id]
+
+    def sessions(self, history: str) -> list[Digest]:
+        """The files of a history's sessions, in order."""
+        if history not in self._sessions:
+            folder, count = self.inputs.folders[history], self.inputs.sessions[history]
+            found = [WITHHELD] * count if folder == WITHHELD else sessions_in(self.objects, folder)
+            if len(found) != count:
+                raise EvidenceError(f"The freeze {self.digest} miscounts the sessions of {history}.")
+            self._sessions[history] = found
+        return self._sessions[history]
+
+    def session_text(self, session: Digest) -> str:
+        return decode_lines(self.objects.read(session), "a session").strip()
+
+    def history_in_prompt(self, assignment: Assignment) -> list[Digest]:
+        """The sessions that come before the task's own prompt."""
+        history, arm = assignment.task.history, self.manifest.arms[assignment.chain.arm]
+        return self.sessions(history) if history and arm.history == "prompt" else []
+
+    def first_prompt(self, assignment: Assignment) -> bytes:
+        """What the episode's first call is sent: its prompt, after any history that its arm gets there."""
+        sessions = (f"{self.session_text(each)}\n\n" for each in self.history_in_prompt(assignment))
+        return "".join(sessions).encode() + self.prompt(assignment)
 
     def launch(self, arm: str, task: Task) -> Launch:
         """How the arm's actor is started in this task."""
@@ -129,6 +197,9 @@ class FrozenStudy:
     def prompt(self, assignment: Assignment, step: int = 0) -> bytes:
         """The task's prompt, or that of its step with this index."""
         digest, task = self._prompt_digest(assignment, step), assignment.task
+        if assignment.session and digest:
+            parts = ((self.manifest.session_prompt or "").strip(), self.session_text(digest))
+            return "\n\n".join(filter(None, parts)).encode() + b"\n"
         text = task.steps[step].prompt if task.steps else task.prompt
         return self.objects.read(digest) if digest else (text or "").encode()
 
@@ -150,6 +221,8 @@ class FrozenStudy:
 
     def _prompt_digest(self, assignment: Assignment, step: int = 0) -> Digest | None:
         task = assignment.task
+        if assignment.session:
+            return self.sessions(assignment.session[0])[assignment.session[1] - 1]
         if task.steps:
             return self.inputs.files[path] if (path := task.steps[step].prompt_file) else None
         if task.prompt_template is None:
@@ -173,7 +246,9 @@ class FrozenStudy:
             if isinstance(task.files, GitFiles):
                 layers = layers._replace(task=trees.without(writer, layers.task, [".git"]))
             # The first task lies under the arm's files after a setup too, or having one would be a confound.
-            is_first = not assignment.is_setup and task.id == assignment.chain.tasks[0]
+            is_first = assignment.is_branch or (
+                not assignment.is_setup and task.id == assignment.chain.tasks[0]
+            )
             workspace = next_workspace(writer, previous, layers, under_arm=is_first)
         if (git := self.repositories.folders.get(assignment.start)) is None:
             return workspace
@@ -248,7 +323,7 @@ class FrozenStudy:
 
     def environments(self) -> Iterator[tuple[Environment, ImagePin]]:
         """That of each task and each service, with its image."""
-        for _, task in self.manifest.every_task():
+        for _, task in self.manifest.every_task_in_arms():
             yield self.environment(task), self.image(task)
             yield from ((each.environment, prepared.image) for each, prepared in self.services(task))
 
@@ -268,7 +343,7 @@ class FrozenStudy:
                 self.prepared_workspace(each.task)[0],
                 self.prepared_home(each.task),
             ]
-            given += [*self.layers(each).folders, *self.of_steps(each)]
+            given += [*self.layers(each).folders, *self.of_steps(each), *self.history_in_prompt(each)]
             given += [prepared.snapshot for _, prepared in self.services(each.task)]
         return any(digest == WITHHELD or digest in self.withheld for digest in given)
 
@@ -333,9 +408,9 @@ class FrozenStudy:
             self.inputs.files[self.freeze.manifest_file]
             for arm in self.manifest.arms:
                 self.freeze.launches[arm]
-                provider = self.provider(arm)
-                if provider and provider.script:
-                    self.inputs.files[provider.script]
+                for provider in (self.provider(arm), *self.other_providers(arm).values()):
+                    if provider and provider.script:
+                        self.inputs.files[provider.script]
             for chain in self.chains:
                 self.actors[chain.arm]
                 for assignment in self.assignments(chain):
@@ -348,6 +423,7 @@ class FrozenStudy:
         self._prompt_digest(assignment)
         self.prepared_workspace(assignment.task)
         self.of_steps(assignment)
+        self.history_in_prompt(assignment)
         self.services(assignment.task)
         for check in assignment.task.checks:
             self.hidden(check)

@@ -74,11 +74,12 @@ def _starts(study: FrozenStudy) -> list[Assignment]:
 
 def _git_starts(study: FrozenStudy) -> Iterator[Assignment]:
     for assignment in _starts(study):
-        setup = study.manifest.setup_of(assignment.chain.arm, study.tasks[assignment.chain.tasks[0]])
-        is_first = assignment.task.id == (setup[0].id if assignment.is_setup else assignment.chain.tasks[0])
+        if not _is_git(study, assignment):
+            continue
+        earlier = study.before(assignment)
         # After a setup, what it committed stays, unless the task brings files that must be committed.
-        brings = assignment.task.files or assignment.task.arms
-        if is_first and (assignment.is_setup or not setup or brings) and _is_git(study, assignment):
+        brings = not assignment.is_setup and (assignment.task.files or assignment.task.arms)
+        if not earlier or (brings and earlier[-1].is_setup):
             yield assignment
 
 

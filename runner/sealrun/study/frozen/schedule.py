@@ -9,11 +9,12 @@ from pydantic import Field
 from sealrun.base.records import Many, Record
 from sealrun.study.frozen.looks import takes_looks
 from sealrun.study.manifest.analysis import cluster_namer
+from sealrun.study.manifest.histories import chained_tasks
 from sealrun.study.manifest.root import Manifest
 
 
 class Chain(Record):
-    """Episodes of one profile, arm and repetition that share a workspace, in order."""
+    """Episodes of one profile, arm and repetition that share a workspace in order, or one history."""
 
     id: str
     profile: str
@@ -33,9 +34,9 @@ class Block(Record):
 
 def make_schedule(manifest: Manifest) -> tuple[Block, ...]:
     """Every block of the study, in the order that its seeds give."""
-    seed, ids = manifest.schedule.seed, tuple(task.id for task in manifest.tasks)
+    seed, chained = manifest.schedule.seed, [tuple(t.id for t in tasks) for tasks in chained_tasks(manifest)]
     arm_seed = seed if manifest.schedule.arm_seed is None else manifest.schedule.arm_seed
-    groups = {"": ids} if manifest.chain else {f"/{task}": (task,) for task in ids}
+    groups = {"" if manifest.chain else f"/{ids[0]}": ids for ids in chained}
     blocks: dict[str, Block] = {}
     for profile, repetition, suffix in product(manifest.profiles, range(1, manifest.repetitions + 1), groups):
         chains = [

@@ -89,6 +89,7 @@ class FolderScanner:
                 "hidden": (self._hidden, "a check's hidden files"),
                 "prompt": (self._prompts, "a prompt"),
                 "template": (self._prompts, "a prompt"),
+                "history": (self._hidden, "a task's history"),
                 "sections": (self._layers, "the file whose sections are factors"),
             }.get(ref.role, (self._layers, f"the {ref.role}'s own files"))
             _note(table, self._folder / ref.path, label)

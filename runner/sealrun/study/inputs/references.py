@@ -16,7 +16,7 @@ WorkspaceRole = Literal["study", "profile", "arm", "task", "home"]
 WORKSPACE_ROLES: tuple[WorkspaceRole, ...] = get_args(WorkspaceRole)
 Role = Literal[
     WorkspaceRole, "build", "dockerfile", "context", "hidden", "prompt", "template", "script", "sections",
-    "prepare", "service",
+    "prepare", "service", "history",
 ]  # fmt: skip
 
 
@@ -36,7 +36,7 @@ class Reference(NamedTuple):
 
     @property
     def is_folder(self) -> bool:
-        return self.role in ("hidden", "context", "prepare", "service") or self.role in WORKSPACE_ROLES
+        return self.role in ("hidden", "context", "prepare", "service", "history", *WORKSPACE_ROLES)
 
 
 def references(manifest: Manifest) -> list[Reference]:
@@ -106,11 +106,13 @@ def _slots(manifest: Manifest) -> Iterator[tuple[Role, Files | None, Place]]:
         # With factors, an arm's folder is joined from theirs.
         yield "arm", None if manifest.factors else arm.files, ("arms", name, "files")
         yield "home", arm.actor.home, ("arms", name, "actor", "home")
+        yield from _of_environment(arm.environment, ("arms", name))
     for place, task in manifest.every_task():
         yield from _of_environment(task.environment, place)
         yield "prompt", task.prompt_file, (*place, "prompt_file")
         yield "template", task.prompt_template, (*place, "prompt_template")
         yield "task", task.files, (*place, "files")
+        yield "history", task.history, (*place, "history")
         for name, own in task.arms.items():
             yield "arm", own.files, (*place, "arms", name, "files")
         yield "hidden", task.solution.files if task.solution else None, (*place, "solution", "files")

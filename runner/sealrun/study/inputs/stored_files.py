@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from sealrun.base.records import Digest, Record, digest_of
+from sealrun.base.records import Digest, Record, added, digest_of
 from sealrun.errors import InputError
 from sealrun.store.objects.interface import ObjectReader, ObjectWriter
 from sealrun.store.snapshots import trees
@@ -15,6 +15,7 @@ from sealrun.study.inputs.folder_scan import FolderScanner, real
 from sealrun.study.inputs.git_files import GitReader, list_files
 from sealrun.study.inputs.references import Reference, references
 from sealrun.study.manifest.factors import JOINED
+from sealrun.study.manifest.histories import session_files
 from sealrun.study.reading.text import MAX_TEXT_BYTES, read_start
 
 if TYPE_CHECKING:
@@ -31,6 +32,12 @@ class Inputs(Record):
     files: dict[str, Digest]
     folders: dict[str, Digest]
     hidden: dict[str, Digest]
+    # How many sessions each history has, which a bundle must say even if it withholds them.
+    sessions: dict[str, int] = added({})
+
+    def tables(self) -> dict[str, dict[str, Digest]]:
+        """The fields that hold digests, by name."""
+        return {"files": self.files, "folders": self.folders, "hidden": self.hidden}
 
     def digest(self) -> Digest:
         return digest_of(json.dumps(self.model_dump(), sort_keys=True, separators=(",", ":")).encode())
@@ -57,7 +64,15 @@ def read_inputs(study: "Study", writer: ObjectWriter, protected: Collection[Path
                 _folder(study, ref, scanner, writer) if ref.is_folder else _file(study, ref, writer)
             )
     folders |= joined_folders(study.manifest, files, folders, writer)
-    return Inputs(files=files, folders=folders, hidden=hidden)
+    histories = dict.fromkeys(task.history for task in study.manifest.tasks if task.history)
+    sessions = {path: len(sessions_in(writer, folders[path])) for path in histories}
+    return Inputs(files=files, folders=folders, hidden=hidden, sessions=sessions)
+
+
+def sessions_in(objects: ObjectReader, history: Digest) -> list[Digest]:
+    """The files of a history's sessions, in order."""
+    files = {entry.name: entry for entry in trees.read_tree(objects, history) if entry.kind == "file"}
+    return [files[name].digest or "" for name in session_files(files)]
 
 
 def _file(study: "Study", ref: Reference, writer: ObjectWriter) -> Digest:

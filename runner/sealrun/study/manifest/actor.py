@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _EXAMPLES = {"version": "1.2.3", "model": "NAME", "provider": "main", "command": "[sh, agent.sh]"}
 _EXACT_VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-.]?(?:alpha|beta|rc|post|dev|a|b)[.0-9]*)*")
 _DOWNLOAD = re.compile(r"https?://[^\s/?#@]+(?:[/?]\S*)?")
-_RESERVED_VARIABLES = ("HOME", "SEALRUN_CALL")
+_RESERVED_VARIABLES = ("HOME", "SEALRUN_CALL", "SEALRUN_SESSION")
 
 
 class Source(Record):
@@ -94,12 +94,19 @@ class Actor(Record):
     relocate: dict[Text, Text] | None = None
     """Moves the study's files to where this CLI reads them, as old path: new path."""
     other_models: tuple[Text, ...] | None = added(None)
-    """Further models that the actor may ask for, as its sub-agents do. Any other is refused."""
+    """Further models for sub-agents, services and embeddings. Any other is refused."""
+    other_providers: dict[Text, Name] | None = added(None)
+    """By model, the provider of those `other_models` that the actor's own does not serve."""
 
     @property
     def models(self) -> tuple[str, ...]:
         """Every model that the actor may ask for. With none named, it may ask for any."""
         return (self.model, *(self.other_models or ())) if self.model else ()
+
+    @property
+    def providers(self) -> tuple[str, ...]:
+        """The name of every provider that it may ask."""
+        return (self.provider, *(self.other_providers or {}).values()) if self.provider else ()
 
 
 def check_actors(manifest: Manifest, document: Document) -> None:
@@ -113,6 +120,7 @@ def check_actors(manifest: Manifest, document: Document) -> None:
         if not document.sound(("arms", arm, "actor", "cli")) or (cli and cli not in known_clis()):
             continue
         _check_settings(manifest, arm, document)
+        _check_other_providers(manifest, arm, document)
         for key in kind_or_default(cli).required_keys if cli else ("cli",):
             own = is_given(manifest.actor_of(arm), key, document, ("arms", arm, "actor"))
             if not own and document.sound(("actor", key)):
@@ -214,6 +222,28 @@ def _check_settings(manifest: Manifest, arm: str, document: Document) -> None:
     for key, message in problems or kind.setting_warnings(actor.model or "", settings):
         place = ("arms", arm, "actor") if key in own else ("actor",)
         (document.report if problems else document.warn)((*place, "settings", key), message)
+
+
+def _check_other_providers(manifest: Manifest, arm: str, document: Document) -> None:
+    actor, providers = manifest.actor_of(arm), manifest.providers
+    owner: Place = ("arms", arm, "actor") if manifest.arms[arm].actor.other_providers else ("actor",)
+    own = providers.get(actor.provider or "")
+    for model, name in (actor.other_providers or {}).items():
+        place = (*owner, "other_providers", model)
+        if name not in providers:
+            fix = suggest(name, providers, "Declare it under `providers`.")
+            document.report(place, f"there is no provider {shown(name)}. {fix}")
+        elif not actor.provider or model == actor.model or model not in (actor.other_models or ()):
+            fix = "List it there, and give the actor a `provider` for its own `model`."
+            document.report(place, f"{shown(model)} is not one of the actor's `other_models`. {fix}")
+        elif own and bool(own.script) != bool(providers[name].script):
+            fault = f"one of {shown(name)} and {shown(actor.provider)} is scripted, and the other is live."
+            document.report(place, f"{fault} Make both scripted to rehearse, and both live for a result.")
+        elif own and providers[name].retry_seconds not in (None, own.retry_seconds):
+            message = (
+                f"a call has the `retry_seconds` of its own provider. Set it for {shown(actor.provider)}."
+            )
+            document.warn(("providers", name, "retry_seconds"), message)
 
 
 def _check_variables(variables: Mapping[str, str], document: Document, place: Place) -> None:

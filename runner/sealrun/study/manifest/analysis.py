@@ -105,13 +105,13 @@ class Diagnostic(Record):
 
 def objection(manifest: Manifest, choice: ClusterBy) -> str | None:
     """Why the study cannot be clustered in this way."""
-    named = [task.cluster for task in manifest.tasks if task.cluster]
+    named = [task.cluster_name for task in manifest.tasks if task.cluster_name]
     if manifest.chain and choice in ("task", "cluster"):
         return "a chain's tasks form one block, which a cluster cannot split"
     if choice == "cluster" and not named:
         return "no task has a `cluster`"
     if choice == "task" and len(set(named)) < len(named):
-        return "tasks that share a `cluster` are not independent"
+        return "tasks that share a `cluster` or a `history` are not independent"
     if choice == "repetition" and len(manifest.profiles) > 1:
         return "repetitions of the same profiles are not independent"
     if choice == "repetition" and not manifest.chain and len(manifest.tasks) > 1:
@@ -136,7 +136,7 @@ def clustering(manifest: Manifest) -> ClusterBy:
 def cluster_namer(manifest: Manifest) -> Callable[[str, str, int], str]:
     """Gives the cluster of a profile, a task and a repetition."""
     by = clustering(manifest)
-    named = {task.id: task.cluster for task in manifest.tasks if task.cluster and by == "cluster"}
+    named = {task.id: task.cluster_name for task in manifest.tasks if by == "cluster"}
     by_profile = by == "profile" or (by == "cluster" and len(manifest.profiles) > 1)
 
     def name(profile: str, task: str, repetition: int) -> str:

@@ -1,12 +1,13 @@
 """`arms` and `profiles`: the conditions that are compared, and the settings that each of them meets."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
 
 from sealrun.base.records import Record, added
 from sealrun.study.manifest.actor import Actor
-from sealrun.study.manifest.tasks import Task
+from sealrun.study.manifest.environment import Environment
+from sealrun.study.manifest.tasks import Task, TaskInArm
 from sealrun.study.manifest.values import StudyPath, Text
 
 
@@ -23,6 +24,16 @@ class Arm(Record):
     """Tasks that run at the start of each of the arm's chains, and are counted apart."""
     keep_home: bool | None = added(None)
     """Whether this arm's episodes share HOME along a chain, in place of the study's `keep_home`."""
+    environment: Environment = added(Environment())
+    """Keys that replace those of each task's environment, such as the services of a memory tool."""
+    history: Literal["sessions", "prompt", "none"] = added("sessions")
+    """How it gets a task's `history`: in a call for each session, before the task's prompt, or not at all."""
+
+    def lay_over(self, task: Task) -> Task:
+        """The task as this arm runs it."""
+        if self.environment == Environment():
+            return task
+        return TaskInArm.model_construct(task.model_fields_set, **dict(task), of_arm=self.environment)
 
 
 class Profile(Record):

@@ -73,7 +73,7 @@ class Environment(Record):
     network: tuple[Text, ...] | None = added(None)
     """The hosts and presets that calls, checks and services may reach. By default there is no network."""
     services: dict[Name, Service] | None = added(None)
-    """Servers that run beside each call, by name. A task's are added to the study's."""
+    """Servers that run beside each call, by name. A task's, and then an arm's, are added to the study's."""
     user: Text | None = added(None)
     """A user of the image, or `image` for its USER. Calls run as that user even with `root`, in its HOME."""
     cwd: Text | None = added(None)
@@ -99,9 +99,13 @@ def files_key(files: Files) -> str:
 
 
 def environment_of(manifest: Manifest, task: Task) -> Environment:
-    """The environment of a task: its own keys over the study's."""
-    shared, own = manifest.environment, task.environment
-    keys = {key: value for key, value in own if value is not None}
+    """The environment of a task: its arm's keys, over its own, over the study's."""
+    return _laid(_laid(manifest.environment, task.environment), task.arm_environment)
+
+
+def _laid(shared: Environment, own: Environment) -> Environment:
+    if not (keys := {key: value for key, value in own if value is not None}):
+        return shared
     if own.image or own.dockerfile:
         keys |= {"image": own.image, "dockerfile": own.dockerfile}
     if shared.env and own.env is not None:
@@ -153,31 +157,38 @@ def prepared_files(manifest: Manifest, task: Task) -> Files | None:
 def check_environments(manifest: Manifest, document: Document) -> None:
     """Report environments that are not valid, or that differ where tasks share a workspace."""
     _check_keys(manifest.environment, document, ("environment",))
+    for name, arm in manifest.arms.items():
+        _check_keys(arm.environment, document, ("arms", name, "environment"))
     for place, task in manifest.every_task():
         _check_keys(task.environment, document, (*place, "environment"))
-        merged = environment_of(manifest, task)
-        if merged.services:
-            owner = place if task.environment.services else ()
-            check_services(merged.services, merged.network, document, (*owner, "environment", "services"))
-        if merged.user and not (merged.image or merged.dockerfile):
-            owner = place if task.environment.user else ()
-            document.report((*owner, "environment", "user"), "`user` needs an `image` or a `dockerfile`.")
-        if merged.prepare_on and not merged.prepare and document.sound((*place, "environment", "prepare")):
-            own = place if task.environment.prepare_on else ()
-            message = "`prepare_on` needs `prepare`. Add that, or remove `prepare_on`."
-            document.report((*own, "environment", "prepare_on"), message)
+    for place, task in manifest.every_task_in_arms():
+        _check_merged(manifest, task, document, place)
     has_setup = any(is_setup(place) for place, _ in manifest.every_task())
     if manifest.chain or has_setup:
         _check_same_workspace(manifest, document, "a chain" if manifest.chain else "an arm's `setup`")
-    if has_setup:
-        for place, task in manifest.every_task():
-            if not is_setup(place) and prepared_files(manifest, task):
-                message = (
-                    "`prepare` and `dependencies` apply to this task's own files, which come after a setup."
-                )
-                document.report(
-                    (*place, "files"), f"{message} Move the files to the study, or drop the setup."
-                )
+    for place, task in manifest.every_task_in_arms():
+        if (has_setup or task.history) and not is_setup(place) and prepared_files(manifest, task):
+            message = "`prepare` and `dependencies` apply to this task's own files, which come after a setup."
+            document.report((*place, "files"), f"{message} Move the files to the study, or drop the setup.")
+
+
+def _check_merged(manifest: Manifest, task: Task, document: Document, place: Place) -> None:
+    """Each fault is reported where its key was written."""
+
+    def where(key: str) -> Place:
+        arms = (name for name, arm in manifest.arms.items() if arm.environment is task.arm_environment)
+        if getattr(task.arm_environment, key):
+            return "arms", next(arms), "environment", key
+        return *(place if getattr(task.environment, key) else ()), "environment", key
+
+    merged = environment_of(manifest, task)
+    if merged.services:
+        check_services(merged.services, merged.network, document, where("services"))
+    if merged.user and not (merged.image or merged.dockerfile):
+        document.report(where("user"), "`user` needs an `image` or a `dockerfile`.")
+    if merged.prepare_on and not merged.prepare and document.sound((*place, "environment", "prepare")):
+        message = "`prepare_on` needs `prepare`. Add that, or remove `prepare_on`."
+        document.report(where("prepare_on"), message)
 
 
 def _check_keys(environment: Environment, document: Document, place: Place) -> None:

@@ -104,7 +104,9 @@ def _check_cache_prices(manifest: Manifest, actor: Actor, is_limited: bool, docu
     known = kind_or_default(actor.cli).cache_prices
     keys = known or ("cached_input",) * is_limited
     note = document.report if known and is_limited else document.warn
-    for model in (model for model in actor.models if model in manifest.prices):
+    # A further model whose output is free gives embeddings, which no provider caches.
+    priced = {model: manifest.prices[model] for model in actor.models if model in manifest.prices}
+    for model in (model for model, price in priced.items() if price.output or model == actor.model):
         for place, key in lacking_rates(model, manifest.prices[model], keys):
             why = f"{actor.cli} {_USES[key]} the provider's" if known else "a provider may use its"
             note(place, f"{why} cache, and that has no price, so the cost would be unknown. Add `{key}`.")

@@ -14,11 +14,12 @@ from sealrun.study.manifest.arms import Arm, Payback, Profile
 from sealrun.study.manifest.common_rules import check_distinct
 from sealrun.study.manifest.environment import Environment, Files, check_environments, environment_of
 from sealrun.study.manifest.factors import Factor
+from sealrun.study.manifest.histories import check_histories
 from sealrun.study.manifest.limits import Limits, Retries, Schedule, check_limits
 from sealrun.study.manifest.prices import Budget, Price, check_prices
 from sealrun.study.manifest.providers import Provider, check_provider
 from sealrun.study.manifest.reviews import Audit, Panel, check_panel
-from sealrun.study.manifest.tasks import Task, TaskArm, check_tasks
+from sealrun.study.manifest.tasks import Task, TaskArm, arms_meeting, check_tasks
 from sealrun.study.manifest.user import User, check_criteria
 from sealrun.study.manifest.values import Count, Name, StudyPath, Text
 from sealrun.study.reading.document import Document
@@ -100,6 +101,8 @@ class Manifest(Record):
     """Endings of a call after which its checks still run, and decide. By default each is a failure."""
     leave_out: dict[Name, Text] = added({})
     """Tasks that are not run, each with the reason, which the report repeats."""
+    session_prompt: Text | None = added(None)
+    """Words that come before each session of a task's `history`, such as a request to remember it."""
 
     @property
     def baseline_arm(self) -> str:
@@ -115,6 +118,13 @@ class Manifest(Record):
                 )
         for name, arm in self.arms.items():
             yield from ((("arms", name, "setup", number), task) for number, task in enumerate(arm.setup))
+
+    def every_task_in_arms(self) -> Iterator[tuple[tuple[str | int, ...], Task]]:
+        """The same, with each task once for every environment that an arm lays over it."""
+        for place, task in self.every_task():
+            arms = (self.arms[name] for name in arms_meeting(self, place) if name in self.arms)
+            ways = {id(each): each for each in [arm.lay_over(task) for arm in arms] or [task]}
+            yield from ((place, each) for each in ways.values())
 
     def setup_of(self, arm: str, task: Task) -> tuple[Task, ...]:
         """What runs before `task` in a chain that starts with it."""
@@ -142,7 +152,7 @@ class Manifest(Record):
     def networks(self) -> set[tuple[str, ...]]:
         """Every value of `network` that some call, check or service has."""
         lists = []
-        for _, task in self.every_task():
+        for _, task in self.every_task_in_arms():
             environment = environment_of(self, task)
             lists += [environment.network, *(check.network for check in task.checks)]
             lists += [service.network for service in (environment.services or {}).values()]
@@ -184,6 +194,7 @@ def check_rules(manifest: Manifest, document: Document) -> None:
     for name, provider in manifest.providers.items():
         check_provider(provider, document, ("providers", name))
     check_tasks(manifest, document)
+    check_histories(manifest, document)
     for number, diagnostic in enumerate(manifest.diagnostics):
         if diagnostic.run and (diagnostic.calls or diagnostic.usage):
             document.report(("diagnostics", number), "a run's figures come from the store. Give `run` alone.")

@@ -40,6 +40,10 @@ class Service(Record):
     """Services that must be ready before it starts."""
     stop_seconds: Seconds = 10
     """How long it has to finish its writes after SIGTERM."""
+    unrepeatable: tuple[Text, ...] = ()
+    """Patterns of paths in its state that hold times or random ids. A replay lets them differ."""
+    logs: tuple[Text, ...] = ()
+    """Patterns of paths in its state that it never searches. Text that is only there was never stored."""
 
     @property
     def has_image(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -30,6 +31,7 @@ from sealrun.study.reading.problems import shown
 if TYPE_CHECKING:
     from sealrun.study.manifest.root import Manifest
 
+_NO_KEYS = Environment()
 _CHECK_KINDS = ("file", "response_contains", "response_matches", "run", "ran_command", "used_skill")
 _CHECK_NEEDS = {
     "contains": "file",
@@ -85,6 +87,8 @@ class Check(Record):
     """With `run`: a time limit in place of `limits.check_seconds`."""
     score: bool = False
     """Whether the command prints a number, which becomes the measure `score:ID`."""
+    bounds: tuple[int, ...] | None = added(None)
+    """With `score`: its least and greatest value. An episode that fails before the check gets the worst."""
     correction: Text | None = None
     """Sent as a reply if the check fails and the limits allow one."""
     junit: Text | None = added(None)
@@ -178,6 +182,26 @@ class Task(Record):
     """In place of a prompt: several calls in one container, each in a new conversation."""
     step_rewards: Literal["mean", "final"] = added("mean")
     """Whether the episode's rewards are the means over the steps that ran, or those of the last."""
+    history: StudyPath | None = added(None)
+    """A folder with a text file for each earlier session. Tasks that share it start from one memory of it."""
+    evidence: tuple[Text, ...] = added(())
+    """The passages of `history` that hold the answer. The report traces them, and the actor is not told."""
+    tags: tuple[Name, ...] = added(())
+    """Kinds that the task belongs to. The report gives the results for each."""
+
+    @property
+    def arm_environment(self) -> Environment:
+        """The keys that its arm lays over its own."""
+        return _NO_KEYS
+
+    @property
+    def history_name(self) -> str | None:
+        """Equal for two spellings of one folder."""
+        return self.history and posixpath.normpath(self.history)
+
+    @property
+    def cluster_name(self) -> str | None:
+        return self.cluster or self.history_name
 
     @property
     def has_container_checks(self) -> bool:
@@ -199,6 +223,16 @@ class Task(Record):
 TaskArm.model_rebuild()
 
 
+class TaskInArm(Task):
+    """A task as it is run by an arm that has its own environment. No manifest holds one."""
+
+    of_arm: Environment = Field(exclude=True)
+
+    @property
+    def arm_environment(self) -> Environment:
+        return self.of_arm
+
+
 def check_tasks(manifest: Manifest, document: Document) -> None:
     """Report what is wrong with each task, its checks and its setup tasks."""
     check_distinct(document, "task", ((("tasks", n, "id"), task.id) for n, task in enumerate(manifest.tasks)))
@@ -208,10 +242,11 @@ def check_tasks(manifest: Manifest, document: Document) -> None:
         # A setup task may be there only for what it leaves behind.
         _check_task(task, document, place, needs_checks=not (is_setup(place) or has_user or task.judged_by))
         check_steps(task, has_user, document, place)
-        check_container_use(manifest, task, document, place)
         check_servers(task.mcp, document, (*place, "mcp"))
         _check_visible(manifest, task, document, place)
         _warn_of_line_breaks(manifest, task, document, place)
+    for place, task in manifest.every_task_in_arms():
+        check_container_use(manifest, task, document, place)
 
 
 def arms_meeting(manifest: Manifest, place: Place) -> list[str]:
@@ -297,6 +332,10 @@ def _check_task_check(check: Check, document: Document, place: Place) -> None:
     for key, pattern in (("response_matches", check.response_matches), ("ran_command", check.ran_command)):
         if pattern and (problem := pattern_problem(pattern)):
             document.report((*place, key), f"the pattern of {label} cannot be used: {problem}")
+    if check.bounds is not None and not (len(check.bounds) == 2 and check.bounds[0] < check.bounds[1]):
+        document.report((*place, "bounds"), "`bounds` is not a least and a greatest score. Write [0, 1].")
+    elif check.bounds and not check.score:
+        document.report((*place, "bounds"), "`bounds` needs `score: true`. Add that, or remove `bounds`.")
     if check.correction and not check.counts:
         message = "a check with `counts: false` decides nothing, so it sends no `correction`. Remove one."
         document.report((*place, "correction"), message)

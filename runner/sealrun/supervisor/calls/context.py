@@ -10,7 +10,7 @@ from sealrun.evidence.journals.entries import Call
 from sealrun.evidence.journals.start import Start
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.gateway.client import Gateway
-from sealrun.gateway.routes import Upstream
+from sealrun.gateway.routes import Live, Scripted, Upstream
 from sealrun.runtime.sandbox import Sandbox
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.study.frozen.frozen_study import FrozenStudy
@@ -38,6 +38,8 @@ class CallResources:
     throttle: Throttle = field(default_factory=Throttle)
     # For a replay, what each job fetched, by its name. Then no host is asked.
     recorded: Mapping[str, Fetches | None] | None = None
+    # By arm and model, those that take the place of `upstream`. A canary and a replay have none.
+    other_upstreams: Mapping[str, dict[str, Live | Scripted]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -34,12 +34,14 @@ def call_job(
     # The task's own variables win over those that a CLI needs as root.
     env = (as_root if environment.root else {}) | (environment.env or {})
     env |= own_folder_variables(study, chain.arm, task)
+    session = next(each.session for each in study.assignments(chain) if each.id == call.episode)
+    told = {"SEALRUN_SESSION": str(session[1])} if session else {}
     return Job(
         name=resources.folder.container(call.id),
         labels=resources.folder.labels,
         image=study.image(task).id,
         argv=launch.command(call.conversation),
-        env={**env, **launch.env, "SEALRUN_CALL": str(call.number)},
+        env={**env, **launch.env, **told, "SEALRUN_CALL": str(call.number)},
         environment=environment,
         workspace=workspace,
         shared=mounts(resources, shared_in(objects, call.workspace, environment)),
@@ -77,9 +79,11 @@ def open_routes(
             cli=actor.cli,
             model=actor.model,
             other_models=actor.other_models or (),
+            other_providers=resources.other_upstreams.get(chain.arm, {}),
             allowance=intent.allowance,
             prices=study.prices(chain.arm),
             meters_faults=study.freeze.rules.scoring == 1,
+            serves_embeddings=study.freeze.rules.scoring > 1,
             # A replay holds only the attempts that the actor saw.
             retry_seconds=0 if isinstance(upstream, Recorded) else intent.retry_seconds,
             extension_files=(paths.extension, paths.init_extension),

@@ -18,7 +18,7 @@ def require_keys(manifest: Manifest) -> None:
 
     It is called before the freeze as well, so that a missing key does not wait for a download.
     """
-    used = {manifest.actor_of(arm).provider for arm in manifest.arms}
+    used = {name for arm in manifest.arms for name in manifest.actor_of(arm).providers}
     require_providers({name: provider for name, provider in manifest.providers.items() if name in used})
 
 
@@ -35,13 +35,20 @@ def require_providers(providers: Mapping[str, Provider]) -> None:
 def upstreams(study: FrozenStudy) -> dict[str, Live | Scripted]:
     """Each arm's provider, as the gateway takes it. An arm with no provider is absent."""
     require_keys(study.manifest)
+    return {arm: _upstream(study, provider) for arm in study.actors if (provider := study.provider(arm))}
+
+
+def other_upstreams(study: FrozenStudy) -> dict[str, dict[str, Live | Scripted]]:
+    """By arm and then by model, the same for `other_providers`."""
     return {
-        arm: upstream_of(
-            provider, study.objects.read(study.inputs.files[provider.script]) if provider.script else b""
-        )
+        arm: {model: _upstream(study, provider) for model, provider in study.other_providers(arm).items()}
         for arm in study.actors
-        if (provider := study.provider(arm))
     }
+
+
+def _upstream(study: FrozenStudy, provider: Provider) -> Live | Scripted:
+    script = study.objects.read(study.inputs.files[provider.script]) if provider.script else b""
+    return upstream_of(provider, script)
 
 
 def upstream_of(provider: Provider, script: bytes) -> Live | Scripted:

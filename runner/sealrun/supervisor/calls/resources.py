@@ -70,7 +70,7 @@ def throwaway_resources(
 def _discard(machine: Machine, study: FrozenStudy, folder: RunFolder) -> None:
     """Remove a folder whose containers are gone, though another user's files may be left in it."""
     sandbox = Sandbox(machine.engine, machine.settings, study.freeze.image)
-    tasks = [(task, study.environment(task)) for _, task in study.manifest.every_task()]
+    tasks = [(task, study.environment(task)) for _, task in study.manifest.every_task_in_arms()]
     is_foreign = any(
         sandbox.changes_owner(environment, study.account(task)) or holds_container(task, environment)
         for task, environment in tasks

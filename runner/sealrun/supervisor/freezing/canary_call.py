@@ -53,8 +53,7 @@ def canary_script() -> Scripted:
 def try_episode(resources: CallResources, assignment: Assignment) -> Tried:
     """Make the episode's first call, as if no earlier episode of its chain had changed anything."""
     study, arm, derived = resources.study, assignment.chain.arm, MemoryObjects(resources.study.objects)
-    chain = study.assignments(assignment.chain)
-    earlier = chain[: [each.id for each in chain].index(assignment.id)]
+    earlier = study.before(assignment)
     episode = Episode(study, assignment, derived)
     step = episode.begin(Inheritance(given_workspace(study, derived, earlier[-1]) if earlier else None))
     intent, receipt = _make(resources, episode, step)

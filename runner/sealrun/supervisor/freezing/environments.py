@@ -46,7 +46,7 @@ def pin_images(
     """
     sources: dict[str | None, _Source] = {}
     users: dict[_Source, list[str]] = {}
-    for _, task in manifest.every_task():
+    for _, task in manifest.every_task_in_arms():
         own = {environment_key(manifest, task): environment_of(manifest, task)}
         for key, each in (own | {s.key: s.environment for s in service_starts(manifest, task)}).items():
             sources[key] = each.image, each.dockerfile
@@ -59,7 +59,7 @@ def pin_images(
 
 def tasks_images(manifest: Manifest, pins: Mapping[str | None, ImagePin]) -> list[ImagePin]:
     """Those in which an actor runs, once each."""
-    used = (pins[environment_key(manifest, task)] for _, task in manifest.every_task())
+    used = (pins[environment_key(manifest, task)] for _, task in manifest.every_task_in_arms())
     return list({pin.id: pin for pin in used}.values())
 
 

@@ -188,7 +188,9 @@ def _pin_tools(
 
     def try_in(image: ImagePin) -> None:
         users = [
-            t.id for _, t in manifest.every_task() if images[environment_key(manifest, t)].id == image.id
+            t.id
+            for _, t in manifest.every_task_in_arms()
+            if images[environment_key(manifest, t)].id == image.id
         ]
         with broken.noting(users):
             for cli, version, source in wanted:

@@ -127,6 +127,8 @@ def _names(study: FrozenStudy, pin: ImagePin) -> list[str]:
     """What the image was called on the engine of the freeze. Only a pin with no fingerprint needs that."""
     if pin.fingerprint:
         return []
-    used = (study.environment(task) for _, task in study.manifest.every_task() if study.image(task) == pin)
+    used = (
+        study.environment(task) for _, task in study.manifest.every_task_in_arms() if study.image(task) == pin
+    )
     names = (built_name(each.dockerfile, study.inputs) if each.dockerfile else each.image for each in used)
     return list(dict.fromkeys(filter(None, names)))

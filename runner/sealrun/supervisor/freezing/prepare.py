@@ -59,7 +59,7 @@ class WorkspacePreparer:
         """Each environment's image and starting snapshot, by `environment_key`, if `kept` lacks it."""
         makers: dict[str, Callable[[], Prepared]] = {}
         users: dict[str, list[str]] = {}
-        for _, task in self._manifest.every_task():
+        for _, task in self._manifest.every_task_in_arms():
             own = {
                 s.key: partial(self._make_service, s, images[s.key])
                 for s in service_starts(self._manifest, task)

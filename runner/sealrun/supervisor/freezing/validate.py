@@ -74,6 +74,7 @@ def _proofs(resources: CallResources, chain: Chain) -> Iterator[Proof]:
             solved, left = attempts.make(assignment, previous, solves=True, is_last=True)
         else:
             left = study.starting_workspace(attempts.derived, assignment, previous)
+        left = previous if assignment.is_branch else left
         if _can_be_tried(task) and not assignment.is_setup:
             unsolved, _ = attempts.make(assignment, previous, solves=False, is_last=solved is None)
             # An actor that does nothing runs no command and loads no skill. A solution shows neither.

@@ -1,6 +1,6 @@
 """One service of a call: its container, its spell during each job, and its receipt."""
 
-from sealrun.actors.interface import PROVIDER_VARIABLES
+from sealrun.actors.interface import GATEWAY, PROVIDER_VARIABLES, SERVICE_PREFIX
 from sealrun.base.records import Digest
 from sealrun.evidence.fetches import Fetches
 from sealrun.evidence.journals.entries import ServiceReceipt
@@ -18,6 +18,10 @@ from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.downloads import open_proxy, store_fetches
 from sealrun.supervisor.calls.folders import Folder
 from sealrun.supervisor.calls.scratch import service_job
+
+_VARIABLES = {
+    name: value.replace(GATEWAY, GATEWAY + SERVICE_PREFIX) for name, value in PROVIDER_VARIABLES.items()
+}
 
 
 class ServiceRunner:
@@ -117,9 +121,7 @@ class ServiceRunner:
             image=self._prepared.image.id,
             argv=self.service.command or ("",),
             environment=self._environment,
-            env=(PROVIDER_VARIABLES if has_provider else {})
-            | self.service.env
-            | {"SEALRUN_STATE": STATE_FOLDER},
+            env=(_VARIABLES if has_provider else {}) | self.service.env | {"SEALRUN_STATE": STATE_FOLDER},
             workspace=self._files.path,
             account=self._prepared.account,
             home=self._home.path,

@@ -18,13 +18,13 @@ Aspects = dict[Reason, object]
 _NO_INPUT = {
     "name", "question", "baseline", "repetitions", "schedule", "budget", "canary", "payback", "review",
     "audit", "diagnostics", "analysis", "prior_exposure", "limitations", "amends", "currency", "private",
-    "solution", "cluster", "reference", "leave_out",
+    "solution", "cluster", "reference", "leave_out", "evidence", "tags",
 }  # fmt: skip
 # These are compared below, by what they come to for the chain.
 _RESOLVED = {
     "actor", "providers", "files", "environment", "arms", "profiles", "keep_home", "user", "tasks", "limits",
     "retries", "prices", "remove", "setup", "vars", "criteria", "prompt", "prompt_file", "prompt_template",
-    "checks", "judged_by", "changes", "factors", "opposites",
+    "checks", "judged_by", "changes", "factors", "opposites", "history", "session_prompt",
 }  # fmt: skip
 _LEFT_OUT = _NO_INPUT | _RESOLVED
 
@@ -72,7 +72,11 @@ class ChainInputs:
                 )
                 changes = trees.diff_files(derived, theirs, ours)
                 brought.update((one.path, trees.find(derived, ours, one.path)) for one in changes)
-        return self._of_arm(arm), brought
+        own = study.manifest.arms[arm]
+        services = (
+            study.inputs.folders.get(s.files or "") for s in (own.environment.services or {}).values()
+        )
+        return self._of_arm(arm), brought, own.environment, own.history, list(services)
 
     def _episodes(self, chain: Chain) -> list[str]:
         return [each.id for each in self.study.assignments(chain)]
@@ -86,9 +90,12 @@ class ChainInputs:
 
     def _of(self, chain: Chain) -> Aspects:
         if (key := (chain.profile, chain.arm, chain.tasks)) not in self._known:
-            assignments = enumerate(self.study.assignments(chain))
+            assignments = self.study.assignments(chain)
             parts = [self._of_study(chain), self._of_arm(chain.arm)]
-            parts += (self._of_episode(each, is_first=number == 0) for number, each in assignments)
+            parts += (
+                self._of_episode(each, is_first=each is assignments[0] or assignments[0].is_branch)
+                for each in assignments
+            )
             reasons = dict.fromkeys(reason for part in parts for reason in part)
             self._known[key] = {reason: [part.get(reason) for part in parts] for reason in reasons}
         return self._known[key]
@@ -107,16 +114,24 @@ class ChainInputs:
 
     def _of_arm(self, arm: str) -> Aspects:
         study = self.study
-        launch, provider = study.freeze.launches[arm], study.provider(arm)
-        script = study.inputs.files[provider.script] if provider and provider.script else None
+        launch, providers = (
+            study.freeze.launches[arm],
+            {"": study.provider(arm), **study.other_providers(arm)},
+        )
         return {
             "actor": (
-                study.actors[arm].model_dump(exclude={"provider", "home", "version", "source"}),
+                study.actors[arm].model_dump(
+                    exclude={"provider", "other_providers", "home", "version", "source"}
+                ),
                 launch.model_dump(exclude={"tool"}),
                 study.manifest.keeps_home(arm),
             ),
             "cli": launch.tool,
-            "provider": (provider.model_dump(exclude={"script"}) if provider else None, script),
+            "provider": {
+                model: (each.model_dump(exclude={"script"}), each.script and study.inputs.files[each.script])
+                for model, each in providers.items()
+                if each
+            },
         }
 
     def _of_episode(self, assignment: Assignment, is_first: bool) -> Aspects:
@@ -135,7 +150,7 @@ class ChainInputs:
                 [(prepared.snapshot, prepared.home) for _, prepared in study.services(task)],
             ),
             "commit": commit,
-            "prompt": digest_of(study.prompt(assignment)),
+            "prompt": digest_of(study.first_prompt(assignment)),
             "checks": ([check.model_dump(exclude={"files"}) for check in task.checks], task.judged_by),
             "hidden": {check.id: study.hidden(check) for check in task.checks if check.files},
             "image": (

@@ -27,9 +27,10 @@ def prepared_earlier(
     if old.freeze.rules.scoring != CURRENT_RULES.scoring or old.manifest.limits != manifest.limits:
         return found
     authored = {
-        environment_key(old.manifest, task): old.authored(task) for _, task in old.manifest.every_task()
+        environment_key(old.manifest, task): old.authored(task)
+        for _, task in old.manifest.every_task_in_arms()
     }
-    for _, task in manifest.every_task():
+    for _, task in manifest.every_task_in_arms():
         key = environment_key(manifest, task)
         environment = environment_of(manifest, task)
         if key is None or key in found or key not in old.prepared or not environment.prepare:

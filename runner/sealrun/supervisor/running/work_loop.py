@@ -20,7 +20,7 @@ from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources, RunContext
-from sealrun.supervisor.calls.providers import upstreams
+from sealrun.supervisor.calls.providers import other_upstreams, upstreams
 from sealrun.supervisor.calls.resources import obtain_tools
 from sealrun.supervisor.calls.scratch import RunFolder
 from sealrun.supervisor.freezing.canary import require_working_tools
@@ -62,6 +62,7 @@ def open_resources(machine: Machine, evidence: Evidence, may_start: bool) -> Ite
             upstream=lambda chain, call: routes.get(chain.arm),
             tools=tools,
             throttle=throttle,
+            other_upstreams=other_upstreams(study) if may_start else {},
         )
 
 

@@ -9,7 +9,7 @@ from sealrun.base.json_values import dump
 from sealrun.evidence.capture import ExchangeHead
 from sealrun.wire.exchange import request_json
 from sealrun.wire.redaction.text import fits
-from sealrun.wire.traffic_rules import NUMBER, TrafficRules, VolatileText
+from sealrun.wire.traffic_rules import DATE, NUMBER, TrafficRules, VolatileText
 
 # A CLI may wrap a command's output in JSON, which escapes its tabs.
 _TAB = r"(?:\t|\\t)"
@@ -31,6 +31,8 @@ _COMMAND_OUTPUT = (
     VolatileText("timing", rf"Time: {{8}}({NUMBER}) s"),
     VolatileText("timing", rf"\d passing \(({NUMBER}m?s)\)"),
 )
+# mem0 tells its model today's date, and takes no other.
+_MEMORY_TOOLS = (VolatileText("date", rf"## (?:Observation|Current) Date\n({DATE})"),)
 _PLAIN_KEY = re.compile(r"[\w$-]+")
 _AFTER_LABEL = (" ", ":", ": ", '":', '": ', '\\":', '\\": ', '":"', '": "')
 
@@ -48,7 +50,7 @@ def normal_text(text: str, rules: TrafficRules) -> Normal:
     """The text with a label in place of each volatile value."""
     spans = sorted(
         (*found.span(group), rule.label, rule.is_name)
-        for rule in (*rules.volatile_text, *_COMMAND_OUTPUT)
+        for rule in (*rules.volatile_text, *_COMMAND_OUTPUT, *_MEMORY_TOOLS)
         for found in re.finditer(rule.pattern, text)
         for group in range(1, found.re.groups + 1)
         if found[group]

@@ -4,22 +4,26 @@ from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
 from sealrun.actors.trace import Event
-from sealrun.base.records import WITHHELD, Digest, Record
+from sealrun.base.records import WITHHELD, Digest, Record, added
 from sealrun.errors import InputError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.judging.records import Judgment
 from sealrun.report.content.inspection.home import Home
+from sealrun.report.content.memory.recall import MOST_LINES, Recall, pasts
+from sealrun.report.content.memory.texts import added_lines
 from sealrun.report.content.presented import Presented
 from sealrun.scoring.calls.finished_call import SHOWN_CHARACTERS, FinishedCall
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.checks import tail
-from sealrun.scoring.diff import Diff, diff_snapshots
+from sealrun.scoring.diff import Diff, PathDiff, diff_snapshots, quoted
 from sealrun.scoring.document import EpisodeResult
 from sealrun.scoring.episode import Episode
 from sealrun.store.objects.interface import ObjectReader
+from sealrun.store.snapshots import trees
 from sealrun.wire.exchange import read_request
 
 TAIL_BYTES = 4096
+_LINE_CHARACTERS = 2000
 _APART = ("prompt", "usage")
 
 
@@ -50,6 +54,8 @@ class Turn(Record):
     home: Diff | None
     home_withheld: bool
     checks: tuple[CheckOutput, ...]
+    # By service, the same for its state. A file that is no text has the words that it gained as its patch.
+    services: dict[str, Diff] = added({})
 
 
 class Transcript(Record):
@@ -60,6 +66,8 @@ class Transcript(Record):
     turns: tuple[Turn, ...]
     # True if its inputs are private, so that a published bundle holds none of its words.
     withheld: bool = False
+    # Null for an episode that nothing came before.
+    recall: Recall | None = added(None)
 
 
 def transcripts(evidence: Evidence, only: str | None = None) -> Iterator[Transcript]:
@@ -71,8 +79,11 @@ def transcripts(evidence: Evidence, only: str | None = None) -> Iterator[Transcr
             yield from (Transcript(episode=name, turns=(), withheld=True) for name in wanted)
         elif wanted:
             episodes = ChainState.of(evidence, chain).episodes
-            for episode in (episode for episode in episodes if episode.id in wanted):
-                yield Transcript(episode=episode.id, turns=tuple(_turn(episode, c) for c in episode.calls))
+            chosen = [episode for episode in episodes if episode.id in wanted]
+            recalls = {e.id: past.recall(e) for e, past in pasts(episodes, chosen) if past or e.task.evidence}
+            for each in chosen:
+                turns = tuple(_turn(each, call) for call in each.calls)
+                yield Transcript(episode=each.id, turns=turns, recall=recalls.get(each.id))
 
 
 def transcript(evidence: Evidence, episode: str) -> Transcript:
@@ -117,12 +128,30 @@ def _turn(episode: Episode, call: FinishedCall) -> Turn:
             for each in episode.check_receipts
             if each.call == call.call.id
         ),
+        services={
+            name: _state_diff(objects, call.call.states.get(name, trees.EMPTY), each.state)
+            for name, each in receipt.services.items()
+            if each.state and each.state != WITHHELD
+        },
     )
+
+
+def _state_diff(objects: ObjectReader, before: Digest, after: Digest) -> Diff:
+    diff = diff_snapshots(objects, before, after)
+    changes = {quoted(change.path): change for change in trees.diff_files(objects, before, after)}
+
+    def readable(path: PathDiff) -> PathDiff:
+        lines = added_lines(objects, changes[path.path]) if path.omitted and path.path in changes else []
+        patch = "".join(f"+{line[:_LINE_CHARACTERS]}\n" for line in lines[:MOST_LINES])
+        update = {"patch": f"@@ words that it gained @@\n{patch}", "omitted": None}
+        return path.model_copy(update=update) if lines else path
+
+    return diff.model_copy(update={"paths": tuple(map(readable, diff.paths))})
 
 
 def _from_gateway(objects: ObjectReader, call: FinishedCall) -> Iterator[Event]:
     """The tools that the model called, each with the output that the next request gave back."""
-    for (_, reply), after in zip_longest(call.traffic.forwarded, call.traffic.forwarded[1:]):
+    for (_, reply), after in zip_longest(call.traffic.conversing, call.traffic.conversing[1:]):
         request = reply.tool_calls and after and read_request(after[0], objects.read(after[0].request))
         messages = reversed(request.messages if request else ())
         newest = takewhile(lambda message: message.role != "tool_call", messages)

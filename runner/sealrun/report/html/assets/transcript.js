@@ -32,6 +32,9 @@ function showTranscript(query) {
   for (let n = 0; n < Math.max(...told.map((recorded) => recorded.calls.length)); n++) {
     bands.push(band((each, recorded) => recorded.calls[n] && callPart(recorded.calls[n], index.episodes[each].arm)));
   }
+  if (told.some((recorded) => recorded.recalled !== null)) {
+    bands.push(band((each, recorded) => recorded.recalled !== null && recallPart(recorded, index.episodes[each].arm)));
+  }
   if (told.some((recorded) => recorded.judgments.length > 0)) {
     bands.push(band((each, recorded) => recorded.judgments.length > 0 && judgmentsPart(recorded, index.episodes[each].arm)));
   }
@@ -100,6 +103,7 @@ function callPart(call, arm) {
     call.stderr !== null && piece("step", "End of stderr", block(textOf(call.stderr)), bytes(["cat", stderr])),
     call.diff && diffPart("Workspace", call.diff),
     call.home && diffPart("HOME", call.home),
+    call.services.map(([name, diff]) => diffPart(`State of the service ${name}`, diff)),
     call.home_withheld && piece("diff", "HOME", element("p.quiet", "The published bundle withholds it.")),
     call.checks.map(checkPart),
   ];
@@ -135,6 +139,14 @@ function diffPart(place, diff) {
 function patch(text) {
   const kinds = { "+": "ins", "-": "del", "@": "span.hunk" };
   return element("pre.patch", text.replace(/\n$/, "").split("\n").map((line) => element(kinds[line[0]] ?? "span", `${line}\n`)));
+}
+
+function recallPart(recorded, arm) {
+  return [
+    element("h4", `${arm}, memory`),
+    piece("step", "Earlier text that reached the model", block(textOf(recorded.recalled))),
+    recorded.evidence.map(([stage, passage]) => piece("step", `Evidence, ${stage}`, block(textOf(passage)))),
+  ];
 }
 
 function judgmentsPart(recorded, arm) {

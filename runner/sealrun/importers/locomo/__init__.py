@@ -1,0 +1,1 @@
+"""Write LoCoMo's questions as a study of memory, scored by its own F1."""

@@ -1,0 +1,1 @@
+"""What the importers of questions about long histories share."""

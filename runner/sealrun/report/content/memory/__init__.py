@@ -1,0 +1,1 @@
+"""What a memory kept, what of it reached the model, and what it cost."""
