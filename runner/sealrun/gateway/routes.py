@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from sealrun.base.records import Record
 from sealrun.evidence.capture import Allowance
 from sealrun.gateway.downloads.spool import SpooledFetch
+from sealrun.gateway.providers.keys import KeyCommand
 from sealrun.gateway.spool import Spooled
 from sealrun.study.manifest.prices import Price
 from sealrun.study.manifest.script import Script
@@ -23,6 +24,8 @@ class Live(Record):
 
     base_url: str
     key: str | None = Field(default=None, repr=False)
+    # In place of `key`, for one that expires.
+    key_command: KeyCommand | None = None
     silence_seconds: float = 300
     key_header: str | None = None
     headers: dict[str, str] = {}

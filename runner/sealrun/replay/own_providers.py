@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sealrun.base.records import Record
 from sealrun.errors import InputError
-from sealrun.study.manifest.providers import Provider, check_provider
+from sealrun.study.manifest.providers import Provider, WrittenProvider, check_provider
 from sealrun.study.manifest.values import Name
 from sealrun.study.reading.problems import ProblemsError
 from sealrun.study.reading.text import read_start
@@ -16,7 +16,7 @@ from sealrun.study.reading.yaml_models import parse_draft
 class OwnProviders(Record):
     """The file that `rerun --with` takes."""
 
-    providers: dict[Name, Provider]
+    providers: dict[Name, WrittenProvider]
 
 
 def own_providers(

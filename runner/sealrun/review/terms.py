@@ -11,7 +11,7 @@ from sealrun.store.objects.interface import ObjectWriter
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.frozen.rule_versions import CURRENT_RULES
 from sealrun.study.manifest.prices import Price
-from sealrun.study.manifest.providers import RETRY_SECONDS, Provider, check_provider
+from sealrun.study.manifest.providers import RETRY_SECONDS, WrittenProvider, check_provider
 from sealrun.study.manifest.reviews import Audit, Panel, Reviewer, check_panel
 from sealrun.study.manifest.script import Script
 from sealrun.study.manifest.values import Name, Text
@@ -29,7 +29,7 @@ class Addition(Record):
 
     review: Panel = Panel()
     audit: Audit = Audit()
-    providers: dict[Name, Provider] = Field(default={})
+    providers: dict[Name, WrittenProvider] = Field(default={})
     prices: dict[Text, Price] = Field(default={})
 
 

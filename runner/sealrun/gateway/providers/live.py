@@ -8,7 +8,9 @@ from urllib.parse import parse_qsl, quote, unquote, unquote_plus, urlencode, url
 import aiohttp
 from aiohttp.http import HttpProcessingError
 
+from sealrun.errors import NotReadyError
 from sealrun.gateway.providers.interface import BrokenOffError, ProviderRequest, ProviderResponse, chunks_of
+from sealrun.gateway.providers.keys import current_key
 from sealrun.gateway.proxy.credentials import Masker, public_headers
 from sealrun.gateway.routes import Live
 from sealrun.study.manifest.providers import is_credential
@@ -34,6 +36,21 @@ class LiveProvider:
 
     @asynccontextmanager
     async def ask(self, admitted: ProviderRequest) -> AsyncIterator[ProviderResponse]:
+        async with (await self._with_current_key())._send(admitted) as response:
+            yield response
+
+    async def _with_current_key(self) -> "LiveProvider":
+        if self._live.key_command is None:
+            return self
+        try:
+            return LiveProvider(
+                self._live.model_copy(update={"key": await current_key(self._live.key_command)})
+            )
+        except NotReadyError as error:
+            raise BrokenOffError(str(error), unsent=True) from None
+
+    @asynccontextmanager
+    async def _send(self, admitted: ProviderRequest) -> AsyncIterator[ProviderResponse]:
         # A session for each request: no connection is reused, so none is stale, and nothing is sent twice.
         async with aiohttp.ClientSession(auto_decompress=False, timeout=aiohttp.ClientTimeout()) as session:
             try:

@@ -4,10 +4,11 @@ import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from sealrun.base.records import Record, added
 from sealrun.study.manifest.common_rules import check_one_of
+from sealrun.study.manifest.provider_words import WORDS, spelt_out
 from sealrun.study.manifest.values import Seconds, StudyPath, Text
 from sealrun.study.reading.document import Document, Place
 from sealrun.study.reading.problems import looks_like_key, shown
@@ -53,6 +54,10 @@ class Provider(Record):
         return 0 if self.script else default
 
 
+# As a file has it: its keys, or one word.
+WrittenProvider = Annotated[Provider, BeforeValidator(spelt_out)]
+
+
 def is_credential(name: str) -> bool:
     """Whether a header or query parameter of this name carries one."""
     return _CREDENTIAL.search(name) is not None
@@ -62,7 +67,9 @@ def check_provider(provider: Provider, document: Document, place: Place) -> None
     """Report an address, a header or a key's name that is not valid, or that holds a secret."""
     check_one_of(provider, ("base_url", "script"), document, place, f"provider {shown(str(place[-1]))}")
     if provider.base_url and (fault := _base_url_fault(provider.base_url)):
-        document.report((*place, "base_url"), f"`base_url` {fault}")
+        is_word = not set("/.") & set(provider.base_url)
+        words = f" Or, in place of all its keys, write one of: {', '.join(WORDS)}."
+        document.report((*place, "base_url"), f"`base_url` {fault}{words * is_word}")
     _check_key_env(provider, document, place)
     if provider.script and not provider.base_url:
         for key in ("key_header", "headers", "query"):

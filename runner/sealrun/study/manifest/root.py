@@ -17,7 +17,7 @@ from sealrun.study.manifest.factors import Factor
 from sealrun.study.manifest.histories import check_histories
 from sealrun.study.manifest.limits import Limits, Retries, Schedule, check_limits
 from sealrun.study.manifest.prices import Budget, Price, check_prices
-from sealrun.study.manifest.providers import Provider, check_provider
+from sealrun.study.manifest.providers import WrittenProvider, check_provider
 from sealrun.study.manifest.reviews import Audit, Panel, check_panel
 from sealrun.study.manifest.tasks import Task, TaskArm, arms_meeting, check_tasks
 from sealrun.study.manifest.user import User, check_criteria
@@ -39,8 +39,8 @@ class Manifest(Record):
     """What the study asks."""
     actor: Actor = Actor()
     """The program under test. An arm may replace any of its keys."""
-    providers: dict[Name, Provider] = Field(default={})
-    """Model providers, by name."""
+    providers: dict[Name, WrittenProvider] = Field(default={})
+    """Model providers, by name. Each has its keys, or is one word such as openai."""
     files: Files | None = None
     """The folder, or the git commit, that every workspace starts from."""
     environment: Environment = Environment()

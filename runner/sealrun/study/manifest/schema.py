@@ -18,6 +18,7 @@ from pydantic import BaseModel, JsonValue, TypeAdapter
 from sealrun.study.actor_kinds import known_clis
 from sealrun.study.inputs.folder_scan import SCHEMA_FILE
 from sealrun.study.manifest.factors import EVERY_SECTION
+from sealrun.study.manifest.provider_words import WORDS
 from sealrun.study.manifest.root import Manifest
 from sealrun.study.manifest.tasks import Task
 from sealrun.study.reading.field_types import allows_none, bare, choices, field_type, fields, form, item_type
@@ -63,6 +64,7 @@ def manifest_schema() -> dict[str, JsonValue]:
             }
         },
     }
+    keys["providers"]["additionalProperties"]["anyOf"].append({"type": "string", "examples": list(WORDS)})
     root["required"].remove("arms")
     root["oneOf"] = [{"required": ["arms"]}, {"required": ["factors"]}]
     builder.definitions["Actor"]["properties"]["cli"]["enum"] = [*known_clis(), None]

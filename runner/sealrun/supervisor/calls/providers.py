@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from sealrun.errors import NotReadyError
 from sealrun.gateway.providers.egress import proxy_for, require_certificates
+from sealrun.gateway.providers.keys import COMMAND_PREFIX, KeyCommand, key_problem
+from sealrun.gateway.proxy.credentials import storable
 from sealrun.gateway.routes import Live, Scripted
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.manifest.providers import Provider
@@ -57,7 +59,8 @@ def upstream_of(provider: Provider, script: bytes) -> Live | Scripted:
         return Scripted(script=parse_model(script, provider.script, Script))
     return Live(
         base_url=provider.base_url or "",
-        key=_key(provider),
+        key=None if (command := _key_command(provider)) else _key(provider),
+        key_command=command,
         silence_seconds=provider.silence_seconds,
         key_header=provider.key_header,
         headers=provider.headers,
@@ -70,12 +73,22 @@ def _key(provider: Provider) -> str | None:
     return os.environ.get(provider.key_env, "").strip() if provider.key_env else None
 
 
+def _key_command(provider: Provider) -> KeyCommand | None:
+    """A study names only the key's variable. Whether a command stands for it is the user's own setting."""
+    if not (provider.key_env and (line := os.environ.get(COMMAND_PREFIX + provider.key_env, "").strip())):
+        return None
+    env = {storable(name): storable(value) for name, value in os.environ.items()}
+    return KeyCommand(name=provider.key_env, line=storable(line), env=env, folder=storable(os.getcwd()))
+
+
 def _key_problem(name: str, provider: Provider) -> str | None:
+    if command := _key_command(provider):
+        try:
+            command.run()
+        except NotReadyError as error:
+            return str(error)
+        return None
     key = _key(provider)
     if key == "":
         return f"Provider {name} needs its key, and {provider.key_env} is not set. Export it and run again."
-    if key and not (key.isascii() and key.isprintable()):
-        return (
-            f"{provider.key_env} holds a line break or a character that is not ASCII. Export the key alone."
-        )
-    return None
+    return key_problem(key, provider.key_env or "") if key else None
