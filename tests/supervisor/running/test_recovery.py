@@ -34,10 +34,10 @@ def test_a_crash_loses_nothing_and_leaves_a_second_study_alone(lab):
         neighbour = beside.start(name="other", tasks=[task()])
         theirs = left(other)
         held.crash()
-        held.let_finish()
+        folder = held.let_finish()
         assert len(left(lab)) == 1
         # The gateway removes its socket a moment after the call has ended.
-        until(lambda: not captures(lab, "gateway"))
+        until(lambda: not (folder / "io/gateway").exists())
 
         before = files(lab.store), left(lab), captures(lab, "*")
         assert b"only/1/b" in lab.cli("resume", "latest", "--dry-run")[0]
