@@ -69,6 +69,12 @@ def _runs(text: str) -> set[tuple[str, ...]]:
     return {tuple(words[start : start + _RUN]) for start in range(len(words) - _RUN + 1)}
 
 
+def _short_lines(text: str) -> set[tuple[str, ...]]:
+    """Lines such as "I live in Osaka", which have too few words for a run, and are known only whole."""
+    lines = (tuple(words_of(line)) for line in text.splitlines())
+    return {words for words in lines if len(words) == _RUN - 1}
+
+
 class Past:
     """What came before an episode. Those that branch from one history share it."""
 
@@ -124,7 +130,7 @@ class Past:
     def _origins(self) -> dict[tuple[str, ...], str | None]:
         sessions = ((f"session-{number}", text) for number, text in enumerate(self._in_prompt, 1))
         texts = [(None, self._stored.text), *reversed([*said_in(self._earlier), *sessions])]
-        return {run: task for task, text in texts for run in _runs(text)}
+        return {run: task for task, text in texts for run in _runs(text) | _short_lines(text)}
 
     @cached_property
     def _always_sent(self) -> set[str]:
@@ -136,7 +142,7 @@ class Past:
     def _recalled(self, sent: Sequence[str]) -> Iterator[Recalled]:
         lines = (line.strip() for text in sent for line in text.replace("\\n", "\n").splitlines())
         for line in (line for line in dict.fromkeys(lines) if line not in self._always_sent):
-            runs = _runs(line)
+            runs = _runs(line) | _short_lines(line)
             origins = [self._origins[run] for run in sorted(runs) if run in self._origins]
             if origins and 3 * len(origins) >= len(runs):
                 yield Recalled(text=line, task=max(origins, key=origins.count))
