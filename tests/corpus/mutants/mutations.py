@@ -5,8 +5,10 @@ from tests.corpus.mutants.edits import add_field, change_causes, invert, replace
 # A name, a module under runner/sealrun, and its edits. Each edit is one mutant.
 MUTATIONS = [
     ("verdict", "scoring/checks.py", invert("file_holds")),
-    ("verdict", "scoring/checks.py", invert("response_holds")),
-    ("verdict", "scoring/checks.py", invert("command_holds")),
+    # The other branches of these are for checks that the first release lacked.
+    ("verdict", "scoring/checks.py", replace(r"(?<=return )(contains\(chunks|text_holds\(call)", r"not \1")),
+    ("verdict", "scoring/checks.py", replace(r"(?<=return )status\.exit_code == 0(?=.* is None\n)", "True")),
+    ("verdict", "scoring/checks.py", replace(r"(?<=return )held\n", "not held\n")),
     ("verdict", "scoring/checks.py", replace(r"found\[-1]\) if", "found[0]) if")),
     ("verdict", "scoring/checks.py", replace(r"if check\.score else", "if True else")),
     ("verdict", "scoring/episode.py", replace(r"and not self\.task\.judged_by", "")),
@@ -25,7 +27,7 @@ MUTATIONS = [
     ("fault", "scoring/calls/causes_v1.py", replace(r" and reply\.(finished|error is None)", "")),
     ("fault", "scoring/calls/causes_v1.py", replace(r"(?<=\()408, |409, |, 429(?=\))", "")),
     ("fault", "scoring/calls/causes_v1.py", replace(r" and last\.status is None", "")),
-    ("version", "study/frozen/rule_versions.py", replace(r"(?<=Literal\[1, 2] = )1", "2")),
+    ("version", "study/frozen/rule_versions.py", replace(r"(?<=scoring: Literal\[1, 2] = )1", "2")),
     ("default", "study/manifest/limits.py", replace(r"(call_seconds|replies): .* = \d+", r"\g<0>0")),
     ("default", "study/manifest/providers.py", replace(r"silence_seconds: .* = \d+", r"\g<0>0")),
     ("default", "study/manifest/user.py", replace(r"replies: .* = \d+", r"\g<0>0")),
@@ -61,11 +63,16 @@ NOT_IN_CORPUS = [
     "the disk was full when the call ended",
     "the container ran out of memory",
     "the CLI named no conversa",
-    "if process.out_of_memory",
     # Of a call whose response was reconstructed. The same line is killed for every other call.
     "because('limit', self.receipt.oversize)",
-    # Only later freezes have a JUnit report, or a call that is stopped for its size.
-    "(outcomes == {",
-    "unpassed(tests",
+    # Only later freezes have a call that is stopped for its size, a network, services, rewards, a check in
+    # the container, or one of behaviour.
     "the workspace or HOME grew past",
+    "the proxy died",
+    "{fault}",
+    "of the service {name}",
+    "was stopped ({stopped})",
+    "left {what}",
+    "the hidden files of check",
+    "the record does not show all",
 ]
