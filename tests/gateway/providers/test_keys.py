@@ -67,9 +67,9 @@ def test_a_resource_cannot_name_another_host(lab):
 @pytest.mark.parametrize(
     ("variables", "words"),
     [
-        ({"TOKEN": "sk-ant-oat01-made-up"}, "TOKEN holds the token of a Claude subscription"),
+        ({"TOKEN": "sk-ant-oat01-made-up"}, "TOKEN holds the token of an Anthropic subscription"),
         ({"TOKEN": f"head.{CLAIMS.decode().rstrip('=')}.made-up"}, "token of a ChatGPT login"),
-        ({"SEALRUN_KEY_COMMAND_TOKEN": "echo sk-ant-oat01-made-up"}, "Claude subscription"),
+        ({"SEALRUN_KEY_COMMAND_TOKEN": "echo sk-ant-oat01-made-up"}, "Anthropic subscription"),
         ({"SEALRUN_KEY_COMMAND_TOKEN": "echo made-up; exit 3", "TOKEN": KEY}, "exited with 3"),
         ({"SEALRUN_KEY_COMMAND_TOKEN": "echo Please log in, made-up"}, "did not print a key"),
     ],

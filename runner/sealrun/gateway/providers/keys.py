@@ -72,8 +72,8 @@ def key_problem(key: str, source: str) -> str | None:
         return f"{source} holds a line break or a character that is not ASCII. Export the key alone."
     if key.startswith("sk-ant-oat"):
         return (
-            f"{source} holds the token of a Claude subscription. sealrun's gateway would pass it on, which "
-            "Anthropic's terms forbid to other tools. Use an API key from the Claude Console, or a cloud's."
+            f"{source} holds the token of an Anthropic subscription. sealrun's gateway would pass it on, "
+            "which Anthropic's terms forbid to other tools. Use an API key from its console, or a cloud's."
         )
     if _is_of_chatgpt(key):
         return (
