@@ -365,13 +365,18 @@ class Call:
         }
 
 
-def memory_kills() -> int:
-    """Asks the kernel, since the engine can miss the event, and forgets it with the container."""
+def memory_counters() -> list[int]:
+    """How many processes were killed for lack of memory. The list is empty if the kernel does not say."""
     for path in ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control"):
         if os.access(path, os.R_OK):
             with open(path, "rb") as file:
-                return sum(int(line.split()[1]) for line in file if line.startswith(b"oom_kill "))
-    return 0
+                return [int(line.split()[1]) for line in file if line.startswith(b"oom_kill ")]
+    return []
+
+
+def memory_kills() -> int:
+    """Asks the kernel, since the engine can miss the event, and forgets it with the container."""
+    return sum(memory_counters())
 
 
 def create(path: str, data: bytes = b"") -> None:

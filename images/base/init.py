@@ -3,17 +3,18 @@
 It starts once per call, so it imports only modules that cost next to nothing.
 """
 
+import _socket
 import os
 import sys
 import time
 
-from call import Call, Children, Job, Status, create, memory_kills, trust_proxy
+from call import Call, Children, Job, Status, create, memory_counters, trust_proxy
 from relay import Loop, Relays
 
 PRIVATE = "/.sealrun/private"
 CAPTURE = PRIVATE + "/io"
 EXIT_CAPTURE_FAILED = 74
-EXIT_ALREADY_CLAIMED = 75
+EXIT_NOT_RUN = 75
 
 
 def to_json(status: Status) -> bytes:
@@ -41,6 +42,16 @@ def run(job: Job, folder: int) -> Status:
     return call.status(stopped, seconds, relays)
 
 
+def stand_by() -> _socket.socket | None:
+    """Wait for the supervisor to release this container. None if it has died, or has no job for it."""
+    supervisor = _socket.socket(_socket.AF_UNIX)
+    try:
+        supervisor.connect("standby")
+        return supervisor if supervisor.recv(1) else None
+    except OSError:
+        return None
+
+
 def main() -> int:
     os.umask(0o022)
     # A process that has changed its identity cannot be traced, nor its memory written, even by a root actor.
@@ -50,10 +61,13 @@ def main() -> int:
     os.chmod(PRIVATE, 0o700)
     os.chdir(CAPTURE)
     folder = os.open(".", os.O_RDONLY)
+    supervisor = None
+    if sys.argv[1:] == ["standby"] and not (supervisor := stand_by()):
+        return EXIT_NOT_RUN
     try:
         create("started")
     except FileExistsError:
-        return EXIT_ALREADY_CLAIMED
+        return EXIT_NOT_RUN
     if sys.argv[1:] == ["held"]:
         import held
 
@@ -63,11 +77,17 @@ def main() -> int:
     for name in ("status", "status.new", "out-of-memory"):
         if os.path.lexists(name):
             os.rename(name, os.urandom(8).hex())
-    if memory_kills():
+    if any(counters := memory_counters()):
         create("out-of-memory")
     create("status.new", to_json(status))
     os.rename("status.new", "status")
     os.fsync(folder)
+    # Without the kernel's count, the supervisor must wait for the engine to say whether memory ran out.
+    if supervisor and counters:
+        try:
+            supervisor.send(b"!")
+        except OSError:
+            return 0
     return 0
 
 

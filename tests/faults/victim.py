@@ -91,6 +91,7 @@ class Victim:
         StagedFile.append = self.around(StagedFile.append, begins_a_pack, sides=("after",))
         self.watch(docker.APIClient, "create_container_from_config", "creating the container")
         self.watch(docker.APIClient, "start", "starting the container")
+        self.watch(docker.APIClient, "rename", "naming the standby")
         self.watch(docker.APIClient, "remove_container", "removing the container")
         self.watch(Gateway, "open", "opening the gateway")
         Gateway.close = self.around(Gateway.close, lambda _, spool: spool.exists() and "closing the gateway")

@@ -20,6 +20,7 @@ class CallPaths:
         self.stdin = self.file("stdin")
         self.stdout = self.file("stdout")
         self.stderr = self.file("stderr")
+        self.standby = self.file("standby")
         self.started = self.file("started")
         self.status = self.file("status")
         self.out_of_memory = self.file("out-of-memory")

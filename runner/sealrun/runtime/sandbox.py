@@ -87,6 +87,11 @@ class Sandbox:
         """
         if self.image_of(job) is None:
             return f"No such image: {job.image}"
+        self.write_job(job, paths)
+        return self.engine.start(job.name, self.container(job, paths.io))
+
+    def write_job(self, job: Job, paths: CallPaths) -> None:
+        """Put the job where its init reads it, and give its folders to its user."""
         with using_scratch(paths.root):
             # The init of a call that was started before may be reading its job.
             if not os.path.lexists(paths.started):
@@ -97,7 +102,6 @@ class Sandbox:
                     paths.as_root.touch()
                 if self.user_of(job) not in (self.usual_user, (0, 0)):
                     self._give(self.user_of(job), [job.workspace, job.home])
-        return self.engine.start(job.name, self.container(job, paths.io))
 
     def wait(self, name: str, paths: CallPaths, seconds: float) -> Process:
         """Wait until the container has stopped, and say what became of its process."""

@@ -30,6 +30,7 @@ from sealrun.runtime.engine.logins import Logins
 _THREADS = 256
 _REQUEST_SECONDS = 300
 _GREETING_SECONDS = 30
+_LOCAL_URL = "http+docker://localhost"
 _DOCKERFILE = ".sealrun.dockerfile"
 # The errors of `requests` are OSErrors.
 _FAILURES = (DockerException, OSError, HTTPError)
@@ -102,6 +103,7 @@ class Engine:
             # As for the `docker` command, no proxy lies between us and a local engine.
             api.trust_env = not api.base_url.startswith("http+docker://")
             api.timeout = _REQUEST_SECONDS
+            _share_connections(api)
             return cls(api, endpoint)
         except (*_FAILURES, ValueError) as error:
             raise endpoint.unreachable(_reason(error)) from None
@@ -246,6 +248,13 @@ class Engine:
                 return _reason(error)
         return None
 
+    def rename(self, name: str, new: str) -> bool:
+        """False if the container is gone, or the name is taken."""
+        with _as_not_ready(f"rename the container {name}"), suppress(APIError):
+            self._api.rename(name, new)
+            return True
+        return False
+
     def wait(self, name: str, seconds: float) -> bool:
         """True once the container is not running, or is gone. False if the time ran out first."""
         with _as_not_ready(f"wait for the container {name}"), suppress(NotFound):
@@ -382,6 +391,14 @@ def _tls_config(tls: Tls) -> TLSConfig:
         ca_cert=str(authority) if authority.exists() else None,
         verify=tls.verify,
     )
+
+
+def _share_connections(api: Any) -> None:
+    """On a local socket, docker-py would make a new pool of connections for each request's URL."""
+    if api.base_url == _LOCAL_URL:
+        adapter = api.get_adapter(_LOCAL_URL)
+        pool_for = adapter.get_connection
+        adapter.get_connection = lambda url, proxies=None: pool_for(_LOCAL_URL)
 
 
 def _try_socket(url: str) -> None:

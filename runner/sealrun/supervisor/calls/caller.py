@@ -22,9 +22,10 @@ from sealrun.study.manifest.limits import Limits
 from sealrun.study.manifest.tasks.steps import holds_container
 from sealrun.study.manifest.tasks.task import Task
 from sealrun.supervisor.calls.collector import Collector, store_snapshot
+from sealrun.supervisor.calls.containers import Containers
 from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.dependencies import shared_in
-from sealrun.supervisor.calls.disk import require_room
+from sealrun.supervisor.calls.disk import ROOM_TO_GROW, has_room_to_spare, require_room
 from sealrun.supervisor.calls.downloads import listening, store_fetches
 from sealrun.supervisor.calls.file_times import home_times, task_times
 from sealrun.supervisor.calls.folders import Folder
@@ -55,14 +56,38 @@ class CallRunner:
         root, owner = resources.folder.chain(chain.id), resources.sandbox.owner
         self.workspace = Folder(root / "workspace", owner)
         self.home = Folder(root / "home", owner)
+        self.containers = Containers(resources.sandbox)
         self.held = HeldContainers(resources, chain, derived)
         # For `validate`: whether calls run solutions, and their files with where each is laid for its call.
         self.is_solving = False
         self.brought: list[tuple[Digest, str]] = []
 
-    def make(self, call: Call, allowance: Allowance) -> tuple[Intent, Receipt]:
-        """Record the intent, run the container, store what it left, and record the receipt."""
-        paths = self._prepare(call)
+    def stand_by(self, call: Call, chains: int) -> None:
+        """Lay the call's folders and start its container, so that `make` has only to release it.
+
+        `chains` are at work, or about to be. It does nothing unless the disk has ample room for them all.
+        """
+        if self._is_held(call) or not self.containers.can_stand_by:
+            return
+        size = trees.measure(self.derived, call.workspace, shared=False).bytes
+        if has_room_to_spare(self.resources.folder.root, chains * size + ROOM_TO_GROW):
+            paths = self._prepare(call)
+            self.containers.stand_by(self._job(call, self._limits(call).call_seconds), paths)
+
+    def make(
+        self, call: Call, allowance: Allowance, meanwhile: Callable[[], None] = lambda: None
+    ) -> tuple[Intent, Receipt]:
+        """Record the intent, run the container, store what it left, and record the receipt.
+
+        `meanwhile` is called once the container has started.
+        """
+        folder = self.resources.folder
+        if self.containers.has_standby(folder.container(call.id)):
+            require_room(folder.root)
+            paths = folder.paths(self.chain.id, call.id)
+        else:
+            self.containers.discard_standbys()
+            paths = self._prepare(call)
         intent = Intent(
             at=now(),
             call=call,
@@ -72,7 +97,9 @@ class CallRunner:
         )
         self.record(intent)
         _log.info("Call %s: recorded its intent", call.id)
-        return intent, self._finish(intent, paths, self._start(intent, paths))
+        if (complaint := self._start(intent, paths)) is None:
+            meanwhile()
+        return intent, self._finish(intent, paths, complaint)
 
     def recover(self, intent: Intent, start: Start, may_start: bool) -> None:
         """Finish a call that an earlier supervisor claimed: start it if it never started, else adopt it."""
@@ -101,6 +128,7 @@ class CallRunner:
     def leave(self, due: Step | None = None) -> None:
         """Remove the chain's containers and folders, unless the step that is due needs them."""
         if not needs_container(self.study, self.chain, due):
+            self.containers.discard_standbys()
             self.held.release()
             remove_folder(self.resources.folder.chain(self.chain.id))
 
@@ -144,7 +172,7 @@ class CallRunner:
         if self.study.provider(self.chain.arm) or job.proxy:
             open_routes(self.resources, self.chain, intent, paths, listening(self.resources, paths, seconds))
         _log.info("Call %s: starting the container %s", call.id, job.name)
-        return self.resources.sandbox.start(job, paths)
+        return self.containers.start(job, paths)
 
     def _start_held(self, intent: Intent, paths: CallPaths) -> str | None:
         call, held, seconds = intent.call, self.held, self._seconds(intent)
@@ -186,14 +214,13 @@ class CallRunner:
             return self._finish_held(intent, paths, complaint)
         name = resources.folder.container(call.id)
         if complaint is None:
-            process = resources.sandbox.wait(name, paths, self._seconds(intent))
+            process = self.containers.wait(name, paths, self._seconds(intent))
         else:
             process = Process(status=None, engine_error=complaint)
         resources.gateway.close(paths.spool)
         self._reclaim(call, paths)
         receipt = self._store(call, lambda batch: self._collect(batch, call, paths, process))
-        resources.sandbox.remove(name)
-        remove_folder(paths.root)
+        self.containers.remove(name, paths)
         return receipt
 
     def _finish_held(self, intent: Intent, paths: CallPaths, complaint: str | None) -> Receipt:

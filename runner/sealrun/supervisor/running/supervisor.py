@@ -30,6 +30,8 @@ from sealrun.supervisor.running.work_loop import open_resources, record_start, r
 from sealrun.supervisor.upkeep.clean import clean_probes
 
 log = logging.getLogger(__name__)
+# How many chains get ready before their turn. Each holds a workspace and an idle container.
+_MOST_AHEAD = 2
 
 
 class Ended(NamedTuple):
@@ -168,7 +170,8 @@ class Supervisor:
             yield RunContext(resources, self.evidence, self.pause_policy, ledger, start, may_start)
 
     def _work(self, context: RunContext, unfinished: list[ChainStatus]) -> None:
-        run_chains(context, unfinished, self.jobs, self.statuses, self._finished)
+        ahead = min(self.jobs, _MOST_AHEAD)
+        run_chains(context, unfinished, self.jobs, self.statuses, self._finished, ahead=ahead)
 
     def _document(self, is_ending: bool = False) -> Results:
         # The store may be out of reach, and the results are still known.

@@ -1,24 +1,22 @@
 """One process at work on a run: it sets up what calls need, and takes chains as far as they go."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from sealrun.base.bundled import this_build
 from sealrun.base.records import now
-from sealrun.errors import NotReadyError
+from sealrun.errors import NotReadyError, SealrunError
 from sealrun.evidence import keys
 from sealrun.evidence.images import carried_images
-from sealrun.evidence.journals.entries import Call, Event, Receipt, Started
+from sealrun.evidence.journals.entries import Started
 from sealrun.evidence.journals.start import Start
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.gateway.client import Gateway
 from sealrun.runtime.platform import NO_LIMITS
 from sealrun.runtime.sandbox import Sandbox
-from sealrun.scoring.chain import ChainState
+from sealrun.runtime.standby import remove_abandoned
 from sealrun.scoring.document import EpisodeResult
 from sealrun.study.frozen.schedule import Chain
-from sealrun.supervisor.calls.caller import CallRunner
-from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources, RunContext
 from sealrun.supervisor.calls.providers import other_upstreams, upstreams
 from sealrun.supervisor.calls.resources import obtain_tools
@@ -27,9 +25,11 @@ from sealrun.supervisor.freezing.canary import require_working_tools
 from sealrun.supervisor.freezing.images import carry_images, emulated, require_images
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.reuse.takeover import Takeover
+from sealrun.supervisor.running.chain_runner import ChainRunner
 from sealrun.supervisor.running.chain_status import ChainStatus
 from sealrun.supervisor.running.signals import in_threads
 from sealrun.supervisor.running.throttle import Throttle
+from sealrun.supervisor.running.turns import Turns
 
 
 @contextmanager
@@ -52,6 +52,7 @@ def open_resources(machine: Machine, evidence: Evidence, may_start: bool) -> Ite
         sandbox = Sandbox(machine.engine, machine.settings, study.freeze.image)
         if may_start and not sandbox.require_ready().limits_memory:
             machine.say(f"warning: {NO_LIMITS}")
+        remove_abandoned(machine.engine, folder.labels)
         yield CallResources(
             study=study,
             host=machine.scratch.host,
@@ -80,13 +81,15 @@ def run_chains(
     statuses: dict[str, ChainStatus],
     finished: Callable[[EpisodeResult], None],
     propagate: tuple[type[Exception], ...] = (),
+    ahead: int = 0,
 ) -> None:
     """Run the unfinished chains, `jobs` at a time, and keep `statuses` up to date.
 
+    The next `ahead` chains get their workspace and their container ready while they wait for their turn.
     An engine or disk error pauses the run. Exceptions in `propagate` are raised instead.
     """
     pause_policy, ledger, evidence = context.pause_policy, context.ledger, context.evidence
-    seals, takeover = keys.seals(evidence.run.id), Takeover(evidence)
+    seals, takeover, turns = keys.seals(evidence.run.id), Takeover(evidence), Turns(jobs)
 
     def reuse(chain: Chain) -> None:
         takeover.copy(chain)
@@ -94,19 +97,34 @@ def run_chains(
         for episode in statuses[chain.id].episodes:
             finished(episode)
 
-    def work(status: ChainStatus) -> None:
+    def get_ready(status: ChainStatus) -> ChainRunner | None:
+        if status.open or pause_policy.reason or evidence.is_reused(status.chain):
+            return None
+        runner = ChainRunner(context, status.chain, finished)
+        runner.stand_by(jobs + ahead)
+        return runner
+
+    def work(number: int, status: ChainStatus) -> None:
+        runner = None
         try:
+            if not turns.is_due(number):
+                # Whatever is wrong, the chain meets it again in its turn.
+                with suppress(SealrunError, OSError):
+                    runner = get_ready(status)
+            turns.wait(number)
             if not pause_policy.reason and len(evidence.backend.keys(seals)) > len(evidence.seals):
                 pause_policy.pause("another machine has sealed the run")
             if evidence.is_reused(status.chain):
                 if not pause_policy.reason:
                     reuse(status.chain)
             elif (status.open or not pause_policy.reason) and ledger.admit(status.chain.id):
-                runner = ChainRunner(context, status.chain, finished)
+                runner = runner or ChainRunner(context, status.chain, finished)
                 try:
                     runner.run()
                 finally:
                     statuses[status.chain.id] = ChainStatus.of(runner.state)
+            elif runner:
+                runner.leave()
         except propagate:
             raise
         except (NotReadyError, OSError) as error:
@@ -116,55 +134,10 @@ def run_chains(
             raise
         finally:
             ledger.leave(status.chain.id)
+            turns.pass_on()
+            if runner:
+                runner.finish()
 
     # Open calls come first, then the rest of their blocks: later ones may have to wait for those to end.
     order = sorted(unfinished, key=lambda s: (s.open is None, not ledger.has_begun(s.chain.id)))
-    in_threads(work, order, jobs)
-
-
-class ChainRunner:
-    """Runs one chain's calls and checks in order, until it ends or the run pauses."""
-
-    def __init__(self, context: RunContext, chain: Chain, finished: Callable[[EpisodeResult], None]) -> None:
-        self._context, self._chain, self._finished = context, chain, finished
-        self._journal = context.evidence.journal(chain)
-        self.state = ChainState(context.evidence.study, chain, self._journal.events)
-        self._inherited = self.state.open
-
-    def run(self) -> None:
-        context, state = self._context, self.state
-        caller = CallRunner(context.resources, self._chain, state.derived, self._record)
-        while (step := state.next_step) is not None:
-            if state.open:
-                caller.recover(state.open, context.start, context.may_start)
-            elif not isinstance(step, Call):
-                run_check(caller, step)
-            elif not self._make(caller, step):
-                break
-        caller.leave(state.next_step)
-
-    def _make(self, caller: CallRunner, call: Call) -> bool:
-        pause_policy, not_before = self._context.pause_policy, self.state.episode.not_before
-        if not_before:
-            pause_policy.sleep((not_before - now()).total_seconds())
-        with self._context.resources.throttle.slot(lambda: pause_policy.reason):
-            limits = self.state.study.manifest.limits_of(self.state.episode.task, call.number)
-            allowance = None if pause_policy.reason else self._context.ledger.allow(self._chain.id, limits)
-            # Asked again, since waiting for an allowance can take as long as another call.
-            if allowance is None or pause_policy.reason:
-                return False
-            caller.make(call, allowance)
-        return True
-
-    def _record(self, event: Event) -> None:
-        context, episode = self._context, self.state.episode
-        self._journal.append(context.evidence.backend, context.evidence.prefix(self._chain), event)
-        self.state.apply(event)
-        if isinstance(event, Receipt):
-            call = episode.calls[-1]
-            adopted = self._inherited is not None and self._inherited.call.id == event.call
-            crashed = adopted and call.bad_ending is not None and call.bad_ending.cause != "provider"
-            context.pause_policy.observe(call, counts=not crashed and episode.not_before is None)
-            context.ledger.settle(self._chain.id, call.result())
-        if episode.outcome.status != "pending":
-            self._finished(episode.result())
+    in_threads(lambda numbered: work(*numbered), enumerate(order), jobs + ahead)

@@ -12,6 +12,7 @@ from sealrun.evidence.journals.entries import CheckReceipt, Event, Receipt
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.runtime.engine.container import LOCAL_PROBES, PID_LABEL
 from sealrun.runtime.paths import CallPaths
+from sealrun.runtime.standby import is_standby
 from sealrun.scoring.chain import ChainState
 from sealrun.scoring.episode import CheckRun
 from sealrun.store.snapshots.checkout import remove_folder
@@ -130,6 +131,9 @@ def _clean_replay(machine: Machine, folder: RunFolder, dry_run: bool) -> list[Le
 def _leftovers(machine: Machine, evidence: Evidence, folder: RunFolder) -> Iterator[Leftover | Kept]:
     """A copy of this store names its containers and folders alike, so what is unknown here stays."""
     run, containers = folder.run, set(machine.engine.containers(folder.labels))
+    for name in sorted(filter(is_standby, containers)):
+        containers.remove(name)
+        yield Leftover(kind="container", name=name, run=run)
     for chain in evidence.study.chains:
         done, unstored = _jobs(evidence, chain, folder)
         for name in sorted(containers.intersection(map(folder.container, done))):
