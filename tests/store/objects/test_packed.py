@@ -94,6 +94,26 @@ def test_a_conversation_is_stored_and_read_in_linear_terms(backend, monkeypatch)
     assert len(decoded) <= 202
 
 
+@pytest.mark.parametrize("order", [list, reversed])
+def test_reading_a_line_of_deltas_does_not_walk_it_again_for_each(local_backend, monkeypatch, order):
+    digests = converse(local_backend, turns=200, turn_bytes=100)
+    rows, row = [], pack_reader.StoredPack.row
+    monkeypatch.setattr(pack_reader.StoredPack, "row", lambda *given: rows.append(1) or row(*given))
+    objects = opened(local_backend)
+    assert all(digest_of(objects.read(digest)) == digest for digest in order(digests))
+    assert len(rows) < 3 * 200
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_DELTA_DEPTH", 4), ("MAX_DELTA_BYTES", 10_000)])
+def test_a_delta_past_a_limit_is_refused_though_its_base_was_just_read(
+    local_backend, monkeypatch, limit, value
+):
+    digests, objects = converse(local_backend, turns=20, turn_bytes=200), opened(local_backend)
+    monkeypatch.setattr(pack_reader, limit, value)
+    with pytest.raises(EvidenceError, match="rests on more deltas"):
+        list(map(objects.read, digests))
+
+
 def test_a_delta_finds_the_start_of_a_long_base(backend):
     converse(backend, turns=2, turn_bytes=6 * MIB)
     assert sum(map(backend.size, backend.keys("packs/"))) < 12.1 * MIB

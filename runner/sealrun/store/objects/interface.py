@@ -97,6 +97,10 @@ class MemoryObjects(ObjectWriter):
         else:
             yield from self._elsewhere(digest).stream(digest)
 
+    def digests(self) -> list[Digest]:
+        """Those of what was put here."""
+        return list(self._objects)
+
     def held(self) -> list[bytes]:
         """What was put here, without the fallback's."""
         return list(self._objects.values())

@@ -5,6 +5,8 @@ import threading
 from abc import ABC, abstractmethod
 from collections import OrderedDict
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 import zstandard
 
@@ -24,28 +26,61 @@ from sealrun.store.objects.pack_format import (
 
 _RECENT_BYTES = 2 * SMALL
 _RECENT_OBJECTS = 256
+_BLOCK, _RECENT_BLOCKS = MIB // 16, 32
 _RANGE = 4 * MIB
+_TOO_DEEP = "it rests on more deltas, or larger ones, than a pack may have"
 _WRONG_HASH = "its bytes do not match its digest"
+
+
+class Decoded(NamedTuple):
+    """A checked object, and how many entries and bytes it takes to read it from nothing."""
+
+    data: bytes
+    depth: int
+    total: int
 
 
 class Recent:
     """The last few checked objects of delta chains, so that reading a chain in order is linear."""
 
     def __init__(self) -> None:
-        self._objects: OrderedDict[tuple[str, int], bytes] = OrderedDict()
+        self._objects: OrderedDict[tuple[str, int], Decoded] = OrderedDict()
         self._bytes = 0
         self._lock = threading.Lock()
 
-    def get(self, pack: str, number: int) -> bytes | None:
+    def get(self, pack: str, number: int) -> Decoded | None:
         with self._lock:
             return self._objects.get((pack, number))
 
-    def add(self, pack: str, number: int, data: bytes) -> None:
+    def forget(self) -> None:
         with self._lock:
-            self._bytes += len(data) - len(self._objects.pop((pack, number), b""))
-            self._objects[pack, number] = data
+            self._objects, self._bytes = OrderedDict(), 0
+
+    def add(self, pack: str, number: int, decoded: Decoded) -> None:
+        with self._lock:
+            if self._objects.setdefault((pack, number), decoded) is decoded:
+                self._bytes += len(decoded.data)
             while self._bytes > _RECENT_BYTES or len(self._objects) > _RECENT_OBJECTS:
-                self._bytes -= len(self._objects.popitem(last=False)[1])
+                self._bytes -= len(self._objects.popitem(last=False)[1].data)
+
+
+class Blocks:
+    """The last few blocks that were read from packs. A pack's small entries are mostly read together."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._block = lru_cache(_RECENT_BLOCKS)(
+            lambda key, number: backend.read(key, number * _BLOCK, _BLOCK)
+        )
+
+    def read(self, key: str, start: int, length: int) -> bytes:
+        number, offset = divmod(start, _BLOCK)
+        if offset + length > _BLOCK:
+            return self._backend.read(key, start, length)
+        return self._block(key, number)[offset : offset + length]
+
+    def forget(self) -> None:
+        self._block.cache_clear()
 
 
 class _PerThread(threading.local):
@@ -107,31 +142,32 @@ class Pack(ABC):
             raise EvidenceError(_WRONG_HASH)
         return data
 
-    def _lineage(self, number: int) -> list[tuple[int, Row]]:
-        """An entry and its bases, newest first, from the index alone."""
+    def _lineage(self, number: int) -> tuple[list[tuple[int, Row]], Decoded | None]:
+        """From the index alone, an entry and its bases, newest first, as far as one that is decoded."""
         lineage: list[tuple[int, Row]] = []
         total = 0
-        while True:
+        while (known := self._recent.get(self.key, number)) is None:
             row = self.row(number)
             lineage.append((number, row))
             total += row.size
             if row.size > SMALL or total > MAX_DELTA_BYTES or len(lineage) > MAX_DELTA_DEPTH:
-                raise EvidenceError("it rests on more deltas, or larger ones, than a pack may have")
+                raise EvidenceError(_TOO_DEEP)
             if row.encoding != DELTA:
-                return lineage
+                return lineage, None
             number = row.base
+        if total + known.total > MAX_DELTA_BYTES or len(lineage) + known.depth > MAX_DELTA_DEPTH:
+            raise EvidenceError(_TOO_DEEP)
+        return lineage, known
 
     def _follow_deltas(self, number: int) -> bytes:
-        pending, data = [], None
-        for step, row in self._lineage(number):
-            if (data := self._recent.get(self.key, step)) is not None:
-                break
-            pending.append(row)
-        for row in reversed(pending):
-            data = self._decode(row, data)
-        assert data is not None
-        self._recent.add(self.key, number, data)
-        return data
+        lineage, last = self._lineage(number)
+        for step, row in reversed(lineage):
+            base, depth, total = last or (None, 0, 0)
+            last = Decoded(self._decode(row, base), depth + 1, total + row.size)
+            # The bases too, since a journal is read from its end.
+            self._recent.add(self.key, step, last)
+        assert last is not None
+        return last.data
 
     def _stream_large(self, row: Row) -> Iterator[bytes]:
         end = row.offset + row.length
@@ -155,12 +191,12 @@ class Pack(ABC):
 class StoredPack(Pack):
     """Holds its index and no file descriptor."""
 
-    def __init__(self, backend: Backend, key: str, index: Index, recent: Recent) -> None:
+    def __init__(self, blocks: Blocks, key: str, index: Index, recent: Recent) -> None:
         super().__init__(key, recent)
-        self._backend, self._index = backend, index
+        self._blocks, self._index = blocks, index
 
     def row(self, number: int) -> Row:
         return self._index.row(number)
 
     def fetch(self, start: int, length: int) -> bytes:
-        return self._backend.read(self.key, start, length)
+        return self._blocks.read(self.key, start, length)

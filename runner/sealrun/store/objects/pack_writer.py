@@ -21,7 +21,7 @@ from sealrun.store.objects.pack_format import (
     Row,
     encode_index,
 )
-from sealrun.store.objects.pack_reader import Pack, Recent, StoredPack, as_dictionary
+from sealrun.store.objects.pack_reader import Blocks, Decoded, Pack, Recent, StoredPack, as_dictionary
 
 SUFFIX = ".pack"
 _LEVEL = 3
@@ -76,7 +76,7 @@ class OpenPack(Pack):
         self._add_row(digest, encoding, offset, len(data), base)
         if encoding == DELTA and cost:
             self._costs[number] = cost
-            self._recent.add(self.key, number, data)
+            self._recent.add(self.key, number, Decoded(data, *cost))
 
     def _cost_on(self, base: int, size: int) -> tuple[int, int] | None:
         """What reading a delta against `base` would take, or None if the reader would refuse it."""
@@ -110,14 +110,14 @@ class OpenPack(Pack):
         sha256 = bytes.fromhex(hex_of(digest))
         self._rows.append(Row(sha256, encoding, offset, self.length - offset, size, base))
 
-    def store(self) -> StoredPack:
+    def store(self, blocks: Blocks) -> StoredPack:
         end, ending = self.length, encode_index(self._rows)
         self._staged.append(ending)
         if not self._backend.create_from(self.key, self._staged):
             raise StoreUnavailableError(
                 f"The store at {self._backend.location} refused the new pack {self.key}. Try again."
             )
-        return StoredPack(self._backend, self.key, Index(ending[: -TRAILER.size], end), self._recent)
+        return StoredPack(blocks, self.key, Index(ending[: -TRAILER.size], end), self._recent)
 
     def close(self) -> None:
         self._staged.close()

@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -14,7 +14,7 @@ from sealrun.errors import EvidenceError, ObjectError
 from sealrun.store.backends.interface import Backend, checked_prefix
 from sealrun.store.objects.interface import MIB, READ_LIMIT, ObjectReader, ObjectWriter, chunks_of, over_limit
 from sealrun.store.objects.pack_format import MAX_ENTRIES, SMALL, read_index
-from sealrun.store.objects.pack_reader import Pack, Recent, StoredPack
+from sealrun.store.objects.pack_reader import Blocks, Pack, Recent, StoredPack
 from sealrun.store.objects.pack_writer import SUFFIX, OpenPack
 
 ROLL_OVER_BYTES = 1024 * MIB
@@ -36,7 +36,7 @@ class PackedObjects(ObjectReader):
     def __init__(self, backend: Backend, shelves: Sequence[str]) -> None:
         self._backend = backend
         self._shelves = [checked_prefix(shelf) for shelf in shelves]
-        self._recent = Recent()
+        self._recent, self._blocks = Recent(), Blocks(backend)
         self._lock = threading.RLock()
         self._listed = False
         self._opened: set[str] = set()
@@ -66,10 +66,15 @@ class PackedObjects(ObjectReader):
                     continue
                 try:
                     index = read_index(self._backend, key)
-                    self._admit(StoredPack(self._backend, key, index, self._recent), index.digests())
+                    self._admit(StoredPack(self._blocks, key, index, self._recent), index.digests())
                 except EvidenceError as error:
                     unreadable[key] = str(error)
             self._unreadable, self._listed = unreadable, True
+
+    def forget(self) -> None:
+        """Have the next reads go to the store, which may have been damaged or restored since the last."""
+        self._blocks.forget()
+        self._recent.forget()
 
     def _admit(self, pack: Pack, digests: Iterable[Digest]) -> None:
         with self._lock:
@@ -95,8 +100,10 @@ class PackedObjects(ObjectReader):
         """As the index declares it. Only a read proves it."""
         sizes = set()
         for pack, number in self._copies(digest) if self.has(digest) else []:
-            with suppress(EvidenceError):
+            try:
                 sizes.add(pack.row(number).size)
+            except EvidenceError:
+                continue
         return sizes.pop() if len(sizes) == 1 else sum(map(len, self.stream(digest)))
 
     def read(self, digest: Digest, limit: int = READ_LIMIT) -> bytes:
@@ -151,6 +158,7 @@ class PackedObjects(ObjectReader):
         return len(self._copies(digest)) > failed + 1
 
     def _failure(self, digest: Digest, problems: dict[str, str]) -> EvidenceError:
+        self.forget()
         place = f"the store at {self._backend.location}"
         if problems:
             found = f"is damaged in {place} ({_some(problems)})."
@@ -205,7 +213,7 @@ class _Batch(ObjectWriter):
 
     def store(self) -> None:
         if self._pack and self._pack.numbers:
-            self._objects._admit(self._pack.store(), self._pack.numbers)
+            self._objects._admit(self._pack.store(self._objects._blocks), self._pack.numbers)
         self.discard()
 
     def discard(self) -> None:
