@@ -157,3 +157,51 @@ def test_a_cached_folder_is_stored_again_if_it_changed_or_the_store_lacks_it(tmp
         "d",
         "d/a",
     ]
+
+
+def rewrite(file):
+    old = file.stat()
+    while file.stat().st_ctime_ns == old.st_ctime_ns:
+        file.write_text("2")
+        os.utime(file, ns=(old.st_atime_ns, old.st_mtime_ns))
+
+
+CHANGES = {
+    "a rewrite": lambda d: rewrite(d / "a"),
+    "a rewrite further down": lambda d: rewrite(d / "e/c"),
+    "a mode": lambda d: (d / "a").chmod(0o700),
+    "a folder's mode": lambda d: (d / "e").chmod(0o700),
+    "a name": lambda d: (d / "a").rename(d / "z"),
+    "a new folder": lambda d: (d / "f").mkdir(),
+    "a link's target": lambda d: [(d / "new").symlink_to("b"), (d / "new").rename(d / "link")],
+    "a folder for a file": lambda d: [(d / "a").unlink(), (d / "a").mkdir()],
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_change_in_a_folder_that_was_unchanged_is_seen_and_its_neighbours_are_not_read(tmp_path, change):
+    objects, cache, folder = Counting(), StatCache(), tmp_path / "d"
+    (folder / "e").mkdir(parents=True)
+    for name in ("a", "b", "e/c"):
+        (folder / name).write_text("1")
+    (folder / "link").symlink_to("a")
+    time.sleep(0.05)
+    (before,) = {take_snapshot(objects, tmp_path, LIMITS, cache) for _ in range(3)}
+    CHANGES[change](folder)
+    assert (
+        before
+        != take_snapshot(objects, tmp_path, LIMITS, cache)
+        == take_snapshot(HashOnly(), tmp_path, LIMITS)
+    )
+    assert objects.reads <= 4
+
+
+@pytest.mark.parametrize("limits", [SnapshotLimits(bytes=2, files=10), SnapshotLimits(bytes=10, files=2)])
+def test_unchanged_files_count_towards_the_limits(tmp_path, monkeypatch, limits):
+    objects, cache = MemoryObjects(), StatCache()
+    for name in "abc":
+        (tmp_path / name).write_text("1")
+    set_clock(monkeypatch, time.time_ns() + 10**11)
+    take_snapshot(objects, tmp_path, LIMITS, cache)
+    with pytest.raises(TooLargeError, match="past the limit of 2 "):
+        take_snapshot(objects, tmp_path, limits, cache)

@@ -40,9 +40,15 @@ def open_file(name: bytes, parent: int, status: os.stat_result, may_chmod: bool)
 
 
 @contextmanager
-def open_folder(name: bytes, parent: int | None, need: int, final_mode: int | None = None) -> Iterator[int]:
+def open_folder(
+    name: bytes,
+    parent: int | None,
+    need: int,
+    final_mode: int | None = None,
+    status: os.stat_result | None = None,
+) -> Iterator[int]:
     """A folder's descriptor. Its owner has the permissions in `need` until the block ends."""
-    status = os.stat(name, dir_fd=parent, follow_symlinks=False)
+    status = status or os.stat(name, dir_fd=parent, follow_symlinks=False)
     if stat.S_ISDIR(status.st_mode) and _lacks(status, need):
         mode = stat.S_IMODE(status.st_mode)
         descriptor = _open_granting(name, parent, _FOLDER, mode, need)

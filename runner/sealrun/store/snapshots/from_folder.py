@@ -3,8 +3,9 @@
 import os
 import stat
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from sealrun.base.records import Digest
 from sealrun.errors import InputError, NotReadyError, SealrunError
 from sealrun.store.objects.interface import ObjectWriter
 from sealrun.store.snapshots.file_access import AS_IT_IS, TO_LIST, open_file, open_folder
-from sealrun.store.snapshots.stat_cache import StatCache
+from sealrun.store.snapshots.stat_cache import Leaves, NamedStamp, StatCache
 from sealrun.store.snapshots.tree_format import EMPTY, LINK_MODE, Entry, TooLargeError, to_text, write_tree
 from sealrun.store.snapshots.trees import MAX_BYTES, MAX_DEPTH, MAX_ENTRIES
 
@@ -80,10 +81,20 @@ class _Scan:
         except OSError as error:
             raise self._unreadable(b"", error.strerror) from None
 
-    def _tree(self, name: bytes, parent: int | None, prefix: bytes, level: int) -> Digest:
-        entries = []
-        with open_folder(name, parent, AS_IT_IS if self._authored else TO_LIST) as folder:
-            for child, status in self._list(folder, prefix, level):
+    def _tree(
+        self, name: bytes, parent: int | None, prefix: bytes, level: int, own: os.stat_result | None = None
+    ) -> Digest:
+        cache, entries = self._cache, []
+        with open_folder(name, parent, AS_IT_IS if self._authored else TO_LIST, status=own) as folder:
+            listed = self._list(folder, prefix)
+            stamps = [
+                (child, s.st_ctime_ns, s.st_mtime_ns, s.st_ino, s.st_dev, s.st_size)
+                for child, s in listed
+                if not stat.S_ISDIR(s.st_mode)
+            ]
+            if same := self._unchanged(prefix, stamps):
+                listed = [each for each in listed if stat.S_ISDIR(each[1].st_mode)]
+            for child, status in self._counted(listed, prefix, level):
                 try:
                     entry = self._entry(child, folder, status, prefix + child, level)
                 except OSError as error:
@@ -91,18 +102,44 @@ class _Scan:
                 # Otherwise the making of artifacts/store would change a snapshot that leaves the store out.
                 if not (entry.digest == EMPTY and prefix + child in self._excluded.parents):
                     entries.append(entry)
-        if self._cache:
-            return self._cache.write_tree(self._writer, prefix, entries)
-        return write_tree(self._writer, entries)
+        if cache is None:
+            return write_tree(self._writer, entries)
+        leaves = same.entries if same else [entry for entry in entries if entry.kind != "folder"]
+        if not same:
+            cache.note_leaves(prefix, stamps, leaves)
+        return cache.write_tree(self._writer, prefix, leaves + [e for e in entries if e.kind == "folder"])
 
-    def _list(self, folder: int, prefix: bytes, level: int) -> list[tuple[bytes, os.stat_result]]:
-        found = []
+    def _list(self, folder: int, prefix: bytes) -> list[tuple[str, os.stat_result]]:
         with os.scandir(folder) as listing:
-            for item in listing:
-                name, status = item.name.encode(*_FILE_NAMES), item.stat(follow_symlinks=False)
-                if not (self._excludes and self._excluded.covers(prefix + name, status)):
-                    self._count(prefix + name, status, level)
-                    found.append((name, status))
+            items: Iterable[os.DirEntry[str]] = listing
+            if self._excludes:
+                covers = self._excluded.covers
+                items = (
+                    i
+                    for i in items
+                    if not covers(prefix + os.fsencode(i.name), i.stat(follow_symlinks=False))
+                )
+            # One past the limit is enough to refuse the folder, and bounds the memory.
+            room = self._limits.files - self._files + 1
+            return [(item.name, item.stat(follow_symlinks=False)) for item in islice(items, room)]
+
+    def _unchanged(self, prefix: bytes, stamps: list[NamedStamp]) -> Leaves | None:
+        """The folder's leaves, counted, if they are as in the last pass and within the limits."""
+        same = self._cache.leaves(self._writer, prefix, stamps) if self._cache else None
+        if same is None:
+            return None
+        files, size = self._files + len(stamps), self._bytes + same.size
+        if files > self._limits.files or size > self._limits.bytes:
+            return None
+        self._files, self._bytes = files, size
+        return same
+
+    def _counted(
+        self, listed: list[tuple[str, os.stat_result]], prefix: bytes, level: int
+    ) -> list[tuple[bytes, os.stat_result]]:
+        found = [(name.encode(*_FILE_NAMES), status) for name, status in listed]
+        for name, status in found:
+            self._count(prefix + name, status, level)
         # In the order of a checkout, which then reads a pack from front to back.
         return sorted(found)
 
@@ -129,7 +166,7 @@ class _Scan:
         if stat.S_ISREG(status.st_mode):
             return Entry(text, "file", mode, self._file(name, parent, status, path), status.st_size)
         if stat.S_ISDIR(status.st_mode):
-            return Entry(text, "folder", mode, self._tree(name, parent, path + b"/", level + 1))
+            return Entry(text, "folder", mode, self._tree(name, parent, path + b"/", level + 1, status))
         if stat.S_ISLNK(status.st_mode):
             return Entry(text, "link", LINK_MODE, target=to_text(os.readlink(name, dir_fd=parent)))
         return Entry(text, "special", mode)
