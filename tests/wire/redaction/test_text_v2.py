@@ -214,3 +214,15 @@ def test_a_picture_stays_and_is_named_as_unsearched():
 def test_version_1_still_misses_what_it_missed():
     text = f"ran\\n{KEY} in /mnt/c/Users/{USER}"
     assert text_redactor(1, traffic_rules()).text(text) == text
+
+
+def test_a_second_pass_finds_what_the_first_learned_in_a_text_that_the_first_found_clean():
+    first, text = redactor(), f"first \x1b[1m{HEX[:30]}\x1b[0m{HEX[30:]}, at /home/{USER}/x"
+    assert (first.text(text).count("[masked:"), first.text(f"token={HEX}")) == (
+        1,
+        "token=[masked:credential]",
+    )
+    second = redactor(known=first.learned)
+    second.follow(first)
+    assert second.text(text) == redactor(known=first.learned).text(text)
+    assert HEX[:30] not in second.text(text)

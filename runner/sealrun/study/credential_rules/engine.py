@@ -1,12 +1,14 @@
 """Searches with RE2, whose time is linear in any text, and only by the rules whose keywords the text has."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import re2
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+# A few short texts would not repay the time that the sieve takes to compile.
+_SHORTEST_SIEVED = 256
 
 
 class Rule(NamedTuple):
@@ -43,45 +45,74 @@ def compiled(pattern: str) -> Any:
     return re2.compile(pattern.encode(), _options())
 
 
-class Keywords:
-    """Tells in one pass which of many words a text has, in any case."""
+class _Patterns:
+    """Tells in one pass which of many patterns match somewhere."""
 
-    def __init__(self, words: Iterable[str]) -> None:
-        self._words = list(dict.fromkeys(words))
-        self._set = re2.Set.SearchSet(_options(case_sensitive=False))
-        for word in self._words:
-            self._set.Add(b"".join(b"\\x%02x" % byte for byte in one_byte_each(word)))
-        # RE2 reports a lack of memory as no match. This always matches, which tells the two apart.
-        self._set.Add(b"^")
+    def __init__(self, patterns: Sequence[bytes], case_sensitive: bool) -> None:
+        self._count, self._set = len(patterns), re2.Set.SearchSet(_options(case_sensitive))
+        # RE2 reports a lack of memory as no match. The last one always matches, which tells the two apart.
+        for pattern in (*patterns, b"^"):
+            self._set.Add(pattern)
         try:
             self._set.Compile()
         except re2.error:
             self._set = None
 
+    def matching(self, data: bytes) -> Sequence[int]:
+        """The numbers of those that may match. None of the others does."""
+        found = self._set and self._set.Match(data)
+        return sorted(found)[:-1] if found else range(self._count)
+
+
+class Keywords:
+    """Tells in one pass which of many words a text has, in any case."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._words = list(dict.fromkeys(words))
+        escaped = [b"".join(b"\\x%02x" % byte for byte in one_byte_each(word)) for word in self._words]
+        self._patterns = _Patterns(escaped, case_sensitive=False)
+
     def within(self, data: bytes) -> list[str]:
         """The words that the data may have. None of the others is in it."""
-        found = self._set and self._set.Match(data)
-        return [self._words[i] for i in sorted(found)[:-1]] if found else self._words
+        return [self._words[number] for number in self._patterns.matching(data)]
 
 
 class RuleSet:
-    """Rules, each of which is compiled when a text first needs it."""
+    """Rules, each of which is compiled when a text first needs it.
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    `common` are those among them whose keywords most long texts have. One pass tries them all.
+    """
+
+    def __init__(self, rules: Sequence[Rule], common: Collection[Rule] = ()) -> None:
         self.rules = rules
         self._compiled: dict[int, Any] = {}
-        self._by_keyword: dict[str, list[int]] = {}
+        self._common = [number for number, rule in enumerate(rules) if rule in common]
+        self.by_keyword: dict[str, list[int]] = {}
         for number, rule in enumerate(rules):
             for word in rule.keywords:
-                self._by_keyword.setdefault(word, []).append(number)
+                self.by_keyword.setdefault(word, []).append(number)
 
     @cached_property
     def _keywords(self) -> Keywords:
-        return Keywords(self._by_keyword)
+        return Keywords(self.by_keyword)
 
-    def search(self, data: bytes) -> Iterator[tuple[int, int, str]]:
-        """The start, end and kind of all that is found, rule by rule."""
-        for number in sorted({n for word in self._keywords.within(data) for n in self._by_keyword[word]}):
+    @cached_property
+    def _sieve(self) -> _Patterns:
+        return _Patterns([self.rules[number].pattern.encode() for number in self._common], True)
+
+    def _candidates(self, data: bytes, words: Iterable[str] | None) -> list[int]:
+        words = self._keywords.within(data) if words is None else words
+        numbers = {number for word in words for number in self.by_keyword.get(word, ())}
+        if len(data) >= _SHORTEST_SIEVED and len(numbers.intersection(self._common)) > 1:
+            numbers -= set(self._common).difference(self._common[n] for n in self._sieve.matching(data))
+        return sorted(numbers)
+
+    def search(self, data: bytes, words: Iterable[str] | None = None) -> Iterator[tuple[int, int, str]]:
+        """The start, end and kind of all that is found, rule by rule.
+
+        `words` has every keyword that the data has, if the caller has looked for them already.
+        """
+        for number in self._candidates(data, words):
             rule, position = self.rules[number], 0
             if number not in self._compiled:
                 self._compiled[number] = compiled(rule.pattern)

@@ -1,7 +1,7 @@
 """Finds credentials as version 2 of the redaction rules does: by a scanner's rules and by sealrun's own."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from sealrun.study.credential_rules.decoding import Reading
@@ -14,13 +14,16 @@ _CHINESE = re.compile(r"""密[码钥]["']?[ \t]{0,8}[=:\uff1a是][ \t]{0,8}["'`]
 
 
 @cache
-def _rules() -> RuleSet:
-    return RuleSet([*SHAPES, *scanner_rules(), *PLACES])
+def credential_rules() -> RuleSet:
+    return RuleSet([*SHAPES, *scanner_rules(), *PLACES], common=(*SHAPES, *PLACES))
 
 
-def credentials_in(reading: Reading) -> Iterator[tuple[int, int, str]]:
-    """The start, end and kind of each credential. They may overlap, and a shape comes before a label."""
-    yield from _rules().search(reading.data)
+def credentials_in(reading: Reading, words: Iterable[str] | None = None) -> Iterator[tuple[int, int, str]]:
+    """The start, end and kind of each credential. They may overlap, and a shape comes before a label.
+
+    `words` is as for `RuleSet.search`.
+    """
+    yield from credential_rules().search(reading.data, words)
     if "密" in reading.text:
         for found in _CHINESE.finditer(reading.text):
             if not found[1].startswith(("[masked:", "$", "*")):

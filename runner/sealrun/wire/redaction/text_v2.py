@@ -1,6 +1,7 @@
 """Version 2 of the rules for text and files: it decodes before it searches, and withholds what it cannot."""
 
 import codecs
+import hashlib
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,7 +12,7 @@ from sealrun.evidence.publication import Kind
 from sealrun.study.credential_rules.decoding import Reading, readings
 from sealrun.study.credential_rules.engine import Keywords
 from sealrun.study.credential_rules.own import LABEL_WORDS
-from sealrun.study.credential_rules.v2 import credentials_in
+from sealrun.study.credential_rules.v2 import credential_rules, credentials_in
 from sealrun.wire.redaction import packed, thoughts
 from sealrun.wire.redaction.home_paths import HOME_PATHS
 from sealrun.wire.redaction.pieces import PIECE_KEYS, rewrite_texts
@@ -30,6 +31,7 @@ _UNMARKED_UTF16 = re.compile(rb"((?:[\t\n\r -~]\x00){8})|(?:\x00[\t\n\r -~]){8}"
 _EVENT_LINE = re.compile(r'(?m)^([^{\n]{0,200})(\{[ \t]*".*\})(?=[ \t\r]*$)')
 _EVENT_WORDS = frozenset((*thoughts.EVENT_WORDS, *(f'{key}"' for key in PIECE_KEYS)))
 _TAGS = frozenset(("<think", "<thought", "<reasoning", "[think]", "<seed:think"))
+_OPENING_CHOICE = re.compile(r"\(\?:(\w+(?:\|\w+)+)\)(?![?*{])[^|]*")
 _KNOWN_START = 16
 _LONGEST_LABELLED = 500
 
@@ -40,6 +42,10 @@ class _Found(NamedTuple):
     kind: Kind
     # As it reads when decoded.
     value: str
+
+
+# The hints in one reading of a text, and what the built-in rules find there.
+_Scan = tuple[list[str], list[tuple[int, int, Kind]]]
 
 
 class TextRedactorV2(TextRedactor):
@@ -59,11 +65,17 @@ class TextRedactorV2(TextRedactor):
         for text in self._known:
             self._by_start.setdefault(text[:_KNOWN_START], []).append(text)
         self._known_starts = Keywords(self._by_start) if self._known else None
-        self._hints = _hints(rules)
+        self._hints, self._words = _hints(rules), _words(rules)
+        # By a text's hash and the number of a reading.
+        self._scans: dict[tuple[bytes, int], _Scan] = {}
+
+    def follow(self, earlier: TextRedactor) -> None:
+        if isinstance(earlier, TextRedactorV2) and earlier.rules == self.rules:
+            self._scans = earlier._scans
 
     def recognised(self, text: str) -> Iterator[tuple[str, Kind]]:
         for reading in readings(text):
-            spans = self._built_in(reading, self._hints.within(reading.data))
+            spans = self._built_in(reading, self._words.within(reading.data))
             yield from ((reading.text[start:end], kind) for start, end, kind in spans)
 
     def matches_pattern(self, text: str) -> bool:
@@ -138,7 +150,7 @@ class TextRedactorV2(TextRedactor):
         return self.removed(text.strip(), "reasoning") or text
 
     def _hinted(self, text: str) -> list[str]:
-        return self._hints.within(Reading(text).data)
+        return self._words.within(Reading(text).data)
 
     def _text(self, text: str, label: str) -> str:
         if label in self.rules.identity_labels and not self.spares(text):
@@ -185,11 +197,14 @@ class TextRedactorV2(TextRedactor):
     def _search(self, text: str) -> tuple[list[_Found], set[str]]:
         """What is to be removed, and the words that call for a closer look."""
         found, all_hints = [], set[str]()
-        for reading in readings(text):
-            hints, read = self._hints.within(reading.data), reading.text
-            spans = [
-                span for span in self._built_in(reading, hints) if not self.spares(read[span[0] : span[1]])
-            ]
+        hashed = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+        for number, reading in enumerate(readings(text)):
+            if (hashed, number) not in self._scans:
+                words = self._words.within(reading.data)
+                hints = [word for word in words if word in self._hints]
+                self._scans[hashed, number] = hints, list(self._built_in(reading, words))
+            (hints, built_in), read = self._scans[hashed, number], reading.text
+            spans = [span for span in built_in if not self.spares(read[span[0] : span[1]])]
             for pattern in self._patterns:
                 spans += [(*each.span(), "pattern") for each in pattern.finditer(read) if each[0]]
             starts = self._known_starts.within(reading.data) if self._known_starts else []
@@ -204,13 +219,14 @@ class TextRedactorV2(TextRedactor):
             ]
         return found, all_hints
 
-    def _built_in(self, reading: Reading, hints: Collection[str]) -> Iterator[tuple[int, int, Kind]]:
-        yield from ((start, end, "credential") for start, end, _ in credentials_in(reading))
-        yield from ((start, end, "host-path") for start, end, _ in HOME_PATHS.search(reading.data))
-        if _TAGS.intersection(hints):
+    def _built_in(self, reading: Reading, words: Collection[str]) -> Iterator[tuple[int, int, Kind]]:
+        yield from ((start, end, "credential") for start, end, _ in credentials_in(reading, words))
+        yield from ((start, end, "host-path") for start, end, _ in HOME_PATHS.search(reading.data, words))
+        if _TAGS.intersection(words):
             yield from ((start, end, "reasoning") for start, end in thoughts.tagged(reading.text))
-        for pattern in _identity_patterns(self.rules):
-            yield from ((*found.span(1), "identity") for found in pattern.finditer(reading.text))
+        for pattern, openings in _identity_patterns(self.rules):
+            if not openings or any(word in reading.text for word in openings):
+                yield from ((*found.span(1), "identity") for found in pattern.finditer(reading.text))
 
     def _replaced(self, text: str, found: Sequence[_Found]) -> str:
         pieces, done = [], 0
@@ -250,13 +266,24 @@ def _parsed(text: str) -> Any:
 
 
 @cache
-def _hints(rules: TrafficRules) -> Keywords:
-    return Keywords(sorted({*_EVENT_WORDS, *_TAGS, *rules.identity_labels}))
+def _hints(rules: TrafficRules) -> frozenset[str]:
+    """The words that call for a closer look."""
+    return frozenset((*_EVENT_WORDS, *_TAGS, *rules.identity_labels))
 
 
 @cache
-def _identity_patterns(rules: TrafficRules) -> list[re.Pattern[str]]:
-    return [re.compile(pattern) for pattern in dict.fromkeys(rules.identity_text)]
+def _words(rules: TrafficRules) -> Keywords:
+    """The hints and the keywords of all rules, so that one pass finds them."""
+    return Keywords([*sorted(_hints(rules)), *credential_rules().by_keyword, *HOME_PATHS.by_keyword])
+
+
+@cache
+def _identity_patterns(rules: TrafficRules) -> list[tuple[re.Pattern[str], list[str]]]:
+    """Each with the words that it opens with, if it has a choice of them. `re` is slow to find those."""
+    choices = (
+        (pattern, _OPENING_CHOICE.fullmatch(pattern)) for pattern in dict.fromkeys(rules.identity_text)
+    )
+    return [(re.compile(pattern), found[1].split("|") if found else []) for pattern, found in choices]
 
 
 @lru_cache(maxsize=4096)
