@@ -93,6 +93,14 @@ def test_a_saving_names_its_measure_and_does_not_hide_the_tasks_that_it_lost(sta
     assert found.findings[0].endswith(f"The agent solved {solved} of 8 tasks, against 8 without.")
 
 
+def test_an_arm_with_no_pair_is_named_when_others_have_theirs():
+    found = told(paired(5, 0, 5) | {"c": "E" * 10}, analysis={"decision": {"arm": "c"}})
+    assert (found.headline, found.findings) == (
+        "No verdict.",
+        ["There is no comparison of 'passed' for arm c, because no pair of its episodes has both values."],
+    )
+
+
 def test_an_open_run_has_figures_and_no_verdict_or_advice():
     found = told(paired(20, 0, 0), state={"state": "open"})
     assert (found.headline, found.advice) == ("No verdict, since the run is still open.", None)

@@ -85,9 +85,13 @@ def why_no_verdict(document: Results, design: Design) -> str | None:
 
 def not_compared(document: Results, analysed: Analysed) -> str:
     if len(document.arms) > 1:
-        waiting = any(arm.answered for arm in document.arms.values())
+        waiting = any(episode.status == "answered" for episode in document.episodes)
         why = "no review has scored a pair of answers" if waiting else "no pair of episodes has both values"
-        return f"there is no comparison of {analysed.design.primary!r}, because {why}"
+        # Other arms may have their pairs, and the reason is then that of the rule's arm alone.
+        has_others = any(each.primary and each.difference is not None for each in analysed.comparisons)
+        whose = f" for arm {analysed.verdict.arm}" if has_others and analysed.verdict else ""
+        why = why.replace("of episodes", "of its episodes") if whose else why
+        return f"there is no comparison of {analysed.design.primary!r}{whose}, because {why}"
     ((name, arm),) = document.arms.items()
     caveats = {
         "in a trial that is no result of the study, ": document.diagnostic,
