@@ -5,7 +5,7 @@ import secrets
 import threading
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -74,6 +74,7 @@ class _Miner:
         # By environment, why it could not be made.
         self._broken: dict[str, Proof] = {}
         self._labels = {"sealrun.mining": secrets.token_hex(8)}
+        self._trials: list[Future[Proof]] = []
         self._stopped = threading.Event()
 
     def try_all(
@@ -100,6 +101,9 @@ class _Miner:
         self._stopped.set()
         pool.shutdown(wait=False, cancel_futures=True)
         self._machine.engine.remove_labelled(self._labels)
+        # A trial that had just begun may start its container only now.
+        while wait([each for each in self._trials if not each.done()], timeout=0.2).not_done:
+            self._machine.engine.remove_labelled(self._labels)
 
     def _gives_up(self) -> bool:
         return self._not_run >= (_GIVE_UP_LATER if self._sound else _GIVE_UP_AT_FIRST)
@@ -131,7 +135,8 @@ class _Miner:
         if known is None:
             try:
                 study = freeze_alone(self._machine, self._writer, candidate)
-                return pool.submit(self._prove, candidate, study, entry)
+                self._trials.append(pool.submit(self._prove, candidate, study, entry))
+                return self._trials[-1]
             except SetupError as error:
                 known = self._broken[setup] = Proof(
                     reason="its environment cannot be made", output=str(error)
