@@ -128,7 +128,6 @@ class CallRunner:
     def leave(self, due: Step | None = None) -> None:
         """Remove the chain's containers and folders, unless the step that is due needs them."""
         if not needs_container(self.study, self.chain, due):
-            self.containers.discard_standbys()
             self.held.release()
             remove_folder(self.resources.folder.chain(self.chain.id))
 

@@ -23,6 +23,7 @@ class ChainRunner:
         self._journal = context.evidence.journal(chain)
         self.state = ChainState(context.evidence.study, chain, self._journal.events)
         self._inherited = self.state.open
+        self._is_in_step = self.state.open is not None
         self._caller = CallRunner(context.resources, chain, self.state.derived, self._record)
 
     def stand_by(self, chains: int) -> None:
@@ -32,6 +33,7 @@ class ChainRunner:
 
     def run(self) -> None:
         context, state = self._context, self.state
+        self._is_in_step = True
         while (step := state.next_step) is not None:
             if state.open:
                 self._caller.recover(state.open, context.start, context.may_start)
@@ -39,15 +41,16 @@ class ChainRunner:
                 run_check(self._caller, step)
             elif not self._make(step):
                 break
-        self.leave()
-
-    def leave(self) -> None:
-        """Remove the chain's folders, unless its next step needs them."""
-        self._caller.leave(self.state.next_step)
+        self._is_in_step = False
 
     def finish(self) -> None:
-        """Remove the containers that are done with. The next chain need not wait for that."""
+        """Remove the containers and folders that are done with. The next chain need not wait for that.
+
+        After an error the folders stay, since they may hold a call that has no receipt.
+        """
         self._caller.containers.finish()
+        if not self._is_in_step:
+            self._caller.leave(self.state.next_step)
 
     def _make(self, call: Call) -> bool:
         pause_policy, not_before = self._context.pause_policy, self.state.episode.not_before

@@ -8,7 +8,7 @@ from sealrun.base.records import now
 from sealrun.errors import NotReadyError, SealrunError
 from sealrun.evidence import keys
 from sealrun.evidence.images import carried_images
-from sealrun.evidence.journals.entries import Started
+from sealrun.evidence.journals.entries import Call, Started
 from sealrun.evidence.journals.start import Start
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.gateway.client import Gateway
@@ -98,33 +98,17 @@ def run_chains(
             finished(episode)
 
     def get_ready(status: ChainStatus) -> ChainRunner | None:
-        if status.open or pause_policy.reason or evidence.is_reused(status.chain):
+        is_call_due = isinstance(status.next_step, Call) and not status.open
+        if not is_call_due or pause_policy.reason or evidence.is_reused(status.chain):
             return None
         runner = ChainRunner(context, status.chain, finished)
         runner.stand_by(jobs + ahead)
         return runner
 
-    def work(number: int, status: ChainStatus) -> None:
-        runner = None
+    @contextmanager
+    def pausing_on_errors() -> Iterator[None]:
         try:
-            if not turns.is_due(number):
-                # Whatever is wrong, the chain meets it again in its turn.
-                with suppress(SealrunError, OSError):
-                    runner = get_ready(status)
-            turns.wait(number)
-            if not pause_policy.reason and len(evidence.backend.keys(seals)) > len(evidence.seals):
-                pause_policy.pause("another machine has sealed the run")
-            if evidence.is_reused(status.chain):
-                if not pause_policy.reason:
-                    reuse(status.chain)
-            elif (status.open or not pause_policy.reason) and ledger.admit(status.chain.id):
-                runner = runner or ChainRunner(context, status.chain, finished)
-                try:
-                    runner.run()
-                finally:
-                    statuses[status.chain.id] = ChainStatus.of(runner.state)
-            elif runner:
-                runner.leave()
+            yield
         except propagate:
             raise
         except (NotReadyError, OSError) as error:
@@ -132,11 +116,33 @@ def run_chains(
         except BaseException:
             pause_policy.pause("sealrun failed")
             raise
+
+    def work(number: int, status: ChainStatus) -> None:
+        runner = None
+        try:
+            with pausing_on_errors():
+                if not turns.is_due(number):
+                    # Whatever is wrong, the chain meets it again in its turn.
+                    with suppress(SealrunError, OSError):
+                        runner = get_ready(status)
+                turns.wait(number)
+                if not pause_policy.reason and len(evidence.backend.keys(seals)) > len(evidence.seals):
+                    pause_policy.pause("another machine has sealed the run")
+                if evidence.is_reused(status.chain):
+                    if not pause_policy.reason:
+                        reuse(status.chain)
+                elif (status.open or not pause_policy.reason) and ledger.admit(status.chain.id):
+                    runner = runner or ChainRunner(context, status.chain, finished)
+                    try:
+                        runner.run()
+                    finally:
+                        statuses[status.chain.id] = ChainStatus.of(runner.state)
         finally:
             ledger.leave(status.chain.id)
             turns.pass_on()
             if runner:
-                runner.finish()
+                with pausing_on_errors():
+                    runner.finish()
 
     # Open calls come first, then the rest of their blocks: later ones may have to wait for those to end.
     order = sorted(unfinished, key=lambda s: (s.open is None, not ledger.has_begun(s.chain.id)))
