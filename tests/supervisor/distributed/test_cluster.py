@@ -1,7 +1,9 @@
 """A Dask cluster gives the results of a local run, and repeats no call when a worker dies."""
 
 import json
+import signal
 import threading
+import time
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -11,12 +13,13 @@ from sealrun.api import runs
 from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Allowance
 from sealrun.scoring.document import CallResult
+from sealrun.store.backends.interface import StoreUnavailableError
 from sealrun.study.loader import load_study
 from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.budget.allotments import Allotments
 from sealrun.supervisor.calls.scratch import Scratch
 from sealrun.supervisor.distributed import claims, worker
-from sealrun.supervisor.running import work_loop
+from sealrun.supervisor.running import chain_runner
 from tests.support.cluster import cluster, scores, write_diaries
 from tests.support.crashes import holding, kill, left
 from tests.support.lab import LabContext, asking, outcomes, shell, task, until
@@ -119,13 +122,67 @@ def test_a_check_in_the_container_goes_back_to_its_machine_however_late(lab, mon
         tasks=[task(checks=[{"id": "c", "in": "container", "run": ["ls", "/tmp/x"]}])],
     )
     with monkeypatch.context() as patch:
-        patch.setattr(work_loop, "run_check", Mock(side_effect=NotReadyError("Stopped.")))
+        patch.setattr(chain_runner, "run_check", Mock(side_effect=NotReadyError("Stopped.")))
         assert lab.attempt().pause == "Stopped."
     monkeypatch.setattr(claims, "GRACE_SECONDS", -100_000)
     others = [{"SEALRUN_SCRATCH": str(lab.root / name)} for name in ("second", "third")]
     with cluster(lab, others[0], {}, others[1]) as (address, *_):
         ended = runs.run(LabContext(lab), load_study(lab.study), scheduler=address)
     assert outcomes(ended.document) == {"t": ("passed", None)}
+
+
+@pytest.mark.engine
+@pytest.mark.long
+def test_a_worker_that_joins_after_a_pause_starts_no_call(lab, upstream):
+    release = threading.Event()
+    upstream.answer = lambda request: release.wait(120) and says(request)
+    write_diaries(lab, upstream, calls=8, budget=None)
+    with (
+        cluster(lab, {"LAB_KEY": "first"}) as (address, _, add),
+        lab.start("run", lab.study, "--cluster", address) as coordinator,
+    ):
+        try:
+            until(lambda: upstream.requests)
+            coordinator.send_signal(signal.SIGTERM)
+            next(line for line in coordinator.stderr if b"nothing new" in line)
+            add({"LAB_KEY": "late"})
+            next(line for line in coordinator.stderr if b"has 2 workers" in line)
+            # Long enough for the pause to be told again.
+            time.sleep(5)
+        finally:
+            release.set()
+        coordinator.communicate(timeout=200)
+    keys = [request.headers["authorization"].split()[1] for request in upstream.requests]
+    # The late one may have begun a call before it heard, but no second one.
+    assert (coordinator.returncode, keys.count("first"), keys.count("late") <= 1) == (4, 1, True)
+
+
+@pytest.mark.engine
+@pytest.mark.parametrize(("moves_on", "failures"), [(True, 6), (False, 3)])
+def test_a_worker_waits_anew_for_the_store_once_its_block_has_moved_on(lab, monkeypatch, moves_on, failures):
+    lab.write(actor=shell("echo ok"), budget={"requests": 1})
+    with monkeypatch.context() as patch:
+        patch.setattr(chain_runner.ChainRunner, "run", Mock(side_effect=NotReadyError("Stopped.")))
+        lab.attempt()
+    evidence, clock, tries = lab.catalog.find("latest"), [0], []
+
+    def fail(self, part, statuses):
+        """Each try takes two thirds of the worker's patience."""
+        if len(tries) == 6:
+            return
+        tries.append(part)
+        clock[0] += worker.STORE_PATIENCE_SECONDS * 2 / 3
+        if moves_on:
+            statuses.clear()
+        raise StoreUnavailableError("No store.")
+
+    monkeypatch.setattr(worker, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=lambda _: None))
+    monkeypatch.setattr(worker.Worker, "_work", fail)
+    monkeypatch.setenv("SEALRUN_SCRATCH", str(lab.scratch))
+    order = worker.Order(f"outages-{moves_on}", str(lab.store), evidence.run.id, evidence.run_digest)
+    answer = worker.run_block(order, 0, {})
+    worker.release(order.token)
+    assert (answer, len(tries)) == (None if moves_on else "a worker cannot go on: No store.", failures)
 
 
 def block(requests=0, done=False, allowed=None):

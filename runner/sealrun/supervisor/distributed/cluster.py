@@ -3,20 +3,20 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from math import inf
-from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple
+from queue import Empty
+from typing import Any
 
-from sealrun.base.records import now
 from sealrun.base.wording import counted
 from sealrun.errors import InputError, NotReadyError
 from sealrun.evidence.run_evidence import Evidence
 from sealrun.scoring.document import Results
 from sealrun.supervisor.budget.allotments import Allotments
 from sealrun.supervisor.distributed import worker
+from sealrun.supervisor.distributed.handouts import Handouts, Lot
 from sealrun.supervisor.distributed.holders import Held, holder
 from sealrun.supervisor.distributed.leases import leased
 from sealrun.supervisor.machine import Machine
@@ -27,13 +27,6 @@ from sealrun.supervisor.running.work_loop import record_start
 
 _CONNECT_SECONDS = 20
 _SURVEY_SECONDS = 2
-
-
-class _Lot(NamedTuple):
-    """A block by its position, and the most that it may spend."""
-
-    block: int
-    caps: dict[str, float]
 
 
 @contextmanager
@@ -69,12 +62,7 @@ class Coordinator(Supervisor):
         )
         self._allotments = Allotments(self.part.caps, evidence.study.manifest.widest_limits())
         self._slots = min(self.jobs, evidence.study.manifest.schedule.tasks_at_once or self.jobs)
-        self._running: dict[Any, _Lot] = {}
-        self._ended: SimpleQueue[Any] = SimpleQueue()
-        self._held: dict[int, tuple[_Lot, Held]] = {}
-        # Those of the running blocks that only certain workers may take.
-        self._pinned: dict[Any, tuple[list[str], Held]] = {}
-        self._told_of: set[Held] = set()
+        self._out = Handouts(client, self._order, machine.say)
         self._worker_count, self._next_survey = -1, 0.0
 
     def supervise(self) -> Ended:
@@ -101,12 +89,12 @@ class Coordinator(Supervisor):
         while True:
             if time.monotonic() > self._next_survey:
                 self._survey_workers()
-            while waiting and len(self._running) < self._slots and not self.pause_policy.reason:
-                sharers = min(self._slots - len(self._running), len(waiting))
+            while waiting and len(self._out.running) < self._slots and not self.pause_policy.reason:
+                sharers = min(self._slots - len(self._out.running), len(waiting))
                 if (caps := self._allotments.allot(waiting[0], sharers)) is None:
                     break
-                self._hand_out(_Lot(waiting.popleft(), caps))
-            if not self._running and (not self._held or self.pause_policy.reason):
+                self._hand_out(Lot(waiting.popleft(), caps))
+            if not self._out.running and (not self._out.held or self.pause_policy.reason):
                 return
             # Again and again, since a worker that joins has not heard it, and all of them may leave.
             if self.pause_policy.reason and time.monotonic() > told_at + _SURVEY_SECONDS:
@@ -115,23 +103,17 @@ class Coordinator(Supervisor):
                     return
             # With a timeout, so that a pause asked for by a signal is seen.
             with suppress(Empty):
-                future = self._ended.get(timeout=0.5)
-                self._pinned.pop(future, None)
-                if (lot := self._running.pop(future, None)) and self._collect_block(lot, future):
+                lot, future = self._out.next_ended(0.5)
+                if lot and self._collect_block(lot, future):
                     waiting.appendleft(lot.block)
 
-    def _hand_out(self, lot: _Lot) -> None:
+    def _hand_out(self, lot: Lot) -> None:
         statuses = (self.statuses[chain.id] for chain in self.part.blocks[lot.block].chains)
         if held := holder(self.evidence, statuses):
-            self._held[lot.block], self._next_survey = (lot, held), 0
+            self._out.hold(lot, held)
+            self._next_survey = 0
         else:
-            self._submit(lot)
-
-    def _submit(self, lot: _Lot, workers: Sequence[str] = ()) -> Any:
-        future = self._client.submit(worker.run_block, self._order, *lot, pure=False, workers=workers or None)
-        self._running[future] = lot
-        future.add_done_callback(self._ended.put)
-        return future
+            self._out.submit(lot)
 
     def _survey_workers(self) -> None:
         """Say when their number changes, and send each held block to a worker that can take it up."""
@@ -141,36 +123,16 @@ class Coordinator(Supervisor):
             return
         try:
             present = self._client.nthreads().keys()
-            hosts = self._client.run(worker.host, on_error="ignore") if self._held else {}
+            hosts = self._client.run(worker.host, on_error="ignore") if self._out.held else {}
         except (OSError, RuntimeError):
             return
         if len(present) != self._worker_count:
             self._worker_count = len(present)
             has = counted(len(present), "worker") if present else "no worker. Waiting for one"
             self.machine.say(f"The cluster has {has}.")
-        for future, (workers, held) in list(self._pinned.items()):
-            if present.isdisjoint(workers) and not future.done():
-                lot = self._running.pop(future)
-                self._held[lot.block] = lot, held
-                del self._pinned[future]
-                future.cancel()
-        for lot, held in [] if self.pause_policy.reason else list(self._held.values()):
-            self._place(lot, held, [address for address, host in hosts.items() if host == held.host])
-
-    def _place(self, lot: _Lot, held: Held, own_workers: list[str]) -> None:
-        """Its own machine comes first even after the deadline, since only that has the call's evidence."""
-        if own_workers:
-            del self._held[lot.block]
-            self._pinned[self._submit(lot, own_workers)] = own_workers, held
-        elif now() > held.until and self._worker_count:
-            del self._held[lot.block]
-            self._submit(lot)
-        elif held not in self._told_of:
-            self._told_of.add(held)
-            self.machine.say(
-                f"Block {lot.block + 1} was begun on a worker that was lost. It waits for a worker on that "
-                f"machine until {held.until:%H:%M:%S} UTC, and then its episode counts as interrupted."
-            )
+        self._out.take_back(present)
+        if not self.pause_policy.reason:
+            self._out.place(hosts, has_workers=bool(present))
 
     def _blocks_of(self, chains: set[str]) -> deque[int]:
         """In the schedule's order, those that have begun first."""
@@ -182,7 +144,7 @@ class Coordinator(Supervisor):
                 found.append((not self._allotments.has_begun(position), position))
         return deque(position for _, position in sorted(found))
 
-    def _collect_block(self, lot: _Lot, future: Any) -> bool:
+    def _collect_block(self, lot: Lot, future: Any) -> bool:
         """Read what a worker did. True if the block needs another allotment."""
         position = lot.block
         if future.status != "finished":
@@ -190,7 +152,7 @@ class Coordinator(Supervisor):
             self.pause_policy.pause(f"the cluster could not run block {position + 1}: {why!s}")
         elif isinstance(answer := future.result(), Held):
             # It keeps its allotment, since a worker that Dask gave up on may still be spending it.
-            self._held[position] = lot, answer
+            self._out.hold(lot, answer)
             return False
         elif answer:
             self.pause_policy.pause(answer)
