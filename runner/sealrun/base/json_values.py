@@ -6,6 +6,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
+_COMPACT = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+
 
 def load(data: bytes) -> Json | None:
     """Parse a JSON object. None if the bytes hold anything else."""
@@ -18,7 +20,7 @@ def load(data: bytes) -> Json | None:
 
 def dump(value: object) -> bytes:
     """Encode a value as compact ASCII JSON, with keys in their own order."""
-    return json.dumps(value, separators=(",", ":")).encode()
+    return _COMPACT.encode(value).encode()
 
 
 def quoted_json(value: object) -> str:

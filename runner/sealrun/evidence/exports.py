@@ -88,6 +88,8 @@ def refuse_writing(location: str) -> NoReturn:
 class ExportBackend(Backend):
     """A read-only store whose keys are an export's payload files."""
 
+    survives_fork = True
+
     def __init__(self, files: BagFiles) -> None:
         self.files = files
         self.location = str(files.path)

@@ -1,6 +1,6 @@
 """One run's evidence, open or sealed, behind one interface."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 
 from sealrun.base.records import MAX_VALUES, Digest, decode, digest_of
@@ -88,6 +88,13 @@ class Evidence:
     def reviews(self) -> list[Journal]:
         """The journals of the reviews and audits that have been sealed."""
         return [self._sealed(head, f"review {number}") for number, head in enumerate(self.review_heads, 1)]
+
+    def claim(self, owners: Mapping[Digest, str]) -> bool:
+        """Note whose entries another process has read. False if one is known to be another journal's."""
+        if any(self._owners.get(entry, name) != name for entry, name in owners.items()):
+            return False
+        self._owners.update(owners)
+        return True
 
     def _sealed(self, head: Digest, name: str) -> Journal:
         return Journal.sealed(self.objects, self.run_digest, head, name, self._owners)

@@ -38,7 +38,7 @@ class ChainState:
         """Take one journal entry. Anything but what was due is refused."""
         step = self.next_step
         if isinstance(event, Intent) and isinstance(step, Call) and self.open is None:
-            self._expect("intent", dict(step), dict(event.call))
+            self._expect("intent", vars(step), vars(event.call))
             if not is_within(event.allowance, self.study.manifest.limits_of(self.episode.task, step.number)):
                 raise EvidenceError(f"{self.episode.id}: the intent allows more than the frozen limits do.")
             self.open = event

@@ -312,7 +312,7 @@ class Episode:
         corrects = any(check.correction for check in self.task.checks)
         observer, deciding = self._observer(), {check.id for check in self.task.deciding_checks}
         return EpisodeResult(
-            **dict(resources(calls)),
+            **vars(resources(calls)),
             id=self.id,
             chain=self.chain.id,
             profile=self.chain.profile,

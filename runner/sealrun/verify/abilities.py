@@ -42,6 +42,13 @@ class CallSummary:
             call_summary.count(evidence.journal(chain).events)
         return call_summary
 
+    def add(self, later: "CallSummary") -> None:
+        self.first_call = min(filter(None, (self.first_call, later.first_call)), default=None)
+        self.ended += later.ended
+        self.interrupted += later.interrupted
+        self.has_withheld_home |= later.has_withheld_home
+        self.withheld_downloads += later.withheld_downloads
+
     def count(self, events: Iterable[Event]) -> None:
         for event in events:
             if isinstance(event, Intent):

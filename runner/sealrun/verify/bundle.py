@@ -7,14 +7,13 @@ from sealrun.evidence.catalog import Catalog
 from sealrun.evidence.images import carried_images, check_archive
 from sealrun.evidence.references import Reference, references
 from sealrun.evidence.run_evidence import Evidence, read_bundle
-from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult, Moment, Results
 from sealrun.scoring.lineage import lineage
 from sealrun.scoring.results import summarise, taken_on_trust
 from sealrun.study.frozen.amendments import amendment
-from sealrun.verify.abilities import CallSummary, abilities, gaps
+from sealrun.verify.abilities import abilities, gaps
 from sealrun.verify.attestations import check_attestations
-from sealrun.verify.contradictions.check import ContradictionCheck
+from sealrun.verify.chains import following
 from sealrun.verify.contradictions.reuse import reuse_problems
 from sealrun.verify.export import check_export
 from sealrun.verify.findings import Findings, Verdict
@@ -23,7 +22,6 @@ from sealrun.verify.looks import check_looks
 from sealrun.verify.objects import ObjectCheck
 from sealrun.verify.reviews import check_reviews
 from sealrun.verify.sealed import check_results
-from sealrun.verify.traffic import TrafficCheck
 from sealrun.verify.withholding import withholding_problems
 
 
@@ -49,17 +47,21 @@ def verify_evidence(
     evidence: Evidence, strict: bool = False, signers: Signers | None = None, roots: Roots | None = None
 ) -> Verdict:
     """Hash every object again, derive every result again, and report all that does not hold."""
+    evidence.objects.forget()
     findings = Findings()
     with findings.about("withheld"):
         findings.problems.extend(withholding_problems(evidence))
-    objects = ObjectCheck(evidence.objects, findings)
+    objects = ObjectCheck(evidence.objects)
     check_export(evidence, findings)
-    _check_freeze(evidence, objects, findings)
-    moments = _check_starts(evidence, objects, findings)
-    _check_images(evidence, findings)
-    _check_parent(evidence, findings)
-    call_summary = CallSummary()
-    episodes, unreadable = _follow_chains(evidence, objects, findings, call_summary)
+    _check_inputs(evidence, objects, findings)
+    with following(evidence, objects) as finish:
+        _check_freeze(evidence, findings)
+        moments = _check_starts(evidence, objects, findings)
+        _check_images(evidence, findings)
+        _check_parent(evidence, findings)
+        followed = finish()
+    findings.add(followed.findings)
+    episodes, call_summary = followed.episodes, followed.calls
     try:
         trusted = [episode for found in taken_on_trust(evidence).values() for episode in found]
         document = summarise(evidence, _in_order(evidence, [*episodes, *trusted]), moments)
@@ -68,7 +70,7 @@ def verify_evidence(
     _check_matrix(evidence, document, findings)
     with findings.about("reuse"):
         findings.problems.extend(reuse_problems(evidence, document))
-    check_results(evidence, document, unreadable, findings)
+    check_results(evidence, document, followed.unreadable, findings)
     with findings.about("looks"):
         check_looks(evidence, document, findings)
     judgments = check_reviews(evidence, objects, findings)
@@ -109,11 +111,14 @@ def _in_order(evidence: Evidence, episodes: list[EpisodeResult]) -> list[Episode
     return sorted(episodes, key=lambda episode: positions.get(episode.chain, -1))
 
 
-def _check_freeze(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> None:
+def _check_inputs(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> None:
     for digest in evidence.study.blobs():
-        objects.check(Reference(digest, "frozen inputs"))
+        objects.check(Reference(digest, "frozen inputs"), findings)
     for digest in evidence.study.snapshots():
-        objects.check(Reference(digest, "frozen inputs", is_snapshot=True))
+        objects.check(Reference(digest, "frozen inputs", is_snapshot=True), findings)
+
+
+def _check_freeze(evidence: Evidence, findings: Findings) -> None:
     with findings.about(f"freeze {evidence.study.digest}"):
         findings.problems.extend(freeze_problems(evidence))
         amendment(evidence.study)
@@ -122,7 +127,7 @@ def _check_freeze(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
 def _check_starts(evidence: Evidence, objects: ObjectCheck, findings: Findings) -> tuple[Moment, ...]:
     with findings.about("lineage"):
         for reference in references(event for journal in evidence.starts() for event in journal.events):
-            objects.check(reference)
+            objects.check(reference, findings)
         moments = lineage(evidence)
         if evidence.bundle and not any(moment.kind == "started" for moment in moments):
             findings.problems.append("lineage: the bundle records no start of a supervisor")
@@ -150,35 +155,6 @@ def _check_parent(evidence: Evidence, findings: Findings) -> None:
             head = parent.chains.get(chain.id)
             if head and head not in (line.digest for line in evidence.journal(chain).lines):
                 findings.problems.append(f"{chain.id}: its journal does not extend that of the parent bundle")
-
-
-def _follow_chains(
-    evidence: Evidence, objects: ObjectCheck, findings: Findings, call_summary: CallSummary
-) -> tuple[list[EpisodeResult], set[str]]:
-    """The episodes that could be computed again, and the ids of those that could not."""
-    episodes: list[EpisodeResult] = []
-    unreadable: set[str] = set()
-    traffic, contradictions = TrafficCheck(evidence.study, findings), ContradictionCheck(evidence, findings)
-    for chain in evidence.study.chains:
-        if evidence.study.is_private(chain):
-            with findings.about(chain.id):
-                journal = evidence.journal(chain)
-                call_summary.count(journal.events)
-                contradictions.chain(chain, journal)
-            continue
-        unreadable.update(assignment.id for assignment in evidence.study.assignments(chain))
-        with findings.about(chain.id):
-            journal = evidence.journal(chain)
-            events = journal.events
-            call_summary.count(events)
-            for reference in references(events):
-                objects.check(reference)
-            state = ChainState(evidence.study, chain, events)
-            episodes.extend(episode.result() for episode in state.episodes)
-            traffic.check(state)
-            contradictions.chain(chain, journal)
-    contradictions.finish()
-    return episodes, unreadable - {episode.id for episode in episodes}
 
 
 def _check_matrix(evidence: Evidence, document: Results, findings: Findings) -> None:

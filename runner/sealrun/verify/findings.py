@@ -69,6 +69,11 @@ class Findings:
         self.warnings: list[str] = []
         self.not_checkable: list[str] = []
 
+    def add(self, later: "Findings") -> None:
+        self.problems += later.problems
+        self.warnings += later.warnings
+        self.not_checkable += later.not_checkable
+
     @contextmanager
     def about(self, subject: str) -> Iterator[None]:
         """Note a failure and go on, so that one problem does not hide the next."""

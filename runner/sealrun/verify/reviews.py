@@ -26,10 +26,10 @@ def check_reviews(evidence: Evidence, objects: ObjectCheck, findings: Findings) 
         for number, journal in enumerate(evidence.reviews(), 1):
             with findings.about(f"review {number}"):
                 for reference in references(journal.events):
-                    objects.check(reference)
+                    objects.check(reference, findings)
                 state = ReviewState(evidence, journal.events)
                 for digest in set(state.terms.scripts.values()) - {WITHHELD}:
-                    objects.check(Reference(digest, f"a script of review {number}"))
+                    objects.check(Reference(digest, f"a script of review {number}"), findings)
                 if evidence.bundle and state.opened.of not in ancestors:
                     raise EvidenceError(
                         f"it judges {state.opened.of}, from which this bundle does not descend"

@@ -15,14 +15,16 @@ from sealrun.wire.exchange import read_request
 from sealrun.wire.faults.classification import is_answered
 from sealrun.wire.messages import Request
 
+# Who had each first: a conversation, by its id, and an exchange, by its start, its length and its request.
+Sightings = dict[str | tuple[datetime, float | None, Digest], str]
+
 
 class TrafficCheck:
     """Reports recorded exchanges that the freeze does not allow, or that are copies of others."""
 
-    def __init__(self, study: FrozenStudy, findings: Findings) -> None:
+    def __init__(self, study: FrozenStudy, findings: Findings, firsts: Sightings | None = None) -> None:
         self._study, self._findings = study, findings
-        self._exchanges: dict[tuple[datetime, float | None, Digest], str] = {}
-        self._conversations: dict[str, str] = {}
+        self._firsts = {} if firsts is None else firsts
 
     def check(self, state: ChainState) -> None:
         for episode in state.episodes:
@@ -30,7 +32,7 @@ class TrafficCheck:
                 name = call.call.id
                 self._findings.problems.extend(f"{name}: {text}" for text in self._problems(state, call))
                 if conversation := call.output.conversation:
-                    first = self._conversations.setdefault(conversation, episode.id)
+                    first = self._firsts.setdefault(conversation, episode.id)
                     # A warning, because the id comes from stdout, which the actor can write to.
                     if first != episode.id:
                         self._findings.warnings.append(f"{name}: it shares its conversation with {first}")
@@ -41,7 +43,7 @@ class TrafficCheck:
             yield "its receipt and the freeze disagree on whether it had a provider"
         for number, (exchange, reply, *_) in enumerate(call.traffic.attempts, 1):
             key = (exchange.started, exchange.seconds, exchange.request)
-            if (first := self._exchanges.setdefault(key, call.call.id)) != call.call.id:
+            if (first := self._firsts.setdefault(key, call.call.id)) != call.call.id:
                 yield f"request {number} is a copy of one that {first} made"
             request = read_request(exchange, self._study.objects.read(exchange.request))
             if models and (asked := request and request.model) not in models:

@@ -22,10 +22,10 @@ def full_allowance(limits: Limits) -> Allowance:
 
 
 def is_within(allowance: Allowance, limits: Limits) -> bool:
-    given = dict(allowance)
+    given = vars(allowance)
     return all(
         most is None or (given[unit] is not None and given[unit] <= most)
-        for unit, most in full_allowance(limits)
+        for unit, most in vars(full_allowance(limits)).items()
     )
 
 

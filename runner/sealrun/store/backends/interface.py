@@ -151,6 +151,8 @@ class Backend(Protocol):
     """A place that holds a store's keys. Safe for many threads and processes. Reading creates nothing."""
 
     location: str
+    # Whether a forked process may go on reading from it. Two processes cannot share a connection.
+    survives_fork: bool = False
 
     def create(self, key: str, data: bytes) -> bool:
         """Write atomically and durably. False, and no change, if the key exists."""

@@ -34,6 +34,8 @@ def _open_unfollowed(path: str, flags: int) -> int:
 class LocalBackend(Backend):
     """A store in a local folder. A hard link gives each finished file its name, so none is overwritten."""
 
+    survives_fork = True
+
     def __init__(self, root: Path) -> None:
         self.root = Path(os.path.abspath(root))
         self.location = str(self.root)

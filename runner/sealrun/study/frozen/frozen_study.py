@@ -83,6 +83,7 @@ class FrozenStudy:
         self._layers: dict[tuple[str, str, int], tuple[Task, Layers]] = {}
         self._environment_keys: dict[int, tuple[Task, str | None]] = {}
         self._in_arms: dict[tuple[str, int], tuple[Task, Task]] = {}
+        self._assignments: dict[int, list[Assignment]] = {}
         self._session_tasks: dict[str, list[Task]] = {}
         self.prompts = Prompts(digest, objects, self.manifest, self.contents)
         self.repositories = self._open_repositories()
@@ -114,6 +115,11 @@ class FrozenStudy:
 
     def assignments(self, chain: Chain) -> list[Assignment]:
         """The chain's episodes in order, its arm's setup first."""
+        if id(chain) not in self._assignments:
+            self._assignments[id(chain)] = self._assigned(chain)
+        return list(self._assignments[id(chain)])
+
+    def _assigned(self, chain: Chain) -> list[Assignment]:
         criteria, first = self._criteria[chain.profile], self.tasks[chain.tasks[0]]
         setup = [(task, None) for task in self.manifest.setup_of(chain.arm, first)]
         history = first.history if self.manifest.arms[chain.arm].history == "sessions" else None

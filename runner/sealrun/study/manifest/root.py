@@ -25,7 +25,7 @@ from sealrun.study.manifest.providers.prices import Budget, Price, check_prices
 from sealrun.study.manifest.providers.provider import WrittenProvider, check_provider
 from sealrun.study.manifest.reviews import Audit, Panel, check_panel
 from sealrun.study.manifest.tasks.histories import check_histories
-from sealrun.study.manifest.tasks.task import Task, TaskArm, arms_meeting, check_tasks
+from sealrun.study.manifest.tasks.task import Task, arms_meeting, check_tasks
 from sealrun.study.manifest.user import User, check_criteria
 from sealrun.study.manifest.values import Count, Name, StudyPath, Text
 from sealrun.study.reading.document import Document
@@ -158,11 +158,11 @@ class Manifest(Record):
 
     def setup_of(self, arm: str, task: Task) -> tuple[Task, ...]:
         """What runs before `task` in a chain that starts with it."""
-        return self.arms[arm].setup + task.arms.get(arm, TaskArm()).setup
+        return self.arms[arm].setup + (task.arms[arm].setup if arm in task.arms else ())
 
     def limits_of(self, task: Task, number: int = 1) -> Limits:
         """The limits of the task's call with this number, and of its checks."""
-        own = {key: value for key, value in task.limits if value is not None}
+        own = {key: value for key, value in vars(task.limits).items() if value is not None}
         if task.steps and (seconds := task.steps[number - 1].call_seconds):
             own["call_seconds"] = seconds
         return self.limits.model_copy(update=own) if own else self.limits

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from sealrun.base.records import Digest
 from sealrun.errors import EvidenceError
@@ -16,6 +17,22 @@ from sealrun.verify.contradictions.times import Stamp, Times, stamp
 from sealrun.verify.findings import Contradiction, Findings
 
 
+@dataclass
+class Seen:
+    """What `finish` needs to know of the chains."""
+
+    chains: set[str] = field(default_factory=set)
+    # The calls that were made, among those that a supervisor says it recovered.
+    recovered: set[str] = field(default_factory=set)
+    # By digest, the time of each entry of a chain. Only reviews need it.
+    entries: dict[Digest, Stamp] = field(default_factory=dict)
+
+    def add(self, later: "Seen") -> None:
+        self.chains |= later.chains
+        self.recovered |= later.recovered
+        self.entries |= later.entries
+
+
 class ContradictionCheck:
     """Give it each chain, and then call `finish`. What cannot be read is for the other checks to report.
 
@@ -23,8 +40,8 @@ class ContradictionCheck:
     that had no such checks, and what it sealed verifies for good. Then it is a warning.
     """
 
-    def __init__(self, evidence: Evidence, findings: Findings) -> None:
-        self._evidence, self._findings = evidence, findings
+    def __init__(self, evidence: Evidence, findings: Findings, seen: Seen) -> None:
+        self._evidence, self._findings, self._seen = evidence, findings, seen
         starts: list[list[Event]] = []
         with suppress(EvidenceError):
             starts = [journal.events for journal in evidence.starts()]
@@ -32,23 +49,20 @@ class ContradictionCheck:
         self._times = Times(evidence.run.created, starts)
         self._hosts = {event.host for event in events if isinstance(event, Started)}
         self._recovered = {event.call for event in events if isinstance(event, Recovered)}
-        self._unread = {chain.id for chain in evidence.study.chains}
-        # By digest, the time of each entry of a chain. Only reviews need it.
-        self._entries: dict[Digest, Stamp] = {}
 
     def chain(self, chain: Chain, journal: Journal) -> None:
         events = journal.events
         intents = [event for event in events if isinstance(event, Intent)]
-        self._unread.discard(chain.id)
+        self._seen.chains.add(chain.id)
         if self._evidence.review_heads:
             what = "the end of the run that it judges"
-            self._entries |= {line.digest: stamp(what, line.event.at) for line in journal.lines}
+            self._seen.entries |= {line.digest: stamp(what, line.event.at) for line in journal.lines}
         self._note(Receipts(self._evidence, chain).contradictions(events))
         if self._evidence.is_reused(chain):
             # Its calls belong to the starts and hosts of another run.
             self._note(self._times.of_reused_chain(chain.id, events))
             return
-        self._recovered.difference_update(intent.call.id for intent in intents)
+        self._seen.recovered |= self._recovered.intersection(intent.call.id for intent in intents)
         self._note(self._times.of_chain(chain.id, events))
         # The starts of an open run were read first, and another may have come since.
         if self._hosts and self._evidence.bundle:
@@ -62,10 +76,10 @@ class ContradictionCheck:
         run, freeze = self._evidence.run, self._evidence.study.freeze
         self._note(Contradiction(f"run {run.id}: {text}") for text in record_contradictions(run, freeze))
         self._note(self._times.of_starts())
-        if not self._unread:
+        if self._seen.chains.issuperset(chain.id for chain in self._evidence.study.chains):
             self._note(
                 Contradiction(f"lineage: it recovers the call {call}, which was never made")
-                for call in sorted(self._recovered)
+                for call in sorted(self._recovered - self._seen.recovered)
             )
         self._note(self._reviews())
 
@@ -74,7 +88,7 @@ class ContradictionCheck:
         for number, journal in enumerate(evidence.reviews(), 1):
             name, events = f"review {number}", journal.events
             judged = evidence.at(events[0].of).bundle if events and isinstance(events[0], Opened) else None
-            ends = (self._entries.get(head) for head in (judged.chains.values() if judged else ()))
+            ends = (self._seen.entries.get(head) for head in (judged.chains.values() if judged else ()))
             yield from self._times.of_review(name, max(filter(None, ends), default=None), events)
             sent = (each for event in events if isinstance(event, Answered) for each in event.attempts)
             yield from exchange_contradictions(name, sent, evidence.publication is not None)

@@ -56,7 +56,7 @@ class Receipts:
     def _intent(self, intent: Intent) -> Iterator[str]:
         if not 0 <= intent.retry_seconds <= (frozen := self._study.retry_seconds(self._chain.arm)):
             yield f"its intent allows {intent.retry_seconds:g} s of retries, but the freeze {frozen:g} s"
-        for unit, amount in intent.allowance:
+        for unit, amount in vars(intent.allowance).items():
             if amount is not None and amount <= 0:
                 yield f"its intent allows {amount} in {unit}, for which no call is started"
 

@@ -150,8 +150,10 @@ def context_of(dockerfile: str) -> str:
 def prepared_files(manifest: Manifest, task: Task) -> Files | None:
     """The task's files, if `prepare` and `dependencies` apply to them too."""
     environment = environment_of(manifest, task)
+    if not (environment.prepare or environment.dependencies):
+        return None
     is_own = task.environment.frozen_part != Environment() or isinstance(task.files, GitFiles)
-    return task.files if is_own and (environment.prepare or environment.dependencies) else None
+    return task.files if is_own else None
 
 
 def check_environments(manifest: Manifest, document: Document) -> None:
