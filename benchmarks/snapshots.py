@@ -1,15 +1,19 @@
 """Snapshots and checkouts of 20,000 files, beside git and cp: python -m benchmarks.snapshots [ROUNDS]."""
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.support.contents import Contents, bytes_in
 from benchmarks.support.measuring import interleaved, reached, timed
+from benchmarks.support.studies import require_passed, sealrun, write_study
+from sealrun.evidence.catalog import Catalog
 from sealrun.store.backends.local import LocalBackend
 from sealrun.store.objects.packed import PackedObjects
 from sealrun.store.snapshots.trees import EMPTY
@@ -17,6 +21,7 @@ from sealrun.study.manifest.limits import Limits
 from sealrun.supervisor.calls.folders import Folder
 
 FILES, BYTES = 20_000, 300_000_000
+CHAINS, CALL_SECONDS = 6, 5
 
 
 def settled(work: Callable[[], object]) -> float:
@@ -72,6 +77,26 @@ class Contest:
         return settled(lambda: subprocess.check_call(["cp", "-a", self.tree, next(self._places)]))
 
 
+def wait_of_a_chain(tree: Path, folder: Path) -> float:
+    """In a real run on that tree, from one chain's receipt to the next one's intent."""
+    shutil.copytree(tree, folder / "study/tree")
+    checks = [{"id": "said", "response_contains": "ok"}]
+    study = write_study(
+        folder / "study",
+        files="tree",
+        actor={
+            "cli": "command",
+            "command": ["sh", "-c", f'sleep {CALL_SECONDS}; test -n "$(ls)" && echo ok'],
+        },
+        tasks=[{"id": f"t{n}", "prompt": "Go.", "checks": checks} for n in range(CHAINS)],
+    )
+    sealrun(folder / "store", "run", study, "--jobs", 1)
+    require_passed(folder / "store", CHAINS)
+    evidence = Catalog(LocalBackend(folder / "store")).find("latest")
+    journals = (evidence.journal(chain).events for chain in evidence.study.chains)
+    return median((after[0].at - before[-1].at).total_seconds() for before, after in pairwise(journals))
+
+
 def compare(
     work: str, most: float, rounds: int, ours: Callable[[], float], **baseline: Callable[[], float]
 ) -> bool:
@@ -91,8 +116,11 @@ def main() -> None:
         met += [
             compare("Unchanged snapshot", 1.5, 3 * rounds, contest.next_snapshot, git=contest.next_git),
             reached("Stored by the unchanged snapshots", bytes_in(contest.store) - stored, 1000, " bytes"),
-            compare("A new chain", 0.5, rounds, contest.new_chain, cp=contest.copy),
+            compare("The work of laying a new chain", 0.5, rounds, contest.new_chain, cp=contest.copy),
         ]
+        wait, copy = wait_of_a_chain(contest.tree, Path(scratch, "run")), contest.copy()
+        work = f"A new chain's wait, after a call of {CALL_SECONDS} s"
+        met.append(reached(work, wait / copy, 0.5, " times cp", f"{wait:.3f} s, against {copy:.3f} s."))
         subprocess.run(["diff", "-rq", contest.tree, contest.laid], check=True)
     sys.exit(not all(met))
 
