@@ -39,7 +39,7 @@ def trivial_study(folder: Path, episodes: int) -> Path:
 def run_sealrun(root: Path, episodes: int) -> Spent:
     folder = Path(tempfile.mkdtemp(dir=root))
     store, log = str(folder / "store"), folder / "log"
-    env = with_bytecode(root) | {"SEALRUN_STORE": store, "SEALRUN_SCRATCH": str(folder / "scratch")}
+    env = with_bytecode(root) | {"SEALRUN_STORE": store, "SEALRUN_SCRATCH": str(root / "scratch")}
     command = [*SEALRUN, "run", str(trivial_study(folder, episodes)), "--jobs", str(JOBS)]
     try:
         spent = spent_by(["sh", "-c", 'exec "$@" 2>"$0"', str(log), *command], env)
@@ -106,7 +106,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, closing(Engine.connect()) as engine:
         root, image = Path(scratch), base_image(engine, Settings(), print).id
         container = unrecorded(image, root)
-        # Fills the caches that last from run to run: the init and the bytecode.
+        # Fills the caches that last from run to run: the init, the test of the mounts and the bytecode.
         run_sealrun(root, JOBS)
         seconds = interleaved(
             options.rounds,

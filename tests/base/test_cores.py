@@ -42,21 +42,23 @@ def test_other_processes_do_the_work_and_its_results_keep_their_order():
         ("share", "threading.Thread(target=time.sleep, args=(60,), daemon=True).start()"),
         ("share", "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"),
         ("share", "def refuse(): raise BlockingIOError(11, 'no more processes')\nos.fork = refuse"),
+        ("share", "forks = [lambda: os.open('/absent', 0), os.fork]\nos.fork = lambda: forks.pop()()"),
     ],
-    ids=["an error", "a killed process", "another thread", "one core", "no fork"],
+    ids=["an error", "a killed process", "another thread", "one core", "no fork", "no second fork"],
 )
 def test_the_caller_is_left_to_do_the_work_itself(work, before):
     assert start(work, before).communicate(timeout=50) == ("None\n", "")
 
 
-def test_no_process_outlives_a_parent_that_was_killed():
+def test_no_process_takes_another_share_once_its_parent_was_killed():
     def is_alive(pid):
         try:
             return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
         except OSError:
             return False
 
-    with start("[os.write(1, b'%d\\n' % os.getpid()), time.sleep(600)]") as parent:
+    with start("[os.write(1, b'%d\\n' % os.getpid()), time.sleep(2)]") as parent:
         children = [int(parent.stdout.readline()) for _ in range(2)]
         parent.kill()
         until(lambda: not any(map(is_alive, children)), 30)
+        assert parent.stdout.read() == ""

@@ -64,13 +64,14 @@ class Standby:
 
     def wait(self, seconds: float) -> Process:
         """As `Sandbox.wait`, but the container may still be stopping. No process of the job is left in it."""
-        if self._says_done(seconds) and not self._paths.as_root.exists():
+        # Root can reach the init's files, so its job is timed and judged from outside.
+        if not self._paths.as_root.exists() and self._says_done(seconds):
             return read_process(self._paths, None)
         return self._sandbox.wait(self._name, self._paths, seconds)
 
     def _says_done(self, seconds: float) -> bool:
         assert self._init is not None
-        with self._init, suppress(OSError, OverflowError):
+        with suppress(OSError, OverflowError):
             self._init.settimeout(seconds)
             return bool(self._init.recv(1))
         return False
@@ -93,5 +94,6 @@ def is_standby(container: str) -> bool:
 def remove_abandoned(engine: Engine, labels: Mapping[str, str]) -> None:
     """Remove the standbys with these labels whose supervisor has died."""
     for name in filter(is_standby, engine.containers(labels)):
-        if (state := engine.state(name)) and not state.running:
+        # One with no exit code may be that of a supervisor which is about to start it.
+        if (state := engine.state(name)) and not state.running and state.exit_code:
             engine.remove(name)

@@ -8,7 +8,9 @@ from sealrun.evidence.journals.entries import Intent, Receipt
 from sealrun.runtime.standby import is_standby
 from sealrun.supervisor.calls import disk
 from sealrun.supervisor.calls.containers import Containers
+from sealrun.supervisor.calls.folders import Folder
 from tests.support.crashes import captures, holding, kill, left
+from tests.support.images import debian_image
 from tests.support.lab import calls, outcomes, shell, task, until
 
 pytestmark = pytest.mark.engine
@@ -104,6 +106,41 @@ def test_a_released_call_still_meets_its_deadline_and_its_memory_limit(lab):
         name: ("failed", "timeout" if name[1] == "s" else "out_of_memory")
         for name in ("as", "am", "bs", "bm")
     }
+
+
+@pytest.mark.parametrize(
+    ("environment", "lines"),
+    [
+        ({"workdir": "/home/node/app"}, "USER node"),
+        ({"workdir": "/root/repo", "root": True}, ""),
+        ({"workdir": "/app"}, "VOLUME /app/node_modules"),
+        ({"workdir": "/app"}, "VOLUME /home/actor/.cache"),
+    ],
+    ids=["in a user's HOME", "in root's HOME", "a volume in the workspace", "a volume in HOME"],
+)
+def test_a_check_sees_the_workspace_though_one_mount_lies_in_another(lab, environment, lines):
+    passwd = "root:x:0:0::/root:/bin/bash\nnode:x:1001:1001::/home/node:/bin/bash\n"
+    lab.file("image/Dockerfile", f"FROM {debian_image('nested', files={'/etc/passwd': passwd})}\n{lines}\n")
+    results = lab.run(
+        actor=shell("cat > diary"),
+        environment={"dockerfile": "image/Dockerfile", **environment},
+        tasks=[task(name, name, [{"id": "own", "run": ["grep", "-qx", "a", "diary"]}]) for name in "ab"],
+        **ONE_AT_A_TIME,
+    )
+    assert (outcomes(results), left(lab)) == ({"a": ("passed", None), "b": ("failed", None)}, [])
+
+
+def test_on_a_small_disk_a_workspace_is_gone_before_the_next_is_laid(lab, monkeypatch):
+    monkeypatch.setattr(disk.shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(500 << 20))
+    present, lay = [], Folder.lay
+
+    def count_and_lay(folder, *args, **more):
+        lay(folder, *args, **more)
+        present.append(len(list(lab.scratch.glob("runs/*/*/workspace"))))
+
+    monkeypatch.setattr(Folder, "lay", count_and_lay)
+    lab.run(actor=shell("seq 2000 | xargs touch; echo ok"), tasks=[task(n) for n in "abc"], **ONE_AT_A_TIME)
+    assert set(present) == {1}
 
 
 @pytest.mark.parametrize(("free", "is_early"), [(4 << 30, True), (500 << 20, False)])

@@ -125,6 +125,12 @@ class CallRunner:
             start.note(Recovered(at=now(), call=call.id, action="adopted"))
             self._finish(intent, paths, None)
 
+    def is_in_the_way(self) -> bool:
+        """Whether what the chain holds may keep another from starting: its room on the disk, or services."""
+        room = (self.study.manifest.limits.workspace_mb << 20) + ROOM_TO_GROW
+        is_held = any(self._holds(each.task) for each in self.study.assignments(self.chain))
+        return is_held or not has_room_to_spare(self.resources.folder.root, room)
+
     def leave(self, due: Step | None = None) -> None:
         """Remove the chain's containers and folders, unless the step that is due needs them."""
         if not needs_container(self.study, self.chain, due):
@@ -258,7 +264,10 @@ class CallRunner:
         return Collector(adapter, self._limits(call), self.workspace, self.home, has_gateway is not None)
 
     def _is_held(self, call: Call) -> bool:
-        return holds_container(self._task(call), self._environment(call))
+        return self._holds(self._task(call))
+
+    def _holds(self, task: Task) -> bool:
+        return holds_container(task, self.study.environment(task))
 
     def _limits(self, call: Call) -> Limits:
         return self.study.manifest.limits_of(self._task(call), call.number)

@@ -5,12 +5,14 @@ import logging
 from sealrun.errors import NotReadyError
 from sealrun.evidence.capture import Process
 from sealrun.evidence.journals.entries import Call, CheckReceipt
+from sealrun.runtime.init_files import HOME
 from sealrun.runtime.job import Job
 from sealrun.scoring.calls.start import given_workspace
 from sealrun.scoring.episode import CheckRun
 from sealrun.store.objects.interface import MemoryObjects
 from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout
+from sealrun.study.manifest.environment.environment import workdir_of
 from sealrun.supervisor.calls.caller import CallRunner
 from sealrun.supervisor.calls.check_receipts import check_receipt
 from sealrun.supervisor.calls.collector import store_snapshot
@@ -74,14 +76,18 @@ class _Check:
 
     def stand_by(self) -> None:
         job = self._job
-        # A mount inside the workspace needs the files that the call has yet to leave.
-        if not (job.protected or job.shared):
+        is_in_home = workdir_of(job.environment).startswith((f"{HOME}/", f"{job.home_path}/"))
+        # A mount inside one of its folders has to come after their files.
+        if not (job.protected or job.shared or is_in_home):
             self._make_folders()
             self._runner.containers.stand_by(job, self._paths)
 
     def run(self) -> CheckReceipt:
         runner, step, job, paths = self._runner, self._step, self._job, self._paths
         resources, containers = runner.resources, runner.containers
+        # An image's volume is such a mount too, and shows only by the folder that the engine made for it.
+        if containers.has_standby(job.name) and (any(job.workspace.iterdir()) or any(job.home.iterdir())):
+            containers.discard_standbys()
         if not containers.has_standby(job.name):
             self._make_folders()
         self._lay()

@@ -56,7 +56,8 @@ class Containers:
 
         A container that was released may still be stopping, and is left to `tidy`.
         """
-        if self._released.pop(name, None):
+        if standby := self._released.pop(name, None):
+            standby.close()
             self._spent.append(name)
         else:
             self._sandbox.remove(name)

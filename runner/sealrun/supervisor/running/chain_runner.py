@@ -42,6 +42,8 @@ class ChainRunner:
             elif not self._make(step):
                 break
         self._is_in_step = False
+        if self._caller.is_in_the_way():
+            self._caller.leave(state.next_step)
 
     def finish(self) -> None:
         """Remove the containers and folders that are done with. The next chain need not wait for that.
