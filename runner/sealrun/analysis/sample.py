@@ -90,7 +90,7 @@ class Sample:
 
 
 def margin_of(manifest: Manifest, bounds: tuple[int, int] | None) -> float | None:
-    """The study's margin in its primary measure, which has these bounds. A score has no default."""
+    """The study's margin in its primary measure, which has these bounds. A score with none has no default."""
     plan = manifest.analysis
     if plan.margin is not None or not (bounds or plan.primary in RESOURCES):
         return plan.margin

@@ -38,7 +38,7 @@ def doctor(
 def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would be removed.")] = False,
     images: Annotated[
-        bool, typer.Option("--images", help="Also the images that were built for its sealed runs.")
+        bool, typer.Option("--images", help="Also the images that only its sealed runs need.")
     ] = False,
     as_json: options.Json = False,
     store: options.Store = None,

@@ -22,7 +22,7 @@ Store = Annotated[
     str | None, typer.Option("--store", help="The store. Default: SEALRUN_STORE, else artifacts/store.")
 ]
 Cli = Annotated[
-    str | None, typer.Option(help="codex or claude-code. Default: the one that goes with --model.")
+    str | None, typer.Option(help="Such as codex or claude-code. Default: the one that goes with --model.")
 ]
 Model = Annotated[str | None, typer.Option(help="Use this live model. Default: a scripted one.")]
 BaseUrl = Annotated[

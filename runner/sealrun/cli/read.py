@@ -178,7 +178,7 @@ def compare(
     first: options.Ref, second: options.Ref, as_json: options.Json = False, store: options.Store = None
 ) -> None:
     """Set two runs side by side: their freezes, the models that answered, effects, and agreement by task."""
-    from sealrun.report.terminal.runs import show_two_runs
+    from sealrun.report.terminal.two_runs import show_two_runs
 
     context = context_of(store)
     emit(api.results.compare(context.evidence(first), context.evidence(second)), as_json, show_two_runs)

@@ -84,7 +84,7 @@ def init(
     ] = None,
     cli: Annotated[
         str | None,
-        typer.Option(help="codex or claude-code. Default: the one that goes with --model or --with."),
+        typer.Option(help="Such as codex or claude-code. Default: the one that goes with --model or --with."),
     ] = None,
     model: Annotated[str | None, typer.Option(help="Use this live model. Default: a scripted one.")] = None,
 ) -> None:

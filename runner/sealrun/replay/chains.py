@@ -21,8 +21,8 @@ from sealrun.scoring.episode import CheckRun
 from sealrun.study.frozen.schedule import Chain
 from sealrun.study.manifest.tasks.task import Task
 from sealrun.supervisor.calls.caller import CallRunner
-from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources
+from sealrun.supervisor.checks.runner import run_check
 from sealrun.supervisor.held.checks import can_run
 from sealrun.supervisor.held.containers import continues
 from sealrun.wire.redaction.exchanges import Masking

@@ -14,9 +14,9 @@ from sealrun.scoring.checks import verdicts as checks
 from sealrun.scoring.episode import CheckRun
 from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.calls.caller import CallRunner
-from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources
 from sealrun.supervisor.calls.resources import throwaway_resources
+from sealrun.supervisor.checks.runner import run_check
 from sealrun.supervisor.machine import Machine
 from sealrun.supervisor.running.signals import in_threads
 from sealrun.verify.findings import Verdict

@@ -1,4 +1,4 @@
-"""What journals hold: a chain's intents and receipts, and the story of each start of a supervisor."""
+"""What journals hold: a chain's intents and receipts, and the events of each start of a supervisor."""
 
 from typing import Annotated, Literal, Self
 

@@ -25,10 +25,10 @@ def _are_related(one: Change, other: Change) -> bool:
         return True
     if set(one.code).isdisjoint(other.code):
         return False
-    is_one_sitting = (
+    is_one_session = (
         one.commit.author == other.commit.author and abs(one.commit.time - other.commit.time) < _DAY
     )
-    return is_one_sitting or _reworks(one, other) or _reworks(other, one)
+    return is_one_session or _reworks(one, other) or _reworks(other, one)
 
 
 def _issues(change: Change) -> set[str]:

@@ -239,7 +239,7 @@ class CallRunner:
 
         def collect(batch: ObjectWriter) -> Receipt:
             more = {
-                "services": {each.name: each.collect(batch, call.id, spell) for each, spell in services},
+                "services": {each.name: each.collect(batch, call.id, ran) for each, ran in services},
                 "running": ended.running,
                 "outside": None if outside is None else batch.put(outside),
             }

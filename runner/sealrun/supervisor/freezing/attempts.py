@@ -25,8 +25,8 @@ from sealrun.study.manifest.environment.network import Host, proposed
 from sealrun.study.manifest.tasks.steps import Solution, holds_container
 from sealrun.study.manifest.tasks.task import Check, Task
 from sealrun.supervisor.calls.caller import CallRunner
-from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources
+from sealrun.supervisor.checks.runner import run_check
 
 _TAIL = 1500
 _NOTHING = ("true",)

@@ -20,13 +20,13 @@ from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.from_folder import TooLargeError
 from sealrun.study.manifest.environment.environment import workdir_of
 from sealrun.supervisor.calls.caller import CallRunner
-from sealrun.supervisor.calls.check_receipts import check_receipt
 from sealrun.supervisor.calls.collector import store_snapshot
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
 from sealrun.supervisor.calls.disk import require_room, was_full
 from sealrun.supervisor.calls.downloads import open_proxy, proxy_of, store_fetches
-from sealrun.supervisor.calls.hidden_files import HiddenFiles, regular_file
 from sealrun.supervisor.calls.scratch import check_job
+from sealrun.supervisor.checks.hidden_files import HiddenFiles, regular_file
+from sealrun.supervisor.checks.receipts import check_receipt
 
 # The programs with which a check can end itself, and those with which it can lose the barrier's group.
 _KILLERS = ("kill", "pkill", "killall")
@@ -70,7 +70,7 @@ class _ContainerCheck:
             self.resources.sandbox.reclaim(runner.workspace.path, runner.home.path)
         elif was_full(paths):
             process = Ended(status=None, engine_error="the disk filled up").process
-        elif any(spell.status is None for _, spell in services):
+        elif any(ran.status is None for _, ran in services):
             process = Ended(status=None, engine_error="the container of a service is gone").process
         reached, doubt = self._suspicions(ended)
         report = regular_file(paths.io, "report")

@@ -34,7 +34,7 @@ _IDLE = ("sh", "-c", "sleep infinity")
 
 
 class Finished(NamedTuple):
-    """How a job ended, and each service's spell during it."""
+    """How a job ended, and how each service ran during it."""
 
     job: Ended
     services: list[tuple[ServiceRunner, Ended]]
@@ -124,8 +124,8 @@ class HeldContainers:
         services = self.services(task)
         ready = self._resources.study.environment(task).ready_seconds or READY_SECONDS
         longest = seconds + ready + max((each.service.stop_seconds for each in services), default=0)
-        spells = (each.container.live(each.paths(name)) for each in services)
-        return listening(self._resources, self.main.live(paths), longest, spells)
+        of_services = (each.container.live(each.paths(name)) for each in services)
+        return listening(self._resources, self.main.live(paths), longest, of_services)
 
     def order(
         self, task: Task, name: str, job: Job, around: Surroundings, place: Listening, stops: bool

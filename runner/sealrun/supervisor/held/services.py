@@ -1,4 +1,4 @@
-"""One service of a call: its container, its spell during each job, and its receipt."""
+"""One service of a call: its container, its run during each job, and its receipt."""
 
 from sealrun.actors.interface import GATEWAY, PROVIDER_VARIABLES, SERVICE_PREFIX
 from sealrun.base.records import Digest

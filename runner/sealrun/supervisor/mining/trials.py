@@ -15,8 +15,8 @@ from sealrun.store.snapshots import trees
 from sealrun.study.frozen.frozen_study import FrozenStudy
 from sealrun.study.loader import load_study
 from sealrun.supervisor.calls.caller import CallRunner
-from sealrun.supervisor.calls.checks import run_check
 from sealrun.supervisor.calls.context import CallResources
+from sealrun.supervisor.checks.runner import run_check
 from sealrun.supervisor.freezing.freeze import freeze, store_inputs
 from sealrun.supervisor.machine import Machine
 

@@ -11,8 +11,8 @@ from sealrun.scoring.chain import ChainState
 from sealrun.scoring.document import EpisodeResult
 from sealrun.study.frozen.schedule import Chain
 from sealrun.supervisor.calls.caller import CallRunner
-from sealrun.supervisor.calls.checks import run_check, stand_by_for_check
 from sealrun.supervisor.calls.context import RunContext
+from sealrun.supervisor.checks.runner import run_check, stand_by_for_check
 
 
 class ChainRunner:

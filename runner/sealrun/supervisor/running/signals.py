@@ -40,7 +40,7 @@ def on_signals(first: Callable[[str], None], second: Callable[[str], None]) -> I
 def in_threads(work: Callable[[T], R], items: Iterable[T], jobs: int) -> list[R]:
     """Do `work` on each item, `jobs` at a time, and return the results in the order of the items.
 
-    It waits in short spells, because Python runs a signal's handler only when the main thread is awake.
+    It waits a moment at a time, because Python runs a signal's handler only when the main thread is awake.
     A signal does not wake it if another thread receives the signal, or if it comes just before a wait.
     """
     pool = ThreadPoolExecutor(jobs)

@@ -14,14 +14,14 @@ from sealrun.store.snapshots import trees
 from sealrun.store.snapshots.checkout import checkout
 from sealrun.study.manifest.environment.environment import workdir_of
 from sealrun.supervisor.calls.caller import CallRunner
-from sealrun.supervisor.calls.check_receipts import check_receipt
 from sealrun.supervisor.calls.collector import store_snapshot
 from sealrun.supervisor.calls.dependencies import mounts, shared_in
 from sealrun.supervisor.calls.disk import require_room, was_full
 from sealrun.supervisor.calls.downloads import listening, open_proxy, proxy_of, store_fetches
 from sealrun.supervisor.calls.file_times import home_times, task_times
-from sealrun.supervisor.calls.hidden_files import HiddenFiles, regular_file
 from sealrun.supervisor.calls.scratch import check_job
+from sealrun.supervisor.checks.hidden_files import HiddenFiles, regular_file
+from sealrun.supervisor.checks.receipts import check_receipt
 from sealrun.supervisor.held.checks import run_in_container
 
 _log = logging.getLogger(__name__)
