@@ -118,7 +118,7 @@ def main() -> None:
             reached("Stored by the unchanged snapshots", bytes_in(contest.store) - stored, 1000, " bytes"),
             compare("The work of laying a new chain", 0.5, rounds, contest.new_chain, cp=contest.copy),
         ]
-        wait, copy = wait_of_a_chain(contest.tree, Path(scratch, "run")), contest.copy()
+        copy, wait = contest.copy(), wait_of_a_chain(contest.tree, Path(scratch, "run"))
         work = f"A new chain's wait, after a call of {CALL_SECONDS} s"
         met.append(reached(work, wait / copy, 0.5, " times cp", f"{wait:.3f} s, against {copy:.3f} s."))
         subprocess.run(["diff", "-rq", contest.tree, contest.laid], check=True)
