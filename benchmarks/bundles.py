@@ -47,9 +47,13 @@ def beside_the_release(stores: Path, source: Path) -> bool:
     found = interleaved(
         ROUNDS,
         ours=lambda: spent_by(command).seconds,
+        alone=lambda: (
+            spent_by(["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), *command]).seconds
+        ),
         release=lambda: spent_by(command, {"PYTHONPATH": str(source / "runner")}).seconds,
     )
     ratio, beside = found["ours"] / found["release"], f"{found['ours']:.1f} s and {found['release']:.1f} s."
+    beside += f" On one core, {found['alone'] / found['release']:.2f} times ({found['alone']:.1f} s)."
     return reached(f"verify on {MANY:,} episodes", ratio, 1 / 3, " times the first release", beside)
 
 
@@ -59,7 +63,7 @@ def verifying(few: Path, many: Path) -> list[bool]:
     small, large = (max(each.peak_mb for each in spent) for spent in zip(*rounds, strict=True))
     beside = f"{FEW:,} episodes take {short:.1f} s and {small:.0f} MB."
     return [
-        reached("Its peak memory", large, 500, " MB"),
+        reached("Peak memory of its largest process", large, 500, " MB"),
         reached("Its time per episode", long / MANY / (short / FEW), 1.1, f" times that on {FEW:,}", beside),
     ]
 

@@ -19,6 +19,7 @@ from sealrun.base.cores import on_cores
 parent = os.getpid()
 {}
 with on_cores(lambda share: {}, range(100)) as wait:
+    open(os.devnull).close()
     found = wait()
 print(found and [each for part in found for each in part])
 """
@@ -43,8 +44,17 @@ def test_other_processes_do_the_work_and_its_results_keep_their_order():
         ("share", "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"),
         ("share", "def refuse(): raise BlockingIOError(11, 'no more processes')\nos.fork = refuse"),
         ("share", "forks = [lambda: os.open('/absent', 0), os.fork]\nos.fork = lambda: forks.pop()()"),
+        ("share", "import resource; resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))"),
     ],
-    ids=["an error", "a killed process", "another thread", "one core", "no fork", "no second fork"],
+    ids=[
+        "an error",
+        "a killed process",
+        "another thread",
+        "one core",
+        "no fork",
+        "no second fork",
+        "few descriptors",
+    ],
 )
 def test_the_caller_is_left_to_do_the_work_itself(work, before):
     assert start(work, before).communicate(timeout=50) == ("None\n", "")

@@ -40,11 +40,13 @@ def on_cores(work: Callable[[Sequence[T]], R], items: Sequence[T]) -> Iterator[C
         forks = None
         if len(items) > 1 and (cores := usable_cores()) > 1:
             size = -(-len(items) // _SHARES)
-            # There may be no descriptor or process to spare.
-            with suppress(OSError):
+            try:
                 forks = _Forks(
                     stack, work, [items[at : at + size] for at in range(0, len(items), size)], cores
                 )
+            except OSError:
+                # There is no descriptor or process to spare, and the caller needs those that were taken.
+                stack.close()
         yield forks.results if forks else lambda: None
 
 

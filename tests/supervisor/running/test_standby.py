@@ -115,8 +115,18 @@ def test_a_released_call_still_meets_its_deadline_and_its_memory_limit(lab):
         ({"workdir": "/root/repo", "root": True}, ""),
         ({"workdir": "/app"}, "VOLUME /app/node_modules"),
         ({"workdir": "/app"}, "VOLUME /home/actor/.cache"),
+        (
+            {"workdir": "/app"},
+            'RUN ["/bin/sh", "-c", "mkdir -p /app/h /home && ln -s /app/h /home/actor"]',
+        ),
     ],
-    ids=["in a user's HOME", "in root's HOME", "a volume in the workspace", "a volume in HOME"],
+    ids=[
+        "in a user's HOME",
+        "in root's HOME",
+        "a volume in the workspace",
+        "a volume in HOME",
+        "a link from HOME",
+    ],
 )
 def test_a_check_sees_the_workspace_though_one_mount_lies_in_another(lab, environment, lines):
     passwd = "root:x:0:0::/root:/bin/bash\nnode:x:1001:1001::/home/node:/bin/bash\n"
@@ -128,6 +138,21 @@ def test_a_check_sees_the_workspace_though_one_mount_lies_in_another(lab, enviro
         **ONE_AT_A_TIME,
     )
     assert (outcomes(results), left(lab)) == ({"a": ("passed", None), "b": ("failed", None)}, [])
+
+
+def test_a_check_gets_no_standby_in_an_image_with_a_volume(lab, monkeypatch):
+    """The engine would make the folders above it as root, and another user could not remove them."""
+    lab.file("image/Dockerfile", f"FROM {debian_image('shell')}\nVOLUME /workspace/web/node_modules\n")
+    lab.file("files/web/index.js", "")
+    prepared = []
+    monkeypatch.setattr(Containers, "stand_by", lambda *args: prepared.append(args))
+    results = lab.run(
+        actor=shell("cat > diary"),
+        files="files",
+        environment={"dockerfile": "image/Dockerfile"},
+        tasks=[task(checks=[WROTE])],
+    )
+    assert (outcomes(results), prepared) == ({"t": ("passed", None)}, [])
 
 
 def test_on_a_small_disk_a_workspace_is_gone_before_the_next_is_laid(lab, monkeypatch):

@@ -51,6 +51,7 @@ class Image(NamedTuple):
     workdir: str = "/"
     entrypoint: tuple[str, ...] = ()
     command: tuple[str, ...] = ()
+    volumes: tuple[str, ...] = ()
 
 
 class State(NamedTuple):
@@ -152,6 +153,7 @@ class Engine:
             workdir=settings.get("WorkingDir") or "/",
             entrypoint=tuple(settings.get("Entrypoint") or ()),
             command=tuple(settings.get("Cmd") or ()),
+            volumes=tuple(settings.get("Volumes") or ()),
         )
 
     def _get_image(self, name: str, part: str, architecture: str | None) -> Any:

@@ -69,8 +69,7 @@ class CallRunner:
         """
         if self._is_held(call) or not self.containers.can_stand_by:
             return
-        size = trees.measure(self.derived, call.workspace, shared=False).bytes
-        if has_room_to_spare(self.resources.folder.root, chains * size + ROOM_TO_GROW):
+        if self._has_room_for(call.workspace, chains):
             paths = self._prepare(call)
             self.containers.stand_by(self._job(call, self._limits(call).call_seconds), paths)
 
@@ -127,9 +126,18 @@ class CallRunner:
 
     def is_in_the_way(self) -> bool:
         """Whether what the chain holds may keep another from starting: its room on the disk, or services."""
-        room = (self.study.manifest.limits.workspace_mb << 20) + ROOM_TO_GROW
-        is_held = any(self._holds(each.task) for each in self.study.assignments(self.chain))
-        return is_held or not has_room_to_spare(self.resources.folder.root, room)
+        if any(self._holds(each.task) for each in self.study.assignments(self.chain)):
+            return True
+        # On a large disk that can be told without measuring the workspace.
+        most = (self.study.manifest.limits.workspace_mb << 20) + ROOM_TO_GROW
+        if has_room_to_spare(self.resources.folder.root, most):
+            return False
+        return self.workspace.holds is None or not self._has_room_for(self.workspace.holds, 1)
+
+    def _has_room_for(self, workspace: Digest, chains: int) -> bool:
+        """For so many such workspaces, each with a check's copy."""
+        size = trees.measure(self.derived, workspace, shared=False).bytes
+        return has_room_to_spare(self.resources.folder.root, 2 * chains * size + ROOM_TO_GROW)
 
     def leave(self, due: Step | None = None) -> None:
         """Remove the chain's containers and folders, unless the step that is due needs them."""

@@ -75,19 +75,20 @@ class _Check:
         )
 
     def stand_by(self) -> None:
-        job = self._job
+        job, image = self._job, self._runner.resources.sandbox.image_of(self._job)
         is_in_home = workdir_of(job.environment).startswith((f"{HOME}/", f"{job.home_path}/"))
         # A mount inside one of its folders has to come after their files.
-        if not (job.protected or job.shared or is_in_home):
+        if image and not (job.protected or job.shared or is_in_home or image.volumes):
             self._make_folders()
             self._runner.containers.stand_by(job, self._paths)
 
     def run(self) -> CheckReceipt:
         runner, step, job, paths = self._runner, self._step, self._job, self._paths
         resources, containers = runner.resources, runner.containers
-        # An image's volume is such a mount too, and shows only by the folder that the engine made for it.
+        # A link in the image can lead one mount into another. That shows only by the folder made for it.
         if containers.has_standby(job.name) and (any(job.workspace.iterdir()) or any(job.home.iterdir())):
             containers.discard_standbys()
+            resources.sandbox.reclaim(paths.root, whole=True)
         if not containers.has_standby(job.name):
             self._make_folders()
         self._lay()
