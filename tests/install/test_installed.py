@@ -79,5 +79,8 @@ def test_the_demo_and_every_template_run(place, installed, uid):
 
 def test_the_readmes_first_commands_work_in_a_new_clone(place):
     shell(f"git clone -q '{TOP}' readme", place)
-    printed = shell(f"exec 2>&1\n{blocks('README.md')[0]}sealrun demo", place / "readme")
+    printed = shell(
+        f"exec 2>&1\n{blocks('README.md')[0]}sealrun demo && sealrun verify latest", place / "readme"
+    )
+    assert "Verified: 24 episodes scored again" in printed
     assert "33 of 33 calls agree" in printed
