@@ -30,7 +30,7 @@ def test_the_freeze_pins_what_was_really_used(lab):
     lab.file("note", "not committed")
     freeze = open_a_run(lab).study.freeze
     tool = freeze.launches["only"].tool
-    (binary, *_) = lab.settings.cache.glob(f"**/*{tool.package_digest[7:19]}*/**/{tool.binary}")
+    (binary, *_) = lab.settings.cache.glob(f"tools/{tool.package_digest[7:]}*/**/{tool.binary}")
     assert (tool.version, tool.binary_digest) == ("0.162.0", digest_of(binary.read_bytes()))
     assert freeze.git.commit == subprocess.check_output([*git, "rev-parse", "HEAD"], text=True).strip()
     assert (freeze.git.dirty, freeze.sealrun) == (True, this_build())

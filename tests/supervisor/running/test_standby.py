@@ -1,11 +1,13 @@
 import json
+import secrets
 import signal
 from collections import namedtuple
 
 import pytest
 
 from sealrun.evidence.journals.entries import Intent, Receipt
-from sealrun.runtime.standby import is_standby
+from sealrun.runtime.engine.container import PROBE_LABELS, Container
+from sealrun.runtime.standby import is_standby, remove_abandoned
 from sealrun.supervisor.calls import disk
 from sealrun.supervisor.calls.containers import Containers
 from sealrun.supervisor.calls.folders import Folder
@@ -82,6 +84,20 @@ def test_a_standby_leaves_when_its_supervisor_dies_and_its_call_is_made_once(lab
             assert len(left(lab)) == 1
         assert sorted(call.response for call in calls(lab.run())) == ["ok a\n", "ok b\n", "ok c\n"]
         assert (sorted(held.prompts), left(lab)) == (["a", "b", "c"], [])
+
+
+def test_only_a_standby_that_has_exited_counts_as_abandoned(engine, base):
+    labels = {**PROBE_LABELS, "sealrun.test": secrets.token_hex(8)}
+    created, running, exited = (f"sealrun-standby-{secrets.token_hex(8)}" for _ in range(3))
+    try:
+        engine._create(created, Container(base.id, ("true",), labels))
+        engine.start(running, Container(base.id, ("sleep", "600"), labels))
+        engine.start(exited, Container(base.id, ("sh", "-c", "exit 75"), labels))
+        engine.wait(exited, 60)
+        remove_abandoned(engine, labels)
+        assert engine.containers(labels) == sorted([created, running])
+    finally:
+        engine.remove_labelled(labels)
 
 
 def test_a_pause_removes_the_standby_and_its_workspace(lab):
@@ -168,10 +184,12 @@ def test_on_a_small_disk_a_workspace_is_gone_before_the_next_is_laid(lab, monkey
     assert set(present) == {1}
 
 
-@pytest.mark.parametrize(("free", "is_early"), [(4 << 30, True), (500 << 20, False)])
+# Two chains of 10 MiB each, with their checks' copies, beside 1 GiB and the 32 MiB for a start.
+@pytest.mark.parametrize(("free", "is_early"), [(1097 << 20, True), (1095 << 20, False)])
 def test_a_workspace_is_laid_in_advance_only_on_a_disk_with_room_to_spare(lab, monkeypatch, free, is_early):
+    lab.file("files/data", bytes(10 << 20))
     monkeypatch.setattr(disk.shutil, "disk_usage", lambda _: namedtuple("Usage", "free")(free))
     prepared, stand_by = [], Containers.stand_by
     monkeypatch.setattr(Containers, "stand_by", lambda *args: [prepared.append(args), stand_by(*args)])
-    results = lab.run(actor=shell("echo ok"), tasks=[task("a"), task("b")], **ONE_AT_A_TIME)
+    results = lab.run(actor=shell("echo ok"), files="files", tasks=[task("a"), task("b")], **ONE_AT_A_TIME)
     assert ([each.status for each in results.episodes], bool(prepared)) == (["passed"] * 2, is_early)
