@@ -72,7 +72,7 @@ class PackedObjects(ObjectReader):
             self._unreadable, self._listed = unreadable, True
 
     def forget(self) -> None:
-        """Have the next reads go to the store, which may have been damaged or restored since the last."""
+        """Have the next reads go to the back end, since the store may have been damaged or restored."""
         self._blocks.forget()
         self._recent.forget()
 

@@ -33,7 +33,7 @@ class Arm(Record):
 
     def lay_over(self, task: Task) -> Task:
         """The task as this arm runs it."""
-        if not any(value is not None for value in vars(self.environment).values()):
+        if all(value is None for value in vars(self.environment).values()):
             return task
         return TaskInArm.model_construct(task.model_fields_set, **dict(task), of_arm=self.environment)
 
